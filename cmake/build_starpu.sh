@@ -1,0 +1,66 @@
+#!/usr/bin/env bash
+# Builds StarPU 1.4.7 with FxT, and with CUDA and MPI where they are installed.
+#
+#   build_starpu.sh PREFIX
+#
+# STARLA_STARPU_TARBALL names a tarball to use instead of a download. Its hash is checked too.
+set -euo pipefail
+
+readonly release_url=https://files.inria.fr/starpu/starpu-1.4.7/starpu-1.4.7.tar.gz
+readonly release_sha256=1eb3df551089153fe6e0b172ad95118434b4a81ea9eaa5a2c38725d0db53b13e
+readonly debian_sha256=3e310ee8742307fec981ca0d83f14a974507f47f5ba589041c9aaf6d0b93b250
+
+prefix=${1:?usage: build_starpu.sh PREFIX}
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+
+fail() {
+  echo "starla: $*" >&2
+  exit 3
+}
+
+# Private lists leave apt's configuration alone. The pinned hash stands in for the suite's signature.
+fetch_from_debian() (
+  command -v apt-get >/dev/null || exit 1
+  mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' 'Label: Debian' | sed -n 1p)
+  [[ -n $mirror ]] || exit 1
+  mkdir -p "$work"/apt/{lists/partial,cache,parts} && cd "$work/apt" || exit 1
+  echo "deb-src [trusted=yes] $mirror trixie main" >sources.list
+  private=(-o "Dir::Etc::SourceList=$PWD/sources.list" -o "Dir::Etc::SourceParts=$PWD/parts"
+    -o "Dir::State::Lists=$PWD/lists" -o "Dir::Cache=$PWD/cache")
+  apt-get "${private[@]}" update && apt-get "${private[@]}" source --download-only starpu &&
+    mv starpu_1.4.7+dfsg.orig.tar.gz "$work/starpu.tar.gz"
+)
+
+if [[ -n ${STARLA_STARPU_TARBALL:-} ]]; then
+  cp "$STARLA_STARPU_TARBALL" "$work/starpu.tar.gz"
+elif ! fetch_from_debian >/dev/null 2>&1; then
+  curl --fail --silent --show-error --location --output "$work/starpu.tar.gz" "$release_url" ||
+    fail "cannot download StarPU; fetch $release_url and name the file in STARLA_STARPU_TARBALL"
+fi
+sha256=$(sha256sum "$work/starpu.tar.gz" | cut -d' ' -f1)
+[[ $sha256 == "$release_sha256" || $sha256 == "$debian_sha256" ]] ||
+  fail "the StarPU tarball has SHA-256 $sha256, but that of release 1.4.7 is $release_sha256"
+
+mkdir -p "$work/source" "$prefix"
+tar -xf "$work/starpu.tar.gz" -C "$work/source" --strip-components=1
+cd "$work/source"
+
+# CUDA 13 dropped cudaDeviceProp::computeMode.
+sed -i 's/props\[devid\]\.computeMode/({ int mode = 0; cudaDeviceGetAttribute(\&mode, cudaDevAttrComputeMode, devid); mode; })/' \
+  src/drivers/cuda/driver_cuda.c
+
+options=(--prefix="$prefix" --with-fxt --enable-maxcpus=256 --enable-maxcudadev=8
+  --enable-blas-lib=none --disable-{opencl,hip,fortran,starpufft,starpupy,socl,mlr,static}
+  --disable-build-{doc,examples,tests})
+if nvcc=$(command -v nvcc); then
+  cuda=${CUDA_HOME:-$(dirname "$(dirname "$(readlink -f "$nvcc")")")}
+  options+=(--with-cuda-dir="$cuda" --with-cuda-lib-dir="$cuda/lib64")
+else
+  options+=(--disable-cuda)
+fi
+command -v mpicc >/dev/null || options+=(--disable-mpi)
+
+{ ./configure "${options[@]}" && make -j"$(nproc)" && make install; } >"$prefix/build.log" 2>&1 ||
+  fail "StarPU did not build; see $prefix/build.log"
+touch "$prefix/complete"

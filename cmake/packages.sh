@@ -1,0 +1,44 @@
+# The Debian and Ubuntu packages that Starla needs, each with a command that succeeds where it is
+# there already, from any source. Sourced by ./run and .ci/run.
+
+has() { command -v "$1"; }
+has_header() { echo "#if !__has_include(<$1>)"$'\n#error\n#endif' | "${CXX:-c++}" -E -x c++ -; }
+has_module() { python3 -c "import $1" || /usr/bin/python3 -c "import $1"; }
+
+build_packages=(
+  "g++:has ${CXX:-c++}" "make:has make" "cmake:has cmake" "ninja-build:has ninja" "pkg-config:has pkg-config"
+  "curl:has curl" "libhwloc-dev:pkg-config hwloc" "libfxt-dev:pkg-config fxt" "libopenblas-dev:pkg-config openblas"
+  "liblapacke-dev:has_header lapacke.h" "zlib1g-dev:has_header zlib.h" "libfmt-dev:has_header fmt/format.h"
+  "libcli11-dev:has_header CLI/CLI.hpp" "nlohmann-json3-dev:has_header nlohmann/json.hpp"
+  "librandom123-dev:has_header Random123/philox.h"
+)
+optional_packages=("libopenmpi-dev:has mpicc" "openmpi-bin:has mpirun" "ccache:has ccache")
+test_packages=(
+  "libgtest-dev:has_header gtest/gtest.h"
+  "python3-pytest:has_module pytest,scipy" "python3-scipy:has_module pytest,scipy"
+)
+
+# Installs those that are missing. Where it cannot, it fails and leaves their names in `missing`.
+install_packages() {
+  local entry as_root=()
+  missing=()
+  for entry in "$@"; do ${entry#*:} >/dev/null 2>&1 || missing+=("${entry%%:*}"); done
+  ((${#missing[@]} > 0)) || return 0
+  command -v apt-get >/dev/null || return 1
+  if ((EUID != 0)); then
+    sudo -n true 2>/dev/null || return 1
+    as_root=(sudo -n)
+  fi
+  echo "starla: installing ${missing[*]}"
+  "${as_root[@]}" apt-get update -qq >/dev/null || true
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+want_packages() { install_packages "$@" || true; }
+
+require_packages() {
+  install_packages "$@" && return
+  echo "starla: these packages are missing, and could not be installed. On Debian or Ubuntu:"
+  echo "  sudo apt-get install ${missing[*]}"
+  exit 3
+}

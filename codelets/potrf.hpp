@@ -1,0 +1,49 @@
+#pragma once
+
+#include "codelets/support/blas.hpp"
+#include "codelets/support/cost.hpp"
+
+namespace starla::core {
+
+/// The diagonal of a Cholesky factor, summed up.
+struct Pivots {
+  static constexpr Index none = std::numeric_limits<Index>::max();
+
+  Index first_failure = none;  ///< from 0
+  double log_sum = 0;
+  double smallest = std::numeric_limits<double>::infinity(), largest = 0;
+
+  STARLA_HD Pivots& operator+=(const Pivots& other) {
+    first_failure = other.first_failure < first_failure ? other.first_failure : first_failure;
+    log_sum += other.log_sum;
+    smallest = std::fmin(smallest, other.smallest);
+    largest = std::fmax(largest, other.largest);
+    return *this;
+  }
+};
+
+/// A := L where A = L·Lᴴ.
+template <class T> struct Potrf {
+  Index offset;  ///< of the tile along the diagonal
+
+  static constexpr auto name = "potrf";
+  static Cost cost(Shape a, Shape) {
+    return arithmetic_cost<T>(volume(a.rows, a.rows, a.rows) / 6, static_cast<double>(ceil_div(a.rows, 16)));
+  }
+  void cpu(InOut<T> a, Out<Pivots> pivots) const {
+    int info = 0;
+    potrf<T>(Cpu{}, a, &info);
+    pivots(0) = {};
+    for (Index i = 0; i < a.rows; ++i) (*this)(pivots(0), i, 0, a, &info);
+  }
+  void cuda(Gpu& gpu, InOut<T> a, Out<Pivots> pivots) const;
+
+  // Neither library reliably reports a NaN pivot, so the diagonal is checked too.
+  STARLA_HD void operator()(Pivots& sum, Index i, Index, In<T> l, const int* info) const {
+    const double pivot = real(l(i, i));
+    const bool failed = i + 1 == *info || !(pivot > 0 && std::isfinite(pivot));
+    sum += failed ? Pivots{.first_failure = offset + i} : Pivots{Pivots::none, std::log(pivot), pivot, pivot};
+  }
+};
+
+}  // namespace starla::core

@@ -1,0 +1,105 @@
+#include <algorithm>
+
+#include "codelets/support/blas.hpp"
+#include "codelets/support/cuda_status.hpp"
+#include "codelets/support/entrywise.hpp"
+#include "codelets/support/vendor.hpp"
+
+namespace starla::core {
+namespace {
+
+template <class T>
+constexpr cudaDataType data_type = is_16_bit<T> ? CUDA_R_16F : for_type<T>(CUDA_R_32F, CUDA_R_64F, CUDA_C_32F, CUDA_C_64F);
+
+template <class T> using Vendor = decltype(for_type<T>(float{}, double{}, cuComplex{}, cuDoubleComplex{}));
+template <class T> Vendor<T>* vendor(T* data) { return reinterpret_cast<Vendor<T>*>(data); }
+template <class T> const Vendor<T>* vendor(const T* data) { return reinterpret_cast<const Vendor<T>*>(data); }
+
+template <class T> cublasOperation_t transposition(Op op) {
+  if (op == Op::none) return CUBLAS_OP_N;
+  return is_complex<T> ? CUBLAS_OP_C : CUBLAS_OP_T;
+}
+
+}  // namespace
+
+template <class T, class C> void gemm(Gpu& gpu, const Product& p, In<T> a, In<T> b, View<C> c) {
+  const Index inner = a.shape().under(p.op_a).cols;
+  if constexpr (std::is_same_v<T, float>) {
+    const bool worth_splitting = std::min({c.rows, c.cols, inner}) >= 512;
+    if (p.math == Math::fast && p.batch.count == 1 && worth_splitting) return split_gemm(gpu, p, a, b, c);
+  }
+  const auto alpha = convert<Arithmetic<T>>(p.alpha);
+  const auto beta = convert<Arithmetic<T>>(p.beta);
+  const auto compute = sizeof(Real<T>) == 8 ? CUBLAS_COMPUTE_64F : CUBLAS_COMPUTE_32F;
+  const auto op_a = transposition<T>(p.op_a);
+  const auto op_b = transposition<T>(p.op_b);
+  if (p.batch.count == 1) {
+    check(cublasGemmEx(gpu.blas(), op_a, op_b, narrow(c.rows), narrow(c.cols), narrow(inner), &alpha, a.data,
+                       data_type<T>, narrow(a.ld), b.data, data_type<T>, narrow(b.ld), &beta, c.data, data_type<C>,
+                       narrow(c.ld), compute, CUBLAS_GEMM_DEFAULT),
+          "cublasGemmEx");
+  } else {
+    check(cublasGemmStridedBatchedEx(gpu.blas(), op_a, op_b, narrow(c.rows), narrow(c.cols), narrow(inner), &alpha,
+                                     a.data, data_type<T>, narrow(a.ld), p.batch.stride_a, b.data, data_type<T>,
+                                     narrow(b.ld), p.batch.stride_b, &beta, c.data, data_type<C>, narrow(c.ld),
+                                     p.batch.stride_c, narrow(p.batch.count), compute, CUBLAS_GEMM_DEFAULT),
+          "cublasGemmStridedBatchedEx");
+  }
+}
+
+template <class T> void leaf::herk(Gpu& gpu, Op op, double alpha, In<T> a, View<T> c) {
+  const auto factor = static_cast<Real<T>>(alpha);
+  const Real<T> one = 1;
+  check(for_type<T>(cublasSsyrk, cublasDsyrk, cublasCherk, cublasZherk)(
+            gpu.blas(), CUBLAS_FILL_MODE_LOWER, transposition<T>(op), narrow(c.rows), narrow(a.shape().under(op).cols),
+            &factor, vendor(a.data), narrow(a.ld), &one, vendor(c.data), narrow(c.ld)),
+        "cublasHerk");
+}
+
+template <class T> void leaf::trsm(Gpu& gpu, Side side, Op op, In<T> l, View<T> b) {
+  if (side == Side::right) return right_trsm<T>(gpu, op, l, b);
+  const T one = 1;
+  check(for_type<T>(cublasStrsm, cublasDtrsm, cublasCtrsm, cublasZtrsm)(
+            gpu.blas(), CUBLAS_SIDE_LEFT, CUBLAS_FILL_MODE_LOWER, transposition<T>(op), CUBLAS_DIAG_NON_UNIT,
+            narrow(b.rows), narrow(b.cols), vendor(&one), vendor(l.data), narrow(l.ld), vendor(b.data), narrow(b.ld)),
+        "cublasTrsm");
+}
+
+// A GEMM on copies does twice the flops of cuBLAS's trmm, on tensor cores and in one kernel.
+template <class T> void leaf::trmm(Gpu& gpu, Op op, double alpha, In<T> l, View<T> b) {
+  Gpu::Workspace workspace(gpu);
+  const View<T> triangle = workspace.take<T>(l.rows, l.cols);
+  copy<T>(gpu, l, triangle, {.part = Part::lower});
+  const Index width = std::clamp<Index>(gpu.free_workspace() / (l.rows * Index{sizeof(T)}) / 64 * 64, 1, b.cols);
+  const View<T> buffer = workspace.take<T>(b.rows, width);
+  for (Index j = 0; j < b.cols; j += width) {
+    const View<T> columns = b.col_range(j, std::min(width, b.cols - j));
+    copy<T>(gpu, columns, buffer.col_range(0, columns.cols));
+    gemm<T>(gpu, {.op_a = op, .alpha = alpha, .beta = 0}, triangle, buffer.col_range(0, columns.cols), columns);
+  }
+}
+
+template <class T> void potrf(Gpu& gpu, View<T> a, int* info) {
+  int size = 0;
+  check(for_type<T>(cusolverDnSpotrf_bufferSize, cusolverDnDpotrf_bufferSize, cusolverDnCpotrf_bufferSize,
+                    cusolverDnZpotrf_bufferSize)(gpu.solver(), CUBLAS_FILL_MODE_LOWER, narrow(a.rows), vendor(a.data),
+                                                 narrow(a.ld), &size),
+        "cusolverDnPotrf_bufferSize");
+  Gpu::Workspace workspace(gpu);
+  check(for_type<T>(cusolverDnSpotrf, cusolverDnDpotrf, cusolverDnCpotrf, cusolverDnZpotrf)(
+            gpu.solver(), CUBLAS_FILL_MODE_LOWER, narrow(a.rows), vendor(a.data), narrow(a.ld),
+            vendor(workspace.take<T>(size).data), size, info),
+        "cusolverDnPotrf");
+}
+
+#define INSTANTIATE(T)                                                   \
+  template void gemm<T, T>(Gpu&, const Product&, In<T>, In<T>, View<T>); \
+  template void leaf::herk<T>(Gpu&, Op, double, In<T>, View<T>);         \
+  template void leaf::trsm<T>(Gpu&, Side, Op, In<T>, View<T>);           \
+  template void leaf::trmm<T>(Gpu&, Op, double, In<T>, View<T>);         \
+  template void potrf<T>(Gpu&, View<T>, int*);
+STARLA_FOR_ARITHMETIC_TYPES(INSTANTIATE)
+template void gemm<Half, Half>(Gpu&, const Product&, In<Half>, In<Half>, View<Half>);
+template void gemm<Half, float>(Gpu&, const Product&, In<Half>, In<Half>, View<float>);
+
+}  // namespace starla::core

@@ -1,0 +1,87 @@
+// The two kinds of worker. Kernels are overloaded on them, so that one recursion serves both.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <string>
+
+#include "codelets/support/view.hpp"
+
+struct CUstream_st;
+struct cublasContext;
+struct cusolverDnContext;
+
+namespace starla::core {
+
+struct Cpu {};
+
+struct GpuProperties {
+  std::string name;
+  Index memory = 0;
+  int multiprocessors = 0;
+  Index shared_memory = 0;  ///< the most that one block can have
+  double flops64 = 0, flops32 = 0, flops16 = 0, bandwidth = 0;
+};
+
+/// One worker's stream, library handles and workspace. Its methods only queue work.
+class Gpu {
+ public:
+  /// Made on the worker's thread, with its device current.
+  Gpu(CUstream_st* stream, GpuProperties properties, std::byte* workspace, Index workspace_bytes);
+  Gpu(const Gpu&) = delete;
+  Gpu& operator=(const Gpu&) = delete;
+  ~Gpu();
+
+  CUstream_st* stream() const { return stream_; }
+  cublasContext* blas() const;
+  cusolverDnContext* solver() const;
+  const GpuProperties& properties() const { return properties_; }
+  Index free_workspace() const { return free_bytes_; }
+
+  /// Lends out workspace, and takes it back at the end of the scope.
+  class Workspace {
+   public:
+    explicit Workspace(Gpu& gpu) : gpu_(gpu), start_(gpu.free_), bytes_(gpu.free_bytes_) {}
+    Workspace(const Workspace&) = delete;
+    Workspace& operator=(const Workspace&) = delete;
+    ~Workspace() {
+      gpu_.free_ = start_;
+      gpu_.free_bytes_ = bytes_;
+    }
+    template <class T> View<T> take(Index rows, Index cols = 1) {
+      return {static_cast<T*>(gpu_.take(rows * cols * static_cast<Index>(sizeof(T)))), rows, cols, rows};
+    }
+
+   private:
+    Gpu& gpu_;
+    std::byte* start_;
+    Index bytes_;
+  };
+
+  /// Moves the scope's work to a stream of high priority, where a chain of small kernels does not
+  /// queue behind other streams' large ones.
+  class Urgent {
+   public:
+    explicit Urgent(Gpu& gpu) : gpu_(gpu) { gpu.switch_stream(); }
+    Urgent(const Urgent&) = delete;
+    Urgent& operator=(const Urgent&) = delete;
+    ~Urgent() { gpu_.switch_stream(); }
+
+   private:
+    Gpu& gpu_;
+  };
+
+ private:
+  struct Handles;
+
+  void* take(Index bytes);
+  void switch_stream() noexcept;
+
+  std::unique_ptr<Handles> handles_;
+  GpuProperties properties_;
+  CUstream_st* stream_;
+  std::byte* free_;
+  Index free_bytes_;
+};
+
+}  // namespace starla::core

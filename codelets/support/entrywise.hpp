@@ -1,0 +1,58 @@
+// Copying and filling, on either kind of worker.
+#pragma once
+
+#include <algorithm>
+
+#include "codelets/support/device.hpp"
+
+namespace starla::core {
+
+/// Which matrix a block stands for.
+enum class Part {
+  all,
+  lower,      ///< its lower triangle, with zeros above
+  upper,      ///< its upper triangle, with zeros below
+  hermitian,  ///< its lower triangle, mirrored
+};
+
+template <class T> STARLA_HD std::remove_const_t<T> entry_of(View<T> a, Part part, Index i, Index j) {
+  using Value = std::remove_const_t<T>;
+  if ((part == Part::lower && i < j) || (part == Part::upper && i > j)) return convert<Value>(0.F);
+  if (part == Part::hermitian && i <= j) return i == j ? convert<Value>(real(a(i, i))) : conj(a(j, i));
+  return a(i, j);
+}
+
+/// to := op(part of from), rounded. Without `op`, the two may be the same block.
+struct Transfer {
+  Op op = Op::none;
+  Part part = Part::all;
+
+  template <class From, class To> STARLA_HD void operator()(Index i, Index j, In<From> from, View<To> to) const {
+    to(i, j) = convert<To>(op == Op::none ? entry_of(from, part, i, j) : conj(entry_of(from, part, j, i)));
+  }
+};
+
+template <class F, class... Operands> void for_each_entry(Cpu, Shape shape, F f, Operands... operands) {
+  for (Index j = 0; j < shape.cols; ++j) {
+    for (Index i = 0; i < shape.rows; ++i) f(i, j, operands...);
+  }
+}
+
+template <class From, class To> void copy(Cpu cpu, In<From> from, View<To> to, Transfer how = {}) {
+  if (how.op == Op::none && how.part == Part::all) {
+    return for_each_entry(cpu, to.shape(), [&](Index i, Index j) { to(i, j) = convert<To>(from(i, j)); });
+  }
+  constexpr Index strip = 16;  // keeps a transposition's source lines in cache
+  for (Index top = 0; top < to.rows; top += strip) {
+    for_each_entry(cpu, {std::min(strip, to.rows - top), to.cols}, [&](Index i, Index j) { how(top + i, j, from, to); });
+  }
+}
+template <class From, class To> void copy(Gpu&, In<From> from, View<To> to, Transfer how = {});
+
+/// A := diagonal·I.
+template <class T> void set(Cpu cpu, View<T> a, float diagonal = 0) {
+  for_each_entry(cpu, a.shape(), [&](Index i, Index j) { a(i, j) = convert<T>(i == j ? diagonal : 0.F); });
+}
+template <class T> void set(Gpu&, View<T> a, float diagonal = 0);
+
+}  // namespace starla::core

@@ -1,0 +1,17 @@
+// The state of OpenBLAS in this process.
+#pragma once
+
+#include <optional>
+#include <string>
+
+namespace starla::core::openblas {
+
+std::string kernel();
+/// Names the cure when that kernel is far older than the processor.
+std::optional<std::string> kernel_warning();
+/// Returns the count that held before.
+int set_threads(int count);
+/// FP64 flops a second of one core, from a product that takes about a millisecond.
+double measure_rate();
+
+}  // namespace starla::core::openblas

@@ -1,0 +1,45 @@
+// Hermitian positive definite matrices. Each function refuses a matrix that is not square, not finite,
+// or has ‖A − Aᴴ‖ > 100ε‖A‖, and throws a numerical Error with the pivot if it is not positive definite.
+#pragma once
+
+#include <memory>
+
+#include "starla/matrix.hpp"
+#include "starla/report.hpp"
+
+namespace starla {
+
+struct MatrixResult {
+  Matrix matrix;
+  Report report;
+};
+
+/// A + jitter·I = L·Lᴴ, kept for any number of solves. The options hold for those too.
+class Cholesky {
+ public:
+  explicit Cholesky(Matrix a, const Options& options = {}, double jitter = 0);
+  Cholesky(Cholesky&& other) noexcept;
+  Cholesky& operator=(Cholesky&& other) noexcept;
+  ~Cholesky();
+
+  const Report& report() const;
+  double logdet() const;
+  /// L, with zeros above the diagonal.
+  const Matrix& lower() const;
+  /// A⁻¹·B, in the place of B, which has the precision of A.
+  MatrixResult solve(Matrix b) const;
+
+ private:
+  struct Data;
+  const Data& data() const;
+
+  std::unique_ptr<Data> data_;
+};
+
+/// A⁻¹·B, as one graph with the factorisation.
+MatrixResult solve(Matrix a, Matrix b, const Options& options = {}, double jitter = 0);
+
+/// A⁻¹ in the place of A, in both triangles.
+MatrixResult inverse(Matrix a, const Options& options = {}, double jitter = 0);
+
+}  // namespace starla

@@ -1,0 +1,44 @@
+// What every algorithm takes and tells.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace starla {
+
+enum class Math {
+  strict,  ///< IEEE arithmetic in the data's precision
+  fast,    ///< large FP32 products on tensor cores, by splitting into FP16
+};
+
+struct Options {
+  Math math = Math::strict;
+  bool check = false;      ///< compute Report::check
+  bool resident = false;   ///< start and end on the GPU, not on the host
+  std::uint64_t seed = 0;  ///< of the check's random vectors
+};
+
+/// A residual over its rounding-error bound.
+struct Check {
+  double ratio = 0;
+
+  bool passed() const { return ratio < 30; }
+};
+
+/// How a result was computed. The figures cover the algorithm's graph on all ranks, without
+/// validation and checking.
+struct Report {
+  std::string method;
+  double seconds = 0;
+  std::int64_t cpu_tasks = 0;
+  std::int64_t cuda_tasks = 0;
+  std::int64_t bytes_to_gpu = 0;
+  std::int64_t bytes_from_gpu = 0;
+  std::int64_t gpu_peak_bytes = 0;  ///< of the fullest GPU, workspaces included
+  std::optional<Check> check;
+  std::vector<std::string> warnings;
+};
+
+}  // namespace starla

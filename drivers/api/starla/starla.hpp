@@ -1,0 +1,8 @@
+// All of Starla's public interface.
+#pragma once
+
+#include "starla/cholesky.hpp"
+#include "starla/error.hpp"
+#include "starla/matrix.hpp"
+#include "starla/report.hpp"
+#include "starla/runtime.hpp"

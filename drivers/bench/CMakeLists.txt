@@ -1,0 +1,6 @@
+file(GLOB bench_sources CONFIGURE_DEPENDS *.cpp)
+if(NOT STARLA_CUDA)
+  list(FILTER bench_sources EXCLUDE REGEX "_gpu\\.cpp$")
+endif()
+add_executable(starla-bench ${bench_sources})
+target_link_libraries(starla-bench PRIVATE starla starla_internal CLI11::CLI11)

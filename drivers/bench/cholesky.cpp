@@ -1,0 +1,43 @@
+#include "drivers/bench/jobs.hpp"
+#include "graphs/cholesky_check.hpp"
+#include "graphs/entrywise.hpp"
+
+namespace starla::bench {
+namespace {
+
+/// The peer's result goes through the same check as Starla's, with the same random vectors.
+template <class T> Row run_peer(const Setup& setup, bool invert) {
+  const Matrix input = setup.load();
+  const auto& a = std::get<core::Matrix<T>>(detail::Internals::of(input).tiles);
+  const auto& runtime = detail::Internals::of(setup.runtime);
+  std::optional<core::CholeskyCheck<T>> check;
+  detail::call(runtime, [&] { check.emplace(a, core::survey(a).squares.root(), 0); });
+
+  Row row;
+  if constexpr (core::built_with_cuda) {
+    if (setup.has_gpu()) row = cusolver_cholesky(a, invert, setup.repeat);
+  }
+  if (!setup.has_gpu()) row = lapack_cholesky(a, invert, setup.repeat);
+  detail::call(runtime, [&] {
+    if (invert) core::complete(a, core::Part::hermitian);
+    row.error = invert ? check->of_inverse(a, core::survey(a).squares.root()) : check->of_factor(a);
+    check.reset();
+  });
+  return row;
+}
+
+}  // namespace
+
+Table compare_cholesky(const Setup& setup, bool invert) {
+  const Precision precision = *setup.matrix.precision;
+  if (precision != Precision::f64 && precision != Precision::f32) throw std::invalid_argument("this job compares f64 or f32");
+  Table table{"scaled residual"};
+  table.starla = time_starla(setup, [&](const Options& options) {
+    const Report report = invert ? inverse(setup.load(), options).report : Cholesky(setup.load(), options).report();
+    return std::pair(report, report.check.value_or(Check{}).ratio);
+  });
+  table.peers = {precision == Precision::f64 ? run_peer<double>(setup, invert) : run_peer<float>(setup, invert)};
+  return table;
+}
+
+}  // namespace starla::bench

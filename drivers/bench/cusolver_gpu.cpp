@@ -1,0 +1,97 @@
+// cuSOLVER, with the matrix on the GPU and the workspace allocated before the clock starts.
+#include "codelets/support/cuda_status.hpp"
+#include "codelets/support/vendor.hpp"
+#include "drivers/bench/peers.hpp"
+#include "drivers/bench/whole_array.hpp"
+
+namespace starla::bench {
+namespace {
+
+using namespace core;
+
+template <class T> constexpr cudaDataType data_type = for_type<T>(CUDA_R_32F, CUDA_R_64F);
+
+/// A solver with a copy of the matrix and the GPU memory that it asks for.
+template <class T> class Solver {
+ public:
+  explicit Solver(const core::Matrix<T>& a) : tiles_(a) {
+    check(cusolverDnCreate(&handle), "cusolverDnCreate");
+    whole = {allocate<T>(a.shape().size()), a.rows(), a.cols(), a.rows()};
+    info = allocate<int>(1);
+  }
+  Solver(const Solver&) = delete;
+  Solver& operator=(const Solver&) = delete;
+  ~Solver() {
+    for (void* memory : blocks_) cudaFree(memory);
+    cusolverDnDestroy(handle);
+  }
+
+  template <class U> U* allocate(std::size_t count) {
+    check(cudaMalloc(&blocks_.emplace_back(), count * sizeof(U)), "cudaMalloc");
+    bytes += static_cast<Index>(count * sizeof(U));
+    return static_cast<U*>(blocks_.back());
+  }
+
+  double time_on_copy(const std::function<void()>& work) {
+    for_each_block(tiles_, whole, [](View<T> tile, View<T> block) { move(tile, block); });
+    check(cudaDeviceSynchronize(), "cudaDeviceSynchronize");
+    const double seconds = seconds_of([&] {
+      work();
+      check(cudaDeviceSynchronize(), "cudaDeviceSynchronize");
+    });
+    int status = 0;
+    check(cudaMemcpy(&status, info, sizeof status, cudaMemcpyDefault), "cudaMemcpy");
+    if (status != 0) throw std::runtime_error("cuSOLVER failed with info = " + std::to_string(status));
+    return seconds;
+  }
+
+  void copy_back() {
+    for_each_block(tiles_, whole, [](View<T> tile, View<T> block) { move(block, tile); });
+  }
+
+  cusolverDnHandle_t handle = nullptr;
+  View<T> whole;
+  int* info = nullptr;
+  Index bytes = 0;
+
+ private:
+  static void move(View<T> from, View<T> to) {
+    check(cudaMemcpy2D(to.data, to.ld * sizeof(T), from.data, from.ld * sizeof(T), from.rows * sizeof(T), from.cols, cudaMemcpyDefault),
+          "cudaMemcpy2D");
+  }
+
+  const core::Matrix<T>& tiles_;
+  std::vector<void*> blocks_;
+};
+
+}  // namespace
+
+template <class T> Row cusolver_cholesky(const core::Matrix<T>& a, bool invert, int repeat) {
+  constexpr auto lower = CUBLAS_FILL_MODE_LOWER;
+  constexpr cudaDataType type = data_type<T>;
+  const int n = narrow(a.rows());
+  Solver<T> s(a);
+  std::size_t device_bytes = 0;
+  std::size_t host_bytes = 0;
+  int inverse_size = 0;
+  check(cusolverDnXpotrf_bufferSize(s.handle, nullptr, lower, n, type, s.whole.data, n, type, &device_bytes, &host_bytes), "Xpotrf");
+  if (invert) {
+    check(for_type<T>(cusolverDnSpotri_bufferSize, cusolverDnDpotri_bufferSize)(s.handle, lower, n, s.whole.data, n, &inverse_size), "potri");
+  }
+  T* workspace = s.template allocate<T>(std::max<std::size_t>(device_bytes / sizeof(T) + 1, inverse_size));
+  std::vector<std::byte> host(host_bytes);
+  const auto work = [&] {
+    check(cusolverDnXpotrf(s.handle, nullptr, lower, n, type, s.whole.data, n, type, workspace, device_bytes, host.data(), host_bytes, s.info),
+          "Xpotrf");
+    if (!invert) return;
+    check(for_type<T>(cusolverDnSpotri, cusolverDnDpotri)(s.handle, lower, n, s.whole.data, n, workspace, inverse_size, s.info), "potri");
+  };
+  Row row{invert ? "cuSOLVER Xpotrf + potri" : "cuSOLVER Xpotrf", median_seconds(repeat, [&] { return s.time_on_copy(work); }), s.bytes};
+  s.copy_back();
+  return row;
+}
+
+template Row cusolver_cholesky(const core::Matrix<double>&, bool, int);
+template Row cusolver_cholesky(const core::Matrix<float>&, bool, int);
+
+}  // namespace starla::bench

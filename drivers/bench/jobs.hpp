@@ -1,0 +1,31 @@
+#pragma once
+
+#include "drivers/api/internals.hpp"
+#include "drivers/bench/peers.hpp"
+#include "starla/starla.hpp"
+
+namespace starla::bench {
+
+struct Setup {
+  const Runtime& runtime;
+  std::string input;
+  MatrixOptions matrix;
+  Math math;
+  int repeat;
+
+  Matrix load() const { return Matrix::load(runtime, input, matrix); }
+  bool has_gpu() const { return detail::Internals::of(runtime)->capacity().gpus > 0; }
+};
+
+/// Starla's rows come first, and the peers' after them.
+struct Table {
+  std::string error_name;
+  std::vector<Row> starla, peers;
+};
+
+Table compare_cholesky(const Setup& setup, bool invert);
+
+/// Starla's rows: resident where there is a GPU, and from the host. `run` gives its report and its error.
+std::vector<Row> time_starla(const Setup& setup, const std::function<std::pair<Report, double>(const Options&)>& run);
+
+}  // namespace starla::bench

@@ -1,0 +1,44 @@
+// Threaded OpenBLAS, on as many cores as Starla has.
+#include "codelets/support/lapack.hpp"
+
+#include "codelets/support/entrywise.hpp"
+#include "codelets/support/openblas.hpp"
+#include "drivers/bench/peers.hpp"
+#include "drivers/bench/whole_array.hpp"
+
+namespace starla::bench {
+namespace {
+
+using namespace core;
+
+/// Times `work`, which returns LAPACK's info, on a fresh copy of `a` in `whole`.
+template <class T, class F> double time_on_copy(const core::Matrix<T>& a, View<T> whole, F work) {
+  for_each_block(a, whole, [](View<T> tile, View<T> block) { copy<T>(Cpu{}, tile, block); });
+  const int before = openblas::set_threads(narrow(runtime().capacity().cpus));
+  int info = 0;
+  const double seconds = seconds_of([&] { info = work(); });
+  openblas::set_threads(before);
+  if (info != 0) throw std::runtime_error("LAPACK failed with info = " + std::to_string(info));
+  return seconds;
+}
+
+}  // namespace
+
+template <class T> Row lapack_cholesky(const core::Matrix<T>& a, bool invert, int repeat) {
+  const int n = narrow(a.rows());
+  std::vector<T> entries(a.shape().size());
+  const View<T> whole{entries.data(), n, n, n};
+  const auto work = [&] {
+    const int info = for_type<T>(LAPACKE_spotrf_work, LAPACKE_dpotrf_work)(LAPACK_COL_MAJOR, 'L', n, whole.data, n);
+    if (info != 0 || !invert) return info;
+    return for_type<T>(LAPACKE_spotri_work, LAPACKE_dpotri_work)(LAPACK_COL_MAJOR, 'L', n, whole.data, n);
+  };
+  Row row{invert ? "OpenBLAS potrf + potri" : "OpenBLAS potrf", median_seconds(repeat, [&] { return time_on_copy(a, whole, work); })};
+  for_each_block(a, whole, [](View<T> tile, View<T> block) { copy<T>(Cpu{}, block, tile); });
+  return row;
+}
+
+template Row lapack_cholesky(const core::Matrix<double>&, bool, int);
+template Row lapack_cholesky(const core::Matrix<float>&, bool, int);
+
+}  // namespace starla::bench

@@ -1,0 +1,91 @@
+// Runs Starla and its peer side by side: cuSOLVER where there is a GPU, and OpenBLAS otherwise.
+#include <fmt/format.h>
+
+#include <CLI/CLI.hpp>
+
+#include "drivers/bench/jobs.hpp"
+
+namespace starla::bench {
+
+std::vector<Row> time_starla(const Setup& setup, const std::function<std::pair<Report, double>(const Options&)>& run) {
+  std::vector<Row> rows;
+  for (const bool resident : {true, false}) {
+    if (resident && !setup.has_gpu()) continue;
+    Row& row = rows.emplace_back(Row{resident ? "Starla, resident" : "Starla, from the host"});
+    int runs = 0;
+    row.seconds = median_seconds(setup.repeat, [&] {
+      const auto [report, error] = run({.math = setup.math, .check = runs++ == setup.repeat, .resident = resident});
+      row.gpu_peak_bytes = report.gpu_peak_bytes;
+      row.error = error;
+      return report.seconds;
+    });
+  }
+  return rows;
+}
+
+namespace {
+
+void print(const Table& table) {
+  constexpr auto columns = "{:<28}{:>10}{:>14}{:>14}  {}\n";
+  fmt::print(columns, "", "seconds", "peer / this", "GPU peak", table.error_name);
+  for (const std::vector<Row>* rows : {&table.starla, &table.peers}) {
+    for (const Row& row : *rows) {
+      std::vector<std::string> ratios;
+      for (const Row& peer : table.peers) ratios.push_back(fmt::format("{:.2f}", peer.seconds / row.seconds));
+      fmt::print(columns, row.name, fmt::format("{:.4g}", row.seconds), fmt::format("{}", fmt::join(ratios, ", ")),
+                 core::format_bytes(static_cast<double>(row.gpu_peak_bytes)), fmt::format("{:.2e}", row.error));
+    }
+  }
+}
+
+int run(int count, char** words) {
+  std::string job;
+  std::string input;
+  std::string precision = "f64";
+  std::string math = "strict";
+  RuntimeOptions machine;
+  MatrixOptions matrix;
+  int repeat = 3;
+  const std::vector<std::string> precisions(io::precision_names.begin(), io::precision_names.end());
+  CLI::App app("Times Starla and its peer on the same matrix.", "starla-bench");
+  app.add_option("JOB", job)->required()->check(CLI::IsMember({"cholesky", "inverse"}));
+  app.add_option("INPUT", input, "A file or a generator")->required();
+  app.add_option("--precision", precision)->check(CLI::IsMember(precisions));
+  app.add_option("--math", math)->check(CLI::IsMember({"strict", "fast"}));
+  app.add_option("--repeat", repeat, "One warm-up, then the median of so many runs")->check(CLI::PositiveNumber);
+  app.add_option("--cpus", machine.cpus);
+  app.add_option("--gpus", machine.gpus, "With 0, the peer is OpenBLAS");
+  app.add_option("--tile", matrix.tile);
+  try {
+    app.parse(count, words);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : 2;
+  }
+  matrix.precision = static_cast<Precision>(std::find(precisions.begin(), precisions.end(), precision) - precisions.begin());
+
+  const Runtime runtime(machine);
+  if (runtime.ranks() > 1) throw std::invalid_argument("the peers run on one rank, so the benchmark does too");
+  const core::Machine& found = detail::Internals::of(runtime)->machine();
+  for (const std::string& warning : found.warnings) fmt::print(stderr, "starla-bench: warning: {}\n", warning);
+  fmt::print("{} {} in {}, {} math, on {} cores and {}\n", job, input, precision, math, found.capacity.cpus,
+             found.gpus.empty() ? "no GPU" : fmt::format("{} x {}", found.gpus.size(), found.gpus.front().name));
+  const Setup setup{runtime, input, matrix, math == "fast" ? Math::fast : Math::strict, repeat};
+  print(compare_cholesky(setup, job == "inverse"));
+  return 0;
+}
+
+}  // namespace
+}  // namespace starla::bench
+
+int main(int count, char** words) {
+  try {
+    try {
+      return starla::bench::run(count, words);
+    } catch (...) {
+      starla::detail::rethrow_as_error();
+    }
+  } catch (const starla::Error& error) {
+    std::fprintf(stderr, "starla-bench: %s\n", error.what());
+    return static_cast<int>(error.kind());
+  }
+}

@@ -1,0 +1,30 @@
+// The libraries that Starla is measured against. Each gets the whole matrix as one array.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "tasks/matrix.hpp"
+
+namespace starla::bench {
+
+using core::Index;
+
+/// One line of the benchmark's table.
+struct Row {
+  std::string name;
+  double seconds = 0;
+  Index gpu_peak_bytes = 0;
+  double error = 0;
+};
+
+/// The median of `repeat` times, after a warm-up.
+double median_seconds(int repeat, const std::function<double()>& timed_run);
+double seconds_of(const std::function<void()>& work);
+
+/// These leave their result in the lower triangle of `a`.
+template <class T> Row lapack_cholesky(const core::Matrix<T>& a, bool invert, int repeat);
+template <class T> Row cusolver_cholesky(const core::Matrix<T>& a, bool invert, int repeat);
+
+}  // namespace starla::bench

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "starla/starla.hpp"
+
+namespace starla::cli {
+
+struct Arguments {
+  std::string command;
+  std::vector<std::string> inputs;
+  std::string out;
+  RuntimeOptions runtime;
+  MatrixOptions matrix;
+  Options options;
+  double jitter = 0;
+  std::optional<int> repeat;
+  bool json = false, quiet = false;
+};
+
+/// Nothing, when it has printed the help or the version.
+std::optional<Arguments> parse_arguments(int count, char** words);
+
+/// Bytes, from a size such as 512M or 1.5GiB.
+std::int64_t parse_size(const std::string& flag, const std::string& text);
+
+}  // namespace starla::cli

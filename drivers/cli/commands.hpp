@@ -1,0 +1,14 @@
+// One function for each command. A failure is an Error.
+#pragma once
+
+#include "drivers/cli/arguments.hpp"
+
+namespace starla::cli {
+
+void run_cholesky(const Arguments& arguments);
+void run_inverse(const Arguments& arguments);
+void run_solve(const Arguments& arguments);
+void run_logdet(const Arguments& arguments);
+void run_info(const Arguments& arguments);
+
+}  // namespace starla::cli

@@ -1,0 +1,50 @@
+#include "drivers/cli/printing.hpp"
+
+#include <fmt/format.h>
+
+#include "codelets/support/errors.hpp"
+#include "tasks/machine.hpp"
+
+namespace starla::cli {
+namespace {
+
+std::string readable(const std::string& key, const Json& value) {
+  if (value.is_string()) return value.get<std::string>();
+  if (value.is_boolean()) return value.get<bool>() ? "yes" : "no";
+  if (value.is_number() && key.find("bytes") != std::string::npos) return core::format_bytes(value.get<double>());
+  if (value.is_number_float()) return fmt::format("{:.{}g}", value.get<double>(), key.ends_with("seconds") || key == "ratio" ? 3 : 15);
+  if (!value.is_structured()) return value.dump();
+
+  std::vector<std::string> parts;
+  for (const auto& item : value.items()) {
+    const std::string text = readable(value.is_object() ? item.key() : key, item.value());
+    parts.push_back(value.is_object() ? fmt::format("{} {}", item.key(), text) : text);
+  }
+  if (value.is_array() && parts.size() > 8) {
+    parts.erase(parts.begin() + 4, parts.end() - 2);
+    parts[3] = fmt::format("... {} more ...", value.size() - 5);
+  }
+  return parts.empty() ? "none" : fmt::format("{}", fmt::join(parts, key == "shape" ? " x " : ", "));
+}
+
+}  // namespace
+
+void print_result(const Json& result, bool as_json) {
+  std::string text;
+  if (as_json) {
+    text = result.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n";
+  } else {
+    for (const auto& item : result.items()) {
+      std::string label = item.key();
+      std::replace(label.begin(), label.end(), '_', ' ');
+      if (label != "warnings") text += fmt::format("{:<19}{}\n", label, readable(item.key(), item.value()));
+    }
+  }
+  if (std::fputs(text.c_str(), stdout) < 0 || std::fflush(stdout) != 0) {
+    throw core::ResourceError(fmt::format("cannot write to standard output: {}", std::strerror(errno)));
+  }
+  if (as_json) return;
+  for (const Json& warning : result.at("warnings")) fmt::print(stderr, "starla: warning: {}\n", warning.get<std::string>());
+}
+
+}  // namespace starla::cli

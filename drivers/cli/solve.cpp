@@ -1,0 +1,16 @@
+#include "drivers/cli/commands.hpp"
+#include "drivers/cli/run.hpp"
+
+namespace starla::cli {
+
+void run_solve(const Arguments& arguments) {
+  Run run(arguments);
+  const MatrixResult result = run.compute([&](const Options& options) {
+    Matrix a = run.input(0);
+    return solve(std::move(a), run.input(1), options, arguments.jitter);
+  });
+  if (run.should_write()) result.matrix.save(arguments.out);
+  run.finish({{"converged", true}});
+}
+
+}  // namespace starla::cli

@@ -1,0 +1,38 @@
+#include "drivers/io/source.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <filesystem>
+
+namespace starla::io {
+
+std::string lower_case(std::string_view text) {
+  std::string lower(text);
+  for (char& c : lower) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  return lower;
+}
+
+Format format_of(const std::string& path) {
+  const std::string name = lower_case(path);
+  if (name.ends_with(".npy")) return Format::npy;
+  if (name.ends_with(".mtx")) return Format::matrix_market;
+  if (name.ends_with(".mtx.gz")) return Format::matrix_market_gzip;
+  throw std::invalid_argument(fmt::format("{}: the extension must be .mtx, .mtx.gz or .npy", path));
+}
+
+std::unique_ptr<Source> open(const std::string& input, std::uint64_t seed) {
+  std::unique_ptr<Source> source;
+  if (input.starts_with("gen:")) {
+    source = open_generator(input, seed);
+  } else {
+    if (access(input.c_str(), R_OK) != 0) throw std::invalid_argument(fmt::format("{}: {}", input, std::strerror(errno)));
+    if (std::filesystem::is_directory(input)) throw std::invalid_argument(fmt::format("{} is a folder", input));
+    source = format_of(input) == Format::npy ? open_npy(input) : open_matrix_market(input);
+  }
+  source->name = input;
+  return source;
+}
+
+}  // namespace starla::io

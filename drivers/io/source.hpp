@@ -1,0 +1,34 @@
+// Where a matrix comes from.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "drivers/io/any_matrix.hpp"
+
+namespace starla::io {
+
+struct Source {
+  virtual ~Source() = default;
+  /// Sets the entries of a zero matrix of this shape. Each rank handles its own tiles.
+  virtual void fill(const AnyMatrix& matrix) const = 0;
+
+  std::string name;
+  Shape shape;
+  Precision precision = Precision::f64;  ///< the input's own
+};
+
+/// A generator, or a file by its extension.
+std::unique_ptr<Source> open(const std::string& input, std::uint64_t seed);
+
+std::unique_ptr<Source> open_generator(const std::string& spelling, std::uint64_t seed);
+std::unique_ptr<Source> open_matrix_market(const std::string& path);
+std::unique_ptr<Source> open_npy(const std::string& path);
+
+enum class Format { matrix_market, matrix_market_gzip, npy };
+/// Throws for an extension that names none.
+Format format_of(const std::string& path);
+
+std::string lower_case(std::string_view text);
+
+}  // namespace starla::io

@@ -1,0 +1,94 @@
+#include "graphs/cholesky.hpp"
+
+#include "codelets/gemm.hpp"
+#include "codelets/herk.hpp"
+#include "codelets/lauum.hpp"
+#include "codelets/trmm.hpp"
+#include "codelets/trsm.hpp"
+#include "codelets/trtri.hpp"
+#include "graphs/entrywise.hpp"
+#include "tasks/submit.hpp"
+
+namespace starla::core {
+namespace {
+
+inline Index knob(const char* name, Index fallback) { const char* v = std::getenv(name); return v ? std::atol(v) : fallback; }
+
+/// L := L⁻¹, from the last column backwards and with true solves. Other orders lose digits on smooth kernels.
+template <class T> void invert_triangle(const Matrix<T>& l, Math math) {
+  const Index n = l.tile_rows();
+  for (Index j = n - 1; j >= 0; --j) {
+    const auto urgency = [&](Index k) { return Priority{(j - 2 * n) * n + k}; };
+    for (Index k = n - 1; k > j; --k) {
+      for (Index i = k + 1; i < n; ++i) submit(urgency(k), Gemm<T>{{.alpha = -1, .math = math}}, l(i, k), l(k, j), l(i, j));
+      submit(urgency(k), Trmm<T>{Op::none, -1, math}, l(k, k), l(k, j));
+    }
+    for (Index i = j + 1; i < n; ++i) submit(urgency(n), Trsm<T>{Side::right, Op::none, math}, l(j, j), l(i, j));
+    submit(urgency(n), Trtri<T>{}, l(j, j));
+  }
+}
+
+/// The lower triangle of L := Lᴴ·L.
+template <class T> void square_triangle(const Matrix<T>& l, Math math) {
+  const Index n = l.tile_rows();
+  for (Index k = 0; k < n; ++k) {
+    const Priority urgency{-2 * n * n - k};
+    for (Index j = 0; j < k; ++j) {
+      submit(urgency, Herk<T>{Op::adjoint, 1, math}, l(k, j), l(j, j));
+      for (Index i = j + 1; i < k; ++i) submit(urgency, Gemm<T>{{.op_a = Op::adjoint, .math = math}}, l(k, i), l(k, j), l(i, j));
+    }
+    for (Index j = 0; j < k; ++j) submit(urgency, Trmm<T>{Op::adjoint, 1, math}, l(k, k), l(k, j));
+    submit(urgency, Lauum<T>{}, l(k, k));
+  }
+}
+
+}  // namespace
+
+template <class T> std::vector<Tile<Pivots>> factor(const Matrix<T>& a, Math math) {
+  const Index n = a.tile_rows();
+  const Index wi = knob("K_WI", 1), wj = knob("K_WJ", 1), wk = knob("K_WK", 1);
+  const auto urgency = [&](Index k, Index i, Index j) { return Priority{(wi + wj + wk) * n - wi * i - wj * j - wk * k}; };
+  std::vector<Tile<Pivots>> pivots;
+  for (Index k = 0; k < n; ++k) {
+    submit(urgency(k, k, k), Potrf<T>{k * a.tile_size()}, a(k, k), pivots.emplace_back(Shape{1, 1}, a(k, k).owner()));
+    for (Index i = k + 1; i < n; ++i) submit(urgency(k, i, k), Trsm<T>{Side::right, Op::adjoint, math}, a(k, k), a(i, k));
+    for (Index j = k + 1; j < n; ++j) {
+      submit(urgency(k, j, j), Herk<T>{Op::none, -1, math}, a(j, k), a(j, j));
+      for (Index i = j + 1; i < n; ++i) {
+        submit(urgency(k, i, j), Gemm<T>{{.op_b = Op::adjoint, .alpha = -1, .math = math}}, a(i, k), a(j, k), a(i, j));
+      }
+      a(j, k).retire();
+    }
+  }
+  return pivots;
+}
+
+template <class T> void solve(const Matrix<T>& l, const Matrix<T>& b, Math math) {
+  const Index n = l.tile_rows();
+  for (Index j = 0; j < b.tile_cols(); ++j) {
+    for (Index k = 0; k < n; ++k) {
+      submit({-k}, Trsm<T>{Side::left, Op::none, math}, l(k, k), b(k, j));
+      for (Index i = k + 1; i < n; ++i) submit({-i}, Gemm<T>{{.alpha = -1, .math = math}}, l(i, k), b(k, j), b(i, j));
+    }
+    for (Index k = n - 1; k >= 0; --k) {
+      submit({k - 2 * n}, Trsm<T>{Side::left, Op::adjoint, math}, l(k, k), b(k, j));
+      for (Index i = k - 1; i >= 0; --i) {
+        submit({i - 2 * n}, Gemm<T>{{.op_a = Op::adjoint, .alpha = -1, .math = math}}, l(k, i), b(k, j), b(i, j));
+      }
+    }
+  }
+}
+
+template <class T> void invert(const Matrix<T>& l, Math math) {
+  invert_triangle(l, math);
+  square_triangle(l, math);
+  complete(l, Part::hermitian);
+}
+
+#define INSTANTIATE(T)                                                    \
+  template std::vector<Tile<Pivots>> factor(const Matrix<T>&, Math);      \
+  template void solve(const Matrix<T>&, const Matrix<T>&, Math);          \
+  template void invert(const Matrix<T>&, Math);
+STARLA_FOR_ARITHMETIC_TYPES(INSTANTIATE)
+
+}  // namespace starla::core

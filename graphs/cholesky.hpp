@@ -1,0 +1,21 @@
+// Hermitian positive definite matrices, held in their lower tiles. Nothing here waits, so these
+// graphs run into each other without a barrier.
+#pragma once
+
+#include <vector>
+
+#include "codelets/potrf.hpp"
+#include "tasks/matrix.hpp"
+
+namespace starla::core {
+
+/// A := L where A = L·Lᴴ. The sum of the returned tiles gives the log-determinant, or the failed pivot.
+template <class T> std::vector<Tile<Pivots>> factor(const Matrix<T>& a, Math math);
+
+/// B := (L·Lᴴ)⁻¹·B, for B with the same tile size.
+template <class T> void solve(const Matrix<T>& l, const Matrix<T>& b, Math math);
+
+/// L := (L·Lᴴ)⁻¹, in both triangles.
+template <class T> void invert(const Matrix<T>& l, Math math);
+
+}  // namespace starla::core

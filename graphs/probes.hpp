@@ -1,0 +1,34 @@
+// Checks results in O(entries), by products with a few random vectors in FP64. For Z with standard
+// normal entries, ‖E·Z‖ estimates the Frobenius norm of E.
+#pragma once
+
+#include <cstdint>
+
+#include "codelets/support/entrywise.hpp"
+#include "tasks/matrix.hpp"
+
+namespace starla::core {
+
+constexpr Index probe_count = 16;
+
+template <class T> using Probes = Matrix<Wide<T>>;
+
+template <class T> Probes<T> random_probes(Index rows, Index tile_size, std::uint64_t seed);
+
+/// op(scale·part of A)·X. The scale keeps products of extreme matrices in range.
+template <class T> Probes<T> multiply(const Matrix<T>& a, Transfer how, double scale, const Probes<T>& x);
+
+/// ‖X‖ and ‖X − Y‖ over the square root of the number of columns. These wait.
+template <class W> double probed_norm(const Matrix<W>& x);
+template <class W> double probed_distance(const Matrix<W>& x, const Matrix<W>& y);
+
+/// A power of four near 1/norm.
+double reciprocal_scale(long double norm);
+
+/// The factor that an error bound gives to the order: n, or √n where n·ε would allow too much.
+template <class T> double growth(Index n) {
+  const auto order = static_cast<double>(std::max<Index>(n, 1));
+  return sizeof(Real<T>) == 4 && n > 1000 ? std::sqrt(order) : order;
+}
+
+}  // namespace starla::core

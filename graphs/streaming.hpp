@@ -1,0 +1,17 @@
+#pragma once
+
+#include <algorithm>
+
+#include "tasks/runtime.hpp"
+
+namespace starla::core {
+
+/// For graphs that leave eviction to StarPU: when their data exceeds the GPU's budget, only as many
+/// tasks are submitted ahead as have room for their tiles.
+inline void stream_if_larger_than_gpu(Index bytes, Index tile_bytes) {
+  const Capacity& capacity = runtime().capacity();
+  if (capacity.gpus == 0 || bytes <= capacity.gpu_tile_memory() || tile_bytes == 0) return;
+  runtime().narrow_task_window(std::clamp<Index>(capacity.gpu_tile_memory() / tile_bytes / 2, 4, 64));
+}
+
+}  // namespace starla::core

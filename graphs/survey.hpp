@@ -1,0 +1,15 @@
+// Norms, and the place of the worst entry. These wait for their result.
+#pragma once
+
+#include "codelets/survey.hpp"
+#include "tasks/matrix.hpp"
+
+namespace starla::core {
+
+/// The Frobenius norm and the largest entry, which is NaN or infinite if any is.
+template <class T> Findings survey(const Matrix<T>& a);
+
+/// The same for (A − Aᴴ)/2, with the place on or below the diagonal.
+template <class T> Findings asymmetry(const Matrix<T>& a);
+
+}  // namespace starla::core

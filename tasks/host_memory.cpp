@@ -1,0 +1,122 @@
+#include "tasks/host_memory.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <thread>
+#include <vector>
+
+#include "codelets/support/errors.hpp"
+#include "codelets/support/gpu_driver.hpp"
+#include "tasks/environment.hpp"
+#include "tasks/machine.hpp"
+
+namespace starla::core {
+namespace {
+
+const Index page = sysconf(_SC_PAGE_SIZE);
+/// From here on, malloc would keep freed blocks in each thread's arena.
+constexpr Index own_mapping = Index{1} << 20;
+
+void* map_anonymous(Index bytes) {
+  void* memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (memory == MAP_FAILED) {
+    throw ResourceError(fmt::format("the system refused {} of host memory", format_bytes(static_cast<double>(bytes))));
+  }
+  madvise(memory, bytes, MADV_HUGEPAGE);
+  return memory;
+}
+
+/// Pinning pages that exist is eight times as fast as having the driver create them.
+void touch_pages(std::byte* memory, Index bytes) {
+  const Index threads = std::clamp<Index>(bytes >> 26, 1, std::max(1U, std::thread::hardware_concurrency()));
+  const Index share = round_up(ceil_div(bytes, threads), page);
+  std::vector<std::jthread> workers;
+  for (Index first = 0; first < bytes; first += share) {
+    workers.emplace_back([=] {
+      for (Index at = first; at < std::min(bytes, first + share); at += page) memory[at] = std::byte{0};
+    });
+  }
+}
+
+}  // namespace
+
+HostMemory::HostMemory(Index budget, std::string scratch_folder) : budget_(budget), scratch_(std::move(scratch_folder)) {
+  if (has_scratch() && !make_writable_folder(scratch_)) {
+    throw std::invalid_argument(fmt::format("cannot write to the scratch folder {}", scratch_));
+  }
+}
+
+void HostMemory::require(double bytes, const std::string& purpose) const {
+  const double total = bytes + static_cast<double>(used_);
+  if (has_scratch() || total <= static_cast<double>(budget_)) return;
+  throw ResourceError(fmt::format("{} needs at least {} of host memory, and {} may be used; a scratch folder can take the rest",
+                                  purpose, format_bytes(total), format_bytes(static_cast<double>(budget_))));
+}
+
+std::shared_ptr<std::byte> HostMemory::map_ram(Index bytes, bool pinned) {
+  auto* memory = static_cast<std::byte*>(map_anonymous(bytes));
+  used_ += bytes;
+  if (pinned) {
+    touch_pages(memory, bytes);
+    pinned = gpu_driver::pin(memory, bytes);
+  }
+  return {memory, [this, bytes, pinned](std::byte* start) {
+            if (pinned) gpu_driver::unpin(start);
+            munmap(start, bytes);
+            used_ -= bytes;
+          }};
+}
+
+void* HostMemory::map_file(Index bytes) const {
+  std::string name = scratch_ + "/starla-XXXXXX";
+  const int file = mkostemp(name.data(), O_CLOEXEC);
+  int error = file < 0 ? errno : 0;
+  void* memory = MAP_FAILED;
+  if (file >= 0) {
+    unlink(name.c_str());
+    rlimit limit{};
+    getrlimit(RLIMIT_FSIZE, &limit);
+    error = static_cast<rlim_t>(bytes) > limit.rlim_cur ? EFBIG : posix_fallocate(file, 0, bytes);
+    if (error == 0) memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    if (error == 0 && memory == MAP_FAILED) error = errno;
+    close(file);
+  }
+  if (error != 0) {
+    throw ResourceError(fmt::format("cannot reserve {} in the scratch folder {}: {}",
+                                    format_bytes(static_cast<double>(bytes)), scratch_, std::strerror(error)));
+  }
+  return memory;
+}
+
+std::shared_ptr<std::byte> HostMemory::map_scratch(Index bytes) const {
+  return {static_cast<std::byte*>(map_file(bytes)), [bytes](std::byte* start) { munmap(start, bytes); }};
+}
+
+void HostMemory::page_out(void* memory, Index bytes) {
+  const auto into_page = static_cast<Index>(reinterpret_cast<std::uintptr_t>(memory) % page);
+  madvise(static_cast<std::byte*>(memory) - into_page, bytes + into_page, MADV_DONTNEED);
+}
+
+bool HostMemory::should_spill(Index bytes) const {
+  return has_scratch() && bytes >= 16 * page && used_ + bytes > budget_ / 4 * 3;
+}
+
+void* HostMemory::allocate(Index bytes, bool spilled) {
+  if (spilled) return map_file(bytes);
+  void* memory = bytes >= own_mapping ? map_anonymous(bytes) : ::operator new(bytes, std::align_val_t{64});
+  used_ += bytes;
+  return memory;
+}
+
+void HostMemory::release(void* memory, Index bytes, bool spilled) {
+  if (spilled || bytes >= own_mapping) munmap(memory, bytes);
+  else ::operator delete(memory, std::align_val_t{64});
+  if (!spilled) used_ -= bytes;
+}
+
+}  // namespace starla::core

@@ -1,0 +1,45 @@
+// The host's budget, and the scratch files that take what exceeds it.
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <string>
+
+#include "codelets/support/scalar.hpp"
+
+namespace starla::core {
+
+class HostMemory {
+ public:
+  HostMemory(Index budget, std::string scratch_folder);
+
+  bool has_scratch() const { return !scratch_.empty(); }
+  Index budget() const { return budget_; }
+  /// How much more a matrix may keep in RAM. With scratch, half of the budget stays free for the
+  /// graphs' temporaries and for the spilled tiles in use.
+  Index room_for_matrices() const { return (has_scratch() ? budget_ / 2 : budget_) - used_; }
+  /// Throws unless `bytes` more fit, in RAM or on scratch.
+  void require(double bytes, const std::string& purpose) const;
+
+  /// Zeroed pages, page-locked for a GPU on request.
+  std::shared_ptr<std::byte> map_ram(Index bytes, bool pinned);
+  /// Zeroed pages of a file that has its space reserved and no name, so nothing can be left behind.
+  std::shared_ptr<std::byte> map_scratch(Index bytes) const;
+  /// Hands scratch pages back to the kernel, which writes them out. Their contents stay.
+  static void page_out(void* memory, Index bytes);
+
+  /// Whether a temporary or a copy of this size belongs on scratch.
+  bool should_spill(Index bytes) const;
+  /// For temporaries and copies. It overdraws the budget rather than fail, since StarPU would wait for ever.
+  void* allocate(Index bytes, bool spilled);
+  void release(void* memory, Index bytes, bool spilled);
+
+ private:
+  void* map_file(Index bytes) const;
+
+  Index budget_;
+  std::string scratch_;
+  std::atomic<Index> used_ = 0;
+};
+
+}  // namespace starla::core

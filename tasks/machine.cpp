@@ -1,0 +1,59 @@
+#include "tasks/machine.hpp"
+
+#include <fmt/format.h>
+#include <hwloc.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <fstream>
+
+namespace starla::core {
+namespace {
+
+Index available_memory() {
+  Index bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGE_SIZE);
+  std::ifstream meminfo("/proc/meminfo");
+  for (std::string word; meminfo >> word;) {
+    if (Index kib = 0; word == "MemAvailable:" && meminfo >> kib) bytes = kib * 1024;
+  }
+  for (const char* file : {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
+    if (Index limit = 0; std::ifstream(file) >> limit) bytes = std::min(bytes, limit);
+  }
+  return bytes;
+}
+
+}  // namespace
+
+Topology read_topology() {
+  hwloc_topology_t tree = nullptr;
+  hwloc_topology_init(&tree);
+  hwloc_topology_load(tree);
+  Topology topology;
+  topology.packages = hwloc_get_nbobjs_by_type(tree, HWLOC_OBJ_PACKAGE);
+  topology.numa_nodes = hwloc_get_nbobjs_by_type(tree, HWLOC_OBJ_NUMANODE);
+  topology.memory = available_memory();
+  if (hwloc_obj_t package = hwloc_get_obj_by_type(tree, HWLOC_OBJ_PACKAGE, 0)) {
+    if (const char* model = hwloc_obj_get_info_by_name(package, "CPUModel")) topology.processor = model;
+  }
+
+  hwloc_bitmap_t allowed = hwloc_bitmap_alloc_full();
+  hwloc_get_cpubind(tree, allowed, HWLOC_CPUBIND_THREAD);
+  const int depth = hwloc_get_type_or_below_depth(tree, HWLOC_OBJ_CORE);
+  for (hwloc_obj_t core = nullptr; (core = hwloc_get_next_obj_by_depth(tree, depth, core)) != nullptr;) {
+    if (hwloc_bitmap_intersects(core->cpuset, allowed) != 0) ++topology.cores;
+    else topology.whole_node = false;
+  }
+  hwloc_bitmap_free(allowed);
+  hwloc_topology_destroy(tree);
+  return topology;
+}
+
+std::string format_bytes(double bytes) {
+  for (const char* unit : {"B", "KiB", "MiB", "GiB", "TiB"}) {
+    if (bytes < 1024) return fmt::format("{:g} {}", std::ceil(bytes * 10) / 10, unit);
+    bytes /= 1024;
+  }
+  return fmt::format("{:.3g} PiB", bytes);
+}
+
+}  // namespace starla::core

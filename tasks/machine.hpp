@@ -1,0 +1,62 @@
+// What was asked of the runtime, and what it found.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "codelets/support/device.hpp"
+
+namespace starla::core {
+
+#ifdef STARLA_CUDA
+constexpr bool built_with_cuda = true;
+#else
+constexpr bool built_with_cuda = false;
+#endif
+#ifdef STARLA_MPI
+constexpr bool built_with_mpi = true;
+#else
+constexpr bool built_with_mpi = false;
+#endif
+
+/// A setting overrides its STARPU_* variable, which overrides the default.
+struct Settings {
+  std::optional<int> cpus, gpus;
+  std::optional<Index> gpu_memory, host_memory;
+  std::string scratch, trace;
+};
+
+/// What every rank has at least. Graphs plan with this alone, so all ranks plan alike.
+struct Capacity {
+  Index cpus = 0, gpus = 0;
+  Index streams = 0;        ///< of each GPU
+  Index gpu_memory = 0;     ///< the budget of each GPU
+  Index gpu_workspace = 0;  ///< the part of it that the streams hold
+  Index host_memory = 0;
+
+  Index gpu_tile_memory() const { return gpu_memory - gpu_workspace; }
+};
+
+struct Topology {
+  std::string processor;
+  int packages = 0, numa_nodes = 0;
+  int cores = 0;         ///< that this process may use
+  bool whole_node = true;  ///< false when a launcher has bound it to some of them
+  Index memory = 0;      ///< available now, within a container's limit
+};
+
+struct Machine {
+  Topology topology;
+  Capacity capacity;
+  std::vector<GpuProperties> gpus;  ///< those in use on this rank
+  std::string scheduler, starpu_version;
+  std::vector<std::string> warnings;
+};
+
+Topology read_topology();
+
+/// Such as "1.5 GiB", rounded up so that a stated minimum is enough.
+std::string format_bytes(double bytes);
+
+}  // namespace starla::core

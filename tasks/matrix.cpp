@@ -1,0 +1,93 @@
+#include "tasks/matrix.hpp"
+
+#include <fmt/format.h>
+#include <starpu.h>
+
+#include "codelets/support/errors.hpp"
+#include "tasks/runtime.hpp"
+
+namespace starla::core {
+namespace {
+
+constexpr Index most_tiles = Index{1} << 20;
+constexpr Index most_tile_bytes = (Index{1} << 31) - 1;
+constexpr Index alignment = 64;
+
+void check_sizes(Shape shape, Index tile_size, Index element_bytes) {
+  if (shape.rows < 0 || shape.cols < 0 || tile_size < 1) {
+    throw std::invalid_argument(fmt::format("there is no {}x{} matrix with tiles of {}", shape.rows, shape.cols, tile_size));
+  }
+  const std::string matrix = fmt::format("a {}x{} matrix", shape.rows, shape.cols);
+  const double bytes = static_cast<double>(shape.rows) * static_cast<double>(shape.cols) * static_cast<double>(element_bytes);
+  runtime().guard([&] { runtime().host_memory().require(bytes / runtime().ranks().count(), matrix); });
+  runtime().wait();
+  if (bytes > 0x1p50) throw ResourceError(fmt::format("{} takes {}", matrix, format_bytes(bytes)));
+  if (std::min(shape.rows, tile_size) * std::min(shape.cols, tile_size) * element_bytes > most_tile_bytes) {
+    throw std::invalid_argument(fmt::format("tiles of {} take 2 GiB or more; choose smaller ones", tile_size));
+  }
+  if (ceil_div(shape.rows, tile_size) * ceil_div(shape.cols, tile_size) > most_tiles) {
+    throw std::invalid_argument(fmt::format("tiles of {} cut {} into more than {}; choose larger ones", tile_size, matrix, most_tiles));
+  }
+}
+
+struct Slot {
+  Position index;
+  TileBuffer buffer;
+  int owner;
+  Index offset = 0;
+};
+
+}  // namespace
+
+std::vector<std::shared_ptr<Handle>> allocate_tiles(Shape shape, Index tile_size, Index element_bytes) {
+  check_sizes(shape, tile_size, element_bytes);
+  HostMemory& host = runtime().host_memory();
+  const Ranks& ranks = runtime().ranks();
+
+  std::vector<Slot> slots;
+  for (Index left = 0; left < shape.cols && shape.rows > 0; left += tile_size) {
+    for (Index top = 0; top < shape.rows; top += tile_size) {
+      const Position index{top / tile_size, left / tile_size};
+      const Shape extent{std::min(tile_size, shape.rows - top), std::min(tile_size, shape.cols - left)};
+      slots.push_back({index, {.shape = extent, .element_bytes = element_bytes}, ranks.owner_of(index.row, index.col)});
+    }
+  }
+
+  // Factorisations use the trailing corner longest, so it gets the RAM.
+  std::vector<Slot*> own;
+  for (Slot& slot : slots) {
+    if (slot.owner == ranks.rank()) own.push_back(&slot);
+  }
+  std::stable_sort(own.begin(), own.end(), [](const Slot* a, const Slot* b) {
+    return std::min(a->index.row, a->index.col) > std::min(b->index.row, b->index.col);
+  });
+  Index ram_bytes = 0;
+  Index scratch_bytes = 0;
+  for (Slot* slot : own) {
+    slot->buffer.spilled = host.has_scratch() && ram_bytes + slot->buffer.bytes() > host.room_for_matrices();
+    Index& end = slot->buffer.spilled ? scratch_bytes : ram_bytes;
+    slot->offset = std::exchange(end, round_up(end + slot->buffer.bytes(), alignment));
+  }
+
+  std::shared_ptr<std::byte> ram;
+  std::shared_ptr<std::byte> scratch;
+  runtime().guard([&] {
+    if (scratch_bytes > 0) scratch = host.map_scratch(scratch_bytes);
+    if (ram_bytes > 0) ram = host.map_ram(ram_bytes, !runtime().gpu_nodes().empty());
+  });
+  runtime().wait();
+
+  std::vector<std::shared_ptr<Handle>> handles;
+  for (Slot& slot : slots) {
+    std::shared_ptr<std::byte> home;
+    if (slot.owner == ranks.rank()) {
+      home = slot.buffer.spilled ? scratch : ram;
+      slot.buffer.data = home.get() + slot.offset;
+    }
+    handles.push_back(std::make_shared<Handle>(slot.buffer, home, slot.owner, true));
+    starpu_data_set_coordinates(handles.back()->data(), 2, static_cast<int>(slot.index.row), static_cast<int>(slot.index.col));
+  }
+  return handles;
+}
+
+}  // namespace starla::core

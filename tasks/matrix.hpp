@@ -1,0 +1,60 @@
+// A dense matrix as a grid of square tiles, dealt out over the ranks.
+#pragma once
+
+#include <algorithm>
+#include <vector>
+
+#include "tasks/tile.hpp"
+
+namespace starla::core {
+
+/// Zeroed tiles by columns, pinned where there is a GPU and on scratch beyond the host's budget.
+/// Throws, on every rank, when they do not fit.
+std::vector<std::shared_ptr<Handle>> allocate_tiles(Shape shape, Index tile_size, Index element_bytes);
+
+/// Copies share the tiles.
+template <class T> class Matrix {
+ public:
+  using Element = T;
+
+  Matrix() = default;
+  /// All zeros.
+  Matrix(Shape shape, Index tile_size) : shape_(shape), tile_size_(tile_size) {
+    for (auto& handle : allocate_tiles(shape, tile_size, sizeof(T))) tiles_.emplace_back(std::move(handle));
+  }
+  /// Of existing tiles: `tile_at(i, j)`.
+  template <class F> Matrix(Shape shape, Index tile_size, F tile_at) : shape_(shape), tile_size_(tile_size) {
+    for_each_index([&](Index i, Index j) { tiles_.push_back(tile_at(i, j)); });
+  }
+
+  Shape shape() const { return shape_; }
+  Index rows() const { return shape_.rows; }
+  Index cols() const { return shape_.cols; }
+  Index bytes() const { return shape_.size() * Index{sizeof(T)}; }
+
+  Index tile_size() const { return tile_size_; }
+  Index tile_rows() const { return ceil_div(rows(), tile_size_); }
+  Index tile_cols() const { return ceil_div(cols(), tile_size_); }
+  /// Of the largest tile.
+  Index tile_bytes() const { return std::min(rows(), tile_size_) * std::min(cols(), tile_size_) * Index{sizeof(T)}; }
+  const Tile<T>& operator()(Index i, Index j) const { return tiles_[i + j * tile_rows()]; }
+  Position origin(Index i, Index j) const { return {i * tile_size_, j * tile_size_}; }
+
+  /// f(i, j) for every tile, by columns.
+  template <class F> void for_each_index(F f) const {
+    for (Index j = 0; j < tile_cols() && rows() > 0; ++j) {
+      for (Index i = 0; i < tile_rows(); ++i) f(i, j);
+    }
+  }
+
+  template <class U> Matrix<U> as() const {
+    return Matrix<U>(shape_, tile_size_, [&](Index i, Index j) { return (*this)(i, j).template as<U>(); });
+  }
+
+ private:
+  Shape shape_;
+  Index tile_size_ = 1;
+  std::vector<Tile<T>> tiles_;
+};
+
+}  // namespace starla::core

@@ -1,0 +1,59 @@
+// Everything that MPI changes. A process that no MPI launcher started is the only rank, and leaves MPI alone.
+#pragma once
+
+#include <vector>
+
+#include "codelets/support/view.hpp"
+
+struct _starpu_data_state;  // NOLINT(bugprone-reserved-identifier): StarPU's name
+struct starpu_conf;
+struct starpu_task;
+
+namespace starla::core {
+
+using DataHandle = _starpu_data_state*;
+
+/// Known before the runtime starts, and after it has ended.
+int launcher_rank();
+
+class Ranks {
+ public:
+  Ranks();
+
+  int rank() const { return rank_; }
+  int count() const { return count_; }
+  int rank_on_node() const { return rank_on_node_; }
+  int count_on_node() const { return count_on_node_; }
+  bool uses_mpi() const { return uses_mpi_; }
+  /// Deals tiles out 2-D block-cyclically.
+  int owner_of(Index tile_row, Index tile_col) const;
+
+  /// Returns StarPU's status.
+  int start_starpu(starpu_conf& conf) const;
+  /// Returns when all ranks have stopped.
+  void stop_starpu() const;
+
+  /// All ranks must register their data in the same order.
+  void register_data(DataHandle data, int owner);
+  /// Runs the task on `rank` and moves its data there and back. Returns StarPU's status.
+  int submit(starpu_task* task, int rank) const;
+  void send(DataHandle data, int rank) const;
+  void drop_remote_copies(DataHandle data) const;
+  void wait_for_tasks() const;
+
+  /// The values of all ranks, one rank after the other. Each gives the same number.
+  template <class T> std::vector<T> gather(const std::vector<T>& own) {
+    std::vector<T> all(own.size() * count_);
+    if (!own.empty()) gather_bytes(own.data(), own.size() * sizeof(T), all.data());
+    return all;
+  }
+
+ private:
+  void gather_bytes(const void* own, std::size_t bytes, void* all);
+
+  bool uses_mpi_ = false;
+  int rank_ = 0, count_ = 1, rank_on_node_ = 0, count_on_node_ = 1, grid_rows_ = 1;
+  Index next_tag_ = 0;
+};
+
+}  // namespace starla::core

@@ -1,0 +1,68 @@
+#include "tasks/room.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "codelets/support/errors.hpp"
+#include "tasks/runtime.hpp"
+
+namespace starla::core {
+namespace {
+
+constexpr Index mebibyte = Index{1} << 20;
+
+Index least_gpu_budget(Footprint footprint) {
+  const Capacity& capacity = runtime().capacity();
+  if (capacity.gpus == 0) return 0;
+  const Index tiles = capacity.streams * footprint.task_bytes + footprint.shared_bytes + mebibyte / 16;
+  Index budget = tiles;
+  while (budget < tiles + capacity.streams * stream_workspace(budget)) {
+    budget = tiles + capacity.streams * stream_workspace(budget);
+  }
+  return budget;
+}
+
+/// Spilled tiles in use get a quarter of the budget, and so do temporaries.
+Index least_host_budget(Footprint footprint) {
+  if (!runtime().host_memory().has_scratch()) return 0;
+  return 4 * std::max(std::max<Index>(runtime().capacity().cpus, 1) * footprint.task_bytes, footprint.shared_bytes);
+}
+
+}  // namespace
+
+bool fits(Footprint footprint) {
+  const Capacity& capacity = runtime().capacity();
+  return least_gpu_budget(footprint) <= capacity.gpu_memory && least_host_budget(footprint) <= capacity.host_memory;
+}
+
+void require_room(Footprint footprint) {
+  const auto require = [](const char* kind, Index least, Index budget) {
+    if (least <= budget) return;
+    throw ResourceError(fmt::format("a {} memory budget of {} is too small for this job's tasks; the least that will do is {}",
+                                    kind, format_bytes(static_cast<double>(budget)), format_bytes(static_cast<double>(least))));
+  };
+  require("GPU", least_gpu_budget(footprint), runtime().capacity().gpu_memory);
+  require("host", least_host_budget(footprint), runtime().capacity().host_memory);
+}
+
+Index stream_workspace(Index gpu_budget) {
+  return std::clamp(gpu_budget / 64 / mebibyte, Index{2}, Index{160}) * mebibyte;
+}
+
+Index default_tile(Shape shape, Index element_bytes) {
+  const Capacity& capacity = runtime().capacity();
+  const Index longest = std::max(shape.rows, shape.cols);
+  const Index ranks = runtime().ranks().count();
+  const auto enough_for_cpus = [&](Index tile) {
+    return ceil_div(longest, tile) * ceil_div(longest, tile) >= 16 * capacity.cpus * ranks;
+  };
+  // On CPUs, columns a power of two apart would collide in the caches.
+  Index tile = capacity.gpus == 0 ? 768 : (longest > 12288 || longest <= 2048 ? 2048 : 1024);
+  while (capacity.gpus == 0 && tile > 192 && !enough_for_cpus(tile)) tile /= 2;
+  // Streaming needs room well beyond the least.
+  while (tile > 64 && !fits({.task_bytes = 6 * std::min(tile, longest) * std::min(tile, longest) * element_bytes})) tile /= 2;
+  return tile;
+}
+
+}  // namespace starla::core

@@ -1,0 +1,144 @@
+// The runtime at work. runtime_start.cpp starts and stops it.
+#include "tasks/runtime.hpp"
+
+#include <fmt/format.h>
+#include <starpu.h>
+
+#include <chrono>
+#include <utility>
+
+#include "codelets/support/errors.hpp"
+
+namespace starla::core {
+namespace {
+
+/// An exception in a form that can cross ranks.
+struct Failure {
+  enum class Kind { none, argument, resource, other };
+  Kind kind = Kind::none;
+  char message[1024] = {};
+};
+
+Failure describe(const std::exception_ptr& exception) {
+  Failure failure;
+  if (!exception) return failure;
+  const auto note = [&](Failure::Kind kind, const char* message) {
+    failure.kind = kind;
+    std::snprintf(failure.message, sizeof failure.message, "%s", message);
+  };
+  try {
+    std::rethrow_exception(exception);
+  } catch (const std::invalid_argument& error) {
+    note(Failure::Kind::argument, error.what());
+  } catch (const ResourceError& error) {
+    note(Failure::Kind::resource, error.what());
+  } catch (const std::bad_alloc&) {
+    note(Failure::Kind::resource, "out of host memory");
+  } catch (const std::exception& error) {
+    note(Failure::Kind::other, error.what());
+  } catch (...) {
+    note(Failure::Kind::other, "a task threw an unknown exception");
+  }
+  return failure;
+}
+
+}  // namespace
+
+Runtime::Awake::Awake(Runtime& runtime) : runtime_(runtime) {
+  runtime_.caller_.lock();
+  if (runtime_.awake_++ == 0) starpu_resume();
+}
+
+Runtime::Awake::~Awake() {
+  if (--runtime_.awake_ == 0) {
+    runtime_.drain();
+    starpu_pause();
+  }
+  runtime_.caller_.unlock();
+}
+
+void Runtime::drain() {
+  ranks_.wait_for_tasks();
+  std::unique_lock lock(mutex_);
+  move_ended_.wait(lock, [&] { return moves_ == 0; });
+  lock.unlock();
+  ranks_.wait_for_tasks();  // those that the moves held back
+  task_window_ = Environment::number("STARPU_LIMIT_MAX_SUBMITTED_TASKS").value_or(default_task_window);
+  eviction_window_ = std::numeric_limits<Index>::max();
+}
+
+void Runtime::wait() {
+  drain();
+  throw_first_failure();
+}
+
+void Runtime::throw_first_failure() {
+  const Failure own = describe(std::exchange(failure_, nullptr));
+  failed_ = false;
+  for (const Failure& failure : ranks_.gather(std::vector{own})) {
+    if (failure.kind == Failure::Kind::argument) throw std::invalid_argument(failure.message);
+    if (failure.kind == Failure::Kind::resource) throw ResourceError(failure.message);
+    if (failure.kind == Failure::Kind::other) throw std::runtime_error(failure.message);
+  }
+}
+
+void Runtime::record_failure() noexcept {
+  const std::scoped_lock lock(mutex_);
+  if (!failed_.exchange(true)) failure_ = std::current_exception();
+}
+
+Measurement Runtime::measure(double flops, const std::function<void()>& graph) {
+  wait();
+  Counters& c = counters_;
+  c.cpu_tasks = c.cuda_tasks = c.bytes_to_gpu = c.bytes_from_gpu = 0;
+  c.flops = 0;
+  c.expected_flops = flops / ranks_.count();
+  for (auto& [node, memory] : gpu_memory_) memory.take_peak();
+
+  const auto start = std::chrono::steady_clock::now();
+  graph();
+  wait();
+  const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
+  c.expected_flops = 0;
+
+  Measurement own{elapsed.count(), c.cpu_tasks, c.cuda_tasks, c.bytes_to_gpu, c.bytes_from_gpu};
+  for (auto& [node, memory] : gpu_memory_) own.gpu_peak_bytes = std::max(own.gpu_peak_bytes, memory.take_peak());
+  Measurement total;
+  for (const Measurement& rank : ranks_.gather(std::vector{own})) {
+    total.seconds = std::max(total.seconds, rank.seconds);
+    total.cpu_tasks += rank.cpu_tasks;
+    total.cuda_tasks += rank.cuda_tasks;
+    total.bytes_to_gpu += rank.bytes_to_gpu;
+    total.bytes_from_gpu += rank.bytes_from_gpu;
+    total.gpu_peak_bytes = std::max(total.gpu_peak_bytes, rank.gpu_peak_bytes);
+  }
+  return total;
+}
+
+std::optional<double> Runtime::progress() const {
+  const double expected = counters_.expected_flops;
+  if (expected == 0) return std::nullopt;
+  return std::min(1.0, counters_.flops / expected);
+}
+
+void Runtime::wait_for_task_window() const {
+  if (starpu_task_nsubmitted() >= task_window_) starpu_task_wait_for_n_submitted(task_window_ / 8 * 7);
+}
+
+void Runtime::begin_move(Index bytes) {
+  std::unique_lock lock(mutex_);
+  move_ended_.wait(lock, [&] { return bytes == 0 || evicting_bytes_ < eviction_window_; });
+  ++moves_;
+  evicting_bytes_ += bytes;
+}
+
+void Runtime::end_move(Index bytes) {
+  const std::scoped_lock lock(mutex_);
+  --moves_;
+  evicting_bytes_ -= bytes;
+  move_ended_.notify_all();
+}
+
+Gpu& Runtime::gpu_of_this_worker() { return *gpu_of_worker_[starpu_worker_get_id()]; }
+
+}  // namespace starla::core

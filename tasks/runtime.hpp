@@ -1,0 +1,127 @@
+// The running StarPU, with its workers, budgets and ranks. A process has at most one at a time.
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <exception>
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+
+#include "tasks/environment.hpp"
+#include "tasks/gpu_memory.hpp"
+#include "tasks/host_memory.hpp"
+#include "tasks/machine.hpp"
+#include "tasks/ranks.hpp"
+
+namespace starla::core {
+
+struct Counters {
+  std::atomic<Index> cpu_tasks = 0, cuda_tasks = 0, bytes_to_gpu = 0, bytes_from_gpu = 0;
+  std::atomic<double> flops = 0, expected_flops = 0;
+};
+
+/// What a graph took, over all ranks.
+struct Measurement {
+  double seconds = 0;
+  Index cpu_tasks = 0, cuda_tasks = 0, bytes_to_gpu = 0, bytes_from_gpu = 0, gpu_peak_bytes = 0;
+};
+
+class Runtime {
+ public:
+  explicit Runtime(const Settings& settings);
+  Runtime(const Runtime&) = delete;
+  Runtime& operator=(const Runtime&) = delete;
+  ~Runtime();
+
+  /// Idle workers spin, so they run only while one of these exists. It also keeps other threads out.
+  class Awake {
+   public:
+    explicit Awake(Runtime& runtime);
+    Awake(const Awake&) = delete;
+    Awake& operator=(const Awake&) = delete;
+    ~Awake();
+
+   private:
+    Runtime& runtime_;
+  };
+
+  const Machine& machine() const { return machine_; }
+  const Capacity& capacity() const { return machine_.capacity; }
+  Ranks& ranks() { return ranks_; }
+
+  /// Waits for all work, then throws the first failure on every rank. The runtime stays usable.
+  void wait();
+  /// Runs what may fail on one rank alone. A failure is kept for wait(), and until then nothing more runs.
+  template <class F> void guard(F&& work) noexcept {
+    try {
+      if (!failed_) work();
+    } catch (...) {
+      record_failure();
+    }
+  }
+  /// Keeps the exception in flight for wait().
+  void record_failure() noexcept;
+
+  /// Times the tasks that `graph` submits. `flops` is their total, for progress().
+  Measurement measure(double flops, const std::function<void()>& graph);
+  /// The finished share of the graph being measured, if there is one. Any thread may ask.
+  std::optional<double> progress() const;
+
+  /// Until the next wait(), lets only so many tasks be unfinished, so that prefetching for later
+  /// ones does not evict what is needed next.
+  void narrow_task_window(Index tasks) { task_window_ = std::min(task_window_, tasks); }
+  /// Until the next wait(), lets only so many bytes of tiles be on their way off the GPU.
+  void set_eviction_window(Index bytes) { eviction_window_ = bytes; }
+
+  // The rest serves tiles and tasks.
+  Counters& counters() { return counters_; }
+  HostMemory& host_memory() { return *host_memory_; }
+  GpuMemory& gpu_memory(unsigned node) { return gpu_memory_.at(node); }
+  const std::vector<unsigned>& gpu_nodes() const { return gpu_nodes_; }
+  Gpu& gpu_of_this_worker();
+  double cpu_rate() const { return cpu_rate_; }
+  void wait_for_task_window() const;
+  /// Brackets a move of data that no task waits for. Only evictions give their `bytes`.
+  void begin_move(Index bytes);
+  void end_move(Index bytes);
+
+ private:
+  static constexpr Index default_task_window = 8192;
+
+  void prepare(const Settings& settings);
+  void start(const Settings& settings);
+  void start_gpus(const Settings& settings);
+  void agree_on_capacity();
+  void stop() noexcept;
+  void drain();
+  void throw_first_failure();
+
+  Environment environment_;
+  Ranks ranks_;
+  Machine machine_;
+  std::string trace_folder_;
+  bool started_ = false;
+  int blas_threads_before_ = 0;
+  double cpu_rate_ = 0;
+
+  std::optional<HostMemory> host_memory_;
+  std::map<unsigned, GpuMemory> gpu_memory_;
+  std::vector<unsigned> gpu_nodes_;
+  std::vector<std::shared_ptr<Gpu>> gpu_of_worker_;
+  Counters counters_;
+
+  std::recursive_mutex caller_;
+  int awake_ = 0;
+
+  std::mutex mutex_;
+  std::condition_variable move_ended_;
+  Index moves_ = 0, evicting_bytes_ = 0, eviction_window_ = 0, task_window_ = 0;
+  std::atomic<bool> failed_ = false;
+  std::exception_ptr failure_;
+};
+
+Runtime& runtime();
+
+}  // namespace starla::core

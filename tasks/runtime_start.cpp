@@ -1,0 +1,195 @@
+// Starts and stops the runtime.
+#include <fmt/format.h>
+#include <starpu.h>
+
+#include <algorithm>
+
+#include "codelets/support/errors.hpp"
+#include "codelets/support/gpu_driver.hpp"
+#include "codelets/support/openblas.hpp"
+#include "tasks/room.hpp"
+#include "tasks/runtime.hpp"
+#include "tasks/trace.hpp"
+
+namespace starla::core {
+namespace {
+
+std::atomic<Runtime*> current = nullptr;
+
+std::optional<Index> chosen(std::optional<Index> setting, const char* variable, Index unit = 1) {
+  if (setting) return setting;
+  const auto value = Environment::number(variable);
+  return value ? std::optional(*value * unit) : std::nullopt;
+}
+
+/// Ranks on one node take their own GPUs where there are enough, and share them otherwise.
+Index choose_gpus(const Settings& settings, const Ranks& ranks, Environment& environment) {
+  const Index present = settings.gpus == 0 ? 0 : std::min<Index>(std::ssize(gpu_driver::devices()), STARPU_MAXCUDADEVS);
+  if (settings.gpus && *settings.gpus > present) {
+    throw ResourceError(fmt::format("{} GPUs were asked for, and {} can be used", *settings.gpus, present));
+  }
+  const Index share = std::max<Index>(present / ranks.count_on_node(), 1);
+  const Index gpus = std::min(chosen(settings.gpus, "STARPU_NCUDA").value_or(share), present);
+  environment.set("STARPU_NCUDA", std::to_string(gpus));
+  if (gpus > 0 && ranks.count_on_node() > 1) {
+    std::vector<Index> devices(gpus);
+    for (Index k = 0; k < gpus; ++k) devices[k] = (ranks.rank_on_node() * gpus + k) % present;
+    environment.set_default("STARPU_WORKERS_CUDAID", fmt::format("{}", fmt::join(devices, " ")));
+  }
+  return gpus;
+}
+
+/// Beside GPUs, each of them and the submitting thread keep a core.
+Index choose_cpus(const Settings& settings, const Ranks& ranks, const Topology& topology, Index gpus,
+                  Environment& environment) {
+  const Index cores = topology.cores / (topology.whole_node ? ranks.count_on_node() : 1);
+  const Index spare = gpus > 0 ? std::max<Index>(cores - gpus - 1, 0) : std::max<Index>(cores, 1);
+  const Index cpus = chosen(chosen(settings.cpus, "STARPU_NCPU"), "STARPU_NCPUS").value_or(std::min<Index>(spare, STARPU_MAXCPUS));
+  if (cpus > STARPU_MAXCPUS) {
+    throw ResourceError(fmt::format("{} CPU workers were asked for, and this StarPU allows {}", cpus, STARPU_MAXCPUS));
+  }
+  environment.set("STARPU_NCPU", std::to_string(cpus));
+  // Bound workers of different processes would land on the same cores.
+  if (ranks.count_on_node() > 1 || cpus < spare || cpus + gpus > cores) environment.set_default("STARPU_WORKERS_NOBIND", "1");
+  return cpus;
+}
+
+void set_starpu_defaults(Environment& environment, bool with_gpus) {
+  environment.set_default("STARPU_SCHED", with_gpus ? "dmdas" : "lws");
+  environment.set_default("STARPU_NWORKER_PER_CUDA", "4");
+  environment.set_default("STARPU_SILENT", "1");
+  // Graphs say when a tile should go home; StarPU's guesses would only load the bus.
+  environment.set_default("STARPU_MINIMUM_CLEAN_BUFFERS", "0");
+  environment.set_default("STARPU_TARGET_CLEAN_BUFFERS", "0");
+  environment.set("STARPU_PERF_MODEL_DIR", calibration_folder());
+  if (with_gpus && Environment::number("STARPU_NWORKER_PER_CUDA") == 0) {
+    throw std::invalid_argument("STARPU_NWORKER_PER_CUDA=0 leaves the GPUs without a worker");
+  }
+}
+
+template <class F> void on_each_gpu_worker(F work) {
+  starpu_execute_on_each_worker_ex([](void* f) { (*static_cast<F*>(f))(starpu_worker_get_id()); }, &work, STARPU_CUDA, "set-up");
+}
+
+}  // namespace
+
+Runtime& runtime() { return *current; }
+
+Runtime::Runtime(const Settings& settings) : trace_folder_(settings.trace) {
+  if (Runtime* none = nullptr; !current.compare_exchange_strong(none, this)) {
+    throw std::invalid_argument("a runtime is running already; it lasts as long as any of its matrices");
+  }
+  try {
+    start(settings);
+  } catch (...) {
+    stop();
+    throw;
+  }
+  starpu_pause();
+}
+
+Runtime::~Runtime() {
+  starpu_resume();
+  stop();
+}
+
+void Runtime::prepare(const Settings& settings) {
+  Environment::validate();
+  Capacity& capacity = machine_.capacity;
+  machine_.topology = read_topology();
+  capacity.gpus = choose_gpus(settings, ranks_, environment_);
+  capacity.cpus = choose_cpus(settings, ranks_, machine_.topology, capacity.gpus, environment_);
+  if (capacity.cpus + capacity.gpus == 0) throw ResourceError("there is no worker: no CPU and no GPU is in use");
+  const Index available = machine_.topology.memory / ranks_.count_on_node();
+  capacity.host_memory = std::min(available, chosen(settings.host_memory, "STARPU_LIMIT_CPU_MEM", 1 << 20).value_or(available));
+  host_memory_.emplace(capacity.host_memory, settings.scratch);
+  set_starpu_defaults(environment_, capacity.gpus > 0);
+  if (!trace_folder_.empty()) start_trace(trace_folder_, environment_);
+
+  blas_threads_before_ = openblas::set_threads(1);
+  if (capacity.cpus > 0) {
+    cpu_rate_ = openblas::measure_rate();
+    if (const auto warning = openblas::kernel_warning()) machine_.warnings.push_back(*warning);
+  }
+}
+
+void Runtime::start(const Settings& settings) {
+  guard([&] { prepare(settings); });
+  throw_first_failure();
+  starpu_conf conf{};
+  starpu_conf_init(&conf);
+  conf.catch_signals = 0;
+  if (const int status = ranks_.start_starpu(conf); status != 0) {
+    throw ResourceError(fmt::format("StarPU did not start: {}", std::strerror(-status)));
+  }
+  started_ = true;
+  machine_.capacity.cpus = starpu_cpu_worker_get_count();
+  machine_.scheduler = starpu_sched_ctx_get_sched_policy(0)->policy_name;
+  machine_.starpu_version = fmt::format("{}.{}.{}", STARPU_MAJOR_VERSION, STARPU_MINOR_VERSION, STARPU_RELEASE_VERSION);
+  guard([&] { start_gpus(settings); });
+  wait();
+  agree_on_capacity();
+}
+
+void Runtime::start_gpus([[maybe_unused]] const Settings& settings) {
+#ifdef STARLA_CUDA
+  Capacity& capacity = machine_.capacity;
+  if (capacity.gpus == 0) return;
+  const std::vector<GpuProperties> present = gpu_driver::devices();
+  const Index sharers = ceil_div(ranks_.count_on_node() * capacity.gpus, std::ssize(present));
+  capacity.gpu_memory = chosen(settings.gpu_memory, "STARPU_LIMIT_CUDA_MEM", 1 << 20).value_or(std::numeric_limits<Index>::max());
+  for (unsigned node = 0; node < starpu_memory_nodes_get_count(); ++node) {
+    if (starpu_node_get_kind(node) != STARPU_CUDA_RAM) continue;
+    const int device = starpu_memory_node_get_devid(node);
+    const Index free = gpu_driver::free_memory(device) / sharers;
+    const Index left_to_libraries = std::min(free / 4, free / 50 + (Index{512} << 20));
+    capacity.gpu_memory = std::min(capacity.gpu_memory, free - left_to_libraries);
+    gpu_nodes_.push_back(node);
+    machine_.gpus.push_back(present[device]);
+  }
+  capacity.gpus = std::ssize(gpu_nodes_);
+  capacity.streams = starpu_cuda_worker_get_count() / capacity.gpus;
+  const Index workspace = stream_workspace(capacity.gpu_memory);
+  capacity.gpu_workspace = capacity.streams * workspace;
+  // A budget below the workspaces is refused later, by a job that knows the least it needs.
+  const Index budget = std::max(capacity.gpu_memory, capacity.gpu_workspace);
+  for (const unsigned node : gpu_nodes_) gpu_memory_.try_emplace(node, starpu_memory_node_get_devid(node), budget);
+
+  gpu_of_worker_.resize(starpu_worker_get_count());
+  on_each_gpu_worker([&](int worker) {
+    guard([&] {
+      auto* memory = static_cast<std::byte*>(gpu_memory(starpu_worker_get_memory_node(worker)).allocate(workspace));
+      if (memory == nullptr) throw ResourceError("the GPU has no memory left for a workspace");
+      gpu_of_worker_[worker] =
+          std::make_shared<Gpu>(starpu_cuda_get_local_stream(), present[starpu_worker_get_devid(worker)], memory, workspace);
+    });
+  });
+#endif
+}
+
+void Runtime::agree_on_capacity() {
+  Capacity& own = machine_.capacity;
+  for (const Capacity& other : ranks_.gather(std::vector{own})) {
+    own.cpus = std::min(own.cpus, other.cpus);
+    own.host_memory = std::min(own.host_memory, other.host_memory);
+    if (other.gpus == 0) continue;
+    own.gpu_memory = own.gpus > 0 ? std::min(own.gpu_memory, other.gpu_memory) : other.gpu_memory;
+    own.gpus = own.gpus > 0 ? std::min(own.gpus, other.gpus) : other.gpus;
+    own.streams = std::max(own.streams, other.streams);
+    own.gpu_workspace = std::max(own.gpu_workspace, other.gpu_workspace);
+  }
+}
+
+void Runtime::stop() noexcept {
+  if (started_) {
+    drain();
+    if (!gpu_of_worker_.empty()) on_each_gpu_worker([&](int worker) { gpu_of_worker_[worker].reset(); });
+    ranks_.stop_starpu();
+    gpu_memory_.clear();
+    if (!trace_folder_.empty() && ranks_.rank() == 0) finish_trace(trace_folder_, ranks_.count());
+  }
+  if (blas_threads_before_ > 0) openblas::set_threads(blas_threads_before_);
+  current = nullptr;
+}
+
+}  // namespace starla::core

@@ -1,0 +1,116 @@
+#include "tasks/submit.hpp"
+
+#include <fmt/format.h>
+#include <starpu.h>
+
+#include <algorithm>
+#include <limits>
+
+#include "codelets/support/errors.hpp"
+#include "tasks/cost_model.hpp"
+#include "tasks/runtime.hpp"
+
+namespace starla::core::detail {
+namespace {
+
+struct Job {
+  std::unique_ptr<Body> body;
+  Load load;
+  std::size_t operands;
+};
+
+void run_on_cpu(void** buffers, void* argument) {
+  const Job& job = *static_cast<Job*>(argument);
+  runtime().guard([&] { job.body->cpu(buffers); });
+  for (std::size_t k = 0; k < job.operands; ++k) static_cast<TileBuffer*>(buffers[k])->page_out();
+  ++runtime().counters().cpu_tasks;
+}
+
+[[maybe_unused]] void run_on_gpu(void** buffers, void* argument) {
+  runtime().guard([&] { static_cast<Job*>(argument)->body->cuda(runtime().gpu_of_this_worker(), buffers); });
+  ++runtime().counters().cuda_tasks;
+}
+
+void finish(void* argument) {
+  const std::unique_ptr<Job> job(static_cast<Job*>(argument));
+  runtime().counters().flops += job->load.cost.flops;
+}
+
+double microseconds(starpu_task* task, starpu_perfmodel_arch* arch, unsigned /*implementation*/) {
+  const Load& load = static_cast<Job*>(task->cl_arg)->load;
+  return 1e6 * (arch->devices[0].type == STARPU_CPU_WORKER ? cpu_seconds(load) : gpu_seconds(load));
+}
+
+struct Codelet {
+  starpu_codelet codelet{};
+  starpu_perfmodel model{};
+};
+
+/// One for each name, which is what traces show.
+starpu_codelet* codelet_named(const char* name) {
+  static std::map<std::string_view, Codelet> codelets;
+  const auto [entry, is_new] = codelets.try_emplace(name);
+  auto& [codelet, model] = entry->second;
+  if (is_new) {
+    model.type = STARPU_PER_ARCH;
+    model.arch_cost_function = microseconds;
+    model.symbol = name;
+    codelet.name = name;
+    codelet.model = &model;
+    codelet.nbuffers = STARPU_VARIABLE_NBUFFERS;
+    codelet.cpu_funcs[0] = run_on_cpu;
+#ifdef STARLA_CUDA
+    codelet.cuda_funcs[0] = run_on_gpu;
+    codelet.cuda_flags[0] = STARPU_CUDA_ASYNC;
+#endif
+  }
+  return &codelet;
+}
+
+starpu_data_access_mode mode_of(const Operand& operand) {
+  if (operand.access == Access::read) return STARPU_R;
+  const bool replaces_all = operand.access == Access::write && operand.shape == operand.handle->layout().shape;
+  return operand.handle->overwrite() && !replaces_all ? STARPU_RW : STARPU_W;
+}
+
+Load load_of(Cost cost, std::span<const Operand> operands) {
+  Load load{.cost = cost};
+  for (const auto* operand = operands.data(); operand != operands.data() + operands.size(); ++operand) {
+    const TileBuffer& tile = operand->handle->layout();
+    load.touched_bytes += operand->shape.size() * tile.element_bytes;
+    const auto same_tile = [&](const Operand& other) { return other.handle == operand->handle; };
+    if (std::none_of(operands.data(), operand, same_tile)) load.held_bytes += tile.bytes();
+  }
+  return load;
+}
+
+}  // namespace
+
+void submit(const char* name, Priority priority, Cost cost, std::span<const Operand> operands, std::unique_ptr<Body> body) {
+  const Load load = load_of(cost, operands);
+  const Capacity& capacity = runtime().capacity();
+  if (capacity.gpus > 0 && load.held_bytes > capacity.gpu_tile_memory()) {
+    throw ResourceError(fmt::format("one {} task needs a GPU memory budget of at least {}", name,
+                                    format_bytes(static_cast<double>(load.held_bytes + capacity.gpu_workspace))));
+  }
+  runtime().wait_for_task_window();
+
+  starpu_task* task = starpu_task_create();
+  task->cl = codelet_named(name);
+  task->flops = cost.flops;
+  constexpr Index most = std::numeric_limits<int>::max() / 2;
+  task->priority = static_cast<int>(std::clamp(priority.value, -most, most));
+  for (const Operand& operand : operands) {
+    task->handles[task->nbuffers] = operand.handle->data();
+    task->modes[task->nbuffers++] = mode_of(operand);
+  }
+  const auto writes = [](const Operand& operand) { return operand.access != Access::read; };
+  const int rank = std::find_if(operands.begin(), operands.end(), writes)->handle->owner();
+  if (rank == runtime().ranks().rank()) {
+    task->cl_arg = task->callback_arg = new Job{std::move(body), load, operands.size()};
+    task->callback_func = finish;
+  }
+  if (runtime().ranks().submit(task, rank) != 0) throw ResourceError(fmt::format("no worker can run a {} task", name));
+}
+
+}  // namespace starla::core::detail

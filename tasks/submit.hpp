@@ -1,0 +1,96 @@
+// Turns a codelet struct into a StarPU task. The signature of its `cpu` gives the operands.
+#pragma once
+
+#include <array>
+#include <memory>
+#include <span>
+#include <tuple>
+
+#include "codelets/support/cost.hpp"
+#include "codelets/support/device.hpp"
+#include "tasks/tile.hpp"
+
+namespace starla::core {
+
+/// Of the tasks that are ready, higher ones run first.
+struct Priority {
+  Index value = 0;
+};
+
+namespace detail {
+
+enum class Access { read, update, write };
+
+struct Operand {
+  Handle* handle;
+  Access access;
+  Shape shape;
+};
+
+struct Body {
+  virtual ~Body() = default;
+  virtual void cpu(void** buffers) const = 0;
+  virtual void cuda(Gpu& gpu, void** buffers) const = 0;
+};
+
+void submit(const char* name, Priority priority, Cost cost, std::span<const Operand> operands, std::unique_ptr<Body> body);
+
+template <class Parameter> using TileFor = Tile<std::remove_const_t<typename Parameter::Element>>;
+
+template <class Parameter> constexpr Access access_of = Access::read;
+template <class T> constexpr Access access_of<InOut<T>> = Access::update;
+template <class T> constexpr Access access_of<Out<T>> = Access::write;
+
+template <class Codelet, class... Parameters> class BodyOf final : public Body {
+ public:
+  explicit BodyOf(const Codelet& codelet, const TileFor<Parameters>&... tiles)
+      : codelet_(codelet), blocks_{Block{tiles.origin(), tiles.shape()}...} {}
+
+  void cpu(void** buffers) const override {
+    std::apply([&](auto... views) { codelet_.cpu(views...); }, views_of(buffers));
+  }
+  void cuda([[maybe_unused]] Gpu& gpu, [[maybe_unused]] void** buffers) const override {
+#ifdef STARLA_CUDA
+    std::apply([&](auto... views) { codelet_.cuda(gpu, views...); }, views_of(buffers));
+#endif
+  }
+
+ private:
+  struct Block {
+    Position origin;
+    Shape shape;
+  };
+
+  template <class Parameter> Parameter view_of(void** buffers, std::size_t k) const {
+    using T = typename Parameter::Element;
+    const auto& tile = *static_cast<TileBuffer*>(buffers[k]);
+    const Block& b = blocks_[k];
+    const View<T> whole{static_cast<T*>(tile.data), tile.shape.rows, tile.shape.cols, tile.shape.rows};
+    return Parameter{whole.block(b.origin.row, b.origin.col, b.shape.rows, b.shape.cols)};
+  }
+  std::tuple<Parameters...> views_of(void** buffers) const {
+    return [&]<std::size_t... k>(std::index_sequence<k...>) {
+      return std::tuple(view_of<Parameters>(buffers, k)...);
+    }(std::index_sequence_for<Parameters...>{});
+  }
+
+  Codelet codelet_;
+  std::array<Block, sizeof...(Parameters)> blocks_;
+};
+
+template <class Codelet, class... Parameters>
+void submit(Priority priority, const Codelet& codelet, void (Codelet::* /*signature*/)(Parameters...) const,
+            const TileFor<Parameters>&... tiles) {
+  const std::array operands{Operand{&tiles.handle(), access_of<Parameters>, tiles.shape()}...};
+  submit(Codelet::name, priority, codelet.cost(tiles.shape()...), operands,
+         std::make_unique<BodyOf<Codelet, Parameters...>>(codelet, tiles...));
+}
+
+}  // namespace detail
+
+/// Queues a task behind the earlier ones that use its tiles. It runs on the owner of the first tile it writes.
+template <class Codelet, class... T> void submit(Priority priority, const Codelet& codelet, const Tile<T>&... tiles) {
+  detail::submit(priority, codelet, &Codelet::cpu, tiles...);
+}
+
+}  // namespace starla::core

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <vector>
+
+#include "tasks/runtime.hpp"
+#include "tasks/tile.hpp"
+
+namespace starla::core {
+
+/// Waits for tiles of one entry each and joins them by += in their order, to the same bits on every rank.
+template <class Sum> Sum read_sum(const std::vector<Tile<Sum>>& parts) {
+  runtime().wait();
+  std::vector<Sum> own(parts.size());
+  for (std::size_t k = 0; k < parts.size(); ++k) {
+    parts[k].handle().visit(false, [&](void* data) { own[k] = parts[k].view(data)(0); });
+  }
+  const std::vector<Sum> all = runtime().ranks().gather(own);
+  Sum sum{};
+  for (std::size_t k = 0; k < parts.size(); ++k) sum += all[parts[k].owner() * parts.size() + k];
+  return sum;
+}
+
+}  // namespace starla::core

@@ -1,0 +1,121 @@
+#include "tasks/tile_interface.hpp"
+
+#include <starpu.h>
+
+#include <cerrno>
+#include <cstdio>
+
+#include "tasks/runtime.hpp"
+
+namespace starla::core {
+namespace {
+
+TileBuffer& tile_of(void* buffer) { return *static_cast<TileBuffer*>(buffer); }
+TileBuffer& tile_of(DataHandle data) { return tile_of(starpu_data_get_interface_on_node(data, STARPU_MAIN_RAM)); }
+bool is_gpu(unsigned node) { return starpu_node_get_kind(node) == STARPU_CUDA_RAM; }
+
+void register_copies(DataHandle data, int home, void* original) {
+  for (int node = 0; node < STARPU_MAXNODES; ++node) {
+    TileBuffer& copy = tile_of(starpu_data_get_interface_on_node(data, node));
+    copy = tile_of(original);
+    if (node != home) copy = {.shape = copy.shape, .element_bytes = copy.element_bytes};
+  }
+}
+
+void* allocate_on_host(TileBuffer& tile) {
+  HostMemory& host = runtime().host_memory();
+  // After a failure no body runs, but StarPU still needs memory to finish the graph.
+  for (const bool spilled : {host.should_spill(tile.bytes()), false}) {
+    try {
+      tile.spilled = spilled;
+      return host.allocate(tile.bytes(), spilled);
+    } catch (...) {
+      runtime().record_failure();
+    }
+  }
+  return nullptr;
+}
+
+starpu_ssize_t allocate(void* buffer, unsigned node) {
+  TileBuffer& tile = tile_of(buffer);
+  tile.data = is_gpu(node) ? runtime().gpu_memory(node).allocate(tile.bytes()) : allocate_on_host(tile);
+  return tile.data != nullptr ? tile.bytes() : -ENOMEM;
+}
+
+void release(void* buffer, unsigned node) {
+  TileBuffer& tile = tile_of(buffer);
+  if (is_gpu(node)) runtime().gpu_memory(node).release(tile.data);
+  else runtime().host_memory().release(tile.data, tile.bytes(), tile.spilled);
+  tile.data = nullptr;
+}
+
+void take_over(void* buffer, const void* evicted, unsigned /*node*/) {
+  tile_of(buffer).data = static_cast<const TileBuffer*>(evicted)->data;
+  tile_of(buffer).spilled = static_cast<const TileBuffer*>(evicted)->spilled;
+}
+
+int transfer(void* source, unsigned from, void* target, unsigned to, void* channel) {
+  const Index bytes = tile_of(source).bytes();
+  if (is_gpu(to) && !is_gpu(from)) runtime().counters().bytes_to_gpu += bytes;
+  if (is_gpu(from) && !is_gpu(to)) runtime().counters().bytes_from_gpu += bytes;
+  const int status = starpu_interface_copy(reinterpret_cast<uintptr_t>(tile_of(source).data), 0, from,
+                                           reinterpret_cast<uintptr_t>(tile_of(target).data), 0, to, bytes, channel);
+  starpu_interface_data_copy(from, to, bytes);
+  tile_of(source).page_out();
+  tile_of(target).page_out();
+  return status;
+}
+
+// MPI unpacks a tile that arrives before its receive is posted.
+int peek(DataHandle data, unsigned node, void* packed, size_t bytes) {
+  std::memcpy(tile_of(starpu_data_get_interface_on_node(data, node)).data, packed, bytes);
+  return 0;
+}
+
+starpu_data_interface_ops make_interface() {
+  static starpu_data_copy_methods copying{};
+  copying.any_to_any = transfer;
+  static char name[] = "tile";
+
+  starpu_data_interface_ops ops{};
+  ops.register_data_handle = register_copies;
+  ops.allocate_data_on_node = allocate;
+  ops.free_data_on_node = release;
+  ops.reuse_data_on_node = take_over;
+  ops.copy_methods = &copying;
+  ops.to_pointer = [](void* buffer, unsigned) { return tile_of(buffer).data; };
+  ops.get_size = [](DataHandle data) { return static_cast<size_t>(tile_of(data).bytes()); };
+  ops.footprint = [](DataHandle data) {
+    const Index bytes = tile_of(data).bytes();
+    return starpu_hash_crc32c_be_n(&bytes, sizeof bytes, 0);
+  };
+  ops.compare = [](void* a, void* b) { return tile_of(a).bytes() == tile_of(b).bytes() ? 1 : 0; };
+  ops.describe = [](void* buffer, char* text, size_t size) -> starpu_ssize_t {
+    const TileBuffer& tile = tile_of(buffer);
+    return std::snprintf(text, size, "M%ldx%ldx%ld", tile.shape.rows, tile.shape.cols, tile.element_bytes);
+  };
+  ops.peek_data = peek;
+  ops.unpack_data = [](DataHandle data, unsigned node, void* packed, size_t bytes) {
+    peek(data, node, packed, bytes);
+    starpu_free_on_node_flags(node, reinterpret_cast<uintptr_t>(packed), bytes, 0);
+    return 0;
+  };
+  ops.interfaceid = static_cast<starpu_data_interface_id>(starpu_data_interface_get_next_id());
+  ops.interface_size = sizeof(TileBuffer);
+  ops.dontcache = 1;
+  ops.name = name;
+  return ops;
+}
+
+}  // namespace
+
+void TileBuffer::page_out() const {
+  if (spilled) HostMemory::page_out(data, bytes());
+}
+
+starpu_data_interface_ops& tile_interface() {
+  static starpu_data_interface_ops ops = make_interface();
+  return ops;
+}
+
+}  // namespace starla::core

@@ -1,0 +1,25 @@
+// How StarPU allocates and moves a tile. Unlike its own matrix interface, this one has 64-bit sizes,
+// draws on our budgets and counts the bytes that cross the bus.
+#pragma once
+
+#include "codelets/support/view.hpp"
+
+struct starpu_data_interface_ops;
+
+namespace starla::core {
+
+/// One copy of a tile, with contiguous columns.
+struct TileBuffer {
+  void* data = nullptr;
+  Shape shape;
+  Index element_bytes = 0;
+  bool spilled = false;  ///< `data` maps a scratch file
+
+  Index bytes() const { return shape.size() * element_bytes; }
+  /// Called after every use, so that spilled tiles take RAM only while in use.
+  void page_out() const;
+};
+
+starpu_data_interface_ops& tile_interface();
+
+}  // namespace starla::core

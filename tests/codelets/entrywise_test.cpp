@@ -1,0 +1,69 @@
+#include "codelets/asymmetry.hpp"
+#include "codelets/clear.hpp"
+#include "codelets/complete.hpp"
+#include "codelets/copy.hpp"
+#include "codelets/generate.hpp"
+#include "codelets/probe.hpp"
+#include "codelets/shift.hpp"
+#include "tests/support/both_bodies.hpp"
+
+namespace starla::test {
+namespace {
+
+using namespace core;
+
+template <class T> using EntrywiseCuda = CudaBodies<T>;
+TYPED_TEST_SUITE(EntrywiseCuda, ArithmeticTypes);
+
+TYPED_TEST(EntrywiseCuda, CopiesMatchCpu) {
+  using T = TypeParam;
+  const Array<T> a = random_array<T>(130, 130);
+  const Array<Wide<T>> x = random_array<Wide<T>>(130, 16);
+  EXPECT_EQ(bodies_differ<0>(Clear<T>{}, a), 0);
+  EXPECT_EQ(bodies_differ<0>(Shift<T>{0.5}, a), 0);
+  for (const Part part : {Part::all, Part::lower, Part::upper, Part::hermitian}) {
+    EXPECT_EQ(bodies_differ<0>(Complete<T>{part}, a), 0);
+    for (const Op op : {Op::none, Op::adjoint}) {
+      EXPECT_EQ(bodies_differ<1>(Copy<T>{{op, part}}, a, a), 0);
+      EXPECT_LT(bodies_differ<2>(Probe<T>{op, part, 0.25}, a, x, x), 1e-14);
+    }
+  }
+}
+
+TYPED_TEST(EntrywiseCuda, GeneratorsMatchCpu) {
+  using T = TypeParam;
+  using Kind = Formula::Kind;
+  for (const Kind kind : {Kind::normal, Kind::spd, Kind::spectrum, Kind::kms, Kind::minij, Kind::grid}) {
+    const Formula formula{kind, {120, 120}, 7, kind == Kind::kms ? -0.5 : 1e3, {4, 5, 6}};
+    EXPECT_LT(bodies_differ<0>(Generate<T>{formula, {20, 10}}, Array<T>(100, 90)), 10 * core::epsilon<T>);
+  }
+}
+
+TYPED_TEST(EntrywiseCuda, SurveysMatchCpu) {
+  using T = TypeParam;
+  const auto expect_same = [](Array<Findings> cpu, Array<Findings> gpu) {
+    EXPECT_EQ(cpu(0).where.row, gpu(0).where.row);
+    EXPECT_EQ(cpu(0).where.col, gpu(0).where.col);
+    EXPECT_EQ(std::isnan(cpu(0).worst), std::isnan(gpu(0).worst));
+    if (std::isfinite(cpu(0).worst)) {
+      EXPECT_NEAR(static_cast<double>(cpu(0).squares.root() / gpu(0).squares.root()), 1, 1e-12);
+    }
+  };
+  Array<T> a = random_array<T>(500, 500);
+  const Array<Findings> out(1, 1);
+  expect_same(std::get<2>(on_cpu(Asymmetry<T>{}, a, a, out)), std::get<2>(on_gpu(Asymmetry<T>{}, a, a, out)));
+  for (const float planted : {9.F, INFINITY, NAN}) {
+    a(400, 17) = a(3, 333) = planted;
+    expect_same(std::get<1>(on_cpu(Survey<T>{{5, 6}}, a, out)), std::get<1>(on_gpu(Survey<T>{{5, 6}}, a, out)));
+  }
+}
+
+TEST(CopyCuda, RoundsLikeCpu) {
+  SKIP_WITHOUT_GPU();
+  EXPECT_EQ(bodies_differ<1>(Copy<float, Half>{}, random_array<float>(99, 99), Array<Half>(99, 99)), 0);
+  EXPECT_EQ(bodies_differ<1>(Copy<Half, float>{}, random_array<Half>(99, 99), Array<float>(99, 99)), 0);
+  EXPECT_EQ(bodies_differ<1>(Copy<BFloat16, float>{}, random_array<BFloat16>(99, 99), Array<float>(99, 99)), 0);
+}
+
+}  // namespace
+}  // namespace starla::test

@@ -1,0 +1,88 @@
+#include "codelets/gemm.hpp"
+#include "codelets/herk.hpp"
+#include "codelets/lauum.hpp"
+#include "codelets/potrf.hpp"
+#include "codelets/trmm.hpp"
+#include "codelets/trsm.hpp"
+#include "codelets/trtri.hpp"
+#include "tests/support/both_bodies.hpp"
+
+namespace starla::test {
+namespace {
+
+using namespace core;
+constexpr auto strict = core::Math::strict;
+constexpr auto fast = core::Math::fast;
+
+template <class T> using TriangularCuda = CudaBodies<T>;
+TYPED_TEST_SUITE(TriangularCuda, ArithmeticTypes);
+
+TYPED_TEST(TriangularCuda, MatchesCpu) {
+  using T = TypeParam;
+  const double tolerance = 50 * core::epsilon<T>;
+  for (const Index n : {1, 31, 64, 100, 700}) {
+    SCOPED_TRACE(n);
+    const Array<T> l = random_array<T>(n, n, 4 * std::sqrt(static_cast<float>(n)) + 4);
+    const Array<T> wide = random_array<T>(n, 77);
+    const Array<T> tall = random_array<T>(77, n);
+    for (const Op op : {Op::none, Op::adjoint}) {
+      EXPECT_LT(bodies_differ<1>(Trsm<T>{Side::left, op, strict}, l, wide), tolerance);
+      EXPECT_LT(bodies_differ<1>(Trsm<T>{Side::right, op, strict}, l, tall), tolerance);
+      EXPECT_LT(bodies_differ<1>(Trmm<T>{op, -1, strict}, l, wide), tolerance);
+      EXPECT_LT((bodies_differ<1, true>(Herk<T>{op, -1, strict}, op == Op::none ? wide : tall, l)), tolerance);
+      EXPECT_LT(bodies_differ<2>(Gemm<T>{{.op_a = op, .alpha = 2, .beta = -1}}, l, wide, wide), tolerance);
+    }
+    EXPECT_LT((bodies_differ<0, true>(Trtri<T>{}, l)), tolerance);
+    EXPECT_LT((bodies_differ<0, true>(Lauum<T>{}, l)), tolerance);
+    EXPECT_LT((bodies_differ<0, true>(Potrf<T>{0}, l, Array<Pivots>(1, 1))), tolerance);
+  }
+}
+
+TYPED_TEST(TriangularCuda, FindsTheSameFailedPivot) {
+  for (const float bad : {-1.F, 0.F, NAN}) {
+    Array<TypeParam> a = random_array<TypeParam>(300, 300, 100);
+    a(199, 199) = bad;
+    EXPECT_EQ(std::get<1>(on_cpu(Potrf<TypeParam>{1000}, a, Array<Pivots>(1, 1)))(0).first_failure, 1199);
+    EXPECT_EQ(std::get<1>(on_gpu(Potrf<TypeParam>{1000}, a, Array<Pivots>(1, 1)))(0).first_failure, 1199);
+  }
+}
+
+TEST(GemmCuda, StrictNeverUsesTf32) {
+  SKIP_WITHOUT_GPU();
+  Array<float> a(256, 256);
+  Array<float> ones(256, 256);
+  std::fill(a.entries.begin(), a.entries.end(), 1 + 0x1p-12F);
+  std::fill(ones.entries.begin(), ones.entries.end(), 1.F);
+  EXPECT_EQ(std::get<2>(on_gpu(Gemm<float>{{.op_a = Op::adjoint, .beta = 0}}, a, ones, ones))(255, 7), 256.0625F);
+}
+
+TEST(GemmCuda, FastKeepsEveryEntryOfBadlyScaledOperands) {
+  SKIP_WITHOUT_GPU();
+  const Shape c{601, 530};
+  const Index inner = 1301;
+  const auto scale = [](Index k) { return std::ldexp(1.F, static_cast<int>(k * 7 % 61) - 30); };
+  for (const Op op_a : {Op::none, Op::adjoint}) {
+    for (const Op op_b : {Op::none, Op::adjoint}) {
+      const auto scaled = [&](Index outer, bool inner_is_row, bool divide) {
+        Array<float> x = inner_is_row ? random_array<float>(inner, outer) : random_array<float>(outer, inner);
+        for_each_entry(Cpu{}, {outer, inner}, [&](Index i, Index k) {
+          (inner_is_row ? x(k, i) : x(i, k)) *= divide ? scale(i) / scale(k) : scale(i) * scale(k);
+        });
+        return x;
+      };
+      const Array<float> a = scaled(c.rows, op_a == Op::adjoint, false);
+      const Array<float> b = scaled(c.cols, op_b == Op::none, true);
+      const Gemm<float> gemm{{.op_a = op_a, .op_b = op_b, .alpha = -1, .math = fast}};
+      Array<float> expected = std::get<2>(on_cpu(gemm, a, b, Array<float>(c.rows, c.cols)));
+      Array<float> found = std::get<2>(on_gpu(gemm, a, b, Array<float>(c.rows, c.cols)));
+      for_each_entry(Cpu{}, c, [&](Index i, Index j) {
+        expected(i, j) /= scale(i) * scale(j);
+        found(i, j) /= scale(i) * scale(j);
+      });
+      EXPECT_LT(distance(expected, found), 1e-5);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace starla::test
