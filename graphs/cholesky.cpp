@@ -7,12 +7,12 @@
 #include "codelets/trsm.hpp"
 #include "codelets/trtri.hpp"
 #include "graphs/entrywise.hpp"
+#include "graphs/streaming.hpp"
+#include "graphs/knob.hpp"
 #include "tasks/submit.hpp"
 
 namespace starla::core {
 namespace {
-
-inline Index knob(const char* name, Index fallback) { const char* v = std::getenv(name); return v ? std::atol(v) : fallback; }
 
 /// L := L⁻¹, from the last column backwards and with true solves. Other orders lose digits on smooth kernels.
 template <class T> void invert_triangle(const Matrix<T>& l, Math math) {
@@ -48,6 +48,7 @@ template <class T> std::vector<Tile<Pivots>> factor(const Matrix<T>& a, Math mat
   const Index n = a.tile_rows();
   const Index wi = knob("K_WI", 1), wj = knob("K_WJ", 1), wk = knob("K_WK", 1);
   const auto urgency = [&](Index k, Index i, Index j) { return Priority{(wi + wj + wk) * n - wi * i - wj * j - wk * k}; };
+  stream_if_larger_than_gpu(a.bytes() / 2, a.tile_bytes());
   std::vector<Tile<Pivots>> pivots;
   for (Index k = 0; k < n; ++k) {
     submit(urgency(k, k, k), Potrf<T>{k * a.tile_size()}, a(k, k), pivots.emplace_back(Shape{1, 1}, a(k, k).owner()));
@@ -65,6 +66,7 @@ template <class T> std::vector<Tile<Pivots>> factor(const Matrix<T>& a, Math mat
 
 template <class T> void solve(const Matrix<T>& l, const Matrix<T>& b, Math math) {
   const Index n = l.tile_rows();
+  stream_if_larger_than_gpu(l.bytes() / 2 + b.bytes(), l.tile_bytes());
   for (Index j = 0; j < b.tile_cols(); ++j) {
     for (Index k = 0; k < n; ++k) {
       submit({-k}, Trsm<T>{Side::left, Op::none, math}, l(k, k), b(k, j));
@@ -80,6 +82,7 @@ template <class T> void solve(const Matrix<T>& l, const Matrix<T>& b, Math math)
 }
 
 template <class T> void invert(const Matrix<T>& l, Math math) {
+  stream_if_larger_than_gpu(l.bytes(), l.tile_bytes());
   invert_triangle(l, math);
   square_triangle(l, math);
   complete(l, Part::hermitian);

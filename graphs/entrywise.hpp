@@ -7,16 +7,19 @@
 #include "codelets/generate.hpp"
 #include "codelets/shift.hpp"
 #include "graphs/blocks.hpp"
+#include "graphs/streaming.hpp"
 #include "tasks/submit.hpp"
 
 namespace starla::core {
 
 template <class T> void generate(const Formula& formula, const Matrix<T>& a) {
+  stream_if_larger_than_gpu(a.bytes(), a.tile_bytes());
   a.for_each_index([&](Index i, Index j) { submit({}, Generate<T>{formula, a.origin(i, j)}, a(i, j)); });
 }
 
 /// to := from, in any two tilings.
 template <class From, class To> void copy(const Matrix<From>& from, const Matrix<To>& to) {
+  stream_if_larger_than_gpu(from.bytes() + to.bytes(), to.tile_bytes());
   to.for_each_index([&](Index i, Index j) {
     const Region target = region_of(to, {i, j});
     for (const Piece<From>& piece : pieces(from, target)) {

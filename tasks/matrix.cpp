@@ -13,23 +13,6 @@ constexpr Index most_tiles = Index{1} << 20;
 constexpr Index most_tile_bytes = (Index{1} << 31) - 1;
 constexpr Index alignment = 64;
 
-void check_sizes(Shape shape, Index tile_size, Index element_bytes) {
-  if (shape.rows < 0 || shape.cols < 0 || tile_size < 1) {
-    throw std::invalid_argument(fmt::format("there is no {}x{} matrix with tiles of {}", shape.rows, shape.cols, tile_size));
-  }
-  const std::string matrix = fmt::format("a {}x{} matrix", shape.rows, shape.cols);
-  const double bytes = static_cast<double>(shape.rows) * static_cast<double>(shape.cols) * static_cast<double>(element_bytes);
-  runtime().guard([&] { runtime().host_memory().require(bytes / runtime().ranks().count(), matrix); });
-  runtime().wait();
-  if (bytes > 0x1p50) throw ResourceError(fmt::format("{} takes {}", matrix, format_bytes(bytes)));
-  if (std::min(shape.rows, tile_size) * std::min(shape.cols, tile_size) * element_bytes > most_tile_bytes) {
-    throw std::invalid_argument(fmt::format("tiles of {} take 2 GiB or more; choose smaller ones", tile_size));
-  }
-  if (ceil_div(shape.rows, tile_size) * ceil_div(shape.cols, tile_size) > most_tiles) {
-    throw std::invalid_argument(fmt::format("tiles of {} cut {} into more than {}; choose larger ones", tile_size, matrix, most_tiles));
-  }
-}
-
 struct Slot {
   Position index;
   TileBuffer buffer;
@@ -39,8 +22,28 @@ struct Slot {
 
 }  // namespace
 
+void require_possible(Shape shape, Index element_bytes) {
+  const std::string matrix = fmt::format("a {}x{} matrix", shape.rows, shape.cols);
+  if (shape.rows < 0 || shape.cols < 0) throw std::invalid_argument(fmt::format("{} has a negative size", matrix));
+  const double bytes = static_cast<double>(shape.rows) * static_cast<double>(shape.cols) * static_cast<double>(element_bytes);
+  runtime().guard([&] { runtime().host_memory().require(bytes / runtime().ranks().count(), matrix); });
+  runtime().wait();
+  if (bytes > 0x1p50 || std::max(shape.rows, shape.cols) > Index{1} << 50) throw ResourceError(matrix + " is too large for any machine");
+}
+
+void require_sensible_tiles(Shape shape, Index tile_size, Index element_bytes) {
+  if (tile_size < 1 || tile_size > most_tile_bytes) throw std::invalid_argument(fmt::format("there are no tiles of {}", tile_size));
+  if (std::min(shape.rows, tile_size) * std::min(shape.cols, tile_size) * element_bytes > most_tile_bytes) {
+    throw std::invalid_argument(fmt::format("tiles of {} take 2 GiB or more; choose smaller ones", tile_size));
+  }
+  if (ceil_div(shape.rows, tile_size) * ceil_div(shape.cols, tile_size) > most_tiles) {
+    throw std::invalid_argument(fmt::format("tiles of {} cut a {}x{} matrix into more than {}; choose larger ones", tile_size,
+                                            shape.rows, shape.cols, most_tiles));
+  }
+}
+
 std::vector<std::shared_ptr<Handle>> allocate_tiles(Shape shape, Index tile_size, Index element_bytes) {
-  check_sizes(shape, tile_size, element_bytes);
+  require_possible(shape, element_bytes);
   HostMemory& host = runtime().host_memory();
   const Ranks& ranks = runtime().ranks();
 

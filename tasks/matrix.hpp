@@ -8,6 +8,10 @@
 
 namespace starla::core {
 
+/// These throw on every rank alike.
+void require_possible(Shape shape, Index element_bytes);
+void require_sensible_tiles(Shape shape, Index tile_size, Index element_bytes);
+
 /// Zeroed tiles by columns, pinned where there is a GPU and on scratch beyond the host's budget.
 /// Throws, on every rank, when they do not fit.
 std::vector<std::shared_ptr<Handle>> allocate_tiles(Shape shape, Index tile_size, Index element_bytes);

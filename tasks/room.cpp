@@ -50,18 +50,22 @@ Index stream_workspace(Index gpu_budget) {
   return std::clamp(gpu_budget / 64 / mebibyte, Index{2}, Index{160}) * mebibyte;
 }
 
-Index default_tile(Shape shape, Index element_bytes) {
+FootprintOf three_tiles(Shape shape, Index element_bytes) {
+  return [=](Index tile) { return Footprint{3 * std::min(tile, shape.rows) * std::min(tile, shape.cols) * element_bytes}; };
+}
+
+Index default_tile(Shape shape, const FootprintOf& footprint) {
   const Capacity& capacity = runtime().capacity();
   const Index longest = std::max(shape.rows, shape.cols);
   const Index ranks = runtime().ranks().count();
   const auto enough_for_cpus = [&](Index tile) {
-    return ceil_div(longest, tile) * ceil_div(longest, tile) >= 16 * capacity.cpus * ranks;
+    return static_cast<double>(longest) / static_cast<double>(tile) >= 4 * std::sqrt(capacity.cpus * ranks);
   };
   // On CPUs, columns a power of two apart would collide in the caches.
   Index tile = capacity.gpus == 0 ? 768 : (longest > 12288 || longest <= 2048 ? 2048 : 1024);
   while (capacity.gpus == 0 && tile > 192 && !enough_for_cpus(tile)) tile /= 2;
   // Streaming needs room well beyond the least.
-  while (tile > 64 && !fits({.task_bytes = 6 * std::min(tile, longest) * std::min(tile, longest) * element_bytes})) tile /= 2;
+  while (tile > 64 && !fits({2 * footprint(tile).task_bytes, footprint(tile).shared_bytes})) tile /= 2;
   return tile;
 }
 

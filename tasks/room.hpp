@@ -1,6 +1,8 @@
 // Whether a job's tasks fit the budgets. StarPU would hang on those that do not.
 #pragma once
 
+#include <functional>
+
 #include "codelets/support/view.hpp"
 
 namespace starla::core {
@@ -11,8 +13,11 @@ struct Footprint {
   Index shared_bytes = 0;  ///< operands that those tasks share
 };
 
-/// Of the kernels that have three tiles as operands, such as GEMM.
-inline Footprint footprint_of_three(Index tile_bytes) { return {.task_bytes = 3 * tile_bytes}; }
+/// A job's footprint for a tile size.
+using FootprintOf = std::function<Footprint(Index tile_size)>;
+
+/// Of graphs whose tasks have at most three tiles, as GEMM has.
+FootprintOf three_tiles(Shape shape, Index element_bytes);
 
 bool fits(Footprint footprint);
 /// Throws with the least budget that would do.
@@ -22,6 +27,6 @@ void require_room(Footprint footprint);
 Index stream_workspace(Index gpu_budget);
 
 /// A tile size that feeds the workers and fits the budgets.
-Index default_tile(Shape shape, Index element_bytes);
+Index default_tile(Shape shape, const FootprintOf& footprint);
 
 }  // namespace starla::core

@@ -16,6 +16,7 @@ struct Move {
 void finish_move(void* argument) {
   const std::unique_ptr<Move> move(static_cast<Move*>(argument));
   if (move->evicted_bytes > 0) {
+    starpu_data_release_to_on_node(move->data, STARPU_R, move->node);  // StarPU evicts nothing that is held for writing
     for (const unsigned node : runtime().gpu_nodes()) starpu_data_evict_from_node(move->data, node);
   }
   starpu_data_release_on_node(move->data, move->node);

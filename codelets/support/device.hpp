@@ -19,7 +19,6 @@ struct GpuProperties {
   std::string name;
   Index memory = 0;
   int multiprocessors = 0;
-  Index shared_memory = 0;  ///< the most that one block can have
   double flops64 = 0, flops32 = 0, flops16 = 0, bandwidth = 0;
 };
 

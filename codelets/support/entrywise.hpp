@@ -38,9 +38,14 @@ template <class F, class... Operands> void for_each_entry(Cpu, Shape shape, F f,
   }
 }
 
+template <class From, class To> STARLA_VECTORISED void convert_run(const From* from, To* to, Index count) {
+  for (Index i = 0; i < count; ++i) to[i] = convert<To>(from[i]);
+}
+
 template <class From, class To> void copy(Cpu cpu, In<From> from, View<To> to, Transfer how = {}) {
   if (how.op == Op::none && how.part == Part::all) {
-    return for_each_entry(cpu, to.shape(), [&](Index i, Index j) { to(i, j) = convert<To>(from(i, j)); });
+    for (Index j = 0; j < to.cols; ++j) convert_run(&from(0, j), &to(0, j), to.rows);
+    return;
   }
   constexpr Index strip = 16;  // keeps a transposition's source lines in cache
   for (Index top = 0; top < to.rows; top += strip) {

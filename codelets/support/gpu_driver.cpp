@@ -47,7 +47,6 @@ GpuProperties describe(int device) {
   return {.name = card.name,
           .memory = static_cast<Index>(card.totalGlobalMem),
           .multiprocessors = card.multiProcessorCount,
-          .shared_memory = static_cast<Index>(card.sharedMemPerBlockOptin),
           .flops64 = tensor64 ? flops32 : flops32 / slowdown64,
           .flops32 = flops32,
           .flops16 = 4 * flops32,

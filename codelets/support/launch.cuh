@@ -29,6 +29,20 @@ template <int width = warp_size, class T> __device__ T warp_sum(T x) {
   }
 }
 
+/// Launches a kernel whose blocks wait for each other, so that all of them must run at once.
+template <class Arguments> void launch_together(Gpu& gpu, void (*kernel)(Arguments), dim3 grid, int threads, Arguments arguments) {
+  void* addresses[] = {&arguments};
+  check(cudaLaunchCooperativeKernel(reinterpret_cast<void*>(kernel), grid, threads, addresses, 0, gpu.stream()),
+        "cudaLaunchCooperativeKernel");
+}
+
+/// The most blocks that launch_together can have.
+template <class Arguments> Index most_blocks(const Gpu& gpu, void (*kernel)(Arguments), int threads) {
+  int each = 0;
+  check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&each, kernel, threads, 0), "cudaOccupancy");
+  return Index{each} * gpu.properties().multiprocessors;
+}
+
 namespace detail {
 
 constexpr int block_cols = 8;

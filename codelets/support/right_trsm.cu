@@ -1,14 +1,12 @@
 #include "codelets/support/blas.hpp"
-#include "codelets/support/launch.cuh"
+#include "codelets/support/substitute.cuh"
 
 namespace starla::core {
 namespace {
 
-constexpr int lanes_per_row = 8;
 constexpr int threads = 512;
 
-/// Solves x·U = b for each row, where U is Lᴴ, or L with its rows and columns reversed. A row lives
-/// in the registers of eight lanes, which take its columns in turn.
+/// Solves x·U = b for each row, where U is Lᴴ, or L with its rows and columns reversed.
 template <class T, int order> __global__ __launch_bounds__(threads) void right_trsm_kernel(Op op, In<T> l, View<T> b) {
   __shared__ T upper[order][order + 1];
   __shared__ Real<T> reciprocal[order];
@@ -36,18 +34,11 @@ template <class T, int order> __global__ __launch_bounds__(threads) void right_t
   }
   __syncthreads();
 
-#pragma unroll
-  for (int j = 0; j < order; ++j) {
-    const T solved = shuffle(x[j / lanes_per_row], j % lanes_per_row, lanes_per_row) * reciprocal[j];
-#pragma unroll
-    for (int slot = j / lanes_per_row; slot < order / lanes_per_row; ++slot) {
-      x[slot] -= solved * upper[j][slot * lanes_per_row + lane];
-    }
-  }
+  substitute(x, upper, reciprocal);
 #pragma unroll
   for (int slot = 0; slot < order / lanes_per_row; ++slot) {
     const int k = slot * lanes_per_row + lane;
-    if (row < b.rows && k < n) b(row, place(k)) = x[slot] * reciprocal[k];
+    if (row < b.rows && k < n) b(row, place(k)) = x[slot];
   }
 }
 

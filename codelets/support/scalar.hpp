@@ -14,6 +14,13 @@
 #define STARLA_HD
 #endif
 
+// Compiles a CPU loop for several vector widths, and picks one when the program starts.
+#if defined(__x86_64__) && __GNUC__ >= 12 && !defined(__clang__) && !defined(__CUDACC__)
+#define STARLA_VECTORISED __attribute__((flatten, target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
+#else
+#define STARLA_VECTORISED
+#endif
+
 // Explicit instantiations go through these lists.
 #define STARLA_FOR_ARITHMETIC_TYPES(X) X(float) X(double) X(Complex<float>) X(Complex<double>)
 #define STARLA_FOR_STORAGE_TYPES(X) STARLA_FOR_ARITHMETIC_TYPES(X) X(Half) X(BFloat16)

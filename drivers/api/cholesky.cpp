@@ -55,6 +55,7 @@ template <class T> class Factorisation {
     if (!(jitter >= 0 && jitter <= std::numeric_limits<core::Real<T>>::max())) {
       throw std::invalid_argument(fmt::format("the jitter must be finite and not negative, and is {}", jitter));
     }
+    core::require_room(core::three_tiles(a_.shape(), sizeof(T))(a_.tile_size()));
     const long double norm = validate();
     if (jitter > 0) {
       core::shift(a_, jitter);

@@ -6,6 +6,7 @@
 #include "drivers/io/source.hpp"
 #include "starla/error.hpp"
 #include "starla/matrix.hpp"
+#include "tasks/room.hpp"
 #include "tasks/runtime.hpp"
 
 namespace starla {
@@ -27,8 +28,10 @@ namespace detail {
 struct Internals {
   static const std::shared_ptr<core::Runtime>& of(const Runtime& runtime);
   static Matrix::Data& of(const Matrix& matrix);
-  /// Fills a new matrix from a source that is open already.
-  static Matrix load(const Runtime& runtime, const io::Source& source, const MatrixOptions& options);
+  /// Fills a new matrix from a source that is open already, unless the job with this footprint cannot run on it.
+  using Footprint = core::FootprintOf (*)(core::Shape, core::Index element_bytes);
+  static Matrix load(const Runtime& runtime, const io::Source& source, const MatrixOptions& options,
+                     Footprint footprint = core::three_tiles);
 };
 
 /// Throws the exception in flight as an Error.

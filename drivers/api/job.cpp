@@ -5,7 +5,6 @@
 #include <set>
 
 #include "codelets/support/errors.hpp"
-#include "graphs/streaming.hpp"
 
 namespace starla::detail {
 
@@ -27,11 +26,7 @@ Report Operands::run(const char* method, const Options& options, double flops, c
   std::set<core::Handle*> used = inputs;
   used.insert(outputs_.begin(), outputs_.end());
   core::Index bytes = 0;
-  core::Index largest = 0;
-  for (const core::Handle* handle : used) {
-    bytes += handle->layout().bytes();
-    largest = std::max(largest, handle->layout().bytes());
-  }
+  for (const core::Handle* handle : used) bytes += handle->layout().bytes();
   bytes /= runtime.ranks().count() * std::max<core::Index>(capacity.gpus, 1);
   if (resident && bytes > capacity.gpu_tile_memory()) {
     throw core::ResourceError(fmt::format("a resident run needs at least {} of GPU memory, and {} may be used",
@@ -46,7 +41,6 @@ Report Operands::run(const char* method, const Options& options, double flops, c
   for (core::Index k = 0; resident && k < std::ssize(inputs_); ++k) inputs_[k]->move_to_gpu(k);
 
   const core::Measurement taken = runtime.measure(flops, [&] {
-    core::stream_if_larger_than_gpu(bytes, largest);
     graph();
     for (const core::Handle* handle : outputs_) {
       if (!resident) handle->send_home();

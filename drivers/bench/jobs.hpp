@@ -12,6 +12,8 @@ struct Setup {
   MatrixOptions matrix;
   Math math;
   int repeat;
+  bool streams;                    ///< the GPU has a budget, so no run is resident
+  std::vector<std::string> peers;  ///< of the SVD on a GPU
 
   Matrix load() const { return Matrix::load(runtime, input, matrix); }
   bool has_gpu() const { return detail::Internals::of(runtime)->capacity().gpus > 0; }
@@ -21,9 +23,11 @@ struct Setup {
 struct Table {
   std::string error_name;
   std::vector<Row> starla, peers;
+  std::vector<std::string> notes;
 };
 
 Table compare_cholesky(const Setup& setup, bool invert);
+Table compare_svd(const Setup& setup);
 
 /// Starla's rows: resident where there is a GPU, and from the host. `run` gives its report and its error.
 std::vector<Row> time_starla(const Setup& setup, const std::function<std::pair<Report, double>(const Options&)>& run);

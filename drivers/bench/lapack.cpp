@@ -38,6 +38,20 @@ template <class T> Row lapack_cholesky(const core::Matrix<T>& a, bool invert, in
   return row;
 }
 
+template <class T> PeerValues lapack_gesdd(const core::Matrix<T>& a, int repeat) {
+  const int m = narrow(a.rows());
+  const int n = narrow(a.cols());
+  std::vector<T> entries(a.shape().size());
+  std::vector<T> values(std::min(m, n));
+  const auto work = [&] {
+    return for_type<T>(LAPACKE_sgesdd, LAPACKE_dgesdd)(LAPACK_COL_MAJOR, 'N', m, n, entries.data(), m, values.data(), nullptr, 1, nullptr, 1);
+  };
+  const double seconds = median_seconds(repeat, [&] { return time_on_copy(a, View<T>{entries.data(), m, n, m}, work); });
+  return {{"OpenBLAS gesdd", seconds}, {values.begin(), values.end()}};
+}
+
+template PeerValues lapack_gesdd(const core::Matrix<double>&, int);
+template PeerValues lapack_gesdd(const core::Matrix<float>&, int);
 template Row lapack_cholesky(const core::Matrix<double>&, bool, int);
 template Row lapack_cholesky(const core::Matrix<float>&, bool, int);
 

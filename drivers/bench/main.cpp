@@ -10,13 +10,14 @@ namespace starla::bench {
 std::vector<Row> time_starla(const Setup& setup, const std::function<std::pair<Report, double>(const Options&)>& run) {
   std::vector<Row> rows;
   for (const bool resident : {true, false}) {
-    if (resident && !setup.has_gpu()) continue;
+    if (resident && (!setup.has_gpu() || setup.streams)) continue;
     Row& row = rows.emplace_back(Row{resident ? "Starla, resident" : "Starla, from the host"});
     int runs = 0;
     row.seconds = median_seconds(setup.repeat, [&] {
-      const auto [report, error] = run({.math = setup.math, .check = runs++ == setup.repeat, .resident = resident});
+      const auto [report, error] = run({.math = setup.math, .check = runs++ == 0, .resident = resident});
       row.gpu_peak_bytes = report.gpu_peak_bytes;
-      row.error = error;
+      if (runs == 1) row.error = error;
+      row.bytes_moved = report.bytes_to_gpu + report.bytes_from_gpu;
       return report.seconds;
     });
   }
@@ -26,16 +27,17 @@ std::vector<Row> time_starla(const Setup& setup, const std::function<std::pair<R
 namespace {
 
 void print(const Table& table) {
-  constexpr auto columns = "{:<28}{:>10}{:>14}{:>14}  {}\n";
-  fmt::print(columns, "", "seconds", "peer / this", "GPU peak", table.error_name);
+  constexpr auto columns = "{:<28}{:>10}{:>14}{:>12}{:>12}  {}\n";
+  fmt::print(columns, "", "seconds", "peer / this", "GPU peak", "moved", table.error_name);
   for (const std::vector<Row>* rows : {&table.starla, &table.peers}) {
     for (const Row& row : *rows) {
       std::vector<std::string> ratios;
       for (const Row& peer : table.peers) ratios.push_back(fmt::format("{:.2f}", peer.seconds / row.seconds));
       fmt::print(columns, row.name, fmt::format("{:.4g}", row.seconds), fmt::format("{}", fmt::join(ratios, ", ")),
-                 core::format_bytes(static_cast<double>(row.gpu_peak_bytes)), fmt::format("{:.2e}", row.error));
+                 core::format_bytes(static_cast<double>(row.gpu_peak_bytes)), core::format_bytes(static_cast<double>(row.bytes_moved)), fmt::format("{:.2e}", row.error));
     }
   }
+  for (const std::string& note : table.notes) fmt::print("{}\n", note);
 }
 
 int run(int count, char** words) {
@@ -46,15 +48,18 @@ int run(int count, char** words) {
   RuntimeOptions machine;
   MatrixOptions matrix;
   int repeat = 3;
+  std::vector<std::string> peers = {"gesvd", "gesvdp"};
   const std::vector<std::string> precisions(io::precision_names.begin(), io::precision_names.end());
   CLI::App app("Times Starla and its peer on the same matrix.", "starla-bench");
-  app.add_option("JOB", job)->required()->check(CLI::IsMember({"cholesky", "inverse"}));
+  app.add_option("JOB", job)->required()->check(CLI::IsMember({"cholesky", "inverse", "svd"}));
   app.add_option("INPUT", input, "A file or a generator")->required();
   app.add_option("--precision", precision)->check(CLI::IsMember(precisions));
   app.add_option("--math", math)->check(CLI::IsMember({"strict", "fast"}));
   app.add_option("--repeat", repeat, "One warm-up, then the median of so many runs")->check(CLI::PositiveNumber);
   app.add_option("--cpus", machine.cpus);
   app.add_option("--gpus", machine.gpus, "With 0, the peer is OpenBLAS");
+  app.add_option("--gpu-memory", machine.gpu_memory, "Starla's budget; the peer has none")->transform(CLI::AsSizeValue(false));
+  app.add_option("--peers", peers, "Of svd on a GPU")->delimiter(',')->check(CLI::IsMember({"gesvd", "gesvdp", "none"}));
   app.add_option("--tile", matrix.tile);
   try {
     app.parse(count, words);
@@ -69,8 +74,8 @@ int run(int count, char** words) {
   for (const std::string& warning : found.warnings) fmt::print(stderr, "starla-bench: warning: {}\n", warning);
   fmt::print("{} {} in {}, {} math, on {} cores and {}\n", job, input, precision, math, found.capacity.cpus,
              found.gpus.empty() ? "no GPU" : fmt::format("{} x {}", found.gpus.size(), found.gpus.front().name));
-  const Setup setup{runtime, input, matrix, math == "fast" ? Math::fast : Math::strict, repeat};
-  print(compare_cholesky(setup, job == "inverse"));
+  const Setup setup{runtime, input, matrix, math == "fast" ? Math::fast : Math::strict, repeat, machine.gpu_memory.has_value(), peers};
+  print(job == "svd" ? compare_svd(setup) : compare_cholesky(setup, job == "inverse"));
   return 0;
 }
 

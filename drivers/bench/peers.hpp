@@ -16,15 +16,25 @@ struct Row {
   std::string name;
   double seconds = 0;
   Index gpu_peak_bytes = 0;
+  Index bytes_moved = 0;
   double error = 0;
 };
 
-/// The median of `repeat` times, after a warm-up.
+/// The median of `repeat` times, after a warm-up. A first run of over 10 s stands alone: warming up would not show in it.
 double median_seconds(int repeat, const std::function<double()>& timed_run);
 double seconds_of(const std::function<void()>& work);
 
 /// These leave their result in the lower triangle of `a`.
 template <class T> Row lapack_cholesky(const core::Matrix<T>& a, bool invert, int repeat);
 template <class T> Row cusolver_cholesky(const core::Matrix<T>& a, bool invert, int repeat);
+
+/// Singular values alone. These leave `a` as it is.
+struct PeerValues {
+  Row row;
+  std::vector<double> values;
+};
+template <class T> PeerValues lapack_gesdd(const core::Matrix<T>& a, int repeat);
+template <class T> PeerValues cusolver_gesvd(const core::Matrix<T>& a, int repeat);
+template <class T> PeerValues cusolver_gesvdp(const core::Matrix<T>& a, int repeat);
 
 }  // namespace starla::bench

@@ -6,7 +6,7 @@
 namespace starla::bench {
 
 double median_seconds(int repeat, const std::function<double()>& timed_run) {
-  timed_run();
+  if (const double first = timed_run(); first > 10) return first;
   std::vector<double> seconds(repeat);
   for (double& time : seconds) time = timed_run();
   std::sort(seconds.begin(), seconds.end());

@@ -112,6 +112,7 @@ std::optional<Arguments> parse_arguments(int count, char** words) {
   with_jitter(add_computing_command(app, a, "inverse", "Invert a positive definite A", 1, "the inverse"), a);
   with_tolerance(with_method(with_jitter(add_computing_command(app, a, "solve", "Solve A X = B for a positive definite A", 2, "X"), a), "cholesky"));
   with_tolerance(with_method(with_jitter(add_computing_command(app, a, "logdet", "The log-determinant of a positive definite A", 1, nullptr), a), "cholesky"));
+  with_method(add_computing_command(app, a, "svd", "The singular values of A", 1, "the values"), "two-stage");
   add_machine_options(*app.add_subcommand("info", "Show the build, the workers and the machine"), a);
 
   std::vector<std::string> commands;

@@ -9,6 +9,7 @@ void run_cholesky(const Arguments& arguments);
 void run_inverse(const Arguments& arguments);
 void run_solve(const Arguments& arguments);
 void run_logdet(const Arguments& arguments);
+void run_svd(const Arguments& arguments);
 void run_info(const Arguments& arguments);
 
 }  // namespace starla::cli

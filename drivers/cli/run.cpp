@@ -33,7 +33,7 @@ Run::Run(const Arguments& arguments) : arguments_(arguments), runtime_(arguments
   }
 }
 
-Matrix Run::input(std::size_t index) const { return Internals::load(runtime_, *sources_.at(index), matrix_options_); }
+Matrix Run::input(std::size_t index, Internals::Footprint footprint) const { return Internals::load(runtime_, *sources_.at(index), matrix_options_, footprint); }
 
 void Run::finish(const Json& keys) {
   progress_.reset();

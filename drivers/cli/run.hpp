@@ -17,8 +17,9 @@ class Run {
   explicit Run(const Arguments& arguments);
 
   const Runtime& runtime() const { return runtime_; }
+  Precision precision() const { return *matrix_options_.precision; }
   /// A fresh copy of an input, in the precision that all of them share.
-  Matrix input(std::size_t index) const;
+  Matrix input(std::size_t index, detail::Internals::Footprint footprint = core::three_tiles) const;
 
   /// The result of `compute(options)`, which it repeats on request. Only the last run is checked.
   template <class F> auto compute(F algorithm) {

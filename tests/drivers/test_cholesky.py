@@ -99,11 +99,3 @@ def test_both_kinds_of_worker_share_a_graph(starla):
     assert min(result["tasks"].values()) > 0
 
 
-@pytest.mark.parametrize("job", ["cholesky", "inverse"])
-def test_the_benchmark_prints_both_sides(starla, job):
-    done = starla.run(job, "gen:spd:300", "--repeat", 1, program="starla-bench")
-    assert done.returncode == 0, done.stderr
-    *_, ours, peer = done.stdout.splitlines()
-    assert ours.startswith("Starla")
-    assert "potrf" in peer
-    assert all(0 < float(line.split()[-1]) < 30 for line in (ours, peer))

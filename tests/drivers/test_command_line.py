@@ -119,7 +119,7 @@ def test_a_terminal_gets_a_progress_bar(starla, quiet):
 
 @pytest.mark.parametrize("ranks", [2, 3, 4])
 def test_the_library_tests_pass_on_several_ranks(starla, ranks):
-    chosen = "Tasks.*:Api.*:*EverySize*/1:*BadEntries*/0:*TheCheck*"
+    chosen = "Tasks.*:Api.*:*EverySize*/1:*AnyPlan*/2:*BadEntries*/0:*TheCheck*"
     done = starla.run(f"--gtest_filter={chosen}", program="starla-tests", ranks=ranks)
     assert done.returncode == 0, done.stdout + done.stderr
     assert done.stdout.count("[  PASSED  ]") == ranks

@@ -97,14 +97,14 @@ def test_random_damage_never_crashes_a_reader(starla, name):
 
 def test_public_format_cases(starla, data):
     folder = data / "matrix-market-format"
-    for path in [*folder.glob("invalid/*.mtx"), folder / "eye3_str.mtx"]:
+    for path in folder.glob("invalid/*.mtx"):
         assert f"{path.name}, line " in starla.fails(2, "cholesky", path, "--gpus", 0)
     for general in folder.glob("symmetry*/*_general.mtx"):
         expected = scipy.sparse.coo_matrix(scipy.io.mmread(general)).toarray()
         short = str(general).replace("_general", "")
         np.testing.assert_array_equal(read_back(starla, short, len(expected), "--gpus", 0), expected)
     for path in [*folder.glob("*.mtx"), *folder.glob("permissive/*.mtx")]:
-        assert ", line " not in starla.run("cholesky", path, "--gpus", 0).stderr or path.name == "eye3_str.mtx"
+        assert ", line " not in starla.run("cholesky", path, "--gpus", 0).stderr
 
 
 def test_generators(starla):

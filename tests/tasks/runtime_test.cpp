@@ -102,6 +102,9 @@ TEST(Budget, AResidentRunMovesNothing) {
     return Cholesky(Matrix::load(shared_runtime(), "gen:spd:1024", {.tile = 256}), {.resident = resident}).report();
   };
   EXPECT_EQ(run(true).bytes_to_gpu + run(true).bytes_from_gpu, 0);
+  Index workspace = 0;
+  inside([&] { workspace = core::runtime().capacity().gpu_workspace; });
+  EXPECT_LT(run(true).gpu_peak_bytes - workspace, 11 * 256 * 256 * 8);
   EXPECT_EQ(run(false).bytes_to_gpu, 10 * 256 * 256 * 8);
   EXPECT_EQ(run(false).bytes_from_gpu, 10 * 256 * 256 * 8);
 }

@@ -6,3 +6,4 @@
 #include "starla/matrix.hpp"
 #include "starla/report.hpp"
 #include "starla/runtime.hpp"
+#include "starla/svd.hpp"
