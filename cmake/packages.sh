@@ -1,5 +1,5 @@
 # The Debian and Ubuntu packages that Starla needs, each with a command that succeeds where it is
-# there already, from any source. Sourced by ./run and .ci/run.
+# there already, from any source. Sourced by ./run.
 
 has() { command -v "$1"; }
 has_header() { echo "#if !__has_include(<$1>)"$'\n#error\n#endif' | "${CXX:-c++}" -E -x c++ -; }
@@ -17,6 +17,7 @@ test_packages=(
   "libgtest-dev:has_header gtest/gtest.h"
   "python3-pytest:has_module pytest,scipy" "python3-scipy:has_module pytest,scipy"
 )
+lint_packages=("clang-format:has clang-format" "clang-tidy:has clang-tidy" "python3-venv:has_module ensurepip")
 
 # Installs those that are missing. Where it cannot, it fails and leaves their names in `missing`.
 install_packages() {

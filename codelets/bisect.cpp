@@ -33,8 +33,8 @@ bool all_by_dqds(In<double> squares, View<double> values) {
     values(i) = std::sqrt(squares(i, 0));
     if (i > 0) above[i - 1] = std::sqrt(squares(i, 1));
   }
-  return LAPACKE_dbdsqr_work(LAPACK_COL_MAJOR, 'U', narrow(n), 0, 0, 0, values.data, above.data(), nullptr, 1, nullptr, 1,
-                             nullptr, 1, work.data()) == 0;
+  return LAPACKE_dbdsqr_work(LAPACK_COL_MAJOR, 'U', narrow(n), 0, 0, 0, values.data, above.data(), nullptr, 1, nullptr,
+                             1, nullptr, 1, work.data()) == 0;
 }
 
 }  // namespace
@@ -55,7 +55,8 @@ void Bisect::cpu(In<double> squares, Out<double> values) const {
         if (static_cast<Index>(below[k]) < squares.rows - (first + start + k)) low[k] += span;
       }
     }
-    for (Index k = 0; k < std::min<Index>(lanes, values.rows - start); ++k) values(start + k) = value_between(low[k], low[k] + span);
+    for (Index k = 0; k < std::min<Index>(lanes, values.rows - start); ++k)
+      values(start + k) = value_between(low[k], low[k] + span);
   }
 }
 

@@ -7,7 +7,8 @@ namespace {
 constexpr int threads = 128;
 
 /// A count is one long chain of divisions, so `lanes` lanes share each value and cut its interval in lanes + 1.
-__global__ __launch_bounds__(threads) void bisect_kernel(Bisect bisect, int lanes, In<double> squares, View<double> values) {
+__global__ __launch_bounds__(threads) void bisect_kernel(Bisect bisect, int lanes, In<double> squares,
+                                                         View<double> values) {
   __shared__ double2 rows[4 * threads];
   const Index n = squares.rows;
   const Index value = (Index{blockIdx.x} * threads + threadIdx.x) / lanes;

@@ -15,7 +15,8 @@ struct Bisect {
 
   static constexpr auto name = "bisect";
   Cost cost(Shape squares, Shape values) const {
-    return arithmetic_cost<double>(16 * volume(squares.rows, values.rows, bits + 10), static_cast<double>(squares.rows) / 8);
+    return arithmetic_cost<double>(16 * volume(squares.rows, values.rows, bits + 10),
+                                   static_cast<double>(squares.rows) / 8);
   }
   void cpu(In<double> squares, Out<double> values) const;
   void cuda(Gpu& gpu, In<double> squares, Out<double> values) const;
@@ -27,7 +28,8 @@ struct Bisect {
   }
 
   /// One row of the stationary qd transform of BᴴB − shift·I. The negative pivots count the σ² below the shift.
-  template <class Count> STARLA_HD static void eliminate(double diagonal, double next, double shift, double& t, Count& below) {
+  template <class Count>
+  STARLA_HD static void eliminate(double diagonal, double next, double shift, double& t, Count& below) {
     constexpr double tiny = 0x1p-900;
     const double pivot = std::fabs(diagonal + t) < tiny ? -tiny : diagonal + t;
     below += pivot < 0 ? 1 : 0;

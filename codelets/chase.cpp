@@ -26,8 +26,10 @@ template <class T> T dot(const T* x, const T* y, int count) {
     re += real(conj(x[i]) * y[i]);
     if constexpr (is_complex<T>) im += imag(conj(x[i]) * y[i]);
   }
-  if constexpr (is_complex<T>) return {re, im};
-  else return re;
+  if constexpr (is_complex<T>)
+    return {re, im};
+  else
+    return re;
 }
 
 template <class T> void add_multiple(T factor, const T* x, T* y, int count) {
@@ -57,7 +59,8 @@ template <class T> void from_right(const Reflection<T>& h, const Block<T>& a, in
 }
 
 /// With `known` rows in both blocks, the loops unroll; 0 is for any other size.
-template <int known, class T> STARLA_VECTORISED void hop(const Block<T>& above, const Block<T>& diagonal, Reflection<T>& h) {
+template <int known, class T>
+STARLA_VECTORISED void hop(const Block<T>& above, const Block<T>& diagonal, Reflection<T>& h) {
   const int above_rows = known > 0 ? known : above.rows;
   const int diagonal_rows = known > 0 ? known : diagonal.rows;
   if (h.tau != 0) from_left(h, above, above_rows);

@@ -28,8 +28,10 @@ template <class T, int size> struct Shared {
 
 /// Other multiprocessors write the band, so loads must pass by L1.
 template <class T> __device__ T load(const T* address) {
-  if constexpr (is_complex<T>) return {__ldcg(&address->re), __ldcg(&address->im)};
-  else return __ldcg(address);
+  if constexpr (is_complex<T>)
+    return {__ldcg(&address->re), __ldcg(&address->im)};
+  else
+    return __ldcg(address);
 }
 
 template <class T, int size> __device__ T total(const Shared<T, size>& s, int k) {
@@ -60,11 +62,14 @@ __device__ void step(const Work<T>& work, Shared<T, size>& s, Position origin, S
     for (int k = 0; k < each; ++k) {
 #pragma unroll
       for (int l = 0; l < each; ++l) {
-        f(adjoint ? m[k][l] : m[l][k], columns[k] + side * l, down + side * l < shape.rows && across + side * k < shape.cols);
+        f(adjoint ? m[k][l] : m[l][k], columns[k] + side * l,
+          down + side * l < shape.rows && across + side * k < shape.cols);
       }
     }
   };
-  for_each_own([](T& entry, T* address, bool inside) { entry = inside ? (adjoint ? conj(load(address)) : load(address)) : T(0); });
+  for_each_own([](T& entry, T* address, bool inside) {
+    entry = inside ? (adjoint ? conj(load(address)) : load(address)) : T(0);
+  });
 
   T u[each];
 #pragma unroll
@@ -92,7 +97,8 @@ __device__ void step(const Work<T>& work, Shared<T, size>& s, Position origin, S
     }
     const Reflector<T> h(shuffle(x[0], 0), warp_sum(tail));
 #pragma unroll
-    for (int k = 0; k < size / warp_size; ++k) s.v[threadIdx.x + k * warp_size] = k + threadIdx.x == 0 ? T(1) : x[k] * h.scale;
+    for (int k = 0; k < size / warp_size; ++k)
+      s.v[threadIdx.x + k * warp_size] = k + threadIdx.x == 0 ? T(1) : x[k] * h.scale;
     s.beta = h.beta;
     s.tau = h.tau;
   }
@@ -128,7 +134,8 @@ __device__ void step(const Work<T>& work, Shared<T, size>& s, Position origin, S
   });
 }
 
-template <class T, int size> __global__ __launch_bounds__(threads, sizeof(T) <= 8 ? 3 : 1) void chase_kernel(const __grid_constant__ Work<T> work) {
+template <class T, int size>
+__global__ __launch_bounds__(threads, sizeof(T) <= 8 ? 3 : 1) void chase_kernel(const __grid_constant__ Work<T> work) {
   using Flag = cuda::atomic_ref<int, cuda::thread_scope_device>;
   __shared__ Shared<T, size> s;
   const Chase<T>& chase = work.chase;
@@ -154,8 +161,10 @@ template <class T, int size> __global__ __launch_bounds__(threads, sizeof(T) <= 
       const Index c = chase.first_sweep + i + 1 + q / 2 * width;
       const Index cols = min(width, chase.order - c);
       const Index above = q == 0 ? 1 : width;
-      if (q % 2 == 0) step<false>(work, s, {c - above, c}, {above, cols});
-      else step<true>(work, s, {c, c}, {cols, cols});
+      if (q % 2 == 0)
+        step<false>(work, s, {c - above, c}, {above, cols});
+      else
+        step<true>(work, s, {c, c}, {cols, cols});
       publish(q + 1);
     }
     publish(INT_MAX);

@@ -44,8 +44,10 @@ template <class T> struct NarrowBand {
       const View<T> first_panel = band.block(c - narrow, c, narrow, wide);
       const View<T> usual_panel = band.block(c - wide, c, narrow, wide);
       if (step == 0) move(device, first_panel, usual_panel);
-      if (step % 2 == 0) reflect(device, Op::adjoint, band.block(c - wide, c, 2 * wide, wide), steps_in(c), buffer);
-      else reflect(device, Op::none, band.block(c, c, wide, 2 * wide), steps_in(c), buffer);
+      if (step % 2 == 0)
+        reflect(device, Op::adjoint, band.block(c - wide, c, 2 * wide, wide), steps_in(c), buffer);
+      else
+        reflect(device, Op::none, band.block(c, c, wide, 2 * wide), steps_in(c), buffer);
       if (step == 0) move(device, usual_panel, first_panel);
     }
   }
@@ -62,7 +64,9 @@ template <class T> struct NarrowBand {
     const View<T> panel = left ? block.col_range(0, narrow) : block.row_range(0, narrow);
     const View<T> rest = left ? block.col_range(narrow, spacing()) : block.row_range(narrow, spacing());
     T* free = buffer.data;
-    const auto take = [&](Shape shape) { return View<T>{std::exchange(free, free + shape.size()), shape.rows, shape.cols, shape.rows}; };
+    const auto take = [&](Shape shape) {
+      return View<T>{std::exchange(free, free + shape.size()), shape.rows, shape.cols, shape.rows};
+    };
     const View<T> v = take({wide, narrow});
     const View<T> t = take({narrow, narrow});
     const View<T> x = take(Shape{narrow, spacing()}.under(op));

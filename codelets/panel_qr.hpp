@@ -9,7 +9,8 @@ namespace starla::core {
 template <class T> struct PanelQr {
   static constexpr auto name = "panel_qr";
   static Cost cost(Shape panel, Shape, Shape) {
-    return arithmetic_cost<T>(1.5 * volume(panel.rows, panel.cols, panel.cols), 3 + static_cast<double>(panel.cols) / 4);
+    return arithmetic_cost<T>(1.5 * volume(panel.rows, panel.cols, panel.cols),
+                              3 + static_cast<double>(panel.cols) / 4);
   }
   void cpu(InOut<T> panel, Out<T> r, Out<T> t) const { run(Cpu{}, panel, r, t); }
   void cuda(Gpu& gpu, InOut<T> panel, Out<T> r, Out<T> t) const {

@@ -28,8 +28,10 @@ template <class T> struct Probe {
     for (Index left = 0; left < a.cols; left += buffer.cols) {
       const View<Wide<T>> wide = buffer.col_range(0, std::min(buffer.cols, a.cols - left));
       for_each_entry(device, wide.shape(), *this, a, left, wide);
-      if (op == Op::none) gemm<Wide<T>>(device, {}, wide, x.row_range(left, wide.cols), y);
-      else gemm<Wide<T>>(device, {.op_a = op}, wide, x, y.row_range(left, wide.cols));
+      if (op == Op::none)
+        gemm<Wide<T>>(device, {}, wide, x.row_range(left, wide.cols), y);
+      else
+        gemm<Wide<T>>(device, {.op_a = op}, wide, x, y.row_range(left, wide.cols));
     }
   }
   STARLA_HD void operator()(Index i, Index j, In<T> a, Index left, View<Wide<T>> wide) const {

@@ -7,8 +7,8 @@
 #include "codelets/trsm.hpp"
 #include "codelets/trtri.hpp"
 #include "graphs/entrywise.hpp"
-#include "graphs/streaming.hpp"
 #include "graphs/knob.hpp"
+#include "graphs/streaming.hpp"
 #include "tasks/submit.hpp"
 
 namespace starla::core {
@@ -20,7 +20,8 @@ template <class T> void invert_triangle(const Matrix<T>& l, Math math) {
   for (Index j = n - 1; j >= 0; --j) {
     const auto urgency = [&](Index k) { return Priority{(j - 2 * n) * n + k}; };
     for (Index k = n - 1; k > j; --k) {
-      for (Index i = k + 1; i < n; ++i) submit(urgency(k), Gemm<T>{{.alpha = -1, .math = math}}, l(i, k), l(k, j), l(i, j));
+      for (Index i = k + 1; i < n; ++i)
+        submit(urgency(k), Gemm<T>{{.alpha = -1, .math = math}}, l(i, k), l(k, j), l(i, j));
       submit(urgency(k), Trmm<T>{Op::none, -1, math}, l(k, k), l(k, j));
     }
     for (Index i = j + 1; i < n; ++i) submit(urgency(n), Trsm<T>{Side::right, Op::none, math}, l(j, j), l(i, j));
@@ -35,7 +36,8 @@ template <class T> void square_triangle(const Matrix<T>& l, Math math) {
     const Priority urgency{-2 * n * n - k};
     for (Index j = 0; j < k; ++j) {
       submit(urgency, Herk<T>{Op::adjoint, 1, math}, l(k, j), l(j, j));
-      for (Index i = j + 1; i < k; ++i) submit(urgency, Gemm<T>{{.op_a = Op::adjoint, .math = math}}, l(k, i), l(k, j), l(i, j));
+      for (Index i = j + 1; i < k; ++i)
+        submit(urgency, Gemm<T>{{.op_a = Op::adjoint, .math = math}}, l(k, i), l(k, j), l(i, j));
     }
     for (Index j = 0; j < k; ++j) submit(urgency, Trmm<T>{Op::adjoint, 1, math}, l(k, k), l(k, j));
     submit(urgency, Lauum<T>{}, l(k, k));
@@ -47,12 +49,20 @@ template <class T> void square_triangle(const Matrix<T>& l, Math math) {
 template <class T> std::vector<Tile<Pivots>> factor(const Matrix<T>& a, Math math) {
   const Index n = a.tile_rows();
   const Index wi = knob("K_WI", 1), wj = knob("K_WJ", 1), wk = knob("K_WK", 1);
-  const auto urgency = [&](Index k, Index i, Index j) { return Priority{(wi + wj + wk) * n - wi * i - wj * j - wk * k}; };
-  stream_if_larger_than_gpu(a.bytes() / 2, a.tile_bytes());
+  const auto urgency = [&](Index k, Index i, Index j) {
+    return Priority{(wi + wj + wk) * n - wi * i - wj * j - wk * k};
+  };
+  if (!stream_if_larger_than_gpu(a.bytes() / 2 + n * a.tile_bytes(), a.tile_bytes()) && knob("K_PRE", 1)) {
+    // By rows, the work that has arrived soon outgrows the bus.
+    for (Index i = 0; i < n; ++i) {
+      for (Index j = 0; j <= i; ++j) a(i, j).prefetch(urgency(0, i, 0).value);
+    }
+  }
   std::vector<Tile<Pivots>> pivots;
   for (Index k = 0; k < n; ++k) {
     submit(urgency(k, k, k), Potrf<T>{k * a.tile_size()}, a(k, k), pivots.emplace_back(Shape{1, 1}, a(k, k).owner()));
-    for (Index i = k + 1; i < n; ++i) submit(urgency(k, i, k), Trsm<T>{Side::right, Op::adjoint, math}, a(k, k), a(i, k));
+    for (Index i = k + 1; i < n; ++i)
+      submit(urgency(k, i, k), Trsm<T>{Side::right, Op::adjoint, math}, a(k, k), a(i, k));
     for (Index j = k + 1; j < n; ++j) {
       submit(urgency(k, j, j), Herk<T>{Op::none, -1, math}, a(j, k), a(j, j));
       for (Index i = j + 1; i < n; ++i) {
@@ -88,9 +98,9 @@ template <class T> void invert(const Matrix<T>& l, Math math) {
   complete(l, Part::hermitian);
 }
 
-#define INSTANTIATE(T)                                                    \
-  template std::vector<Tile<Pivots>> factor(const Matrix<T>&, Math);      \
-  template void solve(const Matrix<T>&, const Matrix<T>&, Math);          \
+#define INSTANTIATE(T)                                               \
+  template std::vector<Tile<Pivots>> factor(const Matrix<T>&, Math); \
+  template void solve(const Matrix<T>&, const Matrix<T>&, Math);     \
   template void invert(const Matrix<T>&, Math);
 STARLA_FOR_ARITHMETIC_TYPES(INSTANTIATE)
 

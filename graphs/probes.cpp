@@ -52,8 +52,8 @@ double reciprocal_scale(long double norm) {
   return norm > 0 ? std::ldexp(1.0, -2 * std::clamp(std::ilogb(norm) / 2, -510, 510)) : 1;
 }
 
-#define INSTANTIATE(T)                                                 \
-  template Probes<T> random_probes<T>(Index, Index, std::uint64_t);    \
+#define INSTANTIATE(T)                                              \
+  template Probes<T> random_probes<T>(Index, Index, std::uint64_t); \
   template Probes<T> multiply(const Matrix<T>&, Transfer, double, const Probes<T>&);
 STARLA_FOR_STORAGE_TYPES(INSTANTIATE)
 template double probed_norm(const Matrix<double>&);

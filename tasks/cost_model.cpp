@@ -23,7 +23,8 @@ double cpu_seconds(const Load& load) {
 double gpu_seconds(const Load& load) {
   const GpuProperties& gpu = runtime().machine().gpus.front();
   const double rate = load.cost.precision == 64 ? gpu.flops64 : (load.cost.precision == 32 ? gpu.flops32 : gpu.flops16);
-  return load.cost.launches * launch_latency + load.cost.flops / rate + static_cast<double>(load.touched_bytes) / gpu.bandwidth;
+  return load.cost.launches * launch_latency + load.cost.flops / rate +
+         static_cast<double>(load.touched_bytes) / gpu.bandwidth;
 }
 
 }  // namespace starla::core

@@ -32,8 +32,9 @@ void check_scheduler(const std::string& name) {
 }  // namespace
 
 void Environment::validate() {
-  for (const char* name : {"STARPU_NCPU", "STARPU_NCPUS", "STARPU_NCUDA", "STARPU_NWORKER_PER_CUDA", "STARPU_CUDA_PIPELINE",
-                           "STARPU_LIMIT_CUDA_MEM", "STARPU_LIMIT_CPU_MEM", "STARPU_LIMIT_MAX_SUBMITTED_TASKS"}) {
+  for (const char* name :
+       {"STARPU_NCPU", "STARPU_NCPUS", "STARPU_NCUDA", "STARPU_NWORKER_PER_CUDA", "STARPU_CUDA_PIPELINE",
+        "STARPU_LIMIT_CUDA_MEM", "STARPU_LIMIT_CPU_MEM", "STARPU_LIMIT_MAX_SUBMITTED_TASKS"}) {
     number(name);
   }
   if (const auto scheduler = variable("STARPU_SCHED")) check_scheduler(*scheduler);
@@ -41,8 +42,10 @@ void Environment::validate() {
 
 Environment::~Environment() {
   for (const auto& [name, value] : before_) {
-    if (value) setenv(name.c_str(), value->c_str(), 1);
-    else unsetenv(name.c_str());
+    if (value)
+      setenv(name.c_str(), value->c_str(), 1);
+    else
+      unsetenv(name.c_str());
   }
 }
 

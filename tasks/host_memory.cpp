@@ -45,7 +45,8 @@ void touch_pages(std::byte* memory, Index bytes) {
 
 }  // namespace
 
-HostMemory::HostMemory(Index budget, std::string scratch_folder) : budget_(budget), scratch_(std::move(scratch_folder)) {
+HostMemory::HostMemory(Index budget, std::string scratch_folder)
+    : budget_(budget), scratch_(std::move(scratch_folder)) {
   if (has_scratch() && !make_writable_folder(scratch_)) {
     throw std::invalid_argument(fmt::format("cannot write to the scratch folder {}", scratch_));
   }
@@ -54,8 +55,9 @@ HostMemory::HostMemory(Index budget, std::string scratch_folder) : budget_(budge
 void HostMemory::require(double bytes, const std::string& purpose) const {
   const double total = bytes + static_cast<double>(used_);
   if (has_scratch() || total <= static_cast<double>(budget_)) return;
-  throw ResourceError(fmt::format("{} needs at least {} of host memory, and {} may be used; a scratch folder can take the rest",
-                                  purpose, format_bytes(total), format_bytes(static_cast<double>(budget_))));
+  throw ResourceError(
+      fmt::format("{} needs at least {} of host memory, and {} may be used; a scratch folder can take the rest",
+                  purpose, format_bytes(total), format_bytes(static_cast<double>(budget_))));
 }
 
 std::shared_ptr<std::byte> HostMemory::map_ram(Index bytes, bool pinned) {
@@ -108,14 +110,16 @@ bool HostMemory::should_spill(Index bytes) const {
 
 void* HostMemory::allocate(Index bytes, bool spilled) {
   if (spilled) return map_file(bytes);
-  void* memory = bytes >= own_mapping ? map_anonymous(bytes) : ::operator new(bytes, std::align_val_t{64});
+  void* memory = bytes >= own_mapping ? map_anonymous(bytes) : ::operator new (bytes, std::align_val_t{64});
   used_ += bytes;
   return memory;
 }
 
 void HostMemory::release(void* memory, Index bytes, bool spilled) {
-  if (spilled || bytes >= own_mapping) munmap(memory, bytes);
-  else ::operator delete(memory, std::align_val_t{64});
+  if (spilled || bytes >= own_mapping)
+    munmap(memory, bytes);
+  else
+    ::operator delete (memory, std::align_val_t{64});
   if (!spilled) used_ -= bytes;
 }
 

@@ -40,8 +40,10 @@ Topology read_topology() {
   hwloc_get_cpubind(tree, allowed, HWLOC_CPUBIND_THREAD);
   const int depth = hwloc_get_type_or_below_depth(tree, HWLOC_OBJ_CORE);
   for (hwloc_obj_t core = nullptr; (core = hwloc_get_next_obj_by_depth(tree, depth, core)) != nullptr;) {
-    if (hwloc_bitmap_intersects(core->cpuset, allowed) != 0) ++topology.cores;
-    else topology.whole_node = false;
+    if (hwloc_bitmap_intersects(core->cpuset, allowed) != 0)
+      ++topology.cores;
+    else
+      topology.whole_node = false;
   }
   hwloc_bitmap_free(allowed);
   hwloc_topology_destroy(tree);

@@ -25,20 +25,23 @@ struct Slot {
 void require_possible(Shape shape, Index element_bytes) {
   const std::string matrix = fmt::format("a {}x{} matrix", shape.rows, shape.cols);
   if (shape.rows < 0 || shape.cols < 0) throw std::invalid_argument(fmt::format("{} has a negative size", matrix));
-  const double bytes = static_cast<double>(shape.rows) * static_cast<double>(shape.cols) * static_cast<double>(element_bytes);
+  const double bytes =
+      static_cast<double>(shape.rows) * static_cast<double>(shape.cols) * static_cast<double>(element_bytes);
   runtime().guard([&] { runtime().host_memory().require(bytes / runtime().ranks().count(), matrix); });
   runtime().wait();
-  if (bytes > 0x1p50 || std::max(shape.rows, shape.cols) > Index{1} << 50) throw ResourceError(matrix + " is too large for any machine");
+  if (bytes > 0x1p50 || std::max(shape.rows, shape.cols) > Index{1} << 50)
+    throw ResourceError(matrix + " is too large for any machine");
 }
 
 void require_sensible_tiles(Shape shape, Index tile_size, Index element_bytes) {
-  if (tile_size < 1 || tile_size > most_tile_bytes) throw std::invalid_argument(fmt::format("there are no tiles of {}", tile_size));
+  if (tile_size < 1 || tile_size > most_tile_bytes)
+    throw std::invalid_argument(fmt::format("there are no tiles of {}", tile_size));
   if (std::min(shape.rows, tile_size) * std::min(shape.cols, tile_size) * element_bytes > most_tile_bytes) {
     throw std::invalid_argument(fmt::format("tiles of {} take 2 GiB or more; choose smaller ones", tile_size));
   }
   if (ceil_div(shape.rows, tile_size) * ceil_div(shape.cols, tile_size) > most_tiles) {
-    throw std::invalid_argument(fmt::format("tiles of {} cut a {}x{} matrix into more than {}; choose larger ones", tile_size,
-                                            shape.rows, shape.cols, most_tiles));
+    throw std::invalid_argument(fmt::format("tiles of {} cut a {}x{} matrix into more than {}; choose larger ones",
+                                            tile_size, shape.rows, shape.cols, most_tiles));
   }
 }
 
@@ -88,7 +91,8 @@ std::vector<std::shared_ptr<Handle>> allocate_tiles(Shape shape, Index tile_size
       slot.buffer.data = home.get() + slot.offset;
     }
     handles.push_back(std::make_shared<Handle>(slot.buffer, home, slot.owner, true));
-    starpu_data_set_coordinates(handles.back()->data(), 2, static_cast<int>(slot.index.row), static_cast<int>(slot.index.col));
+    starpu_data_set_coordinates(handles.back()->data(), 2, static_cast<int>(slot.index.row),
+                                static_cast<int>(slot.index.col));
   }
   return handles;
 }

@@ -5,7 +5,7 @@
 
 #include "codelets/support/view.hpp"
 
-struct _starpu_data_state;  // NOLINT(bugprone-reserved-identifier): StarPU's name
+struct _starpu_data_state;
 struct starpu_conf;
 struct starpu_task;
 

@@ -39,8 +39,9 @@ bool fits(Footprint footprint) {
 void require_room(Footprint footprint) {
   const auto require = [](const char* kind, Index least, Index budget) {
     if (least <= budget) return;
-    throw ResourceError(fmt::format("a {} memory budget of {} is too small for this job's tasks; the least that will do is {}",
-                                    kind, format_bytes(static_cast<double>(budget)), format_bytes(static_cast<double>(least))));
+    throw ResourceError(
+        fmt::format("a {} memory budget of {} is too small for this job's tasks; the least that will do is {}", kind,
+                    format_bytes(static_cast<double>(budget)), format_bytes(static_cast<double>(least))));
   };
   require("GPU", least_gpu_budget(footprint), runtime().capacity().gpu_memory);
   require("host", least_host_budget(footprint), runtime().capacity().host_memory);
@@ -51,10 +52,12 @@ Index stream_workspace(Index gpu_budget) {
 }
 
 FootprintOf three_tiles(Shape shape, Index element_bytes) {
-  return [=](Index tile) { return Footprint{3 * std::min(tile, shape.rows) * std::min(tile, shape.cols) * element_bytes}; };
+  return [=](Index tile) {
+    return Footprint{3 * std::min(tile, shape.rows) * std::min(tile, shape.cols) * element_bytes};
+  };
 }
 
-Index default_tile(Shape shape, const FootprintOf& footprint) {
+Index default_tile(Shape shape, Index element_bytes, const FootprintOf& footprint) {
   const Capacity& capacity = runtime().capacity();
   const Index longest = std::max(shape.rows, shape.cols);
   const Index ranks = runtime().ranks().count();
@@ -63,6 +66,8 @@ Index default_tile(Shape shape, const FootprintOf& footprint) {
   };
   // On CPUs, columns a power of two apart would collide in the caches.
   Index tile = capacity.gpus == 0 ? 768 : (longest > 12288 || longest <= 2048 ? 2048 : 1024);
+  if (capacity.gpus > 0 && element_bytes <= 4 && longest > 24576)
+    tile = 4096;  // tensor cores finish smaller ones too soon
   while (capacity.gpus == 0 && tile > 192 && !enough_for_cpus(tile)) tile /= 2;
   // Streaming needs room well beyond the least.
   while (tile > 64 && !fits({2 * footprint(tile).task_bytes, footprint(tile).shared_bytes})) tile /= 2;

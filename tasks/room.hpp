@@ -27,6 +27,6 @@ void require_room(Footprint footprint);
 Index stream_workspace(Index gpu_budget);
 
 /// A tile size that feeds the workers and fits the budgets.
-Index default_tile(Shape shape, const FootprintOf& footprint);
+Index default_tile(Shape shape, Index element_bytes, const FootprintOf& footprint);
 
 }  // namespace starla::core

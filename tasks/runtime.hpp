@@ -53,6 +53,8 @@ class Runtime {
 
   /// Waits for all work, then throws the first failure on every rank. The runtime stays usable.
   void wait();
+  /// Waits for this rank's tasks alone, so that the memory of their temporaries is free again.
+  void catch_up() const { ranks_.wait_for_tasks(); }
   /// Runs what may fail on one rank alone. A failure is kept for wait(), and until then nothing more runs.
   template <class F> void guard(F&& work) noexcept {
     try {

@@ -44,13 +44,15 @@ Index choose_cpus(const Settings& settings, const Ranks& ranks, const Topology& 
                   Environment& environment) {
   const Index cores = topology.cores / (topology.whole_node ? ranks.count_on_node() : 1);
   const Index spare = gpus > 0 ? std::max<Index>(cores - gpus - 1, 0) : std::max<Index>(cores, 1);
-  const Index cpus = chosen(chosen(settings.cpus, "STARPU_NCPU"), "STARPU_NCPUS").value_or(std::min<Index>(spare, STARPU_MAXCPUS));
+  const Index cpus =
+      chosen(chosen(settings.cpus, "STARPU_NCPU"), "STARPU_NCPUS").value_or(std::min<Index>(spare, STARPU_MAXCPUS));
   if (cpus > STARPU_MAXCPUS) {
     throw ResourceError(fmt::format("{} CPU workers were asked for, and this StarPU allows {}", cpus, STARPU_MAXCPUS));
   }
   environment.set("STARPU_NCPU", std::to_string(cpus));
   // Bound workers of different processes would land on the same cores.
-  if (ranks.count_on_node() > 1 || cpus < spare || cpus + gpus > cores) environment.set_default("STARPU_WORKERS_NOBIND", "1");
+  if (ranks.count_on_node() > 1 || cpus < spare || cpus + gpus > cores)
+    environment.set_default("STARPU_WORKERS_NOBIND", "1");
   return cpus;
 }
 
@@ -68,7 +70,8 @@ void set_starpu_defaults(Environment& environment, bool with_gpus) {
 }
 
 template <class F> void on_each_gpu_worker(F work) {
-  starpu_execute_on_each_worker_ex([](void* f) { (*static_cast<F*>(f))(starpu_worker_get_id()); }, &work, STARPU_CUDA, "set-up");
+  starpu_execute_on_each_worker_ex([](void* f) { (*static_cast<F*>(f))(starpu_worker_get_id()); }, &work, STARPU_CUDA,
+                                   "set-up");
 }
 
 }  // namespace
@@ -101,7 +104,8 @@ void Runtime::prepare(const Settings& settings) {
   capacity.cpus = choose_cpus(settings, ranks_, machine_.topology, capacity.gpus, environment_);
   if (capacity.cpus + capacity.gpus == 0) throw ResourceError("there is no worker: no CPU and no GPU is in use");
   const Index available = machine_.topology.memory / ranks_.count_on_node();
-  capacity.host_memory = std::min(available, chosen(settings.host_memory, "STARPU_LIMIT_CPU_MEM", 1 << 20).value_or(available));
+  capacity.host_memory =
+      std::min(available, chosen(settings.host_memory, "STARPU_LIMIT_CPU_MEM", 1 << 20).value_or(available));
   host_memory_.emplace(capacity.host_memory, settings.scratch);
   set_starpu_defaults(environment_, capacity.gpus > 0);
   if (!trace_folder_.empty()) start_trace(trace_folder_, environment_);
@@ -137,7 +141,8 @@ void Runtime::start_gpus([[maybe_unused]] const Settings& settings) {
   if (capacity.gpus == 0) return;
   const std::vector<GpuProperties> present = gpu_driver::devices();
   const Index sharers = ceil_div(ranks_.count_on_node() * capacity.gpus, std::ssize(present));
-  capacity.gpu_memory = chosen(settings.gpu_memory, "STARPU_LIMIT_CUDA_MEM", 1 << 20).value_or(std::numeric_limits<Index>::max());
+  capacity.gpu_memory =
+      chosen(settings.gpu_memory, "STARPU_LIMIT_CUDA_MEM", 1 << 20).value_or(std::numeric_limits<Index>::max());
   for (unsigned node = 0; node < starpu_memory_nodes_get_count(); ++node) {
     if (starpu_node_get_kind(node) != STARPU_CUDA_RAM) continue;
     const int device = starpu_memory_node_get_devid(node);
@@ -160,8 +165,8 @@ void Runtime::start_gpus([[maybe_unused]] const Settings& settings) {
     guard([&] {
       auto* memory = static_cast<std::byte*>(gpu_memory(starpu_worker_get_memory_node(worker)).allocate(workspace));
       if (memory == nullptr) throw ResourceError("the GPU has no memory left for a workspace");
-      gpu_of_worker_[worker] =
-          std::make_shared<Gpu>(starpu_cuda_get_local_stream(), present[starpu_worker_get_devid(worker)], memory, workspace);
+      gpu_of_worker_[worker] = std::make_shared<Gpu>(starpu_cuda_get_local_stream(),
+                                                     present[starpu_worker_get_devid(worker)], memory, workspace);
     });
   });
 #endif

@@ -86,7 +86,8 @@ Load load_of(Cost cost, std::span<const Operand> operands) {
 
 }  // namespace
 
-void submit(const char* name, Priority priority, Cost cost, std::span<const Operand> operands, std::unique_ptr<Body> body) {
+void submit(const char* name, Priority priority, Cost cost, std::span<const Operand> operands,
+            std::unique_ptr<Body> body) {
   const Load load = load_of(cost, operands);
   const Capacity& capacity = runtime().capacity();
   if (capacity.gpus > 0 && load.held_bytes > capacity.gpu_tile_memory()) {

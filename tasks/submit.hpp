@@ -33,7 +33,8 @@ struct Body {
   virtual void cuda(Gpu& gpu, void** buffers) const = 0;
 };
 
-void submit(const char* name, Priority priority, Cost cost, std::span<const Operand> operands, std::unique_ptr<Body> body);
+void submit(const char* name, Priority priority, Cost cost, std::span<const Operand> operands,
+            std::unique_ptr<Body> body);
 
 template <class Parameter> using TileFor = Tile<std::remove_const_t<typename Parameter::Element>>;
 
@@ -69,9 +70,8 @@ template <class Codelet, class... Parameters> class BodyOf final : public Body {
     return Parameter{whole.block(b.origin.row, b.origin.col, b.shape.rows, b.shape.cols)};
   }
   std::tuple<Parameters...> views_of(void** buffers) const {
-    return [&]<std::size_t... k>(std::index_sequence<k...>) {
-      return std::tuple(view_of<Parameters>(buffers, k)...);
-    }(std::index_sequence_for<Parameters...>{});
+    return [&]<std::size_t... k>(std::index_sequence<k...>) { return std::tuple(view_of<Parameters>(buffers, k)...); }
+    (std::index_sequence_for<Parameters...>{});
   }
 
   Codelet codelet_;

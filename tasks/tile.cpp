@@ -37,8 +37,10 @@ Handle::Handle(TileBuffer buffer, std::shared_ptr<std::byte> home, int owner, bo
 }
 
 Handle::~Handle() {
-  if (home_) starpu_data_unregister_no_coherency(data_);
-  else starpu_data_unregister_submit(data_);
+  if (home_)
+    starpu_data_unregister_no_coherency(data_);
+  else
+    starpu_data_unregister_submit(data_);
 }
 
 bool Handle::is_local() const { return owner_ == runtime().ranks().rank(); }
@@ -61,6 +63,12 @@ void Handle::read(Readers readers, const std::function<void(void*)>& use) const 
 
 void Handle::visit(bool writes, const std::function<void(void*)>& use) const {
   if (is_local()) access(writes, use);
+}
+
+void Handle::prefetch(Index priority) const {
+  const std::vector<unsigned>& nodes = runtime().gpu_nodes();
+  if (is_local() && nodes.size() == 1)
+    starpu_data_prefetch_on_node_prio(data_, nodes.front(), 1, static_cast<int>(priority));
 }
 
 void Handle::send_home() const {

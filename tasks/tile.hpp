@@ -35,6 +35,7 @@ class Handle {
   void visit(bool writes, const std::function<void(void*)>& use) const;
 
   /// These queue behind the tasks submitted so far.
+  void prefetch(Index priority) const;
   void send_home() const;
   void evict() const;
   void move_to_gpu(Index index) const;
@@ -89,6 +90,8 @@ template <class T> class Tile {
     handle_->visit(true, [&](void* data) { use(view(data)); });
   }
 
+  /// Starts the transfer to the GPU before a task asks for it. With several GPUs it is left to the scheduler.
+  void prefetch(Index priority) const { handle_->prefetch(priority); }
   /// Not needed soon: other ranks drop their copies.
   void retire() const { handle_->drop_remote_copies(); }
   /// Also writes the tile back to the host and frees its GPU memory. It waits for the eviction window.
@@ -98,7 +101,8 @@ template <class T> class Tile {
 
   View<T> view(void* data) const {
     const Shape whole = handle_->layout().shape;
-    return View<T>{static_cast<T*>(data), whole.rows, whole.cols, whole.rows}.block(origin_.row, origin_.col, shape_.rows, shape_.cols);
+    return View<T>{static_cast<T*>(data), whole.rows, whole.cols, whole.rows}.block(origin_.row, origin_.col,
+                                                                                    shape_.rows, shape_.cols);
   }
 
  private:

@@ -44,8 +44,10 @@ starpu_ssize_t allocate(void* buffer, unsigned node) {
 
 void release(void* buffer, unsigned node) {
   TileBuffer& tile = tile_of(buffer);
-  if (is_gpu(node)) runtime().gpu_memory(node).release(tile.data);
-  else runtime().host_memory().release(tile.data, tile.bytes(), tile.spilled);
+  if (is_gpu(node))
+    runtime().gpu_memory(node).release(tile.data);
+  else
+    runtime().host_memory().release(tile.data, tile.bytes(), tile.spilled);
   tile.data = nullptr;
 }
 

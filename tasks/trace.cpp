@@ -18,7 +18,8 @@ bool can_trace() {
 
 void start_trace(const std::string& folder, Environment& environment) {
   if (!can_trace()) throw std::invalid_argument("this StarPU was built without FxT, so it cannot record a trace");
-  if (!make_writable_folder(folder)) throw std::invalid_argument(fmt::format("cannot write to the trace folder {}", folder));
+  if (!make_writable_folder(folder))
+    throw std::invalid_argument(fmt::format("cannot write to the trace folder {}", folder));
   environment.set("STARPU_FXT_TRACE", "1");
   environment.set("STARPU_FXT_PREFIX", folder);
   environment.set("STARPU_FXT_SUFFIX", "events");
@@ -34,8 +35,9 @@ void finish_trace([[maybe_unused]] const std::string& folder, [[maybe_unused]] i
     record = fmt::format("{}/events_{}", folder, options.ninputfiles);
     options.filenames[options.ninputfiles++] = record.data();
   }
-  for (char** unwanted : {&options.comms_path, &options.data_path, &options.papi_path, &options.anim_path, &options.states_path,
-                          &options.distrib_time_path, &options.activity_path, &options.sched_tasks_path}) {
+  for (char** unwanted :
+       {&options.comms_path, &options.data_path, &options.papi_path, &options.anim_path, &options.states_path,
+        &options.distrib_time_path, &options.activity_path, &options.sched_tasks_path}) {
     std::free(*unwanted);
     *unwanted = nullptr;
   }

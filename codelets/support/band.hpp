@@ -12,7 +12,9 @@ template <class T> struct Band {
 
   STARLA_HD Index width() const { return storage.rows / 3; }
   STARLA_HD T& operator()(Index i, Index j) const { return storage(2 * width() + i - j, j - first); }
-  STARLA_HD View<T> block(Index i, Index j, Index rows, Index cols) const { return {&(*this)(i, j), rows, cols, storage.ld - 1}; }
+  STARLA_HD View<T> block(Index i, Index j, Index rows, Index cols) const {
+    return {&(*this)(i, j), rows, cols, storage.ld - 1};
+  }
 };
 
 constexpr Shape band_storage(Index width, Index cols) { return {3 * width + 1, cols}; }

@@ -35,7 +35,6 @@ template <class T> void herk(Gpu&, Op, double alpha, In<T> a, View<T> c);
 /// B := op(L)⁻¹·B or B·op(L)⁻¹, by substitution. L has a real diagonal.
 template <class T> void trsm(Cpu, Side, Op, In<T> l, View<T> b);
 template <class T> void trsm(Gpu&, Side, Op, In<T> l, View<T> b);
-template <class T> constexpr Index gpu_right_trsm_order = sizeof(T) <= 8 ? 64 : 32;
 template <class T> void right_trsm(Gpu&, Op, In<T> l, View<T> b);
 
 /// B := α·op(L)·B.

@@ -14,8 +14,10 @@ template <class T> CBLAS_TRANSPOSE transposition(Op op) {
 
 /// CBLAS takes real scalars by value and complex ones by address.
 template <class T> auto pass(const T& scalar) {
-  if constexpr (is_complex<T>) return &scalar;
-  else return scalar;
+  if constexpr (is_complex<T>)
+    return &scalar;
+  else
+    return scalar;
 }
 
 template <class T> void blas_gemm(const Product& p, In<T> a, In<T> b, View<T> c) {
@@ -53,8 +55,10 @@ template <class C> void half_gemm(const Product& p, In<Half> a, In<Half> b, View
 template <class T, class C> void gemm(Cpu, const Product& p, In<T> a, In<T> b, View<C> c) {
   for (Index k = 0; k < p.batch.count; ++k) {
     const auto nth = [k](auto view, Index stride) { return view.block(k * stride, 0, view.rows, view.cols); };
-    if constexpr (is_16_bit<T>) half_gemm(p, nth(a, p.batch.stride_a), nth(b, p.batch.stride_b), nth(c, p.batch.stride_c));
-    else blas_gemm<T>(p, nth(a, p.batch.stride_a), nth(b, p.batch.stride_b), nth(c, p.batch.stride_c));
+    if constexpr (is_16_bit<T>)
+      half_gemm(p, nth(a, p.batch.stride_a), nth(b, p.batch.stride_b), nth(c, p.batch.stride_c));
+    else
+      blas_gemm<T>(p, nth(a, p.batch.stride_a), nth(b, p.batch.stride_b), nth(c, p.batch.stride_c));
   }
 }
 

@@ -9,7 +9,8 @@ namespace starla::core {
 namespace {
 
 template <class T>
-constexpr cudaDataType data_type = is_16_bit<T> ? CUDA_R_16F : for_type<T>(CUDA_R_32F, CUDA_R_64F, CUDA_C_32F, CUDA_C_64F);
+constexpr cudaDataType data_type = is_16_bit<T> ? CUDA_R_16F
+                                                : for_type<T>(CUDA_R_32F, CUDA_R_64F, CUDA_C_32F, CUDA_C_64F);
 
 template <class T> using Vendor = decltype(for_type<T>(float{}, double{}, cuComplex{}, cuDoubleComplex{}));
 template <class T> Vendor<T>* vendor(T* data) { return reinterpret_cast<Vendor<T>*>(data); }
@@ -65,17 +66,20 @@ template <class T> void leaf::trsm(Gpu& gpu, Side side, Op op, In<T> l, View<T> 
         "cublasTrsm");
 }
 
-// A GEMM on copies does twice the flops of cuBLAS's trmm, on tensor cores and in one kernel.
+// cuBLAS's trmm is out of place.
 template <class T> void leaf::trmm(Gpu& gpu, Op op, double alpha, In<T> l, View<T> b) {
+  const T factor = convert<T>(alpha);
   Gpu::Workspace workspace(gpu);
-  const View<T> triangle = workspace.take<T>(l.rows, l.cols);
-  copy<T>(gpu, l, triangle, {.part = Part::lower});
-  const Index width = std::clamp<Index>(gpu.free_workspace() / (l.rows * Index{sizeof(T)}) / 64 * 64, 1, b.cols);
+  const Index width = std::clamp<Index>((gpu.free_workspace() - 256) / (b.rows * Index{sizeof(T)}), 1, b.cols);
   const View<T> buffer = workspace.take<T>(b.rows, width);
   for (Index j = 0; j < b.cols; j += width) {
     const View<T> columns = b.col_range(j, std::min(width, b.cols - j));
     copy<T>(gpu, columns, buffer.col_range(0, columns.cols));
-    gemm<T>(gpu, {.op_a = op, .alpha = alpha, .beta = 0}, triangle, buffer.col_range(0, columns.cols), columns);
+    check(for_type<T>(cublasStrmm, cublasDtrmm, cublasCtrmm, cublasZtrmm)(
+              gpu.blas(), CUBLAS_SIDE_LEFT, CUBLAS_FILL_MODE_LOWER, transposition<T>(op), CUBLAS_DIAG_NON_UNIT,
+              narrow(b.rows), narrow(columns.cols), vendor(&factor), vendor(l.data), narrow(l.ld), vendor(buffer.data),
+              narrow(buffer.ld), vendor(columns.data), narrow(columns.ld)),
+          "cublasTrmm");
   }
 }
 

@@ -11,7 +11,7 @@ template <class T> void set(Gpu& gpu, View<T> a, float diagonal) {
   for_each_entry(gpu, a.shape(), [=] __device__(Index i, Index j) { a(i, j) = convert<T>(i == j ? diagonal : 0.F); });
 }
 
-#define INSTANTIATE(T)                                        \
+#define INSTANTIATE(T)                                      \
   template void copy<T, T>(Gpu&, In<T>, View<T>, Transfer); \
   template void set<T>(Gpu&, View<T>, float);
 STARLA_FOR_STORAGE_TYPES(INSTANTIATE)

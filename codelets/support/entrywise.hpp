@@ -49,7 +49,8 @@ template <class From, class To> void copy(Cpu cpu, In<From> from, View<To> to, T
   }
   constexpr Index strip = 16;  // keeps a transposition's source lines in cache
   for (Index top = 0; top < to.rows; top += strip) {
-    for_each_entry(cpu, {std::min(strip, to.rows - top), to.cols}, [&](Index i, Index j) { how(top + i, j, from, to); });
+    for_each_entry(cpu, {std::min(strip, to.rows - top), to.cols},
+                   [&](Index i, Index j) { how(top + i, j, from, to); });
   }
 }
 template <class From, class To> void copy(Gpu&, In<From> from, View<To> to, Transfer how = {});

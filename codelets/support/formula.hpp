@@ -13,7 +13,7 @@ struct Formula {
   Kind kind = Kind::normal;
   Shape shape;
   std::uint64_t seed = 0;
-  double parameter = 0;        ///< cond or rho
+  double parameter = 0;          ///< cond or rho
   Index extents[3] = {0, 0, 0};  ///< of a grid; 0 for a dimension that it lacks
 
   template <bool complex> STARLA_HD Complex<double> entry(Index i, Index j) const {
@@ -67,7 +67,8 @@ struct Formula {
     if (steps == 0 && decay == 0) return sign * static_cast<double>(terms);
     const Index period = half_turn / terms;
     const double x = pi * static_cast<double>(steps) / static_cast<double>(half_turn);
-    const double whole = pi * static_cast<double>((steps + period) % (2 * period) - period) / static_cast<double>(period);
+    const double whole =
+        pi * static_cast<double>((steps + period) % (2 * period) - period) / static_cast<double>(period);
     const Complex<double> top = exp_minus_one(decay * static_cast<double>(terms), whole);
     const Complex<double> bottom = exp_minus_one(decay, x);
     return sign * real(Complex<double>(std::cos(x / 2), std::sin(x / 2)) * top * conj(bottom)) / abs_squared(bottom);

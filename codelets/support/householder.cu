@@ -101,13 +101,17 @@ template <class T, bool in_registers> __global__ __launch_bounds__(threads, 1) v
   T held[slots][in_registers ? register_rows<T> : 1] = {};
   const auto get = [&](int slot, int k) -> T {
     const int row = top + k * warp_size;
-    if constexpr (in_registers) return held[slot][k];
-    else return row < height && slot * warps + warp < width ? p.v(row, slot * warps + warp) : T(0);
+    if constexpr (in_registers)
+      return held[slot][k];
+    else
+      return row < height && slot * warps + warp < width ? p.v(row, slot * warps + warp) : T(0);
   };
   const auto put = [&](int slot, int k, T value) {
     const int row = top + k * warp_size;
-    if constexpr (in_registers) held[slot][k] = value;
-    else if (row < height && slot * warps + warp < width) p.v(row, slot * warps + warp) = value;
+    if constexpr (in_registers)
+      held[slot][k] = value;
+    else if (row < height && slot * warps + warp < width)
+      p.v(row, slot * warps + warp) = value;
   };
   const auto for_each_own = [&](auto f) {
 #pragma unroll unrolled
@@ -118,8 +122,10 @@ template <class T, bool in_registers> __global__ __launch_bounds__(threads, 1) v
   };
   const auto below_pivot = [&](int j, int k) -> T {
     const int row = top + k * warp_size;
-    if constexpr (in_registers) return current[k * warp_size + lane];
-    else return row > j && row < height ? p.v(row, j) : T(0);
+    if constexpr (in_registers)
+      return current[k * warp_size + lane];
+    else
+      return row > j && row < height ? p.v(row, j) : T(0);
   };
 
   for_each_own([&](int slot, int k, int row, int col) {
@@ -187,21 +193,23 @@ template <class T, bool in_registers> __global__ __launch_bounds__(threads, 1) v
     p.v(row, col) = row > col ? value * scales[col] : T(row == col ? 1 : 0);
     if (row >= width) return;
     const T r = row < col ? value : (row == col ? betas[col] : T(0));
-    if (p.op == Op::none) p.r(row, col) = r;
-    else p.r(col, row) = conj(r);
+    if (p.op == Op::none)
+      p.r(row, col) = r;
+    else
+      p.r(col, row) = conj(r);
   });
 
   // T⁻¹ is the strict upper triangle of VᴴV, with 1/τ on the diagonal.
   const int row = threadIdx.x / lanes_per_row;
   if (blockIdx.x != 0 || row >= order) return;
-  T t[order / lanes_per_row];
+  T t[1][order / lanes_per_row];
   const auto column_of = [](int slot) { return slot * lanes_per_row + static_cast<int>(threadIdx.x % lanes_per_row); };
 #pragma unroll
-  for (int slot = 0; slot < order / lanes_per_row; ++slot) t[slot] = T(column_of(slot) == row ? 1 : 0);
+  for (int slot = 0; slot < order / lanes_per_row; ++slot) t[0][slot] = T(column_of(slot) == row ? 1 : 0);
   substitute(t, gram, taus);
 #pragma unroll
   for (int slot = 0; slot < order / lanes_per_row; ++slot) {
-    if (row < width && column_of(slot) < width) p.t(row, column_of(slot)) = t[slot];
+    if (row < width && column_of(slot) < width) p.t(row, column_of(slot)) = t[0][slot];
   }
 }
 
@@ -221,7 +229,8 @@ template <class T> void leaf::householder(Gpu& gpu, const Panels<T>& panels) {
     Gpu::Workspace workspace(gpu);
     const View<T> exchange = workspace.take<T>(count * square * (blocks + 1));
     check(cudaMemsetAsync(exchange.data, 0xff, exchange.rows * sizeof(T), gpu.stream()), "cudaMemsetAsync");
-    launch_together(gpu, kernel, dim3(blocks, count), threads, Work<T>{panels[first], static_cast<int>(rows_per_lane), exchange.data});
+    launch_together(gpu, kernel, dim3(blocks, count), threads,
+                    Work<T>{panels[first], static_cast<int>(rows_per_lane), exchange.data});
   }
 }
 

@@ -15,8 +15,15 @@ template <class T> struct Panels {
 
   STARLA_HD Panels operator[](Index k) const {
     const auto moved = [k](View<T> view, Index stride) { return view.block(k * stride, 0, view.rows, view.cols); };
-    return {op, moved(source, source_stride), moved(r, source_stride), moved(v, v_stride), moved(t, t_stride),
-            count - k, source_stride, v_stride, t_stride};
+    return {op,
+            moved(source, source_stride),
+            moved(r, source_stride),
+            moved(v, v_stride),
+            moved(t, t_stride),
+            count - k,
+            source_stride,
+            v_stride,
+            t_stride};
   }
 };
 

@@ -7,4 +7,3 @@
 #define lapack_complex_double starla::core::Complex<double>
 #include <cblas.h>
 #include <lapacke.h>
-

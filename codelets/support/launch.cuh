@@ -15,8 +15,10 @@ constexpr unsigned whole_warp = 0xffffffffU;
 inline void check_launch(const char* kernel) { check(cudaGetLastError(), kernel); }
 
 template <class T> __device__ T shuffle(T x, int lane, int width = warp_size) {
-  if constexpr (is_complex<T>) return {shuffle(x.re, lane, width), shuffle(x.im, lane, width)};
-  else return __shfl_sync(whole_warp, x, lane, width);
+  if constexpr (is_complex<T>)
+    return {shuffle(x.re, lane, width), shuffle(x.im, lane, width)};
+  else
+    return __shfl_sync(whole_warp, x, lane, width);
 }
 
 /// Every lane gets the same sum over its group of `width` lanes.
@@ -30,7 +32,8 @@ template <int width = warp_size, class T> __device__ T warp_sum(T x) {
 }
 
 /// Launches a kernel whose blocks wait for each other, so that all of them must run at once.
-template <class Arguments> void launch_together(Gpu& gpu, void (*kernel)(Arguments), dim3 grid, int threads, Arguments arguments) {
+template <class Arguments>
+void launch_together(Gpu& gpu, void (*kernel)(Arguments), dim3 grid, int threads, Arguments arguments) {
   void* addresses[] = {&arguments};
   check(cudaLaunchCooperativeKernel(reinterpret_cast<void*>(kernel), grid, threads, addresses, 0, gpu.stream()),
         "cudaLaunchCooperativeKernel");

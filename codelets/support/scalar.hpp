@@ -117,32 +117,43 @@ using Real = std::conditional_t<std::is_same_v<T, double> || std::is_same_v<T, C
 template <class T> constexpr double epsilon = std::numeric_limits<Real<T>>::epsilon();
 
 template <class T> STARLA_HD Real<T> real(T x) {
-  if constexpr (is_complex<T>) return x.re;
-  else return static_cast<Real<T>>(x);
+  if constexpr (is_complex<T>)
+    return x.re;
+  else
+    return static_cast<Real<T>>(x);
 }
 
 template <class T> STARLA_HD Real<T> imag([[maybe_unused]] T x) {
-  if constexpr (is_complex<T>) return x.im;
-  else return 0;
+  if constexpr (is_complex<T>)
+    return x.im;
+  else
+    return 0;
 }
 
 template <class T> STARLA_HD T conj(T x) {
-  if constexpr (is_complex<T>) return {x.re, -x.im};
-  else return x;
+  if constexpr (is_complex<T>)
+    return {x.re, -x.im};
+  else
+    return x;
 }
 
 template <class T> STARLA_HD Real<T> abs_squared(T x) {
-  if constexpr (is_complex<T>) return x.re * x.re + x.im * x.im;
-  else return real(x) * real(x);
+  if constexpr (is_complex<T>)
+    return x.re * x.re + x.im * x.im;
+  else
+    return real(x) * real(x);
 }
 
 template <class T> STARLA_HD bool is_finite(T x) { return std::isfinite(real(x)) && std::isfinite(imag(x)); }
 
 /// Rounds to To. A real To drops the imaginary part.
 template <class To, class From> STARLA_HD To convert(From x) {
-  if constexpr (std::is_same_v<To, From>) return x;
-  else if constexpr (is_complex<To>) return {static_cast<Real<To>>(real(x)), static_cast<Real<To>>(imag(x))};
-  else return To(static_cast<Real<To>>(real(x)));
+  if constexpr (std::is_same_v<To, From>)
+    return x;
+  else if constexpr (is_complex<To>)
+    return {static_cast<Real<To>>(real(x)), static_cast<Real<To>>(imag(x))};
+  else
+    return To(static_cast<Real<To>>(real(x)));
 }
 
 template <class T> STARLA_HD Wide<T> widen(T x) { return convert<Wide<T>>(x); }

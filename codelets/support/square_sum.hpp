@@ -10,9 +10,12 @@ struct SquareSum {
 
   STARLA_HD void add(double x) {
     const double size = std::fabs(x);
-    if (size > 0x1p400) large += (x * 0x1p-600) * (x * 0x1p-600);
-    else if (size < 0x1p-400) small += (x * 0x1p600) * (x * 0x1p600);
-    else medium += x * x;
+    if (size > 0x1p400)
+      large += (x * 0x1p-600) * (x * 0x1p-600);
+    else if (size < 0x1p-400)
+      small += (x * 0x1p600) * (x * 0x1p600);
+    else
+      medium += x * x;
   }
   STARLA_HD void add(Complex<double> x) {
     add(x.re);

@@ -7,20 +7,27 @@ namespace starla::core {
 /// A row lives in the registers of so many lanes, which take its columns in turn.
 constexpr int lanes_per_row = 8;
 
-/// x := x·U⁻¹. `upper` is U with zeros on and below the diagonal, and `reciprocal` has the diagonal's reciprocals.
-template <class T, int order>
-__device__ void substitute(T (&x)[order / lanes_per_row], const T (&upper)[order][order + 1], const Real<T> (&reciprocal)[order]) {
+/// x := x·U⁻¹ for each row x. `upper` is U with zeros on and below the diagonal, whose reciprocals are in `reciprocal`.
+template <class T, int rows, int order>
+__device__ void substitute(T (&x)[rows][order / lanes_per_row], const T (&upper)[order][order + 1],
+                           const Real<T> (&reciprocal)[order]) {
   const int lane = threadIdx.x % lanes_per_row;
 #pragma unroll
-  for (int j = 0; j < order; ++j) {
-    const T solved = shuffle(x[j / lanes_per_row], j % lanes_per_row, lanes_per_row) * reciprocal[j];
+  for (int pivots = 0; pivots < order / lanes_per_row; ++pivots) {
+#pragma unroll 2
+    for (int owner = 0; owner < lanes_per_row; ++owner) {
+      const int j = pivots * lanes_per_row + owner;
 #pragma unroll
-    for (int slot = j / lanes_per_row; slot < order / lanes_per_row; ++slot) {
-      x[slot] -= solved * upper[j][slot * lanes_per_row + lane];
+      for (auto& row : x) {
+        const T solved = shuffle(row[pivots], owner, lanes_per_row) * reciprocal[j];
+#pragma unroll
+        for (int slot = pivots; slot < order / lanes_per_row; ++slot)
+          row[slot] -= solved * upper[j][slot * lanes_per_row + lane];
+      }
     }
-  }
 #pragma unroll
-  for (int slot = 0; slot < order / lanes_per_row; ++slot) x[slot] = x[slot] * reciprocal[slot * lanes_per_row + lane];
+    for (auto& row : x) row[pivots] = row[pivots] * reciprocal[pivots * lanes_per_row + lane];
+  }
 }
 
 }  // namespace starla::core

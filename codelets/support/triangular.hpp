@@ -3,6 +3,7 @@
 
 #include "codelets/support/blas.hpp"
 #include "codelets/support/entrywise.hpp"
+#include "graphs/knob.hpp"
 
 namespace starla::core {
 
@@ -24,8 +25,7 @@ template <class T> struct Halves {
 /// B := op(L)⁻¹·B or B·op(L)⁻¹. It substitutes: multiplying by inverted blocks would lose accuracy.
 template <class T, class Device> void trsm(Device&& device, Side side, Op op, Math math, In<T> l, View<T> b) {
   const bool left = side == Side::left;
-  const Index leaf_order = !on_gpu<Device> ? 64 : (left ? 256 : leaf::gpu_right_trsm_order<T>);
-  if (l.rows <= leaf_order) return leaf::trsm<T>(device, side, op, l, b);
+  if (l.rows <= (on_gpu<Device> ? knob("K_TRSM", 256) : 64)) return leaf::trsm<T>(device, side, op, l, b);
   const Halves h(l);
   const View<T> b_top = left ? b.row_range(0, h.first) : b.col_range(0, h.first);
   const View<T> b_bottom = left ? b.row_range(h.first, h.second) : b.col_range(h.first, h.second);
@@ -33,14 +33,16 @@ template <class T, class Device> void trsm(Device&& device, Side side, Op op, Ma
   const View<T> solved = forward ? b_top : b_bottom;
   const View<T> rest = forward ? b_bottom : b_top;
   trsm<T>(device, side, op, math, forward ? h.top : h.bottom, solved);
-  if (left) gemm<T>(device, {.op_a = op, .alpha = -1, .math = math}, h.below, solved, rest);
-  else gemm<T>(device, {.op_b = op, .alpha = -1, .math = math}, solved, h.below, rest);
+  if (left)
+    gemm<T>(device, {.op_a = op, .alpha = -1, .math = math}, h.below, solved, rest);
+  else
+    gemm<T>(device, {.op_b = op, .alpha = -1, .math = math}, solved, h.below, rest);
   trsm<T>(device, side, op, math, forward ? h.bottom : h.top, rest);
 }
 
 /// B := α·op(L)·B.
 template <class T, class Device> void trmm(Device&& device, Op op, double alpha, Math math, In<T> l, View<T> b) {
-  if (!on_gpu<Device> || l.rows <= 256) return leaf::trmm<T>(device, op, alpha, l, b);
+  if (!on_gpu<Device> || math == Math::strict || l.rows <= 1024) return leaf::trmm<T>(device, op, alpha, l, b);
   const Halves h(l);
   const bool plain = op == Op::none;
   const View<T> source = plain ? b.row_range(0, h.first) : b.row_range(h.first, h.second);
@@ -52,10 +54,14 @@ template <class T, class Device> void trmm(Device&& device, Op op, double alpha,
 
 /// The lower triangle of C += α·op(A)·op(A)ᴴ. The upper one is left undefined.
 template <class T, class Device> void herk(Device&& device, Op op, double alpha, Math math, In<T> a, View<T> c) {
-  if (on_gpu<Device> && math == Math::fast) {
-    return gemm<T>(device, {.op_a = op, .op_b = opposite(op), .alpha = alpha, .math = math}, a, a, c);
-  }
-  leaf::herk<T>(device, op, alpha, a, c);
+  if (!on_gpu<Device> || math == Math::strict) return leaf::herk<T>(device, op, alpha, a, c);
+  const Product product{.op_a = op, .op_b = opposite(op), .alpha = alpha, .math = math};
+  if (c.rows <= 2048) return gemm<T>(device, product, a, a, c);
+  const Halves h(c);
+  const In<T> first = op == Op::none ? a.row_range(0, h.first) : a.col_range(0, h.first);
+  const In<T> second = op == Op::none ? a.row_range(h.first, h.second) : a.col_range(h.first, h.second);
+  gemm<T>(device, product, a, first, c.col_range(0, h.first));
+  herk<T>(device, op, alpha, math, second, h.bottom);
 }
 
 /// Whether the workspace holds a copy of L, with room to spare for the kernels that use it.

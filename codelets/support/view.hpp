@@ -38,7 +38,9 @@ template <class T> struct View {
   }
   STARLA_HD View row_range(Index first, Index count) const { return block(first, 0, count, cols); }
   STARLA_HD View col_range(Index first, Index count) const { return block(0, first, rows, count); }
-  template <class U, class = std::enable_if_t<std::is_same_v<U, const T>>> STARLA_HD operator View<U>() const { return {data, rows, cols, ld}; }
+  template <class U, class = std::enable_if_t<std::is_same_v<U, const T>>> STARLA_HD operator View<U>() const {
+    return {data, rows, cols, ld};
+  }
 };
 
 // The types of a codelet's operands are also their access modes.

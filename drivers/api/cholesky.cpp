@@ -51,7 +51,10 @@ void require_solvable(const Matrix& a, const Matrix& b) {
 template <class T> class Factorisation {
  public:
   Factorisation(core::Matrix<T> a, std::string name, const Options& options, double jitter)
-      : a_(std::move(a)), name_(std::move(name)), options_(options), math_(detail::math_for(options, precision, warnings_)) {
+      : a_(std::move(a)),
+        name_(std::move(name)),
+        options_(options),
+        math_(detail::math_for(options, precision, warnings_)) {
     if (!(jitter >= 0 && jitter <= std::numeric_limits<core::Real<T>>::max())) {
       throw std::invalid_argument(fmt::format("the jitter must be finite and not negative, and is {}", jitter));
     }
@@ -111,7 +114,8 @@ template <class T> class Factorisation {
 
   /// Returns the Frobenius norm.
   long double validate() const {
-    if (a_.rows() != a_.cols()) throw std::invalid_argument(fmt::format("{} is {}x{}, not square", name_, a_.rows(), a_.cols()));
+    if (a_.rows() != a_.cols())
+      throw std::invalid_argument(fmt::format("{} is {}x{}, not square", name_, a_.rows(), a_.cols()));
     const core::Findings entries = core::survey(a_);
     detail::require_finite(entries, name_, precision);
     const core::Findings gaps = core::asymmetry(a_);
@@ -134,8 +138,8 @@ template <class T> class Factorisation {
     });
     if (!pivots_) pivots_ = core::read_sum(pivots);
     if (pivots_->first_failure != core::Pivots::none) {
-      throw Error(Error::Kind::numerical, fmt::format("{} is not positive definite in {}: pivot {} is not positive", name_,
-                                                      io::name_of(precision), pivots_->first_failure + 1));
+      throw Error(Error::Kind::numerical, fmt::format("{} is not positive definite in {}: pivot {} is not positive",
+                                                      name_, io::name_of(precision), pivots_->first_failure + 1));
     }
     report.warnings.insert(report.warnings.end(), warnings_.begin(), warnings_.end());
     return report;
@@ -145,13 +149,14 @@ template <class T> class Factorisation {
   long double vet_result(const core::Matrix<T>& x, const char* what, Report& report) const {
     const core::Findings entries = core::survey(x);
     if (!std::isfinite(entries.worst)) {
-      throw Error(Error::Kind::numerical, fmt::format("the {} overflows {} in row {}, column {}", what, io::name_of(precision),
-                                                      entries.where.row + 1, entries.where.col + 1));
+      throw Error(Error::Kind::numerical,
+                  fmt::format("the {} overflows {} in row {}, column {}", what, io::name_of(precision),
+                              entries.where.row + 1, entries.where.col + 1));
     }
     const long double spread = static_cast<long double>(pivots_->largest) / pivots_->smallest;
-    if (spread * spread * core::epsilon<T> > 1) {
-      report.warnings.push_back(fmt::format("the condition number is at least {:.1e}, so the {} may have no correct digit",
-                                            spread * spread, what));
+    if (spread * spread * core::epsilon < T >> 1) {
+      report.warnings.push_back(fmt::format(
+          "the condition number is at least {:.1e}, so the {} may have no correct digit", spread * spread, what));
     }
     return entries.squares.root();
   }
@@ -231,7 +236,8 @@ MatrixResult Cholesky::solve(Matrix b) const {
 MatrixResult solve(Matrix a, Matrix b, const Options& options, double jitter) {
   require_solvable(a, b);
   return detail::call(Internals::of(a).runtime, [&] {
-    return std::visit([&](auto&& factorisation) { return factorisation.solve(std::move(b)); }, prepare(a, options, jitter));
+    return std::visit([&](auto&& factorisation) { return factorisation.solve(std::move(b)); },
+                      prepare(a, options, jitter));
   });
 }
 

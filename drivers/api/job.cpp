@@ -11,11 +11,12 @@ namespace starla::detail {
 void require_finite(const core::Findings& findings, const std::string& name, Precision precision) {
   if (std::isfinite(findings.worst)) return;
   const std::string cause = std::isnan(findings.worst) ? "NaN" : fmt::format("infinite in {}", io::name_of(precision));
-  throw std::invalid_argument(
-      fmt::format("{}: the entry in row {}, column {} is {}", name, findings.where.row + 1, findings.where.col + 1, cause));
+  throw std::invalid_argument(fmt::format("{}: the entry in row {}, column {} is {}", name, findings.where.row + 1,
+                                          findings.where.col + 1, cause));
 }
 
-Report Operands::run(const char* method, const Options& options, double flops, const std::function<void()>& graph) const {
+Report Operands::run(const char* method, const Options& options, double flops,
+                     const std::function<void()>& graph) const {
   core::Runtime& runtime = core::runtime();
   const core::Capacity& capacity = runtime.capacity();
   std::vector<std::string> warnings = runtime.machine().warnings;

@@ -31,16 +31,18 @@ std::unique_ptr<io::Source> detail::open(const Runtime& runtime, const std::stri
   });
 }
 
-Matrix Internals::load(const Runtime& runtime, const io::Source& source, const MatrixOptions& options, Footprint footprint) {
+Matrix Internals::load(const Runtime& runtime, const io::Source& source, const MatrixOptions& options,
+                       Footprint footprint) {
   return call(of(runtime), [&] {
     const Precision precision = options.precision.value_or(source.precision);
     if (io::is_complex(source.precision) && !io::is_complex(precision)) {
-      throw std::invalid_argument(fmt::format("{} is complex, so its precision cannot be {}", source.name, io::name_of(precision)));
+      throw std::invalid_argument(
+          fmt::format("{} is complex, so its precision cannot be {}", source.name, io::name_of(precision)));
     }
     io::AnyMatrix tiles = io::with_type(precision, [&]<class T>(T) -> io::AnyMatrix {
       core::require_possible(source.shape, sizeof(T));
       const core::FootprintOf needs = footprint(source.shape, sizeof(T));
-      const core::Index tile = options.tile.value_or(core::default_tile(source.shape, needs));
+      const core::Index tile = options.tile.value_or(core::default_tile(source.shape, sizeof(T), needs));
       core::require_sensible_tiles(source.shape, tile, sizeof(T));
       core::require_room(needs(tile));
       return core::Matrix<T>(source.shape, tile);

@@ -31,8 +31,8 @@ Runtime::Runtime(const RuntimeOptions& options) {
     throw Error(Error::Kind::input, "a memory budget must be positive");
   }
   try {
-    core_ = std::make_shared<core::Runtime>(
-        core::Settings{options.cpus, options.gpus, options.gpu_memory, options.host_memory, options.scratch, options.trace});
+    core_ = std::make_shared<core::Runtime>(core::Settings{options.cpus, options.gpus, options.gpu_memory,
+                                                           options.host_memory, options.scratch, options.trace});
   } catch (...) {
     detail::rethrow_as_error();
   }

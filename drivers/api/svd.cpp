@@ -31,9 +31,11 @@ template <class T> SingularValues compute(const core::Matrix<T>& a, const std::s
 
   std::vector<long double> values;
   SingularValues result;
-  result.report = detail::Operands().input(a).run("two-stage", options, core::arithmetic_cost<T>(plan.multiply_adds()).flops,
-                                                  [&] { values = core::singular_values(a, norm, plan); });
-  if (options.math == Math::fast) result.report.warnings.emplace_back("fast math does not apply to singular values, so this run was strict");
+  result.report =
+      detail::Operands().input(a).run("two-stage", options, core::arithmetic_cost<T>(plan.multiply_adds()).flops,
+                                      [&] { values = core::singular_values(a, norm, plan); });
+  if (options.math == Math::fast)
+    result.report.warnings.emplace_back("fast math does not apply to singular values, so this run was strict");
   if (check) result.report.check = Check{check->of(values)};
   for (const long double value : values) result.values.push_back(rounded<T>(value));
   return result;
@@ -43,7 +45,9 @@ template <class T> SingularValues compute(const core::Matrix<T>& a, const std::s
 
 SingularValues singular_values(Matrix a, const Options& options) {
   const auto& data = detail::Internals::of(a);
-  return detail::call(data.runtime, [&] { return std::visit([&](const auto& tiles) { return compute(tiles, data.name, options); }, data.tiles); });
+  return detail::call(data.runtime, [&] {
+    return std::visit([&](const auto& tiles) { return compute(tiles, data.name, options); }, data.tiles);
+  });
 }
 
 }  // namespace starla

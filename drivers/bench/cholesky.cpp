@@ -30,7 +30,8 @@ template <class T> Row run_peer(const Setup& setup, bool invert) {
 
 Table compare_cholesky(const Setup& setup, bool invert) {
   const Precision precision = *setup.matrix.precision;
-  if (precision != Precision::f64 && precision != Precision::f32) throw std::invalid_argument("this job compares f64 or f32");
+  if (precision != Precision::f64 && precision != Precision::f32)
+    throw std::invalid_argument("this job compares f64 or f32");
   Table table{"scaled residual"};
   table.starla = time_starla(setup, [&](const Options& options) {
     const Report report = invert ? inverse(setup.load(), options).report : Cholesky(setup.load(), options).report();

@@ -63,7 +63,8 @@ template <class T> class Solver {
 
  private:
   static void move(View<T> from, View<T> to) {
-    check(cudaMemcpy2D(to.data, to.ld * sizeof(T), from.data, from.ld * sizeof(T), from.rows * sizeof(T), from.cols, cudaMemcpyDefault),
+    check(cudaMemcpy2D(to.data, to.ld * sizeof(T), from.data, from.ld * sizeof(T), from.rows * sizeof(T), from.cols,
+                       cudaMemcpyDefault),
           "cudaMemcpy2D");
   }
 
@@ -81,19 +82,27 @@ template <class T> Row cusolver_cholesky(const core::Matrix<T>& a, bool invert, 
   std::size_t device_bytes = 0;
   std::size_t host_bytes = 0;
   int inverse_size = 0;
-  check(cusolverDnXpotrf_bufferSize(s.handle, nullptr, lower, n, type, s.whole.data, n, type, &device_bytes, &host_bytes), "Xpotrf");
+  check(
+      cusolverDnXpotrf_bufferSize(s.handle, nullptr, lower, n, type, s.whole.data, n, type, &device_bytes, &host_bytes),
+      "Xpotrf");
   if (invert) {
-    check(for_type<T>(cusolverDnSpotri_bufferSize, cusolverDnDpotri_bufferSize)(s.handle, lower, n, s.whole.data, n, &inverse_size), "potri");
+    check(for_type<T>(cusolverDnSpotri_bufferSize, cusolverDnDpotri_bufferSize)(s.handle, lower, n, s.whole.data, n,
+                                                                                &inverse_size),
+          "potri");
   }
   T* workspace = s.template allocate<T>(std::max<std::size_t>(device_bytes / sizeof(T) + 1, inverse_size));
   std::vector<std::byte> host(host_bytes);
   const auto work = [&] {
-    check(cusolverDnXpotrf(s.handle, nullptr, lower, n, type, s.whole.data, n, type, workspace, device_bytes, host.data(), host_bytes, s.info),
+    check(cusolverDnXpotrf(s.handle, nullptr, lower, n, type, s.whole.data, n, type, workspace, device_bytes,
+                           host.data(), host_bytes, s.info),
           "Xpotrf");
     if (!invert) return;
-    check(for_type<T>(cusolverDnSpotri, cusolverDnDpotri)(s.handle, lower, n, s.whole.data, n, workspace, inverse_size, s.info), "potri");
+    check(for_type<T>(cusolverDnSpotri, cusolverDnDpotri)(s.handle, lower, n, s.whole.data, n, workspace, inverse_size,
+                                                          s.info),
+          "potri");
   };
-  Row row{invert ? "cuSOLVER Xpotrf + potri" : "cuSOLVER Xpotrf", median_seconds(repeat, [&] { return s.time_on_copy(work); }), s.bytes};
+  Row row{invert ? "cuSOLVER Xpotrf + potri" : "cuSOLVER Xpotrf",
+          median_seconds(repeat, [&] { return s.time_on_copy(work); }), s.bytes};
   s.copy_back();
   return row;
 }
@@ -106,13 +115,15 @@ template <class T> PeerValues cusolver_gesvd(const core::Matrix<T>& a, int repea
   T* values = s.template allocate<T>(n);
   std::size_t device_bytes = 0;
   std::size_t host_bytes = 0;
-  check(cusolverDnXgesvd_bufferSize(s.handle, nullptr, 'N', 'N', m, n, type, s.whole.data, m, type, values, type, nullptr, m, type,
-                                    nullptr, n, type, &device_bytes, &host_bytes), "Xgesvd");
+  check(cusolverDnXgesvd_bufferSize(s.handle, nullptr, 'N', 'N', m, n, type, s.whole.data, m, type, values, type,
+                                    nullptr, m, type, nullptr, n, type, &device_bytes, &host_bytes),
+        "Xgesvd");
   auto* workspace = s.template allocate<std::byte>(device_bytes);
   std::vector<std::byte> host(host_bytes);
   return s.time_values("cuSOLVER Xgesvd", repeat, values, [&] {
-    check(cusolverDnXgesvd(s.handle, nullptr, 'N', 'N', m, n, type, s.whole.data, m, type, values, type, nullptr, m, type, nullptr, n,
-                           type, workspace, device_bytes, host.data(), host_bytes, s.info), "Xgesvd");
+    check(cusolverDnXgesvd(s.handle, nullptr, 'N', 'N', m, n, type, s.whole.data, m, type, values, type, nullptr, m,
+                           type, nullptr, n, type, workspace, device_bytes, host.data(), host_bytes, s.info),
+          "Xgesvd");
   });
 }
 
@@ -125,14 +136,17 @@ template <class T> PeerValues cusolver_gesvdp(const core::Matrix<T>& a, int repe
   T* values = s.template allocate<T>(n);
   std::size_t device_bytes = 0;
   std::size_t host_bytes = 0;
-  check(cusolverDnXgesvdp_bufferSize(s.handle, nullptr, job, 1, m, n, type, s.whole.data, m, type, values, type, nullptr, m, type,
-                                     nullptr, n, type, &device_bytes, &host_bytes), "Xgesvdp");
+  check(cusolverDnXgesvdp_bufferSize(s.handle, nullptr, job, 1, m, n, type, s.whole.data, m, type, values, type,
+                                     nullptr, m, type, nullptr, n, type, &device_bytes, &host_bytes),
+        "Xgesvdp");
   auto* workspace = s.template allocate<std::byte>(device_bytes);
   std::vector<std::byte> host(host_bytes);
   double perturbation = 0;
   return s.time_values("cuSOLVER Xgesvdp", repeat, values, [&] {
-    check(cusolverDnXgesvdp(s.handle, nullptr, job, 1, m, n, type, s.whole.data, m, type, values, type, nullptr, m, type, nullptr, n,
-                            type, workspace, device_bytes, host.data(), host_bytes, s.info, &perturbation), "Xgesvdp");
+    check(
+        cusolverDnXgesvdp(s.handle, nullptr, job, 1, m, n, type, s.whole.data, m, type, values, type, nullptr, m, type,
+                          nullptr, n, type, workspace, device_bytes, host.data(), host_bytes, s.info, &perturbation),
+        "Xgesvdp");
   });
 }
 

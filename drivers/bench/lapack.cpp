@@ -33,7 +33,8 @@ template <class T> Row lapack_cholesky(const core::Matrix<T>& a, bool invert, in
     if (info != 0 || !invert) return info;
     return for_type<T>(LAPACKE_spotri_work, LAPACKE_dpotri_work)(LAPACK_COL_MAJOR, 'L', n, whole.data, n);
   };
-  Row row{invert ? "OpenBLAS potrf + potri" : "OpenBLAS potrf", median_seconds(repeat, [&] { return time_on_copy(a, whole, work); })};
+  Row row{invert ? "OpenBLAS potrf + potri" : "OpenBLAS potrf",
+          median_seconds(repeat, [&] { return time_on_copy(a, whole, work); })};
   for_each_block(a, whole, [](View<T> tile, View<T> block) { copy<T>(Cpu{}, block, tile); });
   return row;
 }
@@ -44,9 +45,12 @@ template <class T> PeerValues lapack_gesdd(const core::Matrix<T>& a, int repeat)
   std::vector<T> entries(a.shape().size());
   std::vector<T> values(std::min(m, n));
   const auto work = [&] {
-    return for_type<T>(LAPACKE_sgesdd, LAPACKE_dgesdd)(LAPACK_COL_MAJOR, 'N', m, n, entries.data(), m, values.data(), nullptr, 1, nullptr, 1);
+    return for_type<T>(LAPACKE_sgesdd, LAPACKE_dgesdd)(LAPACK_COL_MAJOR, 'N', m, n, entries.data(), m, values.data(),
+                                                       nullptr, 1, nullptr, 1);
   };
-  const double seconds = median_seconds(repeat, [&] { return time_on_copy(a, View<T>{entries.data(), m, n, m}, work); });
+  const double seconds = median_seconds(repeat, [&] {
+    return time_on_copy(a, View<T>{entries.data(), m, n, m}, work);
+  });
   return {{"OpenBLAS gesdd", seconds}, {values.begin(), values.end()}};
 }
 

@@ -34,7 +34,8 @@ void print(const Table& table) {
       std::vector<std::string> ratios;
       for (const Row& peer : table.peers) ratios.push_back(fmt::format("{:.2f}", peer.seconds / row.seconds));
       fmt::print(columns, row.name, fmt::format("{:.4g}", row.seconds), fmt::format("{}", fmt::join(ratios, ", ")),
-                 core::format_bytes(static_cast<double>(row.gpu_peak_bytes)), core::format_bytes(static_cast<double>(row.bytes_moved)), fmt::format("{:.2e}", row.error));
+                 core::format_bytes(static_cast<double>(row.gpu_peak_bytes)),
+                 core::format_bytes(static_cast<double>(row.bytes_moved)), fmt::format("{:.2e}", row.error));
     }
   }
   for (const std::string& note : table.notes) fmt::print("{}\n", note);
@@ -58,15 +59,19 @@ int run(int count, char** words) {
   app.add_option("--repeat", repeat, "One warm-up, then the median of so many runs")->check(CLI::PositiveNumber);
   app.add_option("--cpus", machine.cpus);
   app.add_option("--gpus", machine.gpus, "With 0, the peer is OpenBLAS");
-  app.add_option("--gpu-memory", machine.gpu_memory, "Starla's budget; the peer has none")->transform(CLI::AsSizeValue(false));
-  app.add_option("--peers", peers, "Of svd on a GPU")->delimiter(',')->check(CLI::IsMember({"gesvd", "gesvdp", "none"}));
+  app.add_option("--gpu-memory", machine.gpu_memory, "Starla's budget; the peer has none")
+      ->transform(CLI::AsSizeValue(false));
+  app.add_option("--peers", peers, "Of svd on a GPU")
+      ->delimiter(',')
+      ->check(CLI::IsMember({"gesvd", "gesvdp", "none"}));
   app.add_option("--tile", matrix.tile);
   try {
     app.parse(count, words);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : 2;
   }
-  matrix.precision = static_cast<Precision>(std::find(precisions.begin(), precisions.end(), precision) - precisions.begin());
+  matrix.precision =
+      static_cast<Precision>(std::find(precisions.begin(), precisions.end(), precision) - precisions.begin());
 
   const Runtime runtime(machine);
   if (runtime.ranks() > 1) throw std::invalid_argument("the peers run on one rank, so the benchmark does too");
@@ -74,7 +79,9 @@ int run(int count, char** words) {
   for (const std::string& warning : found.warnings) fmt::print(stderr, "starla-bench: warning: {}\n", warning);
   fmt::print("{} {} in {}, {} math, on {} cores and {}\n", job, input, precision, math, found.capacity.cpus,
              found.gpus.empty() ? "no GPU" : fmt::format("{} x {}", found.gpus.size(), found.gpus.front().name));
-  const Setup setup{runtime, input, matrix, math == "fast" ? Math::fast : Math::strict, repeat, machine.gpu_memory.has_value(), peers};
+  const Setup setup{
+      runtime, input, matrix, math == "fast" ? Math::fast : Math::strict, repeat, machine.gpu_memory.has_value(),
+      peers};
   print(job == "svd" ? compare_svd(setup) : compare_cholesky(setup, job == "inverse"));
   return 0;
 }

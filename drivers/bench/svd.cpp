@@ -22,7 +22,8 @@ std::vector<double> true_values(const Setup& setup) {
       values.push_back(std::pow(*io::parse_real(setup.input.substr(equals + 1)), -k / std::max(n - 1, 1.0)));
     }
   }
-  if (values.empty()) throw std::invalid_argument("svd takes gen:minij:N or gen:spectrum:MxN:cond=C, whose values are known");
+  if (values.empty())
+    throw std::invalid_argument("svd takes gen:minij:N or gen:spectrum:MxN:cond=C, whose values are known");
   return values;
 }
 
@@ -64,9 +65,12 @@ Table compare_svd(const Setup& setup) {
     return std::pair(result.report, error_of(result.values, truth));
   });
   if (std::find(setup.peers.begin(), setup.peers.end(), "none") != setup.peers.end()) return table;
-  if (setup.matrix.precision == Precision::f64) run_peers<double>(setup, truth, table);
-  else if (setup.matrix.precision == Precision::f32) run_peers<float>(setup, truth, table);
-  else table.notes.emplace_back("Peers are run in f64 and f32 only.");
+  if (setup.matrix.precision == Precision::f64)
+    run_peers<double>(setup, truth, table);
+  else if (setup.matrix.precision == Precision::f32)
+    run_peers<float>(setup, truth, table);
+  else
+    table.notes.emplace_back("Peers are run in f64 and f32 only.");
   return table;
 }
 

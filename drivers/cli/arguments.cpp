@@ -18,17 +18,21 @@ CLI::Option* add(CLI::App& command, const char* flag, const char* type, const ch
   return command.add_option_function<std::string>(flag, take, help)->type_name(type);
 }
 
-template <class Target> void add_integer(CLI::App& command, const char* flag, const char* help, core::Index least, Target& target) {
+template <class Target>
+void add_integer(CLI::App& command, const char* flag, const char* help, core::Index least, Target& target) {
   add(command, flag, "N", help, [=, &target](const std::string& text) {
     const core::Index value = io::parse_integer(text).value_or(-1);
-    const core::Index most = std::is_arithmetic_v<Target> ? std::numeric_limits<core::Index>::max() : std::numeric_limits<int>::max();
-    if (value < least || value > most) refuse(fmt::format("{} {} is not a whole number from {} to {}", flag, text, least, most));
+    const core::Index most =
+        std::is_arithmetic_v<Target> ? std::numeric_limits<core::Index>::max() : std::numeric_limits<int>::max();
+    if (value < least || value > most)
+      refuse(fmt::format("{} {} is not a whole number from {} to {}", flag, text, least, most));
     target = value;
   });
 }
 
 template <class Names>
-void add_choice(CLI::App& command, const char* flag, const char* help, Names names, const std::function<void(int)>& take) {
+void add_choice(CLI::App& command, const char* flag, const char* help, Names names,
+                const std::function<void(int)>& take) {
   const std::string choices = fmt::format("{}", fmt::join(names, "|"));
   add(command, flag, choices.c_str(), help, [=](const std::string& text) {
     const auto found = std::find(names.begin(), names.end(), text);
@@ -48,10 +52,14 @@ void add_machine_options(CLI::App& command, Arguments& a) {
   command.add_flag("--quiet", a.quiet, "No progress bar");
 }
 
-CLI::App& add_computing_command(CLI::App& app, Arguments& a, const char* name, const char* help, int inputs, const char* out) {
+CLI::App& add_computing_command(CLI::App& app, Arguments& a, const char* name, const char* help, int inputs,
+                                const char* out) {
   CLI::App& command = *app.add_subcommand(name, help);
-  command.add_option("INPUT", a.inputs, "A .mtx, .mtx.gz or .npy file, or a generator such as gen:spd:1000")->required()->expected(inputs);
-  if (out != nullptr) command.add_option("--out", a.out, fmt::format("Write {} as .npy, .mtx or .mtx.gz", out))->type_name("FILE");
+  command.add_option("INPUT", a.inputs, "A .mtx, .mtx.gz or .npy file, or a generator such as gen:spd:1000")
+      ->required()
+      ->expected(inputs);
+  if (out != nullptr)
+    command.add_option("--out", a.out, fmt::format("Write {} as .npy, .mtx or .mtx.gz", out))->type_name("FILE");
   command.add_flag("--check", a.options.check, "Compute a scaled residual, and fail if it is too large");
   add_choice(command, "--precision", "Default: the input's own", io::precision_names,
              [&](int index) { a.matrix.precision = static_cast<Precision>(index); });
@@ -70,7 +78,8 @@ CLI::App& add_computing_command(CLI::App& app, Arguments& a, const char* name, c
 CLI::App& with_jitter(CLI::App& command, Arguments& a) {
   add(command, "--jitter", "X", "Add X to the diagonal first", [&](const std::string& text) {
     a.jitter = io::parse_real(text).value_or(-1);
-    if (!(a.jitter >= 0 && std::isfinite(a.jitter))) refuse(fmt::format("--jitter {} is not a finite number from 0 up", text));
+    if (!(a.jitter >= 0 && std::isfinite(a.jitter)))
+      refuse(fmt::format("--jitter {} is not a finite number from 0 up", text));
   });
   return command;
 }
@@ -93,7 +102,8 @@ std::int64_t parse_size(const std::string& flag, const std::string& text) {
   const std::size_t unit = std::min(lower.find_first_of("kmgtb"), lower.size());
   double bytes = io::parse_real(std::string_view(lower).substr(0, unit)).value_or(0);
   std::string_view rest = std::string_view(lower).substr(unit);
-  if (const auto power = rest.empty() ? std::string_view::npos : std::string_view("kmgt").find(rest.front()); power < 4) {
+  if (const auto power = rest.empty() ? std::string_view::npos : std::string_view("kmgt").find(rest.front());
+      power < 4) {
     bytes = std::ldexp(bytes, 10 * static_cast<int>(power + 1));
     rest.remove_prefix(rest.ends_with("ib") ? 2 : 1);
   }
@@ -110,8 +120,13 @@ std::optional<Arguments> parse_arguments(int count, char** words) {
   app.require_subcommand(0, 1);
   with_jitter(add_computing_command(app, a, "cholesky", "Factor a positive definite A as L L^H", 1, "L"), a);
   with_jitter(add_computing_command(app, a, "inverse", "Invert a positive definite A", 1, "the inverse"), a);
-  with_tolerance(with_method(with_jitter(add_computing_command(app, a, "solve", "Solve A X = B for a positive definite A", 2, "X"), a), "cholesky"));
-  with_tolerance(with_method(with_jitter(add_computing_command(app, a, "logdet", "The log-determinant of a positive definite A", 1, nullptr), a), "cholesky"));
+  with_tolerance(with_method(
+      with_jitter(add_computing_command(app, a, "solve", "Solve A X = B for a positive definite A", 2, "X"), a),
+      "cholesky"));
+  with_tolerance(with_method(
+      with_jitter(add_computing_command(app, a, "logdet", "The log-determinant of a positive definite A", 1, nullptr),
+                  a),
+      "cholesky"));
   with_method(add_computing_command(app, a, "svd", "The singular values of A", 1, "the values"), "two-stage");
   add_machine_options(*app.add_subcommand("info", "Show the build, the workers and the machine"), a);
 
@@ -128,7 +143,8 @@ std::optional<Arguments> parse_arguments(int count, char** words) {
     }
   }
   if (app.get_subcommands().empty()) {
-    refuse(fmt::format("{}; the commands are {}", count > 1 ? fmt::format("{} is not a command", words[1]) : "no command was given",
+    refuse(fmt::format("{}; the commands are {}",
+                       count > 1 ? fmt::format("{} is not a command", words[1]) : "no command was given",
                        fmt::join(commands, ", ")));
   }
   a.command = app.get_subcommands().front()->get_name();

@@ -5,7 +5,8 @@ namespace starla::cli {
 
 void run_cholesky(const Arguments& arguments) {
   Run run(arguments);
-  const Cholesky factor = run.compute([&](const Options& options) { return Cholesky(run.input(0), options, arguments.jitter); });
+  const Cholesky factor =
+      run.compute([&](const Options& options) { return Cholesky(run.input(0), options, arguments.jitter); });
   if (run.should_write()) factor.lower().save(arguments.out);
   run.finish({{"logdet", factor.logdet()}});
 }

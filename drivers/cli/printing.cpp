@@ -12,7 +12,8 @@ std::string readable(const std::string& key, const Json& value) {
   if (value.is_string()) return value.get<std::string>();
   if (value.is_boolean()) return value.get<bool>() ? "yes" : "no";
   if (value.is_number() && key.find("bytes") != std::string::npos) return core::format_bytes(value.get<double>());
-  if (value.is_number_float()) return fmt::format("{:.{}g}", value.get<double>(), key.ends_with("seconds") || key == "ratio" ? 3 : 15);
+  if (value.is_number_float())
+    return fmt::format("{:.{}g}", value.get<double>(), key.ends_with("seconds") || key == "ratio" ? 3 : 15);
   if (!value.is_structured()) return value.dump();
 
   std::vector<std::string> parts;
@@ -44,7 +45,8 @@ void print_result(const Json& result, bool as_json) {
     throw core::ResourceError(fmt::format("cannot write to standard output: {}", std::strerror(errno)));
   }
   if (as_json) return;
-  for (const Json& warning : result.at("warnings")) fmt::print(stderr, "starla: warning: {}\n", warning.get<std::string>());
+  for (const Json& warning : result.at("warnings"))
+    fmt::print(stderr, "starla: warning: {}\n", warning.get<std::string>());
 }
 
 }  // namespace starla::cli

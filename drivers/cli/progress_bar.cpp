@@ -21,7 +21,8 @@ ProgressBar::ProgressBar(const core::Runtime& runtime, const std::string& label)
       const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
       std::string state = "preparing or checking";
       if (const auto share = runtime.progress()) {
-        state = fmt::format("[{:<{}}] {:3.0f}%", std::string(static_cast<int>(*share * width), '#'), width, *share * 100);
+        state =
+            fmt::format("[{:<{}}] {:3.0f}%", std::string(static_cast<int>(*share * width), '#'), width, *share * 100);
       }
       fmt::print(stderr, "\r{} {} {:.1f} s\x1b[K", label, state, elapsed.count());
     }

@@ -15,8 +15,9 @@ using core::Shape;
 using Number = core::Complex<double>;
 
 // Both lists follow the order of Precision.
-using AnyMatrix = std::variant<core::Matrix<double>, core::Matrix<float>, core::Matrix<core::Half>, core::Matrix<core::BFloat16>,
-                               core::Matrix<core::Complex<double>>, core::Matrix<core::Complex<float>>>;
+using AnyMatrix =
+    std::variant<core::Matrix<double>, core::Matrix<float>, core::Matrix<core::Half>, core::Matrix<core::BFloat16>,
+                 core::Matrix<core::Complex<double>>, core::Matrix<core::Complex<float>>>;
 constexpr std::array<std::string_view, 6> precision_names = {"f64", "f32", "f16", "bf16", "c128", "c64"};
 
 inline std::string_view name_of(Precision precision) { return precision_names.at(static_cast<std::size_t>(precision)); }

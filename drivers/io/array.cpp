@@ -38,9 +38,11 @@ void ArraySource::fill(const AnyMatrix& matrix) const {
                      [&](Index i, Index j) { target(i, j) = core::convert<T>(by_rows ? part(j, i) : part(i, j)); });
     }
   };
-  std::visit([&](const auto& a) {
-    a.for_each_index([&](Index i, Index j) { a(i, j).write([&](auto tile) { fill_tile(tile, a.origin(i, j)); }); });
-  }, matrix);
+  std::visit(
+      [&](const auto& a) {
+        a.for_each_index([&](Index i, Index j) { a(i, j).write([&](auto tile) { fill_tile(tile, a.origin(i, j)); }); });
+      },
+      matrix);
 }
 
 std::unique_ptr<Source> open_memory(const void* entries, Precision type, Shape shape) {
@@ -58,13 +60,16 @@ void copy_to_memory(const AnyMatrix& matrix, void* entries, Precision type) {
     with_type(type, [&]<class T>(T entry) {
       for_each_entry(core::Cpu{}, tile.shape(), [&](Index i, Index j) {
         entry = core::convert<T>(tile(i, j));
-        std::memcpy(static_cast<std::byte*>(entries) + (origin.row + i + (origin.col + j) * rows) * sizeof(T), &entry, sizeof(T));
+        std::memcpy(static_cast<std::byte*>(entries) + (origin.row + i + (origin.col + j) * rows) * sizeof(T), &entry,
+                    sizeof(T));
       });
     });
   };
-  std::visit([&](const auto& a) {
-    a.for_each_index([&](Index i, Index j) { a(i, j).read([&](auto tile) { copy_tile(tile, a.origin(i, j)); }); });
-  }, matrix);
+  std::visit(
+      [&](const auto& a) {
+        a.for_each_index([&](Index i, Index j) { a(i, j).read([&](auto tile) { copy_tile(tile, a.origin(i, j)); }); });
+      },
+      matrix);
   core::runtime().wait();
 }
 

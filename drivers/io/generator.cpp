@@ -38,7 +38,8 @@ struct Rmat final : Source {
     std::sort(edges.begin(), edges.end());
     edges.erase(std::unique(edges.begin(), edges.end()), edges.end());
     Triplets both_ways;
-    for (const auto& [from, to] : edges) both_ways.entries.insert(both_ways.entries.end(), {{from, to, 1}, {to, from, 1}});
+    for (const auto& [from, to] : edges)
+      both_ways.entries.insert(both_ways.entries.end(), {{from, to, 1}, {to, from, 1}});
     both_ways.fill(matrix);
   }
 
@@ -103,7 +104,8 @@ std::unique_ptr<Source> open_generator(const std::string& spelling, std::uint64_
     return graph;
   }
 
-  Formula formula{.kind = kind.formula, .shape = {extents.front(), extents.back()}, .seed = seed, .parameter = kind.standard};
+  Formula formula{
+      .kind = kind.formula, .shape = {extents.front(), extents.back()}, .seed = seed, .parameter = kind.standard};
   if (words.size() == 4) formula.parameter = parse_real(words[3].substr(kind.parameter.size())).value_or(NAN);
   expect(formula.parameter >= kind.least && formula.parameter <= kind.most);
   if (kind.formula == Formula::Kind::grid) {

@@ -11,7 +11,8 @@ namespace starla::io {
 
 constexpr std::size_t longest_line = 1 << 20;
 
-Lines::Lines(std::string path) : path_(std::move(path)), file_(gzopen(path_.c_str(), "rb"), gzclose), buffer_(longest_line) {
+Lines::Lines(std::string path)
+    : path_(std::move(path)), file_(gzopen(path_.c_str(), "rb"), gzclose), buffer_(longest_line) {
   if (!file_) throw std::invalid_argument(fmt::format("{}: {}", path_, std::strerror(errno)));
   refill();
   const std::string_view start(buffer_.data(), end_);
@@ -26,7 +27,8 @@ bool Lines::refill() {
   const int count = gzread(file_.get(), buffer_.data() + end_, static_cast<unsigned>(buffer_.size() - end_));
   int status = Z_OK;
   gzerror(file_.get(), &status);
-  if (status != Z_OK) fail(status == Z_ERRNO ? std::strerror(errno) : "the compressed data is damaged or cut short", number_ + 1);
+  if (status != Z_OK)
+    fail(status == Z_ERRNO ? std::strerror(errno) : "the compressed data is damaged or cut short", number_ + 1);
   end_ += count;
   return count > 0;
 }
@@ -56,7 +58,8 @@ void Lines::fail(const std::string& cause, core::Index line) const {
 
 std::string quoted(std::string_view word) {
   std::string text(word.substr(0, 40));
-  std::replace_if(text.begin(), text.end(), [](char c) { return c < ' ' || c > '~'; }, '?');
+  std::replace_if(
+      text.begin(), text.end(), [](char c) { return c < ' ' || c > '~'; }, '?');
   return fmt::format("'{}{}'", text, word.size() > text.size() ? "..." : "");
 }
 

@@ -24,12 +24,17 @@ struct Dense final : ArraySource {
   void read(Index first, Index count, Number* into) const override {
     const Index col = first / shape.rows;
     for (Index row = first % shape.rows, k = 0; k < count; ++k, ++row) {
-      if (symmetry == Symmetry::general) into[k] = stored(first + k);
-      else if (symmetry == Symmetry::skew && row == col) into[k] = 0;
-      else into[k] = row >= col ? packed(row, col) : mirrored(packed(col, row), symmetry);
+      if (symmetry == Symmetry::general)
+        into[k] = stored(first + k);
+      else if (symmetry == Symmetry::skew && row == col)
+        into[k] = 0;
+      else
+        into[k] = row >= col ? packed(row, col) : mirrored(packed(col, row), symmetry);
     }
   }
-  Number stored(Index k) const { return is_complex(precision) ? Number(parts[2 * k], parts[2 * k + 1]) : Number(parts[k]); }
+  Number stored(Index k) const {
+    return is_complex(precision) ? Number(parts[2 * k], parts[2 * k + 1]) : Number(parts[k]);
+  }
   Number packed(Index i, Index j) const {
     const Index gap = symmetry == Symmetry::skew ? 1 : 0;
     return stored(j * (shape.rows - gap) - j * (j - 1) / 2 + i - j - gap);
@@ -78,7 +83,8 @@ class Reader {
   }
 
   void end_line() {
-    if (!at_end_of_line() && rest_.front() != '%') lines_.fail(fmt::format("{} is one word too many", quoted(word(""))));
+    if (!at_end_of_line() && rest_.front() != '%')
+      lines_.fail(fmt::format("{} is one word too many", quoted(word(""))));
   }
 
   template <class T> T choice(const char* what, std::initializer_list<std::pair<const char*, T>> choices) {
@@ -122,13 +128,20 @@ class Reader {
       rest_ = *line;
     } while (at_end_of_line());
     const std::string first = lower_case(word("banner"));
-    if (first != "%%matrixmarket" && first != "%matrixmarket") lines_.fail("the file does not start with %%MatrixMarket");
+    if (first != "%%matrixmarket" && first != "%matrixmarket")
+      lines_.fail("the file does not start with %%MatrixMarket");
     vector_ = choice<bool>("object", {{"matrix", false}, {"vector", true}});
     coordinate_ = choice<bool>("format", {{"coordinate", true}, {"array", false}});
-    field_ = choice<Field>("field", {{"real", Field::real}, {"double", Field::real}, {"integer", Field::integer},
-                                     {"unsigned-integer", Field::integer}, {"complex", Field::complex}, {"pattern", Field::pattern}});
-    symmetry_ = choice<Symmetry>("symmetry", {{"general", Symmetry::general}, {"symmetric", Symmetry::symmetric},
-                                              {"skew-symmetric", Symmetry::skew}, {"hermitian", Symmetry::hermitian}});
+    field_ = choice<Field>("field", {{"real", Field::real},
+                                     {"double", Field::real},
+                                     {"integer", Field::integer},
+                                     {"unsigned-integer", Field::integer},
+                                     {"complex", Field::complex},
+                                     {"pattern", Field::pattern}});
+    symmetry_ = choice<Symmetry>("symmetry", {{"general", Symmetry::general},
+                                              {"symmetric", Symmetry::symmetric},
+                                              {"skew-symmetric", Symmetry::skew},
+                                              {"hermitian", Symmetry::hermitian}});
     if (field_ == Field::pattern && !coordinate_) lines_.fail("an array cannot be a pattern");
     if (vector_ && symmetry_ != Symmetry::general) lines_.fail("a vector cannot have a symmetry");
   }
@@ -141,8 +154,10 @@ class Reader {
       lines_.fail(fmt::format("a {}x{} matrix cannot have a symmetry", shape_.rows, shape_.cols));
     }
     const Index triangle = shape_.rows * (shape_.rows + (symmetry_ == Symmetry::skew ? -1 : 1)) / 2;
-    if (coordinate_) count_ = integer("number of entries", 0, std::numeric_limits<Index>::max());
-    else count_ = symmetry_ == Symmetry::general ? shape_.size() : triangle;
+    if (coordinate_)
+      count_ = integer("number of entries", 0, std::numeric_limits<Index>::max());
+    else
+      count_ = symmetry_ == Symmetry::general ? shape_.size() : triangle;
     end_line();
   }
 
@@ -170,11 +185,13 @@ class Reader {
     auto sparse = std::make_unique<Triplets>();
     std::vector<std::array<Index, 3>> above;  // the mirrored place, and the line
     for_each_entry([&] {
-      const Triplet entry{integer("row", 1, shape_.rows) - 1, vector_ ? 0 : integer("column", 1, shape_.cols) - 1, value()};
+      const Triplet entry{integer("row", 1, shape_.rows) - 1, vector_ ? 0 : integer("column", 1, shape_.cols) - 1,
+                          value()};
       if (symmetry_ == Symmetry::skew && entry.row == entry.col && !(entry.value == 0)) {
         lines_.fail("a skew-symmetric matrix has only zeros on its diagonal");
       }
-      if (symmetry_ != Symmetry::general && entry.row < entry.col) above.push_back({entry.col, entry.row, lines_.number()});
+      if (symmetry_ != Symmetry::general && entry.row < entry.col)
+        above.push_back({entry.col, entry.row, lines_.number()});
       sparse->entries.push_back(entry);
     });
     if (symmetry_ != Symmetry::general) add_mirror_images(sparse->entries, std::move(above));
@@ -188,7 +205,8 @@ class Reader {
       const auto [row, col, entry] = entries[k];
       const auto twin = std::lower_bound(above.begin(), above.end(), std::array<Index, 3>{row, col, 0});
       if (twin != above.end() && (*twin)[0] == row && (*twin)[1] == col) {
-        lines_.fail(fmt::format("both ({0}, {1}) and ({1}, {0}) are stored, so the banner should say 'general'", row + 1, col + 1),
+        lines_.fail(fmt::format("both ({0}, {1}) and ({1}, {0}) are stored, so the banner should say 'general'",
+                                row + 1, col + 1),
                     (*twin)[2]);
       }
       if (row != col) entries.push_back({col, row, mirrored(entry, symmetry_)});

@@ -20,8 +20,10 @@ template <class T, int parts> void decode(const std::byte* bytes, Index count, b
     std::array<std::byte, sizeof(T)> raw{};
     std::memcpy(raw.data(), bytes + k * sizeof(T), sizeof(T));
     if (swapped) std::reverse(raw.begin(), raw.end());
-    if constexpr (std::is_arithmetic_v<T>) return static_cast<double>(core::bits_as<T>(raw));
-    else return core::widen(core::bits_as<T>(raw));
+    if constexpr (std::is_arithmetic_v<T>)
+      return static_cast<double>(core::bits_as<T>(raw));
+    else
+      return core::widen(core::bits_as<T>(raw));
   };
   for (Index k = 0; k < count; ++k) into[k] = {part(parts * k), parts == 2 ? part(2 * k + 1) : 0};
 }
@@ -37,12 +39,22 @@ template <class T, int parts = 1> constexpr Type type(std::string_view code, Pre
   return {code, parts * sizeof(T), precision, decode<T, parts>};
 }
 
-constexpr Type types[] = {
-    type<double>("f8"), type<float>("f4", Precision::f32), type<core::Half>("f2", Precision::f16), type<long double>("f16"),
-    type<double, 2>("c16", Precision::c128), type<float, 2>("c8", Precision::c64), type<long double, 2>("c32", Precision::c128),
-    type<std::int8_t>("i1"), type<std::int16_t>("i2"), type<std::int32_t>("i4"), type<std::int64_t>("i8"),
-    type<std::uint8_t>("u1"), type<std::uint16_t>("u2"), type<std::uint32_t>("u4"), type<std::uint64_t>("u8"),
-    type<std::uint8_t>("b1")};
+constexpr Type types[] = {type<double>("f8"),
+                          type<float>("f4", Precision::f32),
+                          type<core::Half>("f2", Precision::f16),
+                          type<long double>("f16"),
+                          type<double, 2>("c16", Precision::c128),
+                          type<float, 2>("c8", Precision::c64),
+                          type<long double, 2>("c32", Precision::c128),
+                          type<std::int8_t>("i1"),
+                          type<std::int16_t>("i2"),
+                          type<std::int32_t>("i4"),
+                          type<std::int64_t>("i8"),
+                          type<std::uint8_t>("u1"),
+                          type<std::uint16_t>("u2"),
+                          type<std::uint32_t>("u4"),
+                          type<std::uint64_t>("u8"),
+                          type<std::uint8_t>("b1")};
 
 std::string_view trimmed(std::string_view text) {
   text.remove_prefix(std::min(text.size(), text.find_first_not_of(' ')));
@@ -61,7 +73,8 @@ class Npy final : public ArraySource {
     std::array<char, 8> magic{};
     if (file_bytes >= 10) read_bytes(0, magic.size(), magic.data());
     if (std::string_view(magic.data(), 6) != "\x93NUMPY") fail("it does not start like a .npy file");
-    if (magic[6] < 1 || magic[6] > 3) fail(fmt::format("version {} of the format is not known", static_cast<int>(magic[6])));
+    if (magic[6] < 1 || magic[6] > 3)
+      fail(fmt::format("version {} of the format is not known", static_cast<int>(magic[6])));
     const Index length_bytes = magic[6] == 1 ? 2 : 4;
     Index length = 0;
     read_bytes(8, length_bytes, &length);
@@ -89,7 +102,9 @@ class Npy final : public ArraySource {
   }
 
  private:
-  [[noreturn]] void fail(const std::string& cause) const { throw std::invalid_argument(fmt::format("{}: {}", name, cause)); }
+  [[noreturn]] void fail(const std::string& cause) const {
+    throw std::invalid_argument(fmt::format("{}: {}", name, cause));
+  }
 
   void read_bytes(Index offset, Index bytes, void* into) const {
     for (Index done = 0; done < bytes;) {
@@ -130,7 +145,8 @@ class Npy final : public ArraySource {
       if (extents.back() < 0) fail(fmt::format("{} in the shape is not a size", quoted(word)));
       text.remove_prefix(std::min(comma + 1, text.size()));
     }
-    if (extents.size() > 2) fail(fmt::format("the array has {} dimensions, and a matrix has at most 2", extents.size()));
+    if (extents.size() > 2)
+      fail(fmt::format("the array has {} dimensions, and a matrix has at most 2", extents.size()));
     extents.resize(2, 1);
     shape = {extents[0], extents[1]};
   }

@@ -17,7 +17,8 @@ template <class T> using Written = core::Arithmetic<T>;
 
 template <class T> std::string header(Format format, Shape shape) {
   if (format != Format::npy) {
-    return fmt::format("%%MatrixMarket matrix array {} general\n{} {}\n", core::is_complex<T> ? "complex" : "real", shape.rows, shape.cols);
+    return fmt::format("%%MatrixMarket matrix array {} general\n{} {}\n", core::is_complex<T> ? "complex" : "real",
+                       shape.rows, shape.cols);
   }
   std::string fields = fmt::format("{{'descr': '<{}{}', 'fortran_order': True, 'shape': ({}, {}), }}",
                                    core::is_complex<T> ? 'c' : 'f', sizeof(T), shape.rows, shape.cols);
@@ -26,7 +27,8 @@ template <class T> std::string header(Format format, Shape shape) {
 }
 
 template <class T> void write_entries(OutputFile& file, Format format, const std::vector<T>& entries) {
-  if (format == Format::npy) return file.write({reinterpret_cast<const char*>(entries.data()), entries.size() * sizeof(T)});
+  if (format == Format::npy)
+    return file.write({reinterpret_cast<const char*>(entries.data()), entries.size() * sizeof(T)});
   for (const T& entry : entries) {
     // As FP64, which is how text is read back.
     const auto wide = core::widen(entry);
@@ -45,7 +47,8 @@ template <class T> void save_tiles(const core::Matrix<T>& a, const std::string& 
     if (runtime.ranks().rank() == 0) runtime.guard(work);
   };
   std::optional<OutputFile> file;
-  on_first_rank([&] { file.emplace(path, format == Format::matrix_market_gzip).write(header<Written<T>>(format, a.shape())); });
+  on_first_rank(
+      [&] { file.emplace(path, format == Format::matrix_market_gzip).write(header<Written<T>>(format, a.shape())); });
 
   const Index room = std::min(runtime.capacity().host_memory / 16, Index{1} << 28) / Index{sizeof(Written<T>)};
   const Index width = std::clamp<Index>(room / std::max<Index>(a.rows(), 1), 1, a.tile_size());
@@ -56,7 +59,8 @@ template <class T> void save_tiles(const core::Matrix<T>& a, const std::string& 
     for (const core::Piece<T>& piece : pieces(a, columns)) {
       const core::View<Written<T>> whole{strip.data(), a.rows(), columns.cols.size(), a.rows()};
       const auto gather = [&](core::In<T> block) {
-        core::copy<T>(core::Cpu{}, block, whole.block(piece.region.rows.begin, piece.region.cols.begin - left, block.rows, block.cols));
+        core::copy<T>(core::Cpu{}, block,
+                      whole.block(piece.region.rows.begin, piece.region.cols.begin - left, block.rows, block.cols));
       };
       piece.block.read(gather, core::Readers::first_rank);
     }

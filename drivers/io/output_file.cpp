@@ -16,7 +16,8 @@ namespace fs = std::filesystem;
 OutputFile::OutputFile(std::string path, bool compressed) : path_(std::move(path)), target_(path_) {
   std::error_code ignored;
   if (fs::exists(path_, ignored)) {
-    if (!fs::is_regular_file(path_, ignored)) throw std::invalid_argument(fmt::format("cannot write {}: it is not a file", path_));
+    if (!fs::is_regular_file(path_, ignored))
+      throw std::invalid_argument(fmt::format("cannot write {}: it is not a file", path_));
     if (access(path_.c_str(), W_OK) != 0) fail(errno);
     target_ = fs::canonical(path_);  // a link stays a link
   }

@@ -27,7 +27,8 @@ std::unique_ptr<Source> open(const std::string& input, std::uint64_t seed) {
   if (input.starts_with("gen:")) {
     source = open_generator(input, seed);
   } else {
-    if (access(input.c_str(), R_OK) != 0) throw std::invalid_argument(fmt::format("{}: {}", input, std::strerror(errno)));
+    if (access(input.c_str(), R_OK) != 0)
+      throw std::invalid_argument(fmt::format("{}: {}", input, std::strerror(errno)));
     if (std::filesystem::is_directory(input)) throw std::invalid_argument(fmt::format("{} is a folder", input));
     source = format_of(input) == Format::npy ? open_npy(input) : open_matrix_market(input);
   }

@@ -26,7 +26,8 @@ template <class T> Tile<T> empty_band(Shape storage) {
 }
 
 /// Copies some columns of the band out of A, and discards the tiles that no later columns need.
-template <class T> void gather(const Matrix<T>& a, const SvdPlan& plan, Range columns, const Tile<Arithmetic<T>>& band) {
+template <class T>
+void gather(const Matrix<T>& a, const SvdPlan& plan, Range columns, const Tile<Arithmetic<T>>& band) {
   const Index size = a.tile_size();
   for (Index left = columns.begin; left < columns.end; left = round_up(left + 1, size)) {
     const Range strip{left, std::min(columns.end, round_up(left + 1, size))};
@@ -60,10 +61,14 @@ template <class T> std::vector<Tile<Arithmetic<T>>> chunks_of(const Matrix<T>& a
   std::vector<Tile<Sum>> chunks;
   for (Index first = 0; first < n || chunks.size() < 2; first += plan.chunk_columns) {
     const Range columns{first, std::min(n, first + plan.chunk_columns)};
-    const Tile<Sum>& chunk = chunks.emplace_back(empty_band<Sum>(band_storage(plan.narrow, std::max<Index>(columns.size(), 1))));
+    const Tile<Sum>& chunk =
+        chunks.emplace_back(empty_band<Sum>(band_storage(plan.narrow, std::max<Index>(columns.size(), 1))));
     const Shape diagonals{plan.narrow + 1, columns.size()};
-    if (plan.wide == plan.narrow) gather(a, plan, columns, chunk);
-    else submit({}, Copy<Sum>{}, narrowed.block({2 * plan.wide - plan.narrow, first}, diagonals), chunk.block({plan.narrow, 0}, diagonals));
+    if (plan.wide == plan.narrow)
+      gather(a, plan, columns, chunk);
+    else
+      submit({}, Copy<Sum>{}, narrowed.block({2 * plan.wide - plan.narrow, first}, diagonals),
+             chunk.block({plan.narrow, 0}, diagonals));
   }
   return chunks;
 }
@@ -76,7 +81,8 @@ template <class T> void chase(const std::vector<Tile<T>>& chunks, const SvdPlan&
     const Tile<T> carry({plan.narrow + 1, count}, band_owner);
     const Index first = std::min((sweep + 1) / plan.chunk_columns, last);
     for (Index k = first; k <= last; ++k) {
-      submit({}, Chase<T>{n, plan.narrow, sweep, count, k * plan.chunk_columns, plan.chunk_columns, k == first, k == last},
+      submit({},
+             Chase<T>{n, plan.narrow, sweep, count, k * plan.chunk_columns, plan.chunk_columns, k == first, k == last},
              chunks[k], chunks[k + 1], carry);
     }
   }
@@ -92,13 +98,15 @@ template <class T> std::vector<Tile<double>> band_to_values(const Matrix<T>& a, 
 
   const Tile<double> squares({n, 2}, band_owner);
   for (Index first = 0; first < n; first += plan.chunk_columns) {
-    submit({}, ToSquares<Sum>{1 / bound}, chunks[first / plan.chunk_columns], squares.row_range(first, std::min(plan.chunk_columns, n - first)));
+    submit({}, ToSquares<Sum>{1 / bound}, chunks[first / plan.chunk_columns],
+           squares.row_range(first, std::min(plan.chunk_columns, n - first)));
   }
   std::vector<Tile<double>> values;
   const int bits = std::min(std::numeric_limits<Real<T>>::digits + 2, 53);
   for (Index first = 0; first < n; first += plan.values_per_task) {
     const auto owner = static_cast<int>(values.size() % runtime().ranks().count());
-    submit({}, Bisect{first, bits}, squares, values.emplace_back(Shape{std::min(plan.values_per_task, n - first), 1}, owner));
+    submit({}, Bisect{first, bits}, squares,
+           values.emplace_back(Shape{std::min(plan.values_per_task, n - first), 1}, owner));
   }
   return values;
 }

@@ -13,10 +13,13 @@ namespace {
 
 /// The matrix made of some tile rows of op(A), of which only the last may be ragged.
 template <class T> Matrix<T> stack(const Matrix<T>& a, Op op, std::span<const Index> tile_rows) {
-  const auto tile = [&](Index row, Index col) { return op == Op::none ? a(tile_rows[row], col) : a(col, tile_rows[row]); };
+  const auto tile = [&](Index row, Index col) {
+    return op == Op::none ? a(tile_rows[row], col) : a(col, tile_rows[row]);
+  };
   const Index last = std::ssize(tile_rows) - 1;
   const Shape shape{last * a.tile_size() + tile(last, 0).shape().under(op).rows, a.shape().under(op).cols};
-  return Matrix<T>(shape.under(op), a.tile_size(), [&](Index i, Index j) { return op == Op::none ? tile(i, j) : tile(j, i); });
+  return Matrix<T>(shape.under(op), a.tile_size(),
+                   [&](Index i, Index j) { return op == Op::none ? tile(i, j) : tile(j, i); });
 }
 
 /// Leaves R, with zeros below, in the first tile rows of op(A).
@@ -39,14 +42,16 @@ template <class T> void triangularise_by_groups(const Matrix<T>& a, const SvdPla
   std::vector<Index> rows(ceil_div(plan.shape.rows, a.tile_size()));
   std::iota(rows.begin(), rows.end(), 0);
   // Every group that has been submitted takes memory for a panel.
-  if (std::ssize(rows) > plan.group) runtime().narrow_task_window(64 * (capacity.cpus + capacity.gpus * capacity.streams));
+  if (std::ssize(rows) > plan.group)
+    runtime().narrow_task_window(64 * (capacity.cpus + capacity.gpus * capacity.streams));
   do {
     std::vector<Index> survivors;
     const Index level_bytes = a.bytes() / ceil_div(plan.shape.rows, a.tile_size()) * std::ssize(rows);
     for (Index first = 0; first < std::ssize(rows); first += plan.group) {
       const std::span<const Index> group(&rows[first], std::min(plan.group, std::ssize(rows) - first));
       const Matrix<T> part = stack(a, plan.op, group);
-      if (std::ssize(group) > r_rows || first == 0) triangularise(part, plan, std::max<Index>(level_bytes - part.bytes(), 0));
+      if (std::ssize(group) > r_rows || first == 0)
+        triangularise(part, plan, std::max<Index>(level_bytes - part.bytes(), 0));
       survivors.insert(survivors.end(), group.begin(), group.begin() + std::min(r_rows, std::ssize(group)));
     }
     rows = std::move(survivors);

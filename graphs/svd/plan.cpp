@@ -20,17 +20,21 @@ SvdPlan::SvdPlan(Shape matrix, Index tile, Index element_bytes)
   const Index cores = capacity.cpus * runtime().ranks().count();
 
   narrow = std::min({knob("K_NARROW", element_bytes > 8 ? 32 : 64), n, std::max<Index>(tile, 2)});
-  const bool spills = !on_gpu && runtime().host_memory().has_scratch() && n * shape.rows * element_bytes > capacity.host_memory / 2;
+  const bool spills =
+      !on_gpu && runtime().host_memory().has_scratch() && n * shape.rows * element_bytes > capacity.host_memory / 2;
   const Index widest = knob("K_WIDE", on_gpu ? 1024 : (spills ? 256 : narrow));
   const Index share = knob("K_SHARE", 16);
   for (wide = narrow; 2 * wide <= std::min(widest, n / share);) wide *= 2;
 
   // Beyond 5/3, a QR first saves flops.
   const Index least_group = 2 * ceil_div(n, tile);
-  if (3 * shape.rows >= 5 * n && shape.cols > 0) group = std::max({2 * least_group, ceil_div(on_gpu ? 32768 : 4096, tile)});
+  if (3 * shape.rows >= 5 * n && shape.cols > 0)
+    group = std::max({2 * least_group, ceil_div(on_gpu ? 32768 : 4096, tile)});
   while (!leaves_room_to_stream() && (group > least_group || wide > narrow)) {
-    if (group > least_group) group = std::max(least_group, group / 2);
-    else wide /= 2;
+    if (group > least_group)
+      group = std::max(least_group, group / 2);
+    else
+      wide /= 2;
   }
 
   // A GPU runs all sweeps in flight in one kernel. On CPUs, each needs a task and chunks of its own.
@@ -42,7 +46,8 @@ SvdPlan::SvdPlan(Shape matrix, Index tile, Index element_bytes)
 Index SvdPlan::workspace(Shape block) const {
   // Two reflections are alive, each with a panel and a row of products. 16-bit storage adds an FP32 panel.
   const Index panel = std::max(block.rows, block.cols) * wide;
-  return panel * (3 * stored_bytes + arithmetic_bytes * (stored_bytes < arithmetic_bytes ? 2 : 1)) + 4 * wide * wide * arithmetic_bytes;
+  return panel * (3 * stored_bytes + arithmetic_bytes * (stored_bytes < arithmetic_bytes ? 2 : 1)) +
+         4 * wide * wide * arithmetic_bytes;
 }
 
 Index SvdPlan::tallest_panel() const { return group > 0 ? std::min(shape.rows, group * tile_size) : shape.rows; }

@@ -44,7 +44,8 @@ template <class T> std::vector<long double> singular_values(const Matrix<T>& a, 
   std::vector<long double> values;
   for (const Tile<double>& tile : tiles) {
     tile.read([&](In<double> part) {
-      for (Index k = 0; k < part.rows; ++k) values.push_back(std::ldexp(static_cast<long double>(part(k)), bound_exponent));
+      for (Index k = 0; k < part.rows; ++k)
+        values.push_back(std::ldexp(static_cast<long double>(part(k)), bound_exponent));
     });
   }
   runtime().wait();

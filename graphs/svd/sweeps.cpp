@@ -1,4 +1,6 @@
 #include "graphs/svd/sweeps.hpp"
+#include "graphs/knob.hpp"
+#include "tasks/runtime.hpp"
 
 #include "codelets/clear.hpp"
 #include "codelets/copy.hpp"
@@ -48,7 +50,8 @@ template <class T> void Sweeps<T>::reflect(Op op, Region block, Index columns) {
     subtract_pending(tile);
     if (!part.empty()) {
       const Tile<T> entries = cut(a_(tile.row, tile.col), whole, whole & rest);
-      const auto [x, is_new] = projections.try_emplace(part.cols.begin, Shape{columns, part.cols.size()}, entries.owner());
+      const auto [x, is_new] =
+          projections.try_emplace(part.cols.begin, Shape{columns, part.cols.size()}, entries.owner());
       submit(for_projection, Gemm<T, Sum>{{.op_a = Op::adjoint, .op_b = op, .beta = is_new ? 0. : 1.}},
              next.v.row_range(part.rows.begin - block.rows.begin, part.rows.size()), entries, x->second);
     }
@@ -57,6 +60,8 @@ template <class T> void Sweeps<T>::reflect(Op op, Region block, Index columns) {
 
   pending_ = std::move(next);
   subtracted_.clear();
+  // The budget has room for two reflections. A third would make StarPU evict what is needed next.
+  if (residency_.is_streaming() && knob("K_WAIT", 1)) runtime().catch_up();
   while (!projections.empty()) {
     const auto x = projections.extract(projections.begin());  // so that its memory is free for the next
     const Tile<Sum> w(x.mapped().shape(), x.mapped().owner());
@@ -74,7 +79,8 @@ template <class T> void Sweeps<T>::finish() {
 }
 
 /// Gathers the panel, factors it and puts R back. Returns V and T.
-template <class T> std::pair<Tile<T>, Tile<Arithmetic<T>>> Sweeps<T>::factor_panel(Op op, Region panel, Region still_needed) {
+template <class T>
+std::pair<Tile<T>, Tile<Arithmetic<T>>> Sweeps<T>::factor_panel(Op op, Region panel, Region still_needed) {
   const auto [height, width] = panel.shape();
   const std::vector<Piece<T>> parts = pieces(a_, panel.under(op));
   const int owner = parts.front().block.owner();
@@ -105,7 +111,8 @@ template <class T> void Sweeps<T>::subtract_pending(Position tile, Priority prio
   const Tile<T>& w = pending_.w.at(part.cols.begin);
   const Tile<T> entries = cut(a_(tile.row, tile.col), whole, part.under(pending_.op));
   const bool left = pending_.op == Op::none;
-  submit(priority, Gemm<T>{{.op_a = pending_.op, .op_b = pending_.op, .alpha = -1}}, left ? v : w, left ? w : v, entries);
+  submit(priority, Gemm<T>{{.op_a = pending_.op, .op_b = pending_.op, .alpha = -1}}, left ? v : w, left ? w : v,
+         entries);
 }
 
 template <class T> void Sweeps<T>::release(Position index, Region still_needed) {
@@ -114,9 +121,12 @@ template <class T> void Sweeps<T>::release(Position index, Region still_needed) 
   const Region upright = whole.under(plan_.op);
   const bool is_live = !(whole & still_needed).empty();
   const bool is_wanted = upright.cols.end > upright.rows.begin && upright.cols.begin < upright.rows.end + width_;
-  if (!is_live && !is_wanted) tile.discard();
-  else if (is_live ? !residency_.keeps(index) : residency_.is_streaming()) tile.evict();
-  else tile.retire();
+  if (!is_live && !is_wanted)
+    tile.discard();
+  else if (is_live ? !residency_.keeps(index) : residency_.is_streaming())
+    tile.evict();
+  else
+    tile.retire();
 }
 
 template <class T> void Sweeps<T>::choose_resident(Region live) {
@@ -133,7 +143,8 @@ template <class T> void Sweeps<T>::choose_resident(Region live) {
 template <class T> std::vector<Position> Sweeps<T>::visiting_order(Region live) const {
   std::vector<Position> resident;
   std::vector<Position> streamed;
-  for (const Piece<T>& piece : pieces(a_, live)) (residency_.keeps(piece.index) ? resident : streamed).push_back(piece.index);
+  for (const Piece<T>& piece : pieces(a_, live))
+    (residency_.keeps(piece.index) ? resident : streamed).push_back(piece.index);
   std::vector<Position> order;
   for (std::size_t r = 0, s = 0; r + s < resident.size() + streamed.size();) {
     const bool streamed_is_behind = s < streamed.size() && s * resident.size() <= r * streamed.size();

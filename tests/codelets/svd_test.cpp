@@ -17,13 +17,15 @@ TYPED_TEST_SUITE(SvdCuda, ArithmeticTypes);
 
 template <class T> Array<T> random_band(Index order, Index width, Index cols) {
   const Shape storage = band_storage(width, cols);
-  return std::get<1>(on_cpu(ToBand<T>{Op::none, {}, 0}, random_array<T>(order, order), Array<T>(storage.rows, storage.cols)));
+  return std::get<1>(
+      on_cpu(ToBand<T>{Op::none, {}, 0}, random_array<T>(order, order), Array<T>(storage.rows, storage.cols)));
 }
 
 /// The singular values of a band, by the CPU bodies. They are what reflections with other signs leave alike.
 template <class T> Array<double> values_of(Array<T> stored, Index order, Index width) {
   Array<T> band(band_storage(width, order).rows, order);
-  for_each_entry(Cpu{}, {width + 1, order}, [&](Index d, Index j) { Band<T>{band.view()}(j - d, j) = Band<T>{stored.view()}(j - d, j); });
+  for_each_entry(Cpu{}, {width + 1, order},
+                 [&](Index d, Index j) { Band<T>{band.view()}(j - d, j) = Band<T>{stored.view()}(j - d, j); });
   const Chase<T> whole{order, width, 0, order - 1, 0, order, true, true};
   band = std::get<0>(on_cpu(whole, band, band, Array<T>(width + 1, order)));
   const Array<double> squares = std::get<1>(on_cpu(ToSquares<T>{0x1p-10}, band, Array<double>(order, 2)));
@@ -76,11 +78,13 @@ TYPED_TEST(SvdCuda, ChaseMatchesCpuAcrossChunks) {
       return columns;
     };
     const auto run = [&](auto body) {
-      const auto [a, b, carry] = body(Chase<T>{order, width, 0, 4, 0, chunk, true, false}, part(0), part(1), Array<T>(width + 1, 4));
+      const auto [a, b, carry] =
+          body(Chase<T>{order, width, 0, 4, 0, chunk, true, false}, part(0), part(1), Array<T>(width + 1, 4));
       return std::get<0>(body(Chase<T>{order, width, 0, 4, chunk, chunk, false, true}, b, part(2), carry));
     };
-    EXPECT_LT(distance(run([](auto... all) { return on_cpu(all...); }), run([](auto... all) { return on_gpu(all...); })),
-              1e4 * core::epsilon<T>);
+    EXPECT_LT(
+        distance(run([](auto... all) { return on_cpu(all...); }), run([](auto... all) { return on_gpu(all...); })),
+        1e4 * core::epsilon<T>);
   }
 }
 
@@ -97,7 +101,9 @@ TYPED_TEST(SvdCuda, EntrywiseBodiesMatchCpu) {
 template <class Body> void expect_bisection_like_dqds(Body body) {
   constexpr Index n = 700;
   Array<double> squares = random_array<double>(n, 2);
-  for_each_entry(Cpu{}, {n, 2}, [&](Index i, Index j) { squares(i, j) = std::ldexp(squares(i, j) * squares(i, j), static_cast<int>(-8 - i / 2)); });
+  for_each_entry(Cpu{}, {n, 2}, [&](Index i, Index j) {
+    squares(i, j) = std::ldexp(squares(i, j) * squares(i, j), static_cast<int>(-8 - i / 2));
+  });
   squares(300, 0) = 0;
   Array<double> expected = std::get<1>(on_cpu(Bisect{0, 53}, squares, Array<double>(n, 1)));
   Array<double> found = std::get<1>(body(Bisect{1, 53}, squares, Array<double>(n - 1, 1)));

@@ -97,5 +97,3 @@ def test_public_matrices_that_do_not_factor(starla, data, name, code, text):
 def test_both_kinds_of_worker_share_a_graph(starla):
     result = starla("inverse", "gen:spd:4096", "--tile", 128, "--cpus", 4, "--check")
     assert min(result["tasks"].values()) > 0
-
-

@@ -86,7 +86,9 @@ def test_a_file_larger_than_the_host_budget_is_never_held_whole(starla):
     for i in range(n):
         a[i] = np.minimum(np.arange(n), i) + 1
     del a
-    used = peak_bytes("a.npy", f"--host-memory={budget}", "--scratch=spill", "--out=s.npy") - peak_bytes("gen:minij:400")
+    used = peak_bytes("a.npy", f"--host-memory={budget}", "--scratch=spill", "--out=s.npy") - peak_bytes(
+        "gen:minij:400"
+    )
     assert used < budget
     assert_values({"singular_values": np.load("s.npy").ravel()}, minij_values(n))
     assert list(Path("spill").iterdir()) == []

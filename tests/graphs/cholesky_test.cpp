@@ -1,6 +1,6 @@
+#include "codelets/support/lapack.hpp"
 #include "graphs/cholesky_check.hpp"
 #include "graphs/entrywise.hpp"
-#include "codelets/support/lapack.hpp"
 #include "tests/support/dense.hpp"
 #include "tests/support/runtime.hpp"
 
@@ -36,7 +36,8 @@ class CholeskyIn : public testing::TestWithParam<Precision> {
  protected:
   std::mt19937 random{7};
 };
-INSTANTIATE_TEST_SUITE_P(Graphs, CholeskyIn, testing::Values(Precision::f64, Precision::f32, Precision::c128, Precision::c64));
+INSTANTIATE_TEST_SUITE_P(Graphs, CholeskyIn,
+                         testing::Values(Precision::f64, Precision::f32, Precision::c128, Precision::c64));
 
 TEST_P(CholeskyIn, EverySizeAroundATile) {
   for (const Index n : {0, 1, 7, 16, 17, 45}) {
@@ -47,12 +48,15 @@ TEST_P(CholeskyIn, EverySizeAroundATile) {
 TEST_P(CholeskyIn, RandomShapesScalesAndConditions) {
   const double digits = -std::log10(epsilon(GetParam()));
   for (int trial = 0; trial < 4; ++trial) {
-    const auto draw = [&](Index least, Index most) { return std::uniform_int_distribution<Index>(least, most)(random); };
+    const auto draw = [&](Index least, Index most) {
+      return std::uniform_int_distribution<Index>(least, most)(random);
+    };
     const Index n = draw(2, 170);
     const double scale = std::pow(10, std::uniform_real_distribution<double>(-4, 4)(random) * digits);
     std::vector<double> values = geometric(n, std::pow(10, digits - 3));
     for (double& value : values) value *= scale;
-    expect_all_right(with_values(n, n, values, true, GetParam(), random), GetParam(), draw(n / 5 + 1, n), draw(1, 40), random);
+    expect_all_right(with_values(n, n, values, true, GetParam(), random), GetParam(), draw(n / 5 + 1, n), draw(1, 40),
+                     random);
   }
 }
 
@@ -77,7 +81,9 @@ TEST_P(CholeskyIn, BadEntriesAreNamed) {
 
 Dense gaussian_kernel(Index n, double first, double last, double jitter) {
   const double step = (last - first) / static_cast<double>(n - 1);
-  return {n, n, [&](Index i, Index j) { return std::exp(-std::pow(static_cast<double>(i - j) * step, 2) / 2) + (i == j ? jitter : 0); }};
+  return {n, n, [&](Index i, Index j) {
+            return std::exp(-std::pow(static_cast<double>(i - j) * step, 2) / 2) + (i == j ? jitter : 0);
+          }};
 }
 
 TEST(Cholesky, AKernelOnClosePointsFactorsInBothPrecisions) {
@@ -141,7 +147,8 @@ TEST(Cholesky, FastMathIsAccurateOnABadlyScaledMatrix) {
     return Dense(n, n, [&](Index i, Index j) { return x(i, j) * scale(i) * scale(j); });
   };
   const Dense exact = unscaled_inverse(Precision::f64, Math::strict);
-  EXPECT_LT(norm(unscaled_inverse(Precision::f32, Math::fast) - exact), 15 * norm(unscaled_inverse(Precision::f32, Math::strict) - exact));
+  EXPECT_LT(norm(unscaled_inverse(Precision::f32, Math::fast) - exact),
+            15 * norm(unscaled_inverse(Precision::f32, Math::strict) - exact));
 }
 
 }  // namespace

@@ -2,10 +2,10 @@
 #include <filesystem>
 
 #include "drivers/api/internals.hpp"
-#include "graphs/svd/singular_values.hpp"
-#include "graphs/svd/values_check.hpp"
 #include "graphs/entrywise.hpp"
 #include "graphs/survey.hpp"
+#include "graphs/svd/singular_values.hpp"
+#include "graphs/svd/values_check.hpp"
 #include "tests/support/dense.hpp"
 #include "tests/support/runtime.hpp"
 
@@ -14,7 +14,8 @@ namespace {
 
 bool is_16_bit(Precision precision) { return precision == Precision::f16 || precision == Precision::bf16; }
 
-template <class Values> void expect_values(const Values& found, const std::vector<double>& expected, Precision precision) {
+template <class Values>
+void expect_values(const Values& found, const std::vector<double>& expected, Precision precision) {
   ASSERT_EQ(found.size(), expected.size());
   const double bound = is_16_bit(precision) ? 1e-2 : 30 * std::sqrt(expected.size()) * epsilon(precision);
   for (std::size_t k = 0; k < expected.size(); ++k) {
@@ -24,7 +25,8 @@ template <class Values> void expect_values(const Values& found, const std::vecto
 
 std::vector<double> minij_values(Index n) {
   std::vector<double> values(n);
-  for (Index k = 0; k < n; ++k) values[k] = 0.25 / std::pow(std::sin(static_cast<double>(2 * k + 1) * M_PI / static_cast<double>(4 * n + 2)), 2);
+  for (Index k = 0; k < n; ++k)
+    values[k] = 0.25 / std::pow(std::sin(static_cast<double>(2 * k + 1) * M_PI / static_cast<double>(4 * n + 2)), 2);
   return values;
 }
 
@@ -41,11 +43,13 @@ class SvdIn : public testing::TestWithParam<Precision> {
 
   std::mt19937 random{11};
 };
-INSTANTIATE_TEST_SUITE_P(Graphs, SvdIn, testing::Values(Precision::f64, Precision::f32, Precision::f16, Precision::bf16, Precision::c128, Precision::c64));
+INSTANTIATE_TEST_SUITE_P(Graphs, SvdIn,
+                         testing::Values(Precision::f64, Precision::f32, Precision::f16, Precision::bf16,
+                                         Precision::c128, Precision::c64));
 
 TEST_P(SvdIn, EveryKindOfShape) {
-  const std::pair<Index, Index> shapes[] = {{0, 0}, {0, 5}, {5, 0}, {1, 1}, {2, 2}, {40, 1}, {1, 40}, {7, 7}, {16, 16},
-                                            {17, 17}, {50, 41}, {41, 50}, {90, 19}, {19, 90}};
+  const std::pair<Index, Index> shapes[] = {{0, 0}, {0, 5},   {5, 0},   {1, 1},   {2, 2},   {40, 1},  {1, 40},
+                                            {7, 7}, {16, 16}, {17, 17}, {50, 41}, {41, 50}, {90, 19}, {19, 90}};
   for (const auto& [rows, cols] : shapes) expect_right(rows, cols, 16, geometric(std::min(rows, cols), 100));
 }
 
@@ -72,23 +76,28 @@ TEST_P(SvdIn, ConstantMatrices) {
   for (const double entry : {0.0, 3.0}) {
     std::vector<double> values(150);
     values[0] = entry * 150;
-    const SingularValues result = singular_values(upload(Dense(150, 150, [=](Index, Index) { return entry; }), GetParam(), 64), {.check = true});
+    const SingularValues result =
+        singular_values(upload(Dense(150, 150, [=](Index, Index) { return entry; }), GetParam(), 64), {.check = true});
     expect_values(result.values, values, GetParam());
     EXPECT_TRUE(result.report.check->passed());
   }
 }
 
 TEST_P(SvdIn, HadamardBeyondTheRangeOfFp16) {
-  const Dense a(256, 256, [](Index i, Index j) { return std::popcount(static_cast<unsigned>(i & j)) % 2 == 0 ? 8192.0 : -8192.0; });
+  const Dense a(256, 256, [](Index i, Index j) {
+    return std::popcount(static_cast<unsigned>(i & j)) % 2 == 0 ? 8192.0 : -8192.0;
+  });
   expect_values(singular_values(upload(a, GetParam())).values, std::vector<double>(256, 131072), GetParam());
 }
 
 TEST_P(SvdIn, BadEntriesAreNamed) {
   Dense a(70, 50);
   a(64, 33) = INFINITY;
-  EXPECT_TRUE(fails(Error::Kind::input, "row 65, column 34 is infinite", [&] { singular_values(upload(a, GetParam(), 16)); }));
+  EXPECT_TRUE(
+      fails(Error::Kind::input, "row 65, column 34 is infinite", [&] { singular_values(upload(a, GetParam(), 16)); }));
   a(2, 40) = NAN;
-  EXPECT_TRUE(fails(Error::Kind::input, "row 3, column 41 is NaN", [&] { singular_values(upload(a, GetParam(), 16)); }));
+  EXPECT_TRUE(
+      fails(Error::Kind::input, "row 3, column 41 is NaN", [&] { singular_values(upload(a, GetParam(), 16)); }));
 }
 
 TEST_P(SvdIn, AnyPlanGivesTheSameValues) {
@@ -124,7 +133,8 @@ TEST(Svd, TheEndsOfTheRange) {
   const auto filled = [](double entry) { return Dense(4, 4, [=](Index, Index) { return entry; }); };
   EXPECT_EQ(singular_values(upload(filled(0x1p-1074), Precision::f64)).values[0], 0x1p-1072);
   EXPECT_NEAR(singular_values(upload(filled(3e38), Precision::f32)).values[0], 12e38, 1e33);
-  EXPECT_TRUE(fails(Error::Kind::numerical, "overflows", [&] { singular_values(upload(filled(1e308), Precision::f64)); }));
+  EXPECT_TRUE(
+      fails(Error::Kind::numerical, "overflows", [&] { singular_values(upload(filled(1e308), Precision::f64)); }));
 }
 
 TEST(Svd, TheCheckCatchesWrongValues) {
@@ -147,7 +157,8 @@ TEST_P(SvdIn, StreamsThroughAQuarterOfItsSizeOnTheGpu) {
   constexpr Index n = 6000;
   const Index bytes = io::with_type(GetParam(), [](auto entry) { return n * n * Index{sizeof entry}; });
   const WithRuntime own({.cpus = 0, .gpus = 1, .gpu_memory = bytes / 4});
-  const SingularValues result = singular_values(Matrix::load(shared_runtime(), "gen:minij:6000", {.precision = GetParam()}), {.check = true});
+  const SingularValues result =
+      singular_values(Matrix::load(shared_runtime(), "gen:minij:6000", {.precision = GetParam()}), {.check = true});
   expect_values(result.values, minij_values(n), GetParam());
   EXPECT_TRUE(result.report.check->passed());
   EXPECT_LE(result.report.gpu_peak_bytes, bytes / 4);
@@ -165,7 +176,8 @@ TEST(Svd, AMatrixThatFitsTheGpuCrossesTheBusOnce) {
 
 TEST(Svd, StreamsFromScratch) {
   const WithRuntime own({.cpus = 2, .host_memory = 12 << 20, .scratch = std::filesystem::temp_directory_path()});
-  expect_values(singular_values(Matrix::load(shared_runtime(), "gen:minij:1500")).values, minij_values(1500), Precision::f64);
+  expect_values(singular_values(Matrix::load(shared_runtime(), "gen:minij:1500")).values, minij_values(1500),
+                Precision::f64);
 }
 
 }  // namespace

@@ -15,7 +15,8 @@ GpuBench::~GpuBench() {
 
 core::Gpu& GpuBench::gpu() {
   constexpr Index workspace = 6 << 20;
-  static core::Gpu gpu(nullptr, core::gpu_driver::devices().front(), static_cast<std::byte*>(core::gpu_driver::allocate(0, workspace)), workspace);
+  static core::Gpu gpu(nullptr, core::gpu_driver::devices().front(),
+                       static_cast<std::byte*>(core::gpu_driver::allocate(0, workspace)), workspace);
   return gpu;
 }
 
@@ -29,7 +30,8 @@ void* GpuBench::mirror(void* host, std::size_t bytes) {
 
 void GpuBench::copy_back() {
   core::check(cudaDeviceSynchronize(), "the CUDA body");
-  for (const auto& [host, device, bytes] : mirrors_) core::check(cudaMemcpy(host, device, bytes, cudaMemcpyDefault), "cudaMemcpy");
+  for (const auto& [host, device, bytes] : mirrors_)
+    core::check(cudaMemcpy(host, device, bytes, cudaMemcpyDefault), "cudaMemcpy");
 }
 
 }  // namespace starla::test

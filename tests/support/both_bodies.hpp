@@ -54,7 +54,8 @@ void call_body(const Codelet& codelet, void (Codelet::*body)(Parameters...) cons
 }
 
 template <class Codelet, class... Parameters, class... T>
-void call_body(const Codelet& codelet, void (Codelet::*body)(core::Gpu&, Parameters...) const, core::Gpu& gpu, core::View<T>... views) {
+void call_body(const Codelet& codelet, void (Codelet::*body)(core::Gpu&, Parameters...) const, core::Gpu& gpu,
+               core::View<T>... views) {
   (codelet.*body)(gpu, Parameters{core::View<typename Parameters::Element>(views)}...);
 }
 
@@ -85,7 +86,8 @@ class GpuBench {
 };
 
 /// The operands after the CUDA body.
-template <class Codelet, class... T> std::tuple<Array<T>...> on_gpu([[maybe_unused]] const Codelet& codelet, Array<T>... operands) {
+template <class Codelet, class... T>
+std::tuple<Array<T>...> on_gpu([[maybe_unused]] const Codelet& codelet, Array<T>... operands) {
 #ifdef STARLA_CUDA
   GpuBench bench;
   call_body(codelet, &Codelet::cuda, GpuBench::gpu(), bench.mirror(operands)...);
@@ -95,7 +97,8 @@ template <class Codelet, class... T> std::tuple<Array<T>...> on_gpu([[maybe_unus
 }
 
 /// The distance between the two bodies' results in operand `k`.
-template <std::size_t k, bool lower = false, class Codelet, class... T> double bodies_differ(const Codelet& codelet, const Array<T>&... operands) {
+template <std::size_t k, bool lower = false, class Codelet, class... T>
+double bodies_differ(const Codelet& codelet, const Array<T>&... operands) {
   return distance(std::get<k>(on_cpu(codelet, operands...)), std::get<k>(on_gpu(codelet, operands...)), lower);
 }
 

@@ -47,14 +47,17 @@ double norm(const Dense& a) {
 
 bool is_complex(Precision precision) { return precision == Precision::c128 || precision == Precision::c64; }
 
-double epsilon(Precision precision) { return precision == Precision::f64 || precision == Precision::c128 ? 0x1p-52 : 0x1p-23; }
+double epsilon(Precision precision) {
+  return precision == Precision::f64 || precision == Precision::c128 ? 0x1p-52 : 0x1p-23;
+}
 
 Dense random_dense(Index rows, Index cols, Precision precision, std::mt19937& random) {
   std::normal_distribution<double> normal;
   return {rows, cols, [&](Index, Index) { return Number{normal(random), is_complex(precision) ? normal(random) : 0}; }};
 }
 
-Dense with_values(Index rows, Index cols, const std::vector<double>& values, bool hermitian, Precision precision, std::mt19937& random) {
+Dense with_values(Index rows, Index cols, const std::vector<double>& values, bool hermitian, Precision precision,
+                  std::mt19937& random) {
   Dense a(rows, cols, [&](Index i, Index j) { return i == j ? values[i] : 0; });
   for (int round = 0; round < 24 && !values.empty(); ++round) {
     const Dense u = random_dense(rows, 1, precision, random);
@@ -69,7 +72,8 @@ Dense with_values(Index rows, Index cols, const std::vector<double>& values, boo
 
 std::vector<double> geometric(Index count, double condition) {
   std::vector<double> values(count, 1);
-  for (Index k = 1; k < count; ++k) values[k] = std::pow(condition, -static_cast<double>(k) / static_cast<double>(count - 1));
+  for (Index k = 1; k < count; ++k)
+    values[k] = std::pow(condition, -static_cast<double>(k) / static_cast<double>(count - 1));
   return values;
 }
 

@@ -40,7 +40,8 @@ double epsilon(Precision precision);
 
 Dense random_dense(Index rows, Index cols, Precision precision, std::mt19937& random);
 /// U·diag(values)·Vᴴ with random U and V, which are the same if `hermitian`.
-Dense with_values(Index rows, Index cols, const std::vector<double>& values, bool hermitian, Precision precision, std::mt19937& random);
+Dense with_values(Index rows, Index cols, const std::vector<double>& values, bool hermitian, Precision precision,
+                  std::mt19937& random);
 /// From 1 down to 1/condition.
 std::vector<double> geometric(Index count, double condition);
 

@@ -91,8 +91,10 @@ TEST(Budget, TheGpuHoldsItsBudgetWithAMatrixFourTimesAsLarge) {
   const Report report = inverse(Matrix::load(shared_runtime(), "gen:spd:4096"), {.check = true}).report;
   EXPECT_TRUE(report.check->passed());
   EXPECT_LE(report.gpu_peak_bytes, budget);
-  EXPECT_TRUE(fails(Error::Kind::resources, "resident", [] { Cholesky(Matrix::load(shared_runtime(), "gen:spd:4096"), {.resident = true}); }));
-  EXPECT_TRUE(fails(Error::Kind::resources, "the least that will do", [] { Matrix::load(shared_runtime(), "gen:spd:4096", {.tile = 1024}); }));
+  EXPECT_TRUE(fails(Error::Kind::resources, "resident",
+                    [] { Cholesky(Matrix::load(shared_runtime(), "gen:spd:4096"), {.resident = true}); }));
+  EXPECT_TRUE(fails(Error::Kind::resources, "the least that will do",
+                    [] { Matrix::load(shared_runtime(), "gen:spd:4096", {.tile = 1024}); }));
 }
 
 TEST(Budget, AResidentRunMovesNothing) {

@@ -58,9 +58,12 @@ class Matrix {
   struct Data;
 
   template <class T> static constexpr Precision precision_of() {
-    if constexpr (std::is_same_v<T, double>) return Precision::f64;
-    else if constexpr (std::is_same_v<T, float>) return Precision::f32;
-    else if constexpr (std::is_same_v<T, std::complex<double>>) return Precision::c128;
+    if constexpr (std::is_same_v<T, double>)
+      return Precision::f64;
+    else if constexpr (std::is_same_v<T, float>)
+      return Precision::f32;
+    else if constexpr (std::is_same_v<T, std::complex<double>>)
+      return Precision::c128;
     else {
       static_assert(std::is_same_v<T, std::complex<float>>, "entries are float, double or std::complex");
       return Precision::c64;

@@ -1,0 +1,24 @@
+#!/usr/bin/env bash
+# Runs clang-format, clang-tidy, ruff and mypy on a built tree. `./run lint` calls it.
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+tools=.deps/linters
+if [[ ! -e $tools/bin/mypy ]]; then
+  python3 -m venv "$tools"
+  "$tools/bin/pip" install --quiet --disable-pip-version-check ruff==0.8.4 mypy==1.14.0
+fi
+sources() {
+  local patterns=()
+  for pattern in "$@"; do patterns+=(-o -name "$pattern"); done
+  find codelets tasks graphs drivers tests traces -type f \( "${patterns[@]:1}" \)
+}
+
+sources '*.cpp' '*.hpp' '*.cu' '*.cuh' | xargs clang-format --dry-run --Werror
+"$tools/bin/ruff" format --check .
+"$tools/bin/ruff" check .
+"$tools/bin/mypy"
+# clang-tidy cannot parse current CUDA headers as device code, so it sees kernels only through what they share.
+sources '*.cpp' | while read -r file; do ! grep -qF "/$file\"" build/compile_commands.json || echo "$file"; done |
+  xargs -P "$(nproc)" -n 1 clang-tidy -p build --quiet 2> >(grep -v ' generated\.$' >&2)
+echo "The linters found nothing."
