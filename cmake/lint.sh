@@ -14,11 +14,11 @@ sources() {
   find codelets tasks graphs drivers tests traces -type f \( "${patterns[@]:1}" \)
 }
 
-sources '*.cpp' '*.hpp' '*.cu' '*.cuh' | xargs clang-format --dry-run --Werror
+sources '*.c' '*.cpp' '*.hpp' '*.cu' '*.cuh' | xargs clang-format --dry-run --Werror
 "$tools/bin/ruff" format --check .
 "$tools/bin/ruff" check .
 "$tools/bin/mypy"
 # clang-tidy cannot parse current CUDA headers as device code, so it sees kernels only through what they share.
-sources '*.cpp' | while read -r file; do ! grep -qF "/$file\"" build/compile_commands.json || echo "$file"; done |
+sources '*.c' '*.cpp' | while read -r file; do ! grep -qF "/$file\"" build/compile_commands.json || echo "$file"; done |
   xargs -P "$(nproc)" -n 1 clang-tidy -p build --quiet 2> >(grep -v ' generated\.$' >&2)
 echo "The linters found nothing."

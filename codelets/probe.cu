@@ -5,8 +5,7 @@ namespace starla::core {
 
 template <class T> void Probe<T>::cuda(Gpu& gpu, In<T> a, In<Wide<T>> x, InOut<Wide<T>> y) const {
   Gpu::Workspace workspace(gpu);
-  const Index fitting = (gpu.free_workspace() - 256) / (a.rows * Index{sizeof(Wide<T>)});
-  run(gpu, workspace.take<Wide<T>>(a.rows, std::clamp<Index>(fitting, 1, a.cols)), a, x, y);
+  run(gpu, workspace.take<Wide<T>>(a.rows, std::clamp<Index>(gpu.fitting<Wide<T>>(a.rows), 1, a.cols)), a, x, y);
 }
 
 #define INSTANTIATE(T) template void Probe<T>::cuda(Gpu&, In<T>, In<Wide<T>>, InOut<Wide<T>>) const;

@@ -59,4 +59,16 @@ template <class T> std::vector<Piece<T>> pieces(const Matrix<T>& a, Region regio
   return all;
 }
 
+/// The block of a region that lies in one tile.
+template <class T> Tile<T> block_at(const Matrix<T>& a, Region region) { return pieces(a, region).front().block; }
+
+/// The runs into which the multiples of two sizes cut a length.
+inline std::vector<Range> cuts(Index length, Index size, Index other_size) {
+  std::vector<Range> runs;
+  for (Index begin = 0; begin < length; begin = runs.back().end) {
+    runs.push_back({begin, std::min({length, round_up(begin + 1, size), round_up(begin + 1, other_size)})});
+  }
+  return runs;
+}
+
 }  // namespace starla::core

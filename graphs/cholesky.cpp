@@ -48,7 +48,7 @@ template <class T> void square_triangle(const Matrix<T>& l, Math math) {
 
 template <class T> std::vector<Tile<Pivots>> factor(const Matrix<T>& a, Math math) {
   const Index n = a.tile_rows();
-  const Index wi = knob("K_WI", 1), wj = knob("K_WJ", 1), wk = knob("K_WK", 1);
+  const Index wi = knob("K_WI", 3), wj = knob("K_WJ", 1), wk = knob("K_WK", 1);
   const auto urgency = [&](Index k, Index i, Index j) {
     return Priority{(wi + wj + wk) * n - wi * i - wj * j - wk * k};
   };

@@ -12,4 +12,9 @@ template <class T> Findings survey(const Matrix<T>& a);
 /// The same for (A − Aᴴ)/2, with the place on or below the diagonal.
 template <class T> Findings asymmetry(const Matrix<T>& a);
 
+/// Whether ‖A − Aᴴ‖ ≤ 100ε‖A‖, from the norms of (A − Aᴴ)/2 and of A.
+template <class T> bool is_nearly_hermitian(long double asymmetry, long double norm) {
+  return 2 * asymmetry <= 100 * epsilon<T> * norm;
+}
+
 }  // namespace starla::core

@@ -5,6 +5,7 @@
 #include <utility>
 #include "graphs/knob.hpp"
 
+#include "codelets/support/errors.hpp"
 #include "codelets/support/gpu_driver.hpp"
 
 namespace starla::core {
@@ -18,6 +19,7 @@ GpuMemory::~GpuMemory() {
   if (getenv("K_DEBUG"))
     fprintf(stderr, "malloc %ld %.2fs free %ld %.2fs full %ld\n", n_malloc, t_malloc, n_free, t_free, n_full);
   for (const auto& [memory, bytes] : used_blocks_) gpu_driver::release(device_, memory);
+  for (const auto& [worker, workspace] : workspaces_) gpu_driver::release(device_, workspace.first);
   for (const auto& [bytes, memory] : spare_blocks_) gpu_driver::release(device_, memory);
 }
 
@@ -58,9 +60,19 @@ void GpuMemory::release(void* memory) {
   spare_blocks_.emplace(bytes, memory);
 }
 
+std::byte* GpuMemory::replace_workspace(int worker, Index bytes) {
+  const std::scoped_lock lock(mutex_);
+  void* const memory = gpu_driver::allocate(device_, bytes);
+  if (memory == nullptr) throw ResourceError("the GPU has no memory left for a workspace");
+  const auto [old, old_bytes] = std::exchange(workspaces_[worker], {memory, bytes});
+  if (old != nullptr) gpu_driver::release(device_, old);
+  workspace_bytes_ += bytes - old_bytes;
+  return static_cast<std::byte*>(memory);
+}
+
 Index GpuMemory::take_peak() {
   const std::scoped_lock lock(mutex_);
-  return std::exchange(peak_, in_use_);
+  return std::exchange(peak_, in_use_) + workspace_bytes_;
 }
 
 void GpuMemory::free_one_spare(Index shortfall) {

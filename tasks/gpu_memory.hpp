@@ -1,4 +1,4 @@
-// One GPU's budget. Freed blocks are kept for reuse, because cudaFree waits for the whole device.
+// One GPU's budget for tiles. Freed blocks are kept for reuse, because cudaFree waits for the whole device.
 #pragma once
 
 #include <map>
@@ -19,7 +19,9 @@ class GpuMemory {
   /// Null when the budget is spent, upon which StarPU evicts a tile and asks again.
   void* allocate(Index bytes);
   void release(void* memory);
-  /// The most bytes in use since the last call.
+  /// Workspaces are beside the budget, which leaves room for them.
+  std::byte* replace_workspace(int worker, Index bytes);
+  /// The most bytes in use since the last call, workspaces included.
   Index take_peak();
 
  private:
@@ -27,7 +29,8 @@ class GpuMemory {
 
   std::mutex mutex_;
   int device_;
-  Index budget_, in_use_ = 0, spare_ = 0, peak_ = 0;
+  Index budget_, in_use_ = 0, spare_ = 0, peak_ = 0, workspace_bytes_ = 0;
+  std::map<int, std::pair<void*, Index>> workspaces_;
   std::unordered_map<void*, Index> used_blocks_;
   std::multimap<Index, void*> spare_blocks_;
 };

@@ -52,12 +52,20 @@ HostMemory::HostMemory(Index budget, std::string scratch_folder)
   }
 }
 
-void HostMemory::require(double bytes, const std::string& purpose) const {
+std::optional<std::string> HostMemory::shortage(double bytes, const std::string& purpose) const {
   const double total = bytes + static_cast<double>(used_);
-  if (has_scratch() || total <= static_cast<double>(budget_)) return;
-  throw ResourceError(
-      fmt::format("{} needs at least {} of host memory, and {} may be used; a scratch folder can take the rest",
-                  purpose, format_bytes(total), format_bytes(static_cast<double>(budget_))));
+  if (total <= static_cast<double>(budget_)) return std::nullopt;
+  return fmt::format("{} needs at least {} of host memory, and {} may be used", purpose, format_bytes(total),
+                     format_bytes(static_cast<double>(budget_)));
+}
+
+void HostMemory::require(double bytes, const std::string& purpose) const {
+  const auto message = shortage(bytes, purpose);
+  if (message && !has_scratch()) throw ResourceError(*message + "; a scratch folder can take the rest");
+}
+
+void HostMemory::require_ram(double bytes, const std::string& purpose) const {
+  if (const auto message = shortage(bytes, purpose)) throw ResourceError(*message);
 }
 
 std::shared_ptr<std::byte> HostMemory::map_ram(Index bytes, bool pinned) {

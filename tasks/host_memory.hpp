@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "codelets/support/scalar.hpp"
@@ -20,6 +21,8 @@ class HostMemory {
   Index room_for_matrices() const { return (has_scratch() ? budget_ / 2 : budget_) - used_; }
   /// Throws unless `bytes` more fit, in RAM or on scratch.
   void require(double bytes, const std::string& purpose) const;
+  /// The same for what cannot go to scratch.
+  void require_ram(double bytes, const std::string& purpose) const;
 
   /// Zeroed pages, page-locked for a GPU on request.
   std::shared_ptr<std::byte> map_ram(Index bytes, bool pinned);
@@ -35,6 +38,7 @@ class HostMemory {
   void release(void* memory, Index bytes, bool spilled);
 
  private:
+  std::optional<std::string> shortage(double bytes, const std::string& purpose) const;
   void* map_file(Index bytes) const;
 
   Index budget_;

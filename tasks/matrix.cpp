@@ -47,17 +47,24 @@ void require_sensible_tiles(Shape shape, Index tile_size, Index element_bytes) {
 
 std::vector<std::shared_ptr<Handle>> allocate_tiles(Shape shape, Index tile_size, Index element_bytes) {
   require_possible(shape, element_bytes);
-  HostMemory& host = runtime().host_memory();
-  const Ranks& ranks = runtime().ranks();
-
-  std::vector<Slot> slots;
+  std::vector<TileRequest> requests;
   for (Index left = 0; left < shape.cols && shape.rows > 0; left += tile_size) {
     for (Index top = 0; top < shape.rows; top += tile_size) {
       const Position index{top / tile_size, left / tile_size};
       const Shape extent{std::min(tile_size, shape.rows - top), std::min(tile_size, shape.cols - left)};
-      slots.push_back({index, {.shape = extent, .element_bytes = element_bytes}, ranks.owner_of(index.row, index.col)});
+      requests.push_back({index, extent, element_bytes, runtime().ranks().owner_of(index.row, index.col)});
     }
   }
+  return allocate_tiles(requests);
+}
+
+std::vector<std::shared_ptr<Handle>> allocate_tiles(const std::vector<TileRequest>& requests) {
+  HostMemory& host = runtime().host_memory();
+  const Ranks& ranks = runtime().ranks();
+  std::vector<Slot> slots;
+  slots.reserve(requests.size());
+  for (const auto& [index, shape, bytes, owner] : requests)
+    slots.push_back({index, {.shape = shape, .element_bytes = bytes}, owner});
 
   // Factorisations use the trailing corner longest, so it gets the RAM.
   std::vector<Slot*> own;

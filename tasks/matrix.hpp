@@ -12,9 +12,21 @@ namespace starla::core {
 void require_possible(Shape shape, Index element_bytes);
 void require_sensible_tiles(Shape shape, Index tile_size, Index element_bytes);
 
-/// Zeroed tiles by columns, pinned where there is a GPU and on scratch beyond the host's budget.
-/// Throws, on every rank, when they do not fit.
+struct TileRequest {
+  Position index;
+  Shape shape;
+  Index element_bytes;
+  int owner;
+};
+
+/// Zeroed tiles, pinned where there is a GPU and on scratch beyond the host's budget.
+/// These throw, on every rank, when they do not fit.
+std::vector<std::shared_ptr<Handle>> allocate_tiles(const std::vector<TileRequest>& requests);
+/// Those of a matrix, by columns.
 std::vector<std::shared_ptr<Handle>> allocate_tiles(Shape shape, Index tile_size, Index element_bytes);
+
+/// A matrix with no more rows or columns than this is skinny.
+constexpr Index skinny_width = 128;
 
 /// Copies share the tiles.
 template <class T> class Matrix {

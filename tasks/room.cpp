@@ -5,6 +5,8 @@
 #include <algorithm>
 
 #include "codelets/support/errors.hpp"
+#include "graphs/knob.hpp"
+#include "tasks/matrix.hpp"
 #include "tasks/runtime.hpp"
 
 namespace starla::core {
@@ -47,6 +49,17 @@ void require_room(Footprint footprint) {
   require("host", least_host_budget(footprint), runtime().capacity().host_memory);
 }
 
+void require_room_for_temporaries(double bytes, const std::string& purpose) {
+  const Capacity& capacity = runtime().capacity();
+  const double beyond_gpus =
+      bytes / runtime().ranks().count() - static_cast<double>(capacity.gpus * capacity.gpu_tile_memory());
+  if (beyond_gpus <= 0) return;
+  runtime().guard([&] { runtime().host_memory().require(beyond_gpus, purpose); });
+  runtime().wait();
+}
+
+bool is_comfortable_task(Index bytes) { return bytes < Index{2000} * mebibyte && fits({2 * bytes}); }
+
 Index stream_workspace(Index gpu_budget) {
   return std::clamp(gpu_budget / 64 / mebibyte, Index{2}, Index{160}) * mebibyte;
 }
@@ -72,6 +85,37 @@ Index default_tile(Shape shape, Index element_bytes, const FootprintOf& footprin
   // Streaming needs room well beyond the least.
   while (tile > 64 && !fits({2 * footprint(tile).task_bytes, footprint(tile).shared_bytes})) tile /= 2;
   return tile;
+}
+
+Index default_block_rows(Index length) {
+  const Capacity& capacity = runtime().capacity();
+  const Index workers = (capacity.gpus > 0 ? capacity.gpus : capacity.cpus) * runtime().ranks().count();
+  const Index blocks = std::clamp<Index>(length >> (capacity.gpus > 0 ? 18 : 13), 1, workers);
+  return round_up(ceil_div(std::max<Index>(length, 1), blocks), 64);
+}
+
+Index checked_tile(Shape shape, Index element_bytes, Index tile, const FootprintOf& footprint) {
+  require_sensible_tiles(shape, tile, element_bytes);
+  require_room(footprint(tile));
+  return tile;
+}
+
+Index product_tiling(Shape shape, Index element_bytes, std::optional<Index> given) {
+  const FootprintOf footprint = three_tiles(shape, element_bytes);
+  const Capacity& capacity = runtime().capacity();
+  const auto [width, length] = std::minmax(shape.rows, shape.cols);
+  Index tile = default_tile(shape, element_bytes, footprint);
+  if (width > 0 && width <= skinny_width && length > 16 * tile) {
+    // Powers of two, so that the tiles of operands of different widths nest.
+    const Index workers = (capacity.gpus > 0 ? capacity.gpus : 4 * capacity.cpus) * runtime().ranks().count();
+    const Index most_bytes = (capacity.gpus > 0 ? knob("K_LONG", 512) : 16) * mebibyte;
+    const auto suits = [&](Index rows) {
+      return rows <= length / workers && rows * width * element_bytes <= most_bytes &&
+             fits({2 * footprint(rows).task_bytes});
+    };
+    for (Index rows = 4096; suits(rows); rows *= 2) tile = rows;
+  }
+  return checked_tile(shape, element_bytes, given.value_or(tile), footprint);
 }
 
 }  // namespace starla::core

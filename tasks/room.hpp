@@ -2,6 +2,8 @@
 #pragma once
 
 #include <functional>
+#include <optional>
+#include <string>
 
 #include "codelets/support/view.hpp"
 
@@ -23,10 +25,26 @@ bool fits(Footprint footprint);
 /// Throws with the least budget that would do.
 void require_room(Footprint footprint);
 
+/// Throws, on every rank, unless the GPUs or the hosts can hold temporaries of this size.
+void require_room_for_temporaries(double bytes, const std::string& purpose);
+/// Whether a task of this size leaves room for others, and for streaming.
+bool is_comfortable_task(Index bytes);
+
 /// The workspace that a GPU's budget gives each stream.
 Index stream_workspace(Index gpu_budget);
 
 /// A tile size that feeds the workers and fits the budgets.
 Index default_tile(Shape shape, Index element_bytes, const FootprintOf& footprint);
+
+/// Rows for the blocks of a vector, such that each worker has a share worth a task.
+Index default_block_rows(Index length);
+
+/// How a job has its matrix cut. It takes the size that the user gave, if any, and throws if the job cannot run with
+/// it.
+using Tiling = Index (*)(Shape shape, Index element_bytes, std::optional<Index> given);
+/// `tile`, unless that throws for the reason why it will not do.
+Index checked_tile(Shape shape, Index element_bytes, Index tile, const FootprintOf& footprint);
+/// For graphs of GEMMs. A skinny matrix gets long tiles.
+Index product_tiling(Shape shape, Index element_bytes, std::optional<Index> given);
 
 }  // namespace starla::core

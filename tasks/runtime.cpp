@@ -14,7 +14,7 @@ namespace {
 
 /// An exception in a form that can cross ranks.
 struct Failure {
-  enum class Kind { none, argument, resource, other };
+  enum class Kind { none, argument, resource, numerical, other };
   Kind kind = Kind::none;
   char message[1024] = {};
 };
@@ -32,6 +32,8 @@ Failure describe(const std::exception_ptr& exception) {
     note(Failure::Kind::argument, error.what());
   } catch (const ResourceError& error) {
     note(Failure::Kind::resource, error.what());
+  } catch (const NumericalError& error) {
+    note(Failure::Kind::numerical, error.what());
   } catch (const std::bad_alloc&) {
     note(Failure::Kind::resource, "out of host memory");
   } catch (const std::exception& error) {
@@ -78,6 +80,7 @@ void Runtime::throw_first_failure() {
   for (const Failure& failure : ranks_.gather(std::vector{own})) {
     if (failure.kind == Failure::Kind::argument) throw std::invalid_argument(failure.message);
     if (failure.kind == Failure::Kind::resource) throw ResourceError(failure.message);
+    if (failure.kind == Failure::Kind::numerical) throw NumericalError(failure.message);
     if (failure.kind == Failure::Kind::other) throw std::runtime_error(failure.message);
   }
 }

@@ -66,6 +66,9 @@ class Runtime {
   /// Keeps the exception in flight for wait().
   void record_failure() noexcept;
 
+  /// The streams start with workspaces that are enough for vectors. This gives them those that the budget plans for.
+  void use_full_workspaces() { grow_workspaces(full_workspace_); }
+
   /// Times the tasks that `graph` submits. `flops` is their total, for progress().
   Measurement measure(double flops, const std::function<void()>& graph);
   /// The finished share of the graph being measured, if there is one. Any thread may ask.
@@ -95,6 +98,7 @@ class Runtime {
   void prepare(const Settings& settings);
   void start(const Settings& settings);
   void start_gpus(const Settings& settings);
+  void grow_workspaces(Index bytes);
   void agree_on_capacity();
   void stop() noexcept;
   void drain();
@@ -112,6 +116,7 @@ class Runtime {
   std::map<unsigned, GpuMemory> gpu_memory_;
   std::vector<unsigned> gpu_nodes_;
   std::vector<std::shared_ptr<Gpu>> gpu_of_worker_;
+  Index workspace_ = 0, full_workspace_ = 0;  ///< of a stream
   Counters counters_;
 
   std::recursive_mutex caller_;

@@ -15,6 +15,7 @@ namespace starla::core {
 namespace {
 
 std::atomic<Runtime*> current = nullptr;
+[[maybe_unused]] constexpr Index lean_workspace = Index{8} << 20;
 
 std::optional<Index> chosen(std::optional<Index> setting, const char* variable, Index unit = 1) {
   if (setting) return setting;
@@ -154,21 +155,34 @@ void Runtime::start_gpus([[maybe_unused]] const Settings& settings) {
   }
   capacity.gpus = std::ssize(gpu_nodes_);
   capacity.streams = starpu_cuda_worker_get_count() / capacity.gpus;
-  const Index workspace = stream_workspace(capacity.gpu_memory);
-  capacity.gpu_workspace = capacity.streams * workspace;
+  full_workspace_ = stream_workspace(capacity.gpu_memory);
+  capacity.gpu_workspace = capacity.streams * full_workspace_;
   // A budget below the workspaces is refused later, by a job that knows the least it needs.
-  const Index budget = std::max(capacity.gpu_memory, capacity.gpu_workspace);
-  for (const unsigned node : gpu_nodes_) gpu_memory_.try_emplace(node, starpu_memory_node_get_devid(node), budget);
+  const Index for_tiles = std::max<Index>(capacity.gpu_tile_memory(), 0);
+  for (const unsigned node : gpu_nodes_) gpu_memory_.try_emplace(node, starpu_memory_node_get_devid(node), for_tiles);
 
   gpu_of_worker_.resize(starpu_worker_get_count());
   on_each_gpu_worker([&](int worker) {
     guard([&] {
-      auto* memory = static_cast<std::byte*>(gpu_memory(starpu_worker_get_memory_node(worker)).allocate(workspace));
-      if (memory == nullptr) throw ResourceError("the GPU has no memory left for a workspace");
-      gpu_of_worker_[worker] = std::make_shared<Gpu>(starpu_cuda_get_local_stream(),
-                                                     present[starpu_worker_get_devid(worker)], memory, workspace);
+      gpu_of_worker_[worker] =
+          std::make_shared<Gpu>(starpu_cuda_get_local_stream(), present[starpu_worker_get_devid(worker)]);
     });
   });
+  grow_workspaces(std::min(full_workspace_, lean_workspace));
+#endif
+}
+
+void Runtime::grow_workspaces([[maybe_unused]] Index bytes) {
+#ifdef STARLA_CUDA
+  if (bytes <= workspace_) return;
+  drain();
+  on_each_gpu_worker([&](int worker) {
+    guard([&] {
+      gpu_of_worker_[worker]->set_workspace(
+          gpu_memory(starpu_worker_get_memory_node(worker)).replace_workspace(worker, bytes), bytes);
+    });
+  });
+  if (!failed_) workspace_ = bytes;
 #endif
 }
 

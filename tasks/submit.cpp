@@ -99,6 +99,7 @@ void submit(const char* name, Priority priority, Cost cost, std::span<const Oper
   starpu_task* task = starpu_task_create();
   task->cl = codelet_named(name);
   task->flops = cost.flops;
+  if (cost.workers != Workers::any) task->where = cost.workers == Workers::cpus ? STARPU_CPU : STARPU_CUDA;
   constexpr Index most = std::numeric_limits<int>::max() / 2;
   task->priority = static_cast<int>(std::clamp(priority.value, -most, most));
   for (const Operand& operand : operands) {

@@ -12,7 +12,7 @@ template <class Sum> Sum read_sum(const std::vector<Tile<Sum>>& parts) {
   runtime().wait();
   std::vector<Sum> own(parts.size());
   for (std::size_t k = 0; k < parts.size(); ++k) {
-    parts[k].handle().visit(false, [&](void* data) { own[k] = parts[k].view(data)(0); });
+    parts[k].handle().peek([&](void* data) { own[k] = parts[k].view(data)(0); });
   }
   const std::vector<Sum> all = runtime().ranks().gather(own);
   Sum sum{};

@@ -45,8 +45,8 @@ Handle::~Handle() {
 
 bool Handle::is_local() const { return owner_ == runtime().ranks().rank(); }
 
-void Handle::access(bool writes, const std::function<void(void*)>& use) const {
-  starpu_data_acquire(data_, writes ? STARPU_RW : STARPU_R);
+void Handle::access(int mode, const std::function<void(void*)>& use) const {
+  starpu_data_acquire(data_, static_cast<starpu_data_access_mode>(mode));
   const auto& copy = *static_cast<TileBuffer*>(starpu_data_get_interface_on_node(data_, STARPU_MAIN_RAM));
   runtime().guard([&] { use(copy.data); });
   copy.page_out();
@@ -57,12 +57,18 @@ void Handle::read(Readers readers, const std::function<void(void*)>& use) const 
   const Ranks& ranks = runtime().ranks();
   const int count = readers == Readers::all_ranks ? ranks.count() : 1;
   for (int rank = 0; rank < count; ++rank) ranks.send(data_, rank);
-  if (ranks.rank() < count) access(false, use);
+  if (ranks.rank() < count) access(STARPU_R, use);
   drop_remote_copies();
 }
 
-void Handle::visit(bool writes, const std::function<void(void*)>& use) const {
-  if (is_local()) access(writes, use);
+void Handle::peek(const std::function<void(void*)>& use) const {
+  if (is_local()) access(STARPU_R, use);
+}
+
+void Handle::write(const std::function<void(void*)>& use) {
+  const bool had_value = overwrite();
+  drop_remote_copies();
+  if (is_local()) access(had_value ? STARPU_RW : STARPU_W, use);
 }
 
 void Handle::prefetch(Index priority) const {

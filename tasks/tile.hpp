@@ -31,8 +31,9 @@ class Handle {
 
   /// Waits for the tile's value and shows it on the host.
   void read(Readers readers, const std::function<void(void*)>& use) const;
-  /// The same on the owner alone, with no communication. Only `writes` may change the value.
-  void visit(bool writes, const std::function<void(void*)>& use) const;
+  /// These do so on the owner alone, with no communication.
+  void peek(const std::function<void(void*)>& use) const;
+  void write(const std::function<void(void*)>& use);
 
   /// These queue behind the tasks submitted so far.
   void prefetch(Index priority) const;
@@ -43,7 +44,7 @@ class Handle {
   void discard();
 
  private:
-  void access(bool writes, const std::function<void(void*)>& use) const;
+  void access(int mode, const std::function<void(void*)>& use) const;
 
   DataHandle data_ = nullptr;
   TileBuffer layout_;
@@ -85,9 +86,7 @@ template <class T> class Tile {
   }
   /// Lets `use` change the value, on the owner alone.
   template <class F> void write(F&& use) const {
-    handle_->overwrite();
-    handle_->drop_remote_copies();
-    handle_->visit(true, [&](void* data) { use(view(data)); });
+    handle_->write([&](void* data) { use(view(data)); });
   }
 
   /// Starts the transfer to the GPU before a task asks for it. With several GPUs it is left to the scheduler.

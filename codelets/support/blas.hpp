@@ -13,7 +13,7 @@ struct Batch {
 /// C := β·C + α·op(A)·op(B). With β = 0, C is not read.
 struct Product {
   Op op_a = Op::none, op_b = Op::none;
-  double alpha = 1, beta = 1;
+  Complex<double> alpha = 1, beta = 1;
   Math math = Math::strict;
   Batch batch = {};
 };

@@ -23,6 +23,12 @@ template <class T> auto pass(const T& scalar) {
 template <class T> void blas_gemm(const Product& p, In<T> a, In<T> b, View<T> c) {
   const T alpha = convert<T>(p.alpha);
   const T beta = convert<T>(p.beta);
+  if (c.cols == 1 && p.op_b == Op::none) {  // gemm would first copy A
+    if (p.beta == 0) set(Cpu{}, c);         // some kernels multiply a NaN by β
+    return for_type<T>(cblas_sgemv, cblas_dgemv, cblas_cgemv, cblas_zgemv)(
+        CblasColMajor, transposition<T>(p.op_a), narrow(a.rows), narrow(a.cols), pass(alpha), a.data, narrow(a.ld),
+        b.data, 1, pass(beta), c.data, 1);
+  }
   for_type<T>(cblas_sgemm, cblas_dgemm, cblas_cgemm, cblas_zgemm)(
       CblasColMajor, transposition<T>(p.op_a), transposition<T>(p.op_b), narrow(c.rows), narrow(c.cols),
       narrow(a.shape().under(p.op_a).cols), pass(alpha), a.data, narrow(a.ld), b.data, narrow(b.ld), pass(beta), c.data,
@@ -34,17 +40,17 @@ View<float> buffer_of(Shape shape, std::vector<float>& buffer) {
   return {buffer.data(), shape.rows, shape.cols, shape.rows};
 }
 
-template <class C> void half_gemm(const Product& p, In<Half> a, In<Half> b, View<C> c) {
+template <class T, class C> void half_gemm(const Product& p, In<T> a, In<T> b, View<C> c) {
   thread_local std::vector<float> buffers[3];
   const View<float> a32 = buffer_of(a.shape(), buffers[0]);
   const View<float> b32 = buffer_of(b.shape(), buffers[1]);
-  copy<Half>(Cpu{}, a, a32);
-  copy<Half>(Cpu{}, b, b32);
+  copy<T>(Cpu{}, a, a32);
+  copy<T>(Cpu{}, b, b32);
   if constexpr (std::is_same_v<C, float>) {
     blas_gemm<float>(p, a32, b32, c);
   } else {
     const View<float> c32 = buffer_of(c.shape(), buffers[2]);
-    if (p.beta != 0) copy<Half>(Cpu{}, c, c32);
+    if (p.beta != 0) copy<T>(Cpu{}, c, c32);
     blas_gemm<float>(p, a32, b32, c32);
     copy<float>(Cpu{}, c32, c);
   }
@@ -56,7 +62,7 @@ template <class T, class C> void gemm(Cpu, const Product& p, In<T> a, In<T> b, V
   for (Index k = 0; k < p.batch.count; ++k) {
     const auto nth = [k](auto view, Index stride) { return view.block(k * stride, 0, view.rows, view.cols); };
     if constexpr (is_16_bit<T>)
-      half_gemm(p, nth(a, p.batch.stride_a), nth(b, p.batch.stride_b), nth(c, p.batch.stride_c));
+      half_gemm<T>(p, nth(a, p.batch.stride_a), nth(b, p.batch.stride_b), nth(c, p.batch.stride_c));
     else
       blas_gemm<T>(p, nth(a, p.batch.stride_a), nth(b, p.batch.stride_b), nth(c, p.batch.stride_c));
   }
@@ -108,6 +114,7 @@ template <class T> void lauum(Cpu, View<T> l) {
   template void lauum<T>(Cpu, View<T>);
 STARLA_FOR_ARITHMETIC_TYPES(INSTANTIATE)
 template void gemm<Half, Half>(Cpu, const Product&, In<Half>, In<Half>, View<Half>);
+template void gemm<BFloat16, float>(Cpu, const Product&, In<BFloat16>, In<BFloat16>, View<float>);
 template void gemm<Half, float>(Cpu, const Product&, In<Half>, In<Half>, View<float>);
 
 }  // namespace starla::core

@@ -8,9 +8,9 @@
 namespace starla::core {
 namespace {
 
-template <class T>
-constexpr cudaDataType data_type = is_16_bit<T> ? CUDA_R_16F
-                                                : for_type<T>(CUDA_R_32F, CUDA_R_64F, CUDA_C_32F, CUDA_C_64F);
+template <class T> constexpr cudaDataType data_type = for_type<T>(CUDA_R_32F, CUDA_R_64F, CUDA_C_32F, CUDA_C_64F);
+template <> constexpr cudaDataType data_type<Half> = CUDA_R_16F;
+template <> constexpr cudaDataType data_type<BFloat16> = CUDA_R_16BF;
 
 template <class T> using Vendor = decltype(for_type<T>(float{}, double{}, cuComplex{}, cuDoubleComplex{}));
 template <class T> Vendor<T>* vendor(T* data) { return reinterpret_cast<Vendor<T>*>(data); }
@@ -70,7 +70,7 @@ template <class T> void leaf::trsm(Gpu& gpu, Side side, Op op, In<T> l, View<T> 
 template <class T> void leaf::trmm(Gpu& gpu, Op op, double alpha, In<T> l, View<T> b) {
   const T factor = convert<T>(alpha);
   Gpu::Workspace workspace(gpu);
-  const Index width = std::clamp<Index>((gpu.free_workspace() - 256) / (b.rows * Index{sizeof(T)}), 1, b.cols);
+  const Index width = std::clamp<Index>(gpu.fitting<T>(b.rows), 1, b.cols);
   const View<T> buffer = workspace.take<T>(b.rows, width);
   for (Index j = 0; j < b.cols; j += width) {
     const View<T> columns = b.col_range(j, std::min(width, b.cols - j));
@@ -104,6 +104,7 @@ template <class T> void potrf(Gpu& gpu, View<T> a, int* info) {
   template void potrf<T>(Gpu&, View<T>, int*);
 STARLA_FOR_ARITHMETIC_TYPES(INSTANTIATE)
 template void gemm<Half, Half>(Gpu&, const Product&, In<Half>, In<Half>, View<Half>);
+template void gemm<BFloat16, float>(Gpu&, const Product&, In<BFloat16>, In<BFloat16>, View<float>);
 template void gemm<Half, float>(Gpu&, const Product&, In<Half>, In<Half>, View<float>);
 
 }  // namespace starla::core

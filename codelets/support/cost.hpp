@@ -4,11 +4,14 @@
 
 namespace starla::core {
 
+enum class Workers { any, cpus, gpus };
+
 /// What a task asks of a worker. The runtime adds the time to stream its operands.
 struct Cost {
   double flops = 0;     ///< real operations
   int precision = 64;   ///< bits of their operands
   double launches = 1;  ///< GPU kernels that follow each other
+  Workers workers = Workers::any;
 };
 
 /// The cost of `multiply_adds` operations on T.

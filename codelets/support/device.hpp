@@ -19,6 +19,7 @@ struct GpuProperties {
   std::string name;
   Index memory = 0;
   int multiprocessors = 0;
+  int shared_bytes = 0;  ///< the most for one block
   double flops64 = 0, flops32 = 0, flops16 = 0, bandwidth = 0;
 };
 
@@ -26,16 +27,21 @@ struct GpuProperties {
 class Gpu {
  public:
   /// Made on the worker's thread, with its device current.
-  Gpu(CUstream_st* stream, GpuProperties properties, std::byte* workspace, Index workspace_bytes);
+  Gpu(CUstream_st* stream, GpuProperties properties);
   Gpu(const Gpu&) = delete;
   Gpu& operator=(const Gpu&) = delete;
   ~Gpu();
+
+  /// Before the first kernel, and only while none is queued.
+  void set_workspace(std::byte* workspace, Index bytes);
 
   CUstream_st* stream() const { return stream_; }
   cublasContext* blas() const;
   cusolverDnContext* solver() const;
   const GpuProperties& properties() const { return properties_; }
   Index free_workspace() const { return free_bytes_; }
+  /// How many runs of `length` entries the free workspace holds.
+  template <class T> Index fitting(Index length) const { return (free_bytes_ - 256) / (length * Index{sizeof(T)}); }
 
   /// Lends out workspace, and takes it back at the end of the scope.
   class Workspace {
@@ -79,8 +85,8 @@ class Gpu {
   std::unique_ptr<Handles> handles_;
   GpuProperties properties_;
   CUstream_st* stream_;
-  std::byte* free_;
-  Index free_bytes_;
+  std::byte* free_ = nullptr;
+  Index free_bytes_ = 0;
 };
 
 }  // namespace starla::core

@@ -21,12 +21,8 @@ struct Gpu::Handles {
   }
 };
 
-Gpu::Gpu(CUstream_st* stream, GpuProperties properties, std::byte* workspace, Index workspace_bytes)
-    : handles_(std::make_unique<Handles>()),
-      properties_(std::move(properties)),
-      stream_(stream),
-      free_(workspace),
-      free_bytes_(workspace_bytes) {
+Gpu::Gpu(CUstream_st* stream, GpuProperties properties)
+    : handles_(std::make_unique<Handles>()), properties_(std::move(properties)), stream_(stream) {
   Handles& h = *handles_;
   int lowest = 0;
   int highest = 0;
@@ -37,9 +33,14 @@ Gpu::Gpu(CUstream_st* stream, GpuProperties properties, std::byte* workspace, In
   check(cublasSetMathMode(h.blas, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION), "cublasSetMathMode");
   check(cusolverDnCreate(&h.solver), "cusolverDnCreate");
   h.idle_stream = h.urgent_stream;
-  h.blas_workspace_bytes = workspace_bytes / 5;
-  h.blas_workspace = take(workspace_bytes / 5);
-  h.bind(stream_);
+}
+
+void Gpu::set_workspace(std::byte* workspace, Index bytes) {
+  free_ = workspace;
+  free_bytes_ = bytes;
+  handles_->blas_workspace_bytes = bytes / 5;
+  handles_->blas_workspace = take(bytes / 5);
+  handles_->bind(stream_);
 }
 
 Gpu::~Gpu() {

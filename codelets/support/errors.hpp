@@ -9,4 +9,9 @@ struct ResourceError : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// The numbers failed, although the input was valid.
+struct NumericalError : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
 }  // namespace starla::core

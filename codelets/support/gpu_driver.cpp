@@ -47,6 +47,7 @@ GpuProperties describe(int device) {
   return {.name = card.name,
           .memory = static_cast<Index>(card.totalGlobalMem),
           .multiprocessors = card.multiProcessorCount,
+          .shared_bytes = static_cast<int>(card.sharedMemPerBlockOptin),
           .flops64 = tensor64 ? flops32 : flops32 / slowdown64,
           .flops32 = flops32,
           .flops16 = 4 * flops32,

@@ -37,22 +37,6 @@ template <class T> __device__ bool try_receive(const T* slot, T& value) {
   }
 }
 
-/// Sums `count` values over a warp, and leaves sum k in the k-th group of 32/count lanes.
-template <int count, int distance = warp_size / 2, class T> __device__ T sum_to_groups(const T (&values)[count]) {
-  if constexpr (count == 1) {
-    return warp_sum<2 * distance>(values[0]);
-  } else {
-    const bool upper = (threadIdx.x & distance) != 0;
-    T kept[count / 2];
-#pragma unroll
-    for (int k = 0; k < count / 2; ++k) {
-      const T given = upper ? values[k] : values[k + count / 2];
-      kept[k] = (upper ? values[k + count / 2] : values[k]) + shuffle(given, (threadIdx.x % warp_size) ^ distance);
-    }
-    return sum_to_groups<count / 2, distance / 2>(kept);
-  }
-}
-
 /// The sum of `count` slots, by a group of lanes, and the slot after them.
 template <int group, class T> __device__ T receive_sum(const T* slots, int count, T& last) {
   constexpr int in_flight = 8;
@@ -217,7 +201,7 @@ template <class T, bool in_registers> __global__ __launch_bounds__(threads, 1) v
 
 template <class T> void leaf::householder(Gpu& gpu, const Panels<T>& panels) {
   constexpr Index square = widest_leaf_panel<T> * widest_leaf_panel<T>;
-  const Index planes = (gpu.free_workspace() - 256) / (square * Index{sizeof(T)});  // of the exchange
+  const Index planes = gpu.fitting<T>(square);  // of the exchange
   const Index most = std::min<Index>(gpu.properties().multiprocessors, planes - 1);
   const Index rows_per_lane = std::max<Index>(register_rows<T>, ceil_div(panels.v.rows, most * warp_size));
   const Index blocks = ceil_div(panels.v.rows, rows_per_lane * warp_size);

@@ -31,6 +31,22 @@ template <int width = warp_size, class T> __device__ T warp_sum(T x) {
   }
 }
 
+/// Sums `count` values over a warp, and leaves sum k in the k-th group of 32/count lanes.
+template <int count, int distance = warp_size / 2, class T> __device__ T sum_to_groups(const T (&values)[count]) {
+  if constexpr (count == 1) {
+    return warp_sum<2 * distance>(values[0]);
+  } else {
+    const bool upper = (threadIdx.x & distance) != 0;
+    T kept[count / 2];
+#pragma unroll
+    for (int k = 0; k < count / 2; ++k) {
+      const T given = upper ? values[k] : values[k + count / 2];
+      kept[k] = (upper ? values[k + count / 2] : values[k]) + shuffle(given, (threadIdx.x % warp_size) ^ distance);
+    }
+    return sum_to_groups<count / 2, distance / 2>(kept);
+  }
+}
+
 /// Launches a kernel whose blocks wait for each other, so that all of them must run at once.
 template <class Arguments>
 void launch_together(Gpu& gpu, void (*kernel)(Arguments), dim3 grid, int threads, Arguments arguments) {
@@ -48,19 +64,22 @@ template <class Arguments> Index most_blocks(const Gpu& gpu, void (*kernel)(Argu
 
 namespace detail {
 
-constexpr int block_cols = 8;
+constexpr int block_threads = 256;
+
+/// A block covers 8 columns, or a single one of a matrix that has fewer.
+STARLA_HD inline int block_rows(Shape shape) { return shape.cols >= 8 ? warp_size : block_threads; }
 
 template <class F> __device__ void visit_entries(Shape shape, F f) {
-  for (Index j = Index{blockIdx.y} * block_cols + threadIdx.y; j < shape.cols; j += Index{gridDim.y} * block_cols) {
-    for (Index i = Index{blockIdx.x} * warp_size + threadIdx.x; i < shape.rows; i += Index{gridDim.x} * warp_size) {
-      f(i, j);
-    }
+  const int down = block_rows(shape);
+  const int across = block_threads / down;
+  for (Index j = Index{blockIdx.y} * across + threadIdx.x / down; j < shape.cols; j += Index{gridDim.y} * across) {
+    for (Index i = Index{blockIdx.x} * down + threadIdx.x % down; i < shape.rows; i += Index{gridDim.x} * down) f(i, j);
   }
 }
 
 inline dim3 grid_for(Shape shape, Index most_blocks) {
-  const Index across = std::clamp<Index>(ceil_div(shape.cols, block_cols), 1, most_blocks / 16);
-  const Index down = std::clamp<Index>(ceil_div(shape.rows, warp_size), 1, most_blocks / across);
+  const Index across = std::clamp<Index>(ceil_div(shape.cols, block_threads / block_rows(shape)), 1, most_blocks / 16);
+  const Index down = std::clamp<Index>(ceil_div(shape.rows, block_rows(shape)), 1, most_blocks / across);
   return {static_cast<unsigned>(down), static_cast<unsigned>(across)};
 }
 
@@ -70,12 +89,12 @@ template <class F, class... Operands> __global__ void entry_kernel(Shape shape, 
 
 template <class Sum, class F, class... Operands>
 __global__ void sum_kernel(Shape shape, Sum* sums, F add, Operands... operands) {
-  using Reduce = cub::BlockReduce<Sum, warp_size, cub::BLOCK_REDUCE_WARP_REDUCTIONS, block_cols>;
+  using Reduce = cub::BlockReduce<Sum, block_threads>;
   __shared__ typename Reduce::TempStorage storage;
   Sum sum{};
   visit_entries(shape, [&](Index i, Index j) { add(sum, i, j, operands...); });
   sum = Reduce(storage).Reduce(sum, [](Sum a, const Sum& b) { return a += b; });
-  if (threadIdx.x == 0 && threadIdx.y == 0) sums[blockIdx.x + blockIdx.y * gridDim.x] = sum;
+  if (threadIdx.x == 0) sums[blockIdx.x + blockIdx.y * gridDim.x] = sum;
 }
 
 struct AddPartial {
@@ -88,20 +107,20 @@ struct AddPartial {
 
 /// f(i, j, operands...) for every entry.
 template <class F, class... Operands> void for_each_entry(Gpu& gpu, Shape shape, F f, Operands... operands) {
-  const dim3 block(warp_size, detail::block_cols);
-  detail::entry_kernel<<<detail::grid_for(shape, 4096), block, 0, gpu.stream()>>>(shape, f, operands...);
+  detail::entry_kernel<<<detail::grid_for(shape, 4096), detail::block_threads, 0, gpu.stream()>>>(shape, f,
+                                                                                                  operands...);
   check_launch("for_each_entry");
 }
 
 /// add(sum, i, j, operands...) for every entry, with partial sums joined by += in a fixed order.
 template <class Sum, class F, class... Operands>
 void sum_entries(Gpu& gpu, Shape shape, Sum* result, F add, Operands... operands) {
-  const dim3 block(warp_size, detail::block_cols);
   const dim3 grid = detail::grid_for(shape, 1024);
   Gpu::Workspace workspace(gpu);
   const View<Sum> partials = workspace.take<Sum>(grid.x, grid.y);
-  detail::sum_kernel<<<grid, block, 0, gpu.stream()>>>(shape, partials.data, add, operands...);
-  detail::sum_kernel<<<1, block, 0, gpu.stream()>>>(partials.shape(), result, detail::AddPartial{}, partials);
+  detail::sum_kernel<<<grid, detail::block_threads, 0, gpu.stream()>>>(shape, partials.data, add, operands...);
+  detail::sum_kernel<<<1, detail::block_threads, 0, gpu.stream()>>>(partials.shape(), result, detail::AddPartial{},
+                                                                    partials);
   check_launch("sum_entries");
 }
 

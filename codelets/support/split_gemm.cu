@@ -147,8 +147,8 @@ void split_block(Gpu& gpu, const Product& p, In<float> a, In<float> b, View<floa
     split_kernel<<<grid, block, 0, gpu.stream()>>>(both, first, length, parts_a, parts_b);
     gemm<Half>(gpu, {.op_a = p.op_a, .op_b = p.op_b, .beta = first == 0 ? 0. : 1.}, parts_a, parts_b, scaled);
   }
-  const auto alpha = static_cast<float>(p.alpha);
-  const auto beta = static_cast<float>(p.beta);
+  const auto alpha = convert<float>(p.alpha);
+  const auto beta = convert<float>(p.beta);
   for_each_entry(gpu, c.shape(), [=] __device__(Index i, Index j) {
     const float product = alpha * ldexpf(scaled(i, j), -outer_shift(row_largest[i]) - outer_shift(col_largest[j]));
     c(i, j) = beta == 0 ? product : beta * c(i, j) + product;

@@ -19,21 +19,13 @@ using detail::Internals;
 
 /// Visits the tiles in their arithmetic type. A 16-bit matrix is first replaced by its FP32 copy.
 template <class F> auto visit_arithmetic(const Matrix& matrix, F f) {
-  io::AnyMatrix& tiles = Internals::of(matrix).tiles;
-  return std::visit(
-      [&]<class T>(core::Matrix<T> stored) {
-        if constexpr (core::is_16_bit<T>) {
-          detail::require_finite(core::survey(stored), Internals::of(matrix).name, matrix.precision());
-          const core::Matrix<float> wider(stored.shape(), stored.tile_size());
-          core::copy(stored, wider);
-          tiles = wider;
-          stored = {};
-          return f(wider);
-        } else {
-          return f(stored);
-        }
-      },
-      tiles);
+  if (matrix.precision() != io::arithmetic_of(matrix.precision())) {
+    const auto& data = Internals::of(matrix);
+    detail::require_finite(std::visit([](const auto& tiles) { return core::survey(tiles); }, data.tiles), data.name,
+                           matrix.precision());
+    detail::widen_16_bits(matrix);
+  }
+  return io::with_arithmetic_type(matrix.precision(), [&]<class T>(T) { return f(detail::tiles_of<T>(matrix)); });
 }
 
 void require_solvable(const Matrix& a, const Matrix& b) {
@@ -84,12 +76,8 @@ template <class T> class Factorisation {
 
   MatrixResult solve(Matrix right_side) {
     visit_arithmetic(right_side, [](const auto&) {});
-    auto& b = std::get<core::Matrix<T>>(Internals::of(right_side).tiles);
-    if (b.tile_size() != a_.tile_size()) {
-      const core::Matrix<T> retiled(b.shape(), a_.tile_size());
-      core::copy(b, retiled);
-      b = retiled;
-    }
+    detail::retile(right_side, a_.tile_size());
+    const core::Matrix<T>& b = detail::tiles_of<T>(right_side);
     const core::Findings entries = core::survey(b);
     detail::require_finite(entries, Internals::of(right_side).name, precision);
     const auto remembered = check_ ? std::optional(check_->remember(b, entries.squares.root())) : std::nullopt;
@@ -119,7 +107,7 @@ template <class T> class Factorisation {
     const core::Findings entries = core::survey(a_);
     detail::require_finite(entries, name_, precision);
     const core::Findings gaps = core::asymmetry(a_);
-    if (2 * gaps.squares.root() > 100 * core::epsilon<T> * entries.squares.root()) {
+    if (!core::is_nearly_hermitian<T>(gaps.squares.root(), entries.squares.root())) {
       throw std::invalid_argument(fmt::format(
           "{0} is not {1}: the entry in row {2}, column {3} is {4:.3g} away from {5}that in row {3}, column {2}", name_,
           core::is_complex<T> ? "Hermitian" : "symmetric", gaps.where.row + 1, gaps.where.col + 1, 2 * gaps.worst,
@@ -148,11 +136,7 @@ template <class T> class Factorisation {
   /// Refuses a result that overflowed, warns of one that may have no correct digit, and returns its norm.
   long double vet_result(const core::Matrix<T>& x, const char* what, Report& report) const {
     const core::Findings entries = core::survey(x);
-    if (!std::isfinite(entries.worst)) {
-      throw Error(Error::Kind::numerical,
-                  fmt::format("the {} overflows {} in row {}, column {}", what, io::name_of(precision),
-                              entries.where.row + 1, entries.where.col + 1));
-    }
+    detail::require_no_overflow(entries, what, precision);
     const long double spread = static_cast<long double>(pivots_->largest) / pivots_->smallest;
     if (spread * spread * core::epsilon < T >> 1) {
       report.warnings.push_back(fmt::format(

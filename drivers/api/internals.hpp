@@ -3,17 +3,18 @@
 
 #include <stdexcept>
 
+#include "codelets/support/errors.hpp"
 #include "drivers/io/source.hpp"
 #include "starla/error.hpp"
-#include "starla/matrix.hpp"
+#include "starla/operator.hpp"
 #include "tasks/room.hpp"
 #include "tasks/runtime.hpp"
 
 namespace starla {
 
 struct Matrix::Data {
-  Data(std::shared_ptr<core::Runtime> owner, io::AnyMatrix matrix, std::string input)
-      : runtime(std::move(owner)), tiles(std::move(matrix)), name(std::move(input)) {}
+  Data(std::shared_ptr<core::Runtime> owner, io::AnyMatrix matrix, std::string input, std::optional<core::Index> tile)
+      : runtime(std::move(owner)), tiles(std::move(matrix)), name(std::move(input)), given_tile(tile) {}
   Data(const Data&) = delete;
   Data& operator=(const Data&) = delete;
   ~Data();
@@ -21,6 +22,7 @@ struct Matrix::Data {
   std::shared_ptr<core::Runtime> runtime;
   io::AnyMatrix tiles;
   std::string name;  ///< for messages
+  std::optional<core::Index> given_tile;
 };
 
 namespace detail {
@@ -28,10 +30,16 @@ namespace detail {
 struct Internals {
   static const std::shared_ptr<core::Runtime>& of(const Runtime& runtime);
   static Matrix::Data& of(const Matrix& matrix);
-  /// Fills a new matrix from a source that is open already, unless the job with this footprint cannot run on it.
-  using Footprint = core::FootprintOf (*)(core::Shape, core::Index element_bytes);
-  static Matrix load(const Runtime& runtime, const io::Source& source, const MatrixOptions& options,
-                     Footprint footprint = core::three_tiles);
+  static const Operator::Data& of(const Operator& a);
+
+  using Owner = std::shared_ptr<core::Runtime>;
+  /// `options` names the precision.
+  static Matrix zeros(const Owner& runtime, core::Shape shape, const MatrixOptions& options,
+                      core::Tiling tiling = core::product_tiling);
+  /// From a source that is open already.
+  static Matrix load(const Owner& runtime, const io::Source& source, const MatrixOptions& options,
+                     core::Tiling tiling = core::product_tiling);
+  static Operator load_operator(const Runtime& runtime, const io::Source& source, const MatrixOptions& options);
 };
 
 /// Throws the exception in flight as an Error.
@@ -47,6 +55,9 @@ template <class F> auto call(std::shared_ptr<core::Runtime> runtime, F&& work) {
     rethrow_as_error();
   }
 }
+
+/// The precision in which a source is to be held.
+Precision precision_for(const io::Source& source, const MatrixOptions& options);
 
 /// Opens an input, with the same outcome on every rank.
 std::unique_ptr<io::Source> open(const Runtime& runtime, const std::string& input, std::uint64_t seed);

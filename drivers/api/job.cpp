@@ -4,7 +4,7 @@
 
 #include <set>
 
-#include "codelets/support/errors.hpp"
+#include "graphs/entrywise.hpp"
 
 namespace starla::detail {
 
@@ -13,6 +13,40 @@ void require_finite(const core::Findings& findings, const std::string& name, Pre
   const std::string cause = std::isnan(findings.worst) ? "NaN" : fmt::format("infinite in {}", io::name_of(precision));
   throw std::invalid_argument(fmt::format("{}: the entry in row {}, column {} is {}", name, findings.where.row + 1,
                                           findings.where.col + 1, cause));
+}
+
+void require_no_overflow(const core::Findings& findings, const char* what, Precision precision) {
+  if (std::isfinite(findings.worst)) return;
+  throw core::NumericalError(fmt::format("the {} overflows {} in row {}, column {}", what, io::name_of(precision),
+                                         findings.where.row + 1, findings.where.col + 1));
+}
+
+void widen_16_bits(const Matrix& matrix) {
+  auto& data = Internals::of(matrix);
+  io::with_type(matrix.precision(), [&]<class T>(T) {
+    if constexpr (core::is_16_bit<T>) {
+      const core::Matrix<T>& stored = tiles_of<T>(matrix);
+      const core::Matrix<float> wider(stored.shape(), data.given_tile
+                                                          ? stored.tile_size()
+                                                          : core::product_tiling(stored.shape(), sizeof(float), {}));
+      core::copy(stored, wider);
+      data.tiles = wider;
+    }
+  });
+}
+
+void retile(const Matrix& matrix, core::Index tile_size) {
+  const auto recut = [&]<class T>(core::Matrix<T>& tiles) {
+    if (tiles.tile_size() == tile_size) return;
+    if (std::max(tiles.rows(), tiles.cols()) <= std::min(tile_size, tiles.tile_size())) {
+      tiles = core::Matrix<T>(tiles.shape(), tile_size, tiles);
+      return;
+    }
+    const core::Matrix<T> twin(tiles.shape(), tile_size);
+    core::copy(tiles, twin);
+    tiles = twin;
+  };
+  std::visit(recut, Internals::of(matrix).tiles);
 }
 
 Report Operands::run(const char* method, const Options& options, double flops,
@@ -35,6 +69,7 @@ Report Operands::run(const char* method, const Options& options, double flops,
                                           core::format_bytes(static_cast<double>(capacity.gpu_memory))));
   }
 
+  if (!is_lean_) runtime.use_full_workspaces();
   for (core::Handle* handle : all_) {
     if (capacity.gpus > 0 && !(resident && inputs.contains(handle))) handle->evict();
   }
@@ -63,6 +98,17 @@ core::Math math_for(const Options& options, Precision precision, std::vector<std
   if (precision == Precision::f32 && core::runtime().capacity().gpus > 0) return core::Math::fast;
   warnings.emplace_back("fast math applies to FP32 on a GPU, so this run was strict");
   return core::Math::strict;
+}
+
+void note_strict(const Options& options, const char* what, Report& report) {
+  if (options.math == Math::fast)
+    report.warnings.push_back(fmt::format("fast math does not apply to {}, so this run was strict", what));
+}
+
+double tolerance_for(std::optional<double> given, Precision precision) {
+  if (!given) return precision == Precision::f64 || precision == Precision::c128 ? 1e-8 : 1e-4;
+  if (*given > 0 && *given < 1) return *given;
+  throw Error(Error::Kind::input, fmt::format("the tolerance must lie between 0 and 1, and is {}", *given));
 }
 
 }  // namespace starla::detail

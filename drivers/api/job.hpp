@@ -3,7 +3,9 @@
 
 #include <functional>
 
+#include "codelets/support/host_matrix.hpp"
 #include "drivers/api/internals.hpp"
+#include "drivers/io/array.hpp"
 #include "graphs/survey.hpp"
 #include "starla/report.hpp"
 
@@ -12,9 +14,36 @@ namespace starla::detail {
 /// Throws with the place of an entry that is NaN or infinite.
 void require_finite(const core::Findings& findings, const std::string& name, Precision precision);
 
+/// The same for a result, as a numerical failure.
+void require_no_overflow(const core::Findings& findings, const char* what, Precision precision);
+
+template <class T> const core::Matrix<T>& tiles_of(const Matrix& matrix) {
+  return std::get<core::Matrix<T>>(Internals::of(matrix).tiles);
+}
+
+/// These replace a matrix's tiles by a copy, unless there is no need: in FP32 for 16 bits, and of another size.
+void widen_16_bits(const Matrix& matrix);
+void retile(const Matrix& matrix, core::Index tile_size);
+
+template <class T>
+Matrix matrix_of(const Internals::Owner& runtime, const core::HostMatrix<T>& entries, Precision precision) {
+  return Internals::load(runtime, *io::open_memory(entries.view().data, io::precision_for<T>, entries.shape()),
+                         {precision});
+}
+
 /// The tiles that a graph starts from and ends with.
 class Operands {
  public:
+  using Handles = std::vector<core::Handle*>;
+
+  Operands& input(const Handles& tiles) {
+    for (Handles* list : {&all_, &inputs_}) list->insert(list->end(), tiles.begin(), tiles.end());
+    return *this;
+  }
+  Operands& output(const Handles& tiles) {
+    outputs_.insert(outputs_.end(), tiles.begin(), tiles.end());
+    return *this;
+  }
   template <class T> Operands& input(const core::Matrix<T>& a, core::Part part = core::Part::all) {
     add(a, core::Part::all, all_);
     add(a, part, inputs_);
@@ -25,13 +54,17 @@ class Operands {
     return *this;
   }
 
+  /// For a graph that needs next to no GPU memory beside its operands.
+  Operands& lean() {
+    is_lean_ = true;
+    return *this;
+  }
+
   /// Puts the inputs on the host, or on the GPUs for a resident run, and times `graph` from there
   /// until the outputs are in the same place.
   Report run(const char* method, const Options& options, double flops, const std::function<void()>& graph) const;
 
  private:
-  using Handles = std::vector<core::Handle*>;
-
   template <class T> static void add(const core::Matrix<T>& a, core::Part part, Handles& handles) {
     a.for_each_index([&](core::Index i, core::Index j) {
       if (part == core::Part::all || i >= j) handles.push_back(&a(i, j).handle());
@@ -39,9 +72,15 @@ class Operands {
   }
 
   Handles all_, inputs_, outputs_;
+  bool is_lean_ = false;
 };
 
 /// The arithmetic to use, with a warning where `fast` changes nothing.
 core::Math math_for(const Options& options, Precision precision, std::vector<std::string>& warnings);
+/// Warns, if `fast` was asked for, that it does not apply to `what`.
+void note_strict(const Options& options, const char* what, Report& report);
+
+/// The one that was given, if it is valid, or the default of iterative methods.
+double tolerance_for(std::optional<double> given, Precision precision);
 
 }  // namespace starla::detail

@@ -31,25 +31,31 @@ std::unique_ptr<io::Source> detail::open(const Runtime& runtime, const std::stri
   });
 }
 
-Matrix Internals::load(const Runtime& runtime, const io::Source& source, const MatrixOptions& options,
-                       Footprint footprint) {
-  return call(of(runtime), [&] {
-    const Precision precision = options.precision.value_or(source.precision);
-    if (io::is_complex(source.precision) && !io::is_complex(precision)) {
-      throw std::invalid_argument(
-          fmt::format("{} is complex, so its precision cannot be {}", source.name, io::name_of(precision)));
-    }
-    io::AnyMatrix tiles = io::with_type(precision, [&]<class T>(T) -> io::AnyMatrix {
-      core::require_possible(source.shape, sizeof(T));
-      const core::FootprintOf needs = footprint(source.shape, sizeof(T));
-      const core::Index tile = options.tile.value_or(core::default_tile(source.shape, sizeof(T), needs));
-      core::require_sensible_tiles(source.shape, tile, sizeof(T));
-      core::require_room(needs(tile));
-      return core::Matrix<T>(source.shape, tile);
+Precision detail::precision_for(const io::Source& source, const MatrixOptions& options) {
+  const Precision precision = options.precision.value_or(source.precision);
+  if (io::is_complex(precision) || !io::is_complex(source.precision)) return precision;
+  throw Error(Error::Kind::input,
+              fmt::format("{} is complex, so its precision cannot be {}", source.name, io::name_of(precision)));
+}
+
+Matrix Internals::zeros(const Owner& runtime, core::Shape shape, const MatrixOptions& options, core::Tiling tiling) {
+  return call(runtime, [&] {
+    io::AnyMatrix tiles = io::with_type(*options.precision, [&]<class T>(T) -> io::AnyMatrix {
+      core::require_possible(shape, sizeof(T));
+      return core::Matrix<T>(shape, tiling(shape, sizeof(T), options.tile));
     });
-    source.fill(tiles);
+    return Matrix(std::make_unique<Matrix::Data>(runtime, std::move(tiles), "the result", options.tile));
+  });
+}
+
+Matrix Internals::load(const Owner& runtime, const io::Source& source, const MatrixOptions& options,
+                       core::Tiling tiling) {
+  return call(runtime, [&] {
+    Matrix matrix = zeros(runtime, source.shape, {precision_for(source, options), options.tile}, tiling);
+    matrix.data_->name = source.name;
+    source.fill(matrix.data_->tiles);
     core::runtime().wait();
-    return Matrix(std::make_unique<Matrix::Data>(of(runtime), std::move(tiles), source.name));
+    return matrix;
   });
 }
 
@@ -59,13 +65,13 @@ Matrix& Matrix::operator=(Matrix&& other) noexcept = default;
 Matrix::~Matrix() = default;
 
 Matrix Matrix::load(const Runtime& runtime, const std::string& input, const MatrixOptions& options) {
-  return Internals::load(runtime, *detail::open(runtime, input, options.seed), options);
+  return Internals::load(Internals::of(runtime), *detail::open(runtime, input, options.seed), options);
 }
 
 Matrix Matrix::copy_from(const Runtime& runtime, const void* entries, Precision type, std::int64_t rows,
                          std::int64_t cols, const MatrixOptions& options) {
   if (entries == nullptr && rows > 0 && cols > 0) throw Error(Error::Kind::input, "the entries are a null pointer");
-  return Internals::load(runtime, *io::open_memory(entries, type, {rows, cols}), options);
+  return Internals::load(Internals::of(runtime), *io::open_memory(entries, type, {rows, cols}), options);
 }
 
 Matrix Matrix::clone() const {
@@ -77,7 +83,7 @@ Matrix Matrix::clone() const {
       core::runtime().wait();
       return twin;
     };
-    return Matrix(std::make_unique<Data>(data.runtime, std::visit(duplicate, data.tiles), data.name));
+    return Matrix(std::make_unique<Data>(data.runtime, std::visit(duplicate, data.tiles), data.name, data.given_tile));
   });
 }
 

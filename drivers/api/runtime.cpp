@@ -11,6 +11,8 @@ void detail::rethrow_as_error() {
     throw;
   } catch (const std::invalid_argument& error) {
     throw Error(Error::Kind::input, error.what());
+  } catch (const core::NumericalError& error) {
+    throw Error(Error::Kind::numerical, error.what());
   } catch (const std::bad_alloc&) {
     throw Error(Error::Kind::resources, "out of host memory");
   } catch (const std::exception& error) {

@@ -34,8 +34,7 @@ template <class T> SingularValues compute(const core::Matrix<T>& a, const std::s
   result.report =
       detail::Operands().input(a).run("two-stage", options, core::arithmetic_cost<T>(plan.multiply_adds()).flops,
                                       [&] { values = core::singular_values(a, norm, plan); });
-  if (options.math == Math::fast)
-    result.report.warnings.emplace_back("fast math does not apply to singular values, so this run was strict");
+  detail::note_strict(options, "singular values", result.report);
   if (check) result.report.check = Check{check->of(values)};
   for (const long double value : values) result.values.push_back(rounded<T>(value));
   return result;
@@ -46,7 +45,13 @@ template <class T> SingularValues compute(const core::Matrix<T>& a, const std::s
 SingularValues singular_values(Matrix a, const Options& options) {
   const auto& data = detail::Internals::of(a);
   return detail::call(data.runtime, [&] {
-    return std::visit([&](const auto& tiles) { return compute(tiles, data.name, options); }, data.tiles);
+    return std::visit(
+        [&]<class T>(const core::Matrix<T>& tiles) {
+          const bool has_long_tiles = !data.given_tile && tiles.tile_size() > 4096;
+          if (has_long_tiles) detail::retile(a, core::svd_tiling(tiles.shape(), sizeof(T), {}));
+          return compute(tiles, data.name, options);
+        },
+        data.tiles);
   });
 }
 

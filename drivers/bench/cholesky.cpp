@@ -29,15 +29,14 @@ template <class T> Row run_peer(const Setup& setup, bool invert) {
 }  // namespace
 
 Table compare_cholesky(const Setup& setup, bool invert) {
-  const Precision precision = *setup.matrix.precision;
-  if (precision != Precision::f64 && precision != Precision::f32)
-    throw std::invalid_argument("this job compares f64 or f32");
+  const bool is_wide = setup.is_f64_rather_than_f32();
   Table table{"scaled residual"};
   table.starla = time_starla(setup, [&](const Options& options) {
     const Report report = invert ? inverse(setup.load(), options).report : Cholesky(setup.load(), options).report();
     return std::pair(report, report.check.value_or(Check{}).ratio);
   });
-  table.peers = {precision == Precision::f64 ? run_peer<double>(setup, invert) : run_peer<float>(setup, invert)};
+  if (getenv("K_NOPEER")) return table;  // knob
+  table.peers = {is_wide ? run_peer<double>(setup, invert) : run_peer<float>(setup, invert)};
   return table;
 }
 

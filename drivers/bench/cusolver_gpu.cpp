@@ -1,8 +1,6 @@
 // cuSOLVER, with the matrix on the GPU and the workspace allocated before the clock starts.
-#include "codelets/support/cuda_status.hpp"
 #include "codelets/support/vendor.hpp"
-#include "drivers/bench/peers.hpp"
-#include "drivers/bench/whole_array.hpp"
+#include "drivers/bench/gpu_arrays.hpp"
 
 namespace starla::bench {
 namespace {
@@ -12,33 +10,20 @@ using namespace core;
 template <class T> constexpr cudaDataType data_type = for_type<T>(CUDA_R_32F, CUDA_R_64F);
 
 /// A solver with a copy of the matrix and the GPU memory that it asks for.
-template <class T> class Solver {
+template <class T> class Solver : public GpuArrays {
  public:
   explicit Solver(const core::Matrix<T>& a) : tiles_(a) {
     check(cusolverDnCreate(&handle), "cusolverDnCreate");
-    whole = {allocate<T>(a.shape().size()), a.rows(), a.cols(), a.rows()};
+    whole = allocate_like(a);
     info = allocate<int>(1);
   }
   Solver(const Solver&) = delete;
   Solver& operator=(const Solver&) = delete;
-  ~Solver() {
-    for (void* memory : blocks_) cudaFree(memory);
-    cusolverDnDestroy(handle);
-  }
-
-  template <class U> U* allocate(std::size_t count) {
-    check(cudaMalloc(&blocks_.emplace_back(), count * sizeof(U)), "cudaMalloc");
-    bytes += static_cast<Index>(count * sizeof(U));
-    return static_cast<U*>(blocks_.back());
-  }
+  ~Solver() { cusolverDnDestroy(handle); }
 
   double time_on_copy(const std::function<void()>& work) {
-    for_each_block(tiles_, whole, [](View<T> tile, View<T> block) { move(tile, block); });
-    check(cudaDeviceSynchronize(), "cudaDeviceSynchronize");
-    const double seconds = seconds_of([&] {
-      work();
-      check(cudaDeviceSynchronize(), "cudaDeviceSynchronize");
-    });
+    to_gpu(tiles_, whole);
+    const double seconds = seconds_on_gpu(work);
     int status = 0;
     check(cudaMemcpy(&status, info, sizeof status, cudaMemcpyDefault), "cudaMemcpy");
     if (status != 0) throw std::runtime_error("cuSOLVER failed with info = " + std::to_string(status));
@@ -52,24 +37,12 @@ template <class T> class Solver {
     return {row, {host.begin(), host.end()}};
   }
 
-  void copy_back() {
-    for_each_block(tiles_, whole, [](View<T> tile, View<T> block) { move(block, tile); });
-  }
-
   cusolverDnHandle_t handle = nullptr;
   View<T> whole;
   int* info = nullptr;
-  Index bytes = 0;
 
  private:
-  static void move(View<T> from, View<T> to) {
-    check(cudaMemcpy2D(to.data, to.ld * sizeof(T), from.data, from.ld * sizeof(T), from.rows * sizeof(T), from.cols,
-                       cudaMemcpyDefault),
-          "cudaMemcpy2D");
-  }
-
   const core::Matrix<T>& tiles_;
-  std::vector<void*> blocks_;
 };
 
 }  // namespace
@@ -103,7 +76,7 @@ template <class T> Row cusolver_cholesky(const core::Matrix<T>& a, bool invert, 
   };
   Row row{invert ? "cuSOLVER Xpotrf + potri" : "cuSOLVER Xpotrf",
           median_seconds(repeat, [&] { return s.time_on_copy(work); }), s.bytes};
-  s.copy_back();
+  from_gpu(s.whole, a);
   return row;
 }
 

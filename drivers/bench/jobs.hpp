@@ -16,6 +16,12 @@ struct Setup {
   std::vector<std::string> peers;  ///< of the SVD on a GPU
 
   Matrix load() const { return Matrix::load(runtime, input, matrix); }
+  /// For jobs that take no other precision.
+  bool is_f64_rather_than_f32() const {
+    if (matrix.precision != Precision::f64 && matrix.precision != Precision::f32)
+      throw std::invalid_argument("this job compares f64 or f32");
+    return matrix.precision == Precision::f64;
+  }
   bool has_gpu() const { return detail::Internals::of(runtime)->capacity().gpus > 0; }
 };
 
@@ -28,6 +34,8 @@ struct Table {
 
 Table compare_cholesky(const Setup& setup, bool invert);
 Table compare_svd(const Setup& setup);
+/// AᴴB, where B is the input under another seed.
+Table compare_gemm(const Setup& setup);
 
 /// Starla's rows: resident where there is a GPU, and from the host. `run` gives its report and its error.
 std::vector<Row> time_starla(const Setup& setup, const std::function<std::pair<Report, double>(const Options&)>& run);

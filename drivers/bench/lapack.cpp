@@ -1,7 +1,7 @@
 // Threaded OpenBLAS, on as many cores as Starla has.
 #include "codelets/support/lapack.hpp"
 
-#include "codelets/support/entrywise.hpp"
+#include "codelets/support/host_matrix.hpp"
 #include "codelets/support/openblas.hpp"
 #include "drivers/bench/peers.hpp"
 #include "drivers/bench/whole_array.hpp"
@@ -54,6 +54,23 @@ template <class T> PeerValues lapack_gesdd(const core::Matrix<T>& a, int repeat)
   return {{"OpenBLAS gesdd", seconds}, {values.begin(), values.end()}};
 }
 
+template <class T>
+Row openblas_gemm(const core::Matrix<T>& a, const core::Matrix<T>& b, const core::Matrix<T>& c, int repeat) {
+  HostMatrix<T> left(a.shape());
+  HostMatrix<T> right(b.shape());
+  HostMatrix<T> result(c.shape());
+  for_each_block(b, right.view(), [](View<T> tile, View<T> block) { copy<T>(Cpu{}, tile, block); });
+  const auto work = [&] {
+    gemm<T>(Cpu{}, {.op_a = Op::adjoint, .beta = 0}, left.view(), right.view(), result.view());
+    return 0;
+  };
+  Row row{"OpenBLAS gemm", median_seconds(repeat, [&] { return time_on_copy(a, left.view(), work); })};
+  for_each_block(c, result.view(), [](View<T> tile, View<T> block) { copy<T>(Cpu{}, block, tile); });
+  return row;
+}
+
+template Row openblas_gemm(const core::Matrix<double>&, const core::Matrix<double>&, const core::Matrix<double>&, int);
+template Row openblas_gemm(const core::Matrix<float>&, const core::Matrix<float>&, const core::Matrix<float>&, int);
 template PeerValues lapack_gesdd(const core::Matrix<double>&, int);
 template PeerValues lapack_gesdd(const core::Matrix<float>&, int);
 template Row lapack_cholesky(const core::Matrix<double>&, bool, int);

@@ -1,4 +1,4 @@
-// Runs Starla and its peer side by side: cuSOLVER where there is a GPU, and OpenBLAS otherwise.
+// Runs Starla and its peer side by side: cuSOLVER or cuBLAS where there is a GPU, and OpenBLAS otherwise.
 #include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
@@ -11,6 +11,7 @@ std::vector<Row> time_starla(const Setup& setup, const std::function<std::pair<R
   std::vector<Row> rows;
   for (const bool resident : {true, false}) {
     if (resident && (!setup.has_gpu() || setup.streams)) continue;
+    if (getenv("K_ONLY") && resident != (*getenv("K_ONLY") == 'r')) continue;  // knob
     Row& row = rows.emplace_back(Row{resident ? "Starla, resident" : "Starla, from the host"});
     int runs = 0;
     row.seconds = median_seconds(setup.repeat, [&] {
@@ -43,7 +44,7 @@ void print(const Table& table) {
 
 int run(int count, char** words) {
   std::string job;
-  std::string input;
+  std::vector<std::string> inputs;
   std::string precision = "f64";
   std::string math = "strict";
   RuntimeOptions machine;
@@ -52,8 +53,8 @@ int run(int count, char** words) {
   std::vector<std::string> peers = {"gesvd", "gesvdp"};
   const std::vector<std::string> precisions(io::precision_names.begin(), io::precision_names.end());
   CLI::App app("Times Starla and its peer on the same matrix.", "starla-bench");
-  app.add_option("JOB", job)->required()->check(CLI::IsMember({"cholesky", "inverse", "svd"}));
-  app.add_option("INPUT", input, "A file or a generator")->required();
+  app.add_option("JOB", job)->required()->check(CLI::IsMember({"cholesky", "inverse", "svd", "gemm"}));
+  app.add_option("INPUT", inputs, "Files or generators, one after the other")->required();
   app.add_option("--precision", precision)->check(CLI::IsMember(precisions));
   app.add_option("--math", math)->check(CLI::IsMember({"strict", "fast"}));
   app.add_option("--repeat", repeat, "One warm-up, then the median of so many runs")->check(CLI::PositiveNumber);
@@ -77,12 +78,27 @@ int run(int count, char** words) {
   if (runtime.ranks() > 1) throw std::invalid_argument("the peers run on one rank, so the benchmark does too");
   const core::Machine& found = detail::Internals::of(runtime)->machine();
   for (const std::string& warning : found.warnings) fmt::print(stderr, "starla-bench: warning: {}\n", warning);
-  fmt::print("{} {} in {}, {} math, on {} cores and {}\n", job, input, precision, math, found.capacity.cpus,
-             found.gpus.empty() ? "no GPU" : fmt::format("{} x {}", found.gpus.size(), found.gpus.front().name));
-  const Setup setup{
-      runtime, input, matrix, math == "fast" ? Math::fast : Math::strict, repeat, machine.gpu_memory.has_value(),
-      peers};
-  print(job == "svd" ? compare_svd(setup) : compare_cholesky(setup, job == "inverse"));
+  for (const std::string& input : inputs) {
+    if (input.starts_with("K_")) {
+      putenv(const_cast<char*>(input.c_str()));
+      fmt::print("## {}\n", input);
+      continue;
+    }  // knob
+    if (input.starts_with("T=")) {
+      matrix.tile = std::atol(input.c_str() + 2);
+      if (*matrix.tile == 0) matrix.tile.reset();
+      fmt::print("## {}\n", input);
+      continue;
+    }  // knob
+    fmt::print("{} {} in {}, {} math, on {} cores and {}\n", job, input, precision, math, found.capacity.cpus,
+               found.gpus.empty() ? "no GPU" : fmt::format("{} x {}", found.gpus.size(), found.gpus.front().name));
+    const Setup setup{
+        runtime, input, matrix, math == "fast" ? Math::fast : Math::strict, repeat, machine.gpu_memory.has_value(),
+        peers};
+    print(job == "svd" ? compare_svd(setup)
+                       : (job == "gemm" ? compare_gemm(setup) : compare_cholesky(setup, job == "inverse")));
+    std::fflush(stdout);
+  }
   return 0;
 }
 

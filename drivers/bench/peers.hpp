@@ -29,6 +29,14 @@ double seconds_of(const std::function<void()>& work);
 template <class T> Row lapack_cholesky(const core::Matrix<T>& a, bool invert, int repeat);
 template <class T> Row cusolver_cholesky(const core::Matrix<T>& a, bool invert, int repeat);
 
+/// C := Aᴴ·B.
+template <class T>
+Row openblas_gemm(const core::Matrix<T>& a, const core::Matrix<T>& b, const core::Matrix<T>& c, int repeat);
+template <class T>
+Row cublas_gemm(const core::Matrix<T>& a, const core::Matrix<T>& b, const core::Matrix<T>& c, int repeat);
+/// Bytes read and written in a second, by a copy of this size on the GPU.
+double gpu_copy_bandwidth(Index bytes, int repeat);
+
 /// Singular values alone. These leave `a` as it is.
 struct PeerValues {
   Row row;

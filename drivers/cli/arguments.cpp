@@ -12,87 +12,148 @@ namespace {
 
 [[noreturn]] void refuse(const std::string& message) { throw Error(Error::Kind::input, message); }
 
-/// An option whose text `take` converts.
-CLI::Option* add(CLI::App& command, const char* flag, const char* type, const char* help,
-                 const std::function<void(const std::string&)>& take) {
-  return command.add_option_function<std::string>(flag, take, help)->type_name(type);
-}
+/// Declares the options of a command.
+class Command {
+ public:
+  Command(CLI::App& app, Arguments& arguments, const char* name, const char* help)
+      : app_(*app.add_subcommand(name, help)), a_(arguments) {}
 
-template <class Target>
-void add_integer(CLI::App& command, const char* flag, const char* help, core::Index least, Target& target) {
-  add(command, flag, "N", help, [=, &target](const std::string& text) {
-    const core::Index value = io::parse_integer(text).value_or(-1);
-    const core::Index most =
-        std::is_arithmetic_v<Target> ? std::numeric_limits<core::Index>::max() : std::numeric_limits<int>::max();
-    if (value < least || value > most)
-      refuse(fmt::format("{} {} is not a whole number from {} to {}", flag, text, least, most));
-    target = value;
-  });
-}
+  /// An option whose text `take` converts.
+  Command& option(const char* flag, const std::string& type, const std::string& help,
+                  const std::function<void(const std::string&)>& take) {
+    app_.add_option_function<std::string>(flag, take, help)->type_name(type);
+    return *this;
+  }
+  Command& flag(const char* flag, const char* help, bool& target) {
+    app_.add_flag(flag, target, help);
+    return *this;
+  }
+  Command& text(const char* flag, const char* type, const std::string& help, std::string& target) {
+    return option(flag, type, help, [=, &target](const std::string& text) {
+      if (text.empty()) refuse(fmt::format("{} has an empty name", flag));
+      target = text;
+    });
+  }
+  Command& output(const char* flag, const char* what, std::string& target) {
+    return text(flag, "FILE", fmt::format("Write {} as .npy, .mtx or .mtx.gz", what), target);
+  }
+  template <class Target> Command& integer(const char* flag, const char* help, core::Index least, Target& target) {
+    return option(flag, "N", help, [=, &target](const std::string& text) {
+      constexpr core::Index most =
+          std::is_arithmetic_v<Target> ? std::numeric_limits<core::Index>::max() : std::numeric_limits<int>::max();
+      const auto value = io::parse_integer(text);
+      if (!value || *value < least || *value > most)
+        refuse(fmt::format("{} {} is not a whole number from {} to {}", flag, text, least, most));
+      target = *value;
+    });
+  }
+  template <class Target>
+  Command& number(const char* flag, const char* help, const char* kind, bool (*is_valid)(double), Target& target) {
+    return option(flag, "X", help, [=, &target](const std::string& text) {
+      const double value = io::parse_real(text).value_or(NAN);
+      if (!is_valid(value)) refuse(fmt::format("{} {} is not {}", flag, text, kind));
+      target = value;
+    });
+  }
+  template <class Target> Command& finite(const char* flag, const char* help, Target& target) {
+    return number(
+        flag, help, "a finite number", [](double x) { return std::isfinite(x); }, target);
+  }
+  /// The names are in the order of Value.
+  template <class Value, class Target>
+  Command& choice(const char* flag, const char* help, const std::vector<std::string_view>& names, Target& target) {
+    const std::string choices = fmt::format("{}", fmt::join(names, "|"));
+    return option(flag, choices, help, [=, &target](const std::string& text) {
+      const auto found = std::find(names.begin(), names.end(), text);
+      if (found == names.end()) refuse(fmt::format("{} {} is none of {}", flag, text, choices));
+      target = static_cast<Value>(found - names.begin());
+    });
+  }
 
-template <class Names>
-void add_choice(CLI::App& command, const char* flag, const char* help, Names names,
-                const std::function<void(int)>& take) {
-  const std::string choices = fmt::format("{}", fmt::join(names, "|"));
-  add(command, flag, choices.c_str(), help, [=](const std::string& text) {
-    const auto found = std::find(names.begin(), names.end(), text);
-    if (found == names.end()) refuse(fmt::format("{} {} is none of {}", flag, text, choices));
-    take(static_cast<int>(found - names.begin()));
-  });
-}
+  Command& method(const std::vector<std::string_view>& names) {
+    return choice<int>("--method", "Default: auto", names, a_.method);
+  }
+  Command& jitter() {
+    return number(
+        "--jitter", "Add X to the diagonal first", "a finite number from 0 up",
+        [](double x) { return x >= 0 && std::isfinite(x); }, a_.jitter);
+  }
+  Command& tolerance(const char* help) {
+    return number(
+        "--tol", help, "a positive number under 1", [](double x) { return x > 0 && x < 1; }, a_.tolerance);
+  }
 
-void add_machine_options(CLI::App& command, Arguments& a) {
-  add_integer(command, "--cpus", "CPU workers (default: the free cores)", 0, a.runtime.cpus);
-  add_integer(command, "--gpus", "GPUs (default: all)", 0, a.runtime.gpus);
-  add(command, "--gpu-memory", "SIZE", "Budget of each GPU, such as 2G",
-      [&](const std::string& text) { a.runtime.gpu_memory = parse_size("--gpu-memory", text); });
-  add(command, "--host-memory", "SIZE", "Budget of each rank, such as 512M",
-      [&](const std::string& text) { a.runtime.host_memory = parse_size("--host-memory", text); });
-  command.add_flag("--json", a.json, "Print one JSON object");
-  command.add_flag("--quiet", a.quiet, "No progress bar");
-}
+  Command& machine() {
+    const auto size = [&](const char* flag, const char* help, std::optional<std::int64_t>& target) {
+      option(flag, "SIZE", help, [=, &target](const std::string& text) { target = parse_size(flag, text); });
+    };
+    integer("--cpus", "CPU workers (default: the free cores)", 0, a_.runtime.cpus);
+    integer("--gpus", "GPUs (default: all)", 0, a_.runtime.gpus);
+    size("--gpu-memory", "Budget of each GPU, such as 2G", a_.runtime.gpu_memory);
+    size("--host-memory", "Budget of each rank, such as 512M", a_.runtime.host_memory);
+    flag("--json", "Print one JSON object", a_.json);
+    return flag("--quiet", "No progress bar", a_.quiet);
+  }
 
-CLI::App& add_computing_command(CLI::App& app, Arguments& a, const char* name, const char* help, int inputs,
-                                const char* out) {
-  CLI::App& command = *app.add_subcommand(name, help);
-  command.add_option("INPUT", a.inputs, "A .mtx, .mtx.gz or .npy file, or a generator such as gen:spd:1000")
-      ->required()
-      ->expected(inputs);
-  if (out != nullptr)
-    command.add_option("--out", a.out, fmt::format("Write {} as .npy, .mtx or .mtx.gz", out))->type_name("FILE");
-  command.add_flag("--check", a.options.check, "Compute a scaled residual, and fail if it is too large");
-  add_choice(command, "--precision", "Default: the input's own", io::precision_names,
-             [&](int index) { a.matrix.precision = static_cast<Precision>(index); });
-  add_choice(command, "--math", "fast forms FP32 products on tensor cores", std::array{"strict", "fast"},
-             [&](int index) { a.options.math = static_cast<Math>(index); });
-  add_integer(command, "--tile", "Tile size (default: one that suits the machine)", 1, a.matrix.tile);
-  add_machine_options(command, a);
-  command.add_option("--scratch", a.runtime.scratch, "Takes what exceeds the host's budget")->type_name("DIR");
-  add_integer(command, "--seed", "Of generators and of the check (default: 0)", 0, a.matrix.seed);
-  add_integer(command, "--repeat", "One warm-up, then the median time of N runs", 1, a.repeat);
-  command.add_flag("--resident", a.options.resident, "Time with the input and the result on the GPU");
-  command.add_option("--trace", a.runtime.trace, "Write paje.trace, dag.dot and tasks.rec")->type_name("DIR");
-  return command;
-}
+  /// What every computing command has, after its own options.
+  void computes(int least_inputs, int most_inputs, const char* result) {
+    app_.add_option("INPUT", a_.inputs, "A .mtx, .mtx.gz or .npy file, or a generator such as gen:spd:1000")
+        ->required()
+        ->expected(least_inputs, most_inputs);
+    if (result != nullptr) output("--out", result, a_.out);
+    flag("--check", "Compute a scaled residual, and fail if it is too large", a_.options.check);
+    choice<Precision>("--precision", "Default: the input's own",
+                      {io::precision_names.begin(), io::precision_names.end()}, a_.matrix.precision);
+    choice<Math>("--math", "fast forms FP32 products on tensor cores", {"strict", "fast"}, a_.options.math);
+    integer("--tile", "Tile size (default: one that suits the machine)", 1, a_.matrix.tile);
+    machine();
+    text("--scratch", "DIR", "Takes what exceeds the host's budget", a_.runtime.scratch);
+    integer("--seed", "Of generators, random starts and probes (default: 0)", 0, a_.matrix.seed);
+    integer("--repeat", "One warm-up, then the median time of N runs", 1, a_.repeat);
+    flag("--resident", "Time with the input and the result on the GPU", a_.options.resident);
+    text("--trace", "DIR", "Write paje.trace, dag.dot and tasks.rec", a_.runtime.trace);
+  }
 
-CLI::App& with_jitter(CLI::App& command, Arguments& a) {
-  add(command, "--jitter", "X", "Add X to the diagonal first", [&](const std::string& text) {
-    a.jitter = io::parse_real(text).value_or(-1);
-    if (!(a.jitter >= 0 && std::isfinite(a.jitter)))
-      refuse(fmt::format("--jitter {} is not a finite number from 0 up", text));
-  });
-  return command;
-}
+ private:
+  CLI::App& app_;
+  Arguments& a_;
+};
 
-CLI::App& with_method(CLI::App& command, const char* method) {
-  add_choice(command, "--method", "Default: auto", std::array{"auto", method}, [](int) {});
-  return command;
-}
-
-void with_tolerance(CLI::App& command) {
-  add(command, "--tol", "X", "Relative tolerance; a direct method has no use for it", [](const std::string& text) {
-    if (!(io::parse_real(text).value_or(0) > 0)) refuse(fmt::format("--tol {} is not a positive number", text));
-  });
+void add_commands(CLI::App& app, Arguments& a) {
+  const auto command = [&](const char* name, const char* help) { return Command(app, a, name, help); };
+  constexpr auto unused = "Relative tolerance; a direct method has no use for it";
+  command("cholesky", "Factor a positive definite A as L L^H").jitter().computes(1, 1, "L");
+  command("inverse", "Invert a positive definite A").jitter().computes(1, 1, "the inverse");
+  command("solve", "Solve A X = B for a positive definite A")
+      .method({"auto", "cholesky"})
+      .tolerance(unused)
+      .jitter()
+      .computes(2, 2, "X");
+  command("logdet", "The log-determinant of a positive definite A")
+      .method({"auto", "cholesky"})
+      .tolerance(unused)
+      .jitter()
+      .computes(1, 1, nullptr);
+  command("svd", "The singular values of A").method({"auto", "two-stage"}).computes(1, 1, "the values");
+  command("gemm", "beta C + alpha op(A) B, for the inputs A B [C]")
+      .flag("--adjoint-a", "Multiply by the conjugate transpose of A", a.adjoint_a)
+      .finite("--alpha", "Default: 1", a.alpha)
+      .finite("--beta", "Default: 1 where there is a C; with 0, C is not read", a.beta)
+      .computes(2, 3, "the result");
+  command("arnoldi", "An orthonormal Krylov basis Q of A, and the Hessenberg matrix H")
+      .integer("--steps", "Default: 30", 1, a.steps)
+      .output("--out-q", "Q", a.out_vectors)
+      .computes(1, 1, "H");
+  command("eig", "Some eigenvalues of A, and their vectors")
+      .integer("--count", "Default: 6", 1, a.eig.count)
+      .choice<Which>("--which", "Largest or smallest, in magnitude or real part (default: LM)",
+                     {"LM", "SM", "LR", "SR"}, a.eig.which)
+      .method({"auto", "arnoldi", "lanczos"})
+      .tolerance("Of a residual over its eigenvalue (default: 1e-8 in FP64, 1e-4 in FP32)")
+      .integer("--max-restarts", "Default: 1000", 0, a.eig.max_restarts)
+      .output("--out-vectors", "the eigenvectors", a.out_vectors)
+      .computes(1, 1, "the values");
+  command("info", "Show the build, the workers and the machine").machine();
 }
 
 }  // namespace
@@ -118,17 +179,7 @@ std::optional<Arguments> parse_arguments(int count, char** words) {
   CLI::App app("Tiled linear algebra on CPUs and GPUs.", "starla");
   app.set_version_flag("--version", STARLA_VERSION);
   app.require_subcommand(0, 1);
-  with_jitter(add_computing_command(app, a, "cholesky", "Factor a positive definite A as L L^H", 1, "L"), a);
-  with_jitter(add_computing_command(app, a, "inverse", "Invert a positive definite A", 1, "the inverse"), a);
-  with_tolerance(with_method(
-      with_jitter(add_computing_command(app, a, "solve", "Solve A X = B for a positive definite A", 2, "X"), a),
-      "cholesky"));
-  with_tolerance(with_method(
-      with_jitter(add_computing_command(app, a, "logdet", "The log-determinant of a positive definite A", 1, nullptr),
-                  a),
-      "cholesky"));
-  with_method(add_computing_command(app, a, "svd", "The singular values of A", 1, "the values"), "two-stage");
-  add_machine_options(*app.add_subcommand("info", "Show the build, the workers and the machine"), a);
+  add_commands(app, a);
 
   std::vector<std::string> commands;
   for (const CLI::App* command : app.get_subcommands({})) commands.push_back(command->get_name());

@@ -11,11 +11,18 @@ namespace starla::cli {
 struct Arguments {
   std::string command;
   std::vector<std::string> inputs;
-  std::string out;
+  std::string out, out_vectors;
   RuntimeOptions runtime;
   MatrixOptions matrix;
   Options options;
+  int method = 0;  ///< its place in the command's list, which starts with auto
+  std::optional<double> tolerance;
   double jitter = 0;
+  bool adjoint_a = false;
+  double alpha = 1;
+  std::optional<double> beta;
+  std::optional<std::int64_t> steps;
+  EigOptions eig;
   std::optional<int> repeat;
   bool json = false, quiet = false;
 };

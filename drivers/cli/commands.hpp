@@ -10,6 +10,9 @@ void run_inverse(const Arguments& arguments);
 void run_solve(const Arguments& arguments);
 void run_logdet(const Arguments& arguments);
 void run_svd(const Arguments& arguments);
+void run_gemm(const Arguments& arguments);
+void run_arnoldi(const Arguments& arguments);
+void run_eig(const Arguments& arguments);
 void run_info(const Arguments& arguments);
 
 }  // namespace starla::cli

@@ -7,7 +7,7 @@ void run_inverse(const Arguments& arguments) {
   Run run(arguments);
   const MatrixResult result =
       run.compute([&](const Options& options) { return inverse(run.input(0), options, arguments.jitter); });
-  if (run.should_write()) result.matrix.save(arguments.out);
+  run.save(result.matrix, arguments.out);
   run.finish();
 }
 

@@ -8,27 +8,40 @@
 namespace starla::cli {
 namespace {
 
+std::string complex_number(const Json& pair) {
+  const auto [re, im] = pair.get<std::pair<double, double>>();
+  return im == 0 ? fmt::format("{:.15g}", re) : fmt::format("{:.15g}{:+.15g}i", re, im);
+}
+
 std::string readable(const std::string& key, const Json& value) {
   if (value.is_string()) return value.get<std::string>();
   if (value.is_boolean()) return value.get<bool>() ? "yes" : "no";
   if (value.is_number() && key.find("bytes") != std::string::npos) return core::format_bytes(value.get<double>());
-  if (value.is_number_float())
-    return fmt::format("{:.{}g}", value.get<double>(), key.ends_with("seconds") || key == "ratio" ? 3 : 15);
+  const bool is_rough = key.ends_with("seconds") || key == "ratio" || key == "residuals" || key == "orthogonality";
+  if (value.is_number_float()) return fmt::format("{:.{}g}", value.get<double>(), is_rough ? 3 : 15);
   if (!value.is_structured()) return value.dump();
 
   std::vector<std::string> parts;
   for (const auto& item : value.items()) {
-    const std::string text = readable(value.is_object() ? item.key() : key, item.value());
+    const bool is_complex = value.is_array() && item.value().is_array();
+    const std::string text =
+        is_complex ? complex_number(item.value()) : readable(value.is_object() ? item.key() : key, item.value());
     parts.push_back(value.is_object() ? fmt::format("{} {}", item.key(), text) : text);
   }
-  if (value.is_array() && parts.size() > 8) {
+  if (value.is_array() && parts.size() > 12) {
     parts.erase(parts.begin() + 4, parts.end() - 2);
     parts[3] = fmt::format("... {} more ...", value.size() - 5);
   }
-  return parts.empty() ? "none" : fmt::format("{}", fmt::join(parts, key == "shape" ? " x " : ", "));
+  return parts.empty() ? "none" : fmt::format("{}", fmt::join(parts, key.ends_with("shape") ? " x " : ", "));
 }
 
 }  // namespace
+
+Json as_pairs(const std::vector<std::complex<double>>& values) {
+  Json pairs = Json::array();
+  for (const std::complex<double> value : values) pairs.push_back({value.real(), value.imag()});
+  return pairs;
+}
 
 void print_result(const Json& result, bool as_json) {
   std::string text;

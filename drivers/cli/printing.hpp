@@ -1,10 +1,14 @@
 #pragma once
 
+#include <complex>
 #include <nlohmann/json.hpp>
 
 namespace starla::cli {
 
 using Json = nlohmann::ordered_json;
+
+/// Each as [re, im].
+Json as_pairs(const std::vector<std::complex<double>>& values);
 
 /// Prints a result as JSON, or as a table for people with its warnings on standard error.
 void print_result(const Json& result, bool as_json);

@@ -19,7 +19,7 @@ ProgressBar::ProgressBar(const core::Runtime& runtime, const std::string& label)
     std::condition_variable_any pause;
     while (!pause.wait_for(lock, stop, 100ms, [&] { return stop.stop_requested(); })) {
       const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
-      std::string state = "preparing or checking";
+      std::string state = "working";
       if (const auto share = runtime.progress()) {
         state =
             fmt::format("[{:<{}}] {:3.0f}%", std::string(static_cast<int>(*share * width), '#'), width, *share * 100);

@@ -13,13 +13,12 @@ namespace starla::cli {
 
 class Run {
  public:
-  /// Starts the runtime and opens the inputs.
-  explicit Run(const Arguments& arguments);
+  /// Starts the runtime and opens the inputs. Those from `first_sum` on hold sums, so they never have 16 bits.
+  explicit Run(const Arguments& arguments, std::size_t first_sum = std::numeric_limits<std::size_t>::max());
 
-  const Runtime& runtime() const { return runtime_; }
-  Precision precision() const { return *matrix_options_.precision; }
   /// A fresh copy of an input, in the precision that all of them share.
-  Matrix input(std::size_t index, detail::Internals::Footprint footprint = core::three_tiles) const;
+  Matrix input(std::size_t index, core::Tiling tiling = core::product_tiling) const;
+  Operator operator_input(std::size_t index) const;
 
   /// The result of `compute(options)`, which it repeats on request. Only the last run is checked.
   template <class F> auto compute(F algorithm) {
@@ -35,9 +34,14 @@ class Run {
     return result;
   }
 
-  /// Whether --out was given and the result deserves it.
-  bool should_write() const { return !arguments_.out.empty() && passed(); }
-  /// Prints the result with the command's own `keys`, and throws if the check failed.
+  /// Has finish() throw this, once it has printed the result. No file is written.
+  void fail_at_the_end(std::string message) { failure_ = std::move(message); }
+  /// Whether a path was given and the result deserves a file.
+  bool should_write(const std::string& path) const { return !path.empty() && passed() && failure_.empty(); }
+  void save(const Matrix& matrix, const std::string& path) const;
+  /// As one column, which is real if all values are.
+  void save(const std::vector<std::complex<double>>& values, const std::string& path) const;
+  /// Prints the result with the command's own `keys`, and throws if it has failed.
   void finish(const Json& keys = Json::object());
 
  private:
@@ -47,12 +51,14 @@ class Run {
 
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   const Arguments& arguments_;
+  std::size_t first_sum_;
   Runtime runtime_;
   std::optional<ProgressBar> progress_;
   std::vector<std::unique_ptr<io::Source>> sources_;
   MatrixOptions matrix_options_;
   std::vector<double> seconds_;
   Report report_;
+  std::string failure_;
 };
 
 }  // namespace starla::cli

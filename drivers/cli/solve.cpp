@@ -9,7 +9,7 @@ void run_solve(const Arguments& arguments) {
     Matrix a = run.input(0);
     return solve(std::move(a), run.input(1), options, arguments.jitter);
   });
-  if (run.should_write()) result.matrix.save(arguments.out);
+  run.save(result.matrix, arguments.out);
   run.finish({{"converged", true}});
 }
 

@@ -42,6 +42,11 @@ template <class F> constexpr auto with_type(Precision precision, F f) {
   }
 }
 
+/// The same for the type in which its sums are formed.
+template <class F> constexpr auto with_arithmetic_type(Precision precision, F f) {
+  return with_type(precision, [&]<class T>(T) { return f(core::Arithmetic<T>{}); });
+}
+
 template <class T>
 constexpr Precision precision_for = [] {
   auto precision = Precision::f64;

@@ -23,19 +23,28 @@ struct Memory final : ArraySource {
 }  // namespace
 
 void ArraySource::fill(const AnyMatrix& matrix) const {
-  constexpr Index lines_at_once = 16;  // so that rows, too, reach the tile in whole cache lines
-  std::vector<Number> buffer;
-  const auto fill_tile = [&]<class T>(core::View<T> tile, core::Position origin) {
-    const auto [length, lines] = tile.shape().under(by_rows ? core::Op::adjoint : core::Op::none);
-    const Index stride = by_rows ? shape.cols : shape.rows;
+  constexpr Index longest_run = 4096;
+  std::vector<Number> buffer(16 *
+                             longest_run);  // 16 lines or more, so that rows, too, reach the tile in whole cache lines
+  const core::Op order = by_rows ? core::Op::adjoint : core::Op::none;
+  const Index stride = shape.under(order).rows;
+  const auto fill_block = [&]<class T>(core::View<T> block, core::Position origin) {
+    const auto [length, lines] = block.shape().under(order);
     const Index start = by_rows ? origin.row * stride + origin.col : origin.col * stride + origin.row;
-    buffer.resize(length * lines_at_once);
-    for (Index first = 0; first < lines; first += lines_at_once) {
-      const core::View<Number> part{buffer.data(), length, std::min(lines_at_once, lines - first), length};
-      for (Index line = 0; line < part.cols; ++line) read(start + (first + line) * stride, length, &part(0, line));
-      const core::View<T> target = by_rows ? tile.row_range(first, part.cols) : tile.col_range(first, part.cols);
-      for_each_entry(core::Cpu{}, target.shape(),
-                     [&](Index i, Index j) { target(i, j) = core::convert<T>(by_rows ? part(j, i) : part(i, j)); });
+    const core::View<Number> part{buffer.data(), length, lines, length};
+    const Index reads = length == stride ? 1 : lines;
+    for (Index line = 0; line < reads; ++line) read(start + line * stride, length * lines / reads, &part(0, line));
+    for_each_entry(core::Cpu{}, block.shape(),
+                   [&](Index i, Index j) { block(i, j) = core::convert<T>(by_rows ? part(j, i) : part(i, j)); });
+  };
+  const auto fill_tile = [&](auto tile, core::Position origin) {
+    const Index length = std::min(longest_run, tile.shape().under(order).rows);
+    const Shape step = Shape{length, std::ssize(buffer) / length}.under(order);
+    for (Index j = 0; j < tile.cols; j += step.cols) {
+      for (Index i = 0; i < tile.rows; i += step.rows) {
+        fill_block(tile.block(i, j, std::min(step.rows, tile.rows - i), std::min(step.cols, tile.cols - j)),
+                   {origin.row + i, origin.col + j});
+      }
     }
   };
   std::visit(

@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "drivers/io/numbers.hpp"
-#include "drivers/io/triplets.hpp"
+#include "drivers/io/source.hpp"
 #include "graphs/entrywise.hpp"
 
 namespace starla::io {
@@ -16,6 +16,19 @@ struct Generated final : Source {
   void fill(const AnyMatrix& matrix) const override {
     std::visit([&](const auto& tiles) { core::generate(formula, tiles); }, matrix);
   }
+  /// Of a grid.
+  void visit_entries(const EntryVisitor& visit) const override {
+    const auto dimensions =
+        std::count_if(formula.extents, formula.extents + 3, [](Index extent) { return extent > 0; });
+    for (Index point = 0; point < shape.rows; ++point) {
+      visit({point, point, 2 * static_cast<double>(dimensions)});
+      for (Index axis = 0, stride = 1; axis < dimensions; stride *= formula.extents[axis++]) {
+        if (point / stride % formula.extents[axis] == formula.extents[axis] - 1) continue;
+        visit({point, point + stride, -1});
+        visit({point + stride, point, -1});
+      }
+    }
+  }
 
   Formula formula;
 };
@@ -23,8 +36,15 @@ struct Generated final : Source {
 /// The adjacency matrix of an R-MAT graph with Graph500's parameters: 16 draws a vertex, quadrants
 /// taken with probabilities 0.57, 0.19, 0.19 and 0.05. Loops and repeated edges are dropped.
 struct Rmat final : Source {
-  void fill(const AnyMatrix& matrix) const override {
-    std::vector<std::pair<Index, Index>> edges;
+  void visit_entries(const EntryVisitor& visit) const override {
+    if (edges.empty()) draw_edges();
+    for (const auto& [from, to] : edges) {
+      visit({from, to, 1});
+      visit({to, from, 1});
+    }
+  }
+
+  void draw_edges() const {
     for (Index draw = 0; draw < 16 * shape.rows; ++draw) {
       Index from = 0;
       Index to = 0;
@@ -37,13 +57,10 @@ struct Rmat final : Source {
     }
     std::sort(edges.begin(), edges.end());
     edges.erase(std::unique(edges.begin(), edges.end()), edges.end());
-    Triplets both_ways;
-    for (const auto& [from, to] : edges)
-      both_ways.entries.insert(both_ways.entries.end(), {{from, to, 1}, {to, from, 1}});
-    both_ways.fill(matrix);
   }
 
   std::uint64_t seed = 0;
+  mutable std::vector<std::pair<Index, Index>> edges;  ///< drawn once the memory has been checked
 };
 
 std::vector<std::string_view> split(std::string_view text, char separator) {
@@ -101,6 +118,7 @@ std::unique_ptr<Source> open_generator(const std::string& spelling, std::uint64_
     auto graph = std::make_unique<Rmat>();
     graph->shape = {Index{1} << extents[0], Index{1} << extents[0]};
     graph->seed = seed;
+    graph->sparse_entries = 32 * static_cast<double>(graph->shape.rows);
     return graph;
   }
 
@@ -117,6 +135,8 @@ std::unique_ptr<Source> open_generator(const std::string& spelling, std::uint64_
   auto source = std::make_unique<Generated>();
   source->shape = formula.shape;
   source->formula = formula;
+  if (kind.formula == Formula::Kind::grid)
+    source->sparse_entries = core::volume(formula.shape.rows, 2 * std::ssize(extents) + 1);
   return source;
 }
 

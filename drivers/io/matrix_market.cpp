@@ -6,7 +6,7 @@
 #include "drivers/io/array.hpp"
 #include "drivers/io/lines.hpp"
 #include "drivers/io/numbers.hpp"
-#include "drivers/io/triplets.hpp"
+#include "drivers/io/source.hpp"
 
 namespace starla::io {
 namespace {
@@ -22,8 +22,8 @@ Number mirrored(Number value, Symmetry symmetry) {
 /// The array format: columns in full, or from the diagonal down.
 struct Dense final : ArraySource {
   void read(Index first, Index count, Number* into) const override {
-    const Index col = first / shape.rows;
-    for (Index row = first % shape.rows, k = 0; k < count; ++k, ++row) {
+    for (Index k = 0; k < count; ++k) {
+      const auto [col, row] = std::div(first + k, shape.rows);
       if (symmetry == Symmetry::general)
         into[k] = stored(first + k);
       else if (symmetry == Symmetry::skew && row == col)
@@ -42,6 +42,12 @@ struct Dense final : ArraySource {
 
   Symmetry symmetry = Symmetry::general;
   std::vector<double> parts;
+};
+
+struct Triplets final : Source {
+  void visit_entries(const EntryVisitor& visit) const override { std::for_each(entries.begin(), entries.end(), visit); }
+
+  std::vector<Triplet> entries;
 };
 
 class Reader {
@@ -195,6 +201,7 @@ class Reader {
       sparse->entries.push_back(entry);
     });
     if (symmetry_ != Symmetry::general) add_mirror_images(sparse->entries, std::move(above));
+    sparse->sparse_entries = static_cast<double>(sparse->entries.size());
     return sparse;
   }
 

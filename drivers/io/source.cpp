@@ -8,6 +8,24 @@
 
 namespace starla::io {
 
+void Source::fill(const AnyMatrix& matrix) const {
+  const auto fill_tiles = [&]<class T>(const core::Matrix<T>& a) {
+    const Index size = a.tile_size();
+    std::vector<std::vector<Triplet>> by_tile(a.tile_rows() * a.tile_cols());
+    visit_entries(
+        [&](const Triplet& entry) { by_tile[entry.row / size + entry.col / size * a.tile_rows()].push_back(entry); });
+    a.for_each_index([&](Index i, Index j) {
+      a(i, j).write([&](core::View<T> tile) {
+        for (const Triplet& entry : by_tile[i + j * a.tile_rows()]) {
+          T& sum = tile(entry.row % size, entry.col % size);
+          sum = core::convert<T>(core::convert<Number>(sum) + entry.value);
+        }
+      });
+    });
+  };
+  std::visit(fill_tiles, matrix);
+}
+
 std::string lower_case(std::string_view text) {
   std::string lower(text);
   for (char& c : lower) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;

@@ -1,21 +1,32 @@
 // Where a matrix comes from.
 #pragma once
 
+#include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "drivers/io/any_matrix.hpp"
 
 namespace starla::io {
 
+struct Triplet {
+  Index row, col;
+  Number value;
+};
+using EntryVisitor = std::function<void(const Triplet&)>;
+
 struct Source {
   virtual ~Source() = default;
   /// Sets the entries of a zero matrix of this shape. Each rank handles its own tiles.
-  virtual void fill(const AnyMatrix& matrix) const = 0;
+  virtual void fill(const AnyMatrix& matrix) const;
+  /// Of a sparse source, in any order. Entries in one place are to be added up.
+  virtual void visit_entries(const EntryVisitor& /*visit*/) const {}
 
   std::string name;
   Shape shape;
   Precision precision = Precision::f64;  ///< the input's own
+  std::optional<double> sparse_entries;  ///< at most; nothing for a dense source
 };
 
 /// A generator, or a file by its extension.

@@ -85,8 +85,10 @@ double SvdPlan::multiply_adds() const {
   return dense + volume(shape.cols, shape.cols, (wide > narrow ? 4 * wide : 0) + 4 * narrow + 1000);
 }
 
-FootprintOf svd_footprint(Shape matrix, Index element_bytes) {
-  return [=](Index tile) { return SvdPlan(matrix, tile, element_bytes).footprint(); };
+Index svd_tiling(Shape matrix, Index element_bytes, std::optional<Index> given) {
+  const FootprintOf footprint = [=](Index tile) { return SvdPlan(matrix, tile, element_bytes).footprint(); };
+  return checked_tile(matrix, element_bytes, given ? *given : default_tile(matrix, element_bytes, footprint),
+                      footprint);
 }
 
 }  // namespace starla::core

@@ -33,7 +33,6 @@ struct SvdPlan {
   bool leaves_room_to_stream() const;
 };
 
-/// The least that any plan needs.
-FootprintOf svd_footprint(Shape matrix, Index element_bytes);
+Index svd_tiling(Shape matrix, Index element_bytes, std::optional<Index> given);
 
 }  // namespace starla::core

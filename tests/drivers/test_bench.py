@@ -6,6 +6,7 @@ import pytest
     [
         ("cholesky", "gen:spd:300", "potrf", 30),
         ("inverse", "gen:spd:300", "potri", 30),
+        ("gemm", "gen:normal:30000x3", " gemm", 30),
         ("svd", "gen:minij:300", " gesdd", 1e-13),
         ("svd", "gen:spectrum:300x200:cond=1e3", " gesdd", 1e-13),
     ],

@@ -28,7 +28,7 @@ def test_every_command_agrees_with_numpy(starla, ranks):
         (["solve", "a.npy", "b.npy"], np.linalg.solve(a, b)),
     ]:
         result = starla(*words, "--tile", 32, "--check", "--out", "x.npy", ranks=ranks)
-        assert KEYS <= set(result)
+        assert set(result) >= KEYS
         assert (result["ranks"], result["precision"], result["shape"]) == (ranks or 1, "c128", [90, 90])
         assert result["check"]["passed"]
         np.testing.assert_allclose(np.load("x.npy"), expected, atol=1e-11)

@@ -1,7 +1,7 @@
-import os
 import re
 import resource
 import subprocess
+import time
 from pathlib import Path
 
 import numpy as np
@@ -76,10 +76,15 @@ def test_a_gpu_budget_too_small_names_the_least_that_will_do(starla, shape):
 
 def test_a_file_larger_than_the_host_budget_is_never_held_whole(starla):
     def peak_bytes(*words):
+        """Of anonymous memory. Scratch files pass through the kernel's cache, which it empties as it needs."""
         process = subprocess.Popen([starla.program, "svd", *words, "--gpus=0", "--cpus=2"], stdout=subprocess.DEVNULL)
-        _, status, usage = os.wait4(process.pid, 0)
-        assert status == 0
-        return usage.ru_maxrss << 10
+        peak = 0
+        while process.poll() is None:
+            found = re.search(r"RssAnon:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())
+            peak = max(peak, int(found[1]) << 10 if found else 0)
+            time.sleep(0.002)
+        assert process.returncode == 0
+        return peak
 
     n, budget = 3000, 24 << 20
     a = np.lib.format.open_memmap("a.npy", "w+", np.float64, (n, n))

@@ -15,8 +15,9 @@ GpuBench::~GpuBench() {
 
 core::Gpu& GpuBench::gpu() {
   constexpr Index workspace = 6 << 20;
-  static core::Gpu gpu(nullptr, core::gpu_driver::devices().front(),
-                       static_cast<std::byte*>(core::gpu_driver::allocate(0, workspace)), workspace);
+  static auto* const memory = static_cast<std::byte*>(core::gpu_driver::allocate(0, workspace));
+  static core::Gpu gpu(nullptr, core::gpu_driver::devices().front());
+  gpu.set_workspace(memory, workspace);
   return gpu;
 }
 

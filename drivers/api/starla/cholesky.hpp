@@ -5,14 +5,8 @@
 #include <memory>
 
 #include "starla/matrix.hpp"
-#include "starla/report.hpp"
 
 namespace starla {
-
-struct MatrixResult {
-  Matrix matrix;
-  Report report;
-};
 
 /// A + jitter·I = L·Lᴴ, kept for any number of solves. The options hold for those too.
 class Cholesky {

@@ -8,6 +8,7 @@
 #include <type_traits>
 #include <vector>
 
+#include "starla/report.hpp"
 #include "starla/runtime.hpp"
 
 namespace starla {
@@ -76,6 +77,11 @@ class Matrix {
   void copy_to(void* entries, Precision type) const;
 
   std::unique_ptr<Data> data_;
+};
+
+struct MatrixResult {
+  Matrix matrix;
+  Report report;
 };
 
 }  // namespace starla

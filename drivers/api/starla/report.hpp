@@ -17,7 +17,7 @@ struct Options {
   Math math = Math::strict;
   bool check = false;      ///< compute Report::check
   bool resident = false;   ///< start and end on the GPU, not on the host
-  std::uint64_t seed = 0;  ///< of the check's random vectors
+  std::uint64_t seed = 0;  ///< of random starts and probes
 };
 
 /// A residual over its rounding-error bound.

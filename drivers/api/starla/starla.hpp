@@ -2,8 +2,11 @@
 #pragma once
 
 #include "starla/cholesky.hpp"
+#include "starla/eig.hpp"
 #include "starla/error.hpp"
+#include "starla/gemm.hpp"
 #include "starla/matrix.hpp"
+#include "starla/operator.hpp"
 #include "starla/report.hpp"
 #include "starla/runtime.hpp"
 #include "starla/svd.hpp"

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <algorithm>
+#include <vector>
+
+#include "codelets/support/blas.hpp"
+#include "codelets/support/entrywise.hpp"
+
+namespace starla::core {
+
+/// A small matrix that owns its entries, outside any tile.
+template <class T> class HostMatrix {
+ public:
+  /// All zeros.
+  explicit HostMatrix(Shape shape = {}) : shape_(shape), entries_(shape.size(), T{}) {}
+  template <class From> static HostMatrix copy_of(View<From> from, Transfer how = {}) {
+    HostMatrix matrix(from.shape().under(how.op));
+    copy<std::remove_const_t<From>, T>(Cpu{}, from, matrix.view(), how);
+    return matrix;
+  }
+  static HostMatrix identity(Index order) {
+    HostMatrix matrix({order, order});
+    set(Cpu{}, matrix.view(), 1);
+    return matrix;
+  }
+
+  Shape shape() const { return shape_; }
+  Index rows() const { return shape_.rows; }
+  Index cols() const { return shape_.cols; }
+  View<T> view() { return {entries_.data(), rows(), cols(), std::max<Index>(rows(), 1)}; }
+  In<T> view() const { return {entries_.data(), rows(), cols(), std::max<Index>(rows(), 1)}; }
+  T& operator()(Index i, Index j = 0) { return view()(i, j); }
+  const T& operator()(Index i, Index j = 0) const { return view()(i, j); }
+
+  /// The block at (i, j), padded with zeros where it reaches beyond the matrix.
+  HostMatrix block(Index i, Index j, Index height, Index width) const {
+    HostMatrix part({height, width});
+    part.paste(0, 0, view().block(i, j, std::min(height, rows() - i), std::min(width, cols() - j)));
+    return part;
+  }
+  void paste(Index i, Index j, In<T> part) { copy<T, T>(Cpu{}, part, view().block(i, j, part.rows, part.cols)); }
+
+  HostMatrix adjoint() const { return copy_of(view(), {.op = Op::adjoint}); }
+  friend HostMatrix operator*(const HostMatrix& a, const HostMatrix& b) {
+    HostMatrix c({a.rows(), b.cols()});
+    if (c.shape().size() > 0 && a.cols() > 0) gemm<T>(Cpu{}, {}, a.view(), b.view(), c.view());
+    return c;
+  }
+
+ private:
+  Shape shape_;
+  std::vector<T> entries_;
+};
+
+}  // namespace starla::core

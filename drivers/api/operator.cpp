@@ -1,0 +1,90 @@
+#include <fmt/format.h>
+
+#include "drivers/api/operator_internals.hpp"
+#include "graphs/survey.hpp"
+
+namespace starla {
+namespace {
+
+using detail::Internals;
+
+MatrixResult multiply(const Operator& a, core::Op op, const Matrix& x, const Options& options) {
+  return detail::call(a, [&]<class T>(const core::Operator<T>& typed) -> MatrixResult {
+    constexpr core::Index widest = 512;
+    const auto [rows, inner] = typed.shape().under(op);
+    detail::require_operand(a, inner, x, "X");
+    std::vector<std::string> warnings;
+    const core::Action action{.op = op, .math = detail::math_for(options, a.precision(), warnings)};
+    const core::Index block_rows = core::block_rows_for(typed, std::min(x.cols(), widest));
+    Matrix y = Internals::zeros(Internals::of(a).runtime, {rows, x.cols()}, {a.precision()});
+    const core::Matrix<T>& input = detail::tiles_of<T>(x);
+    const core::Matrix<T>& output = detail::tiles_of<T>(y);
+    Report report = detail::operands_of(typed).input(input).output(output).run("product", options, 0, [&] {
+      for (const core::Range columns : core::cuts(x.cols(), widest, widest)) {
+        const core::Vectors<T> from({inner, columns.size()}, block_rows);
+        const core::Vectors<T> to({rows, columns.size()}, block_rows);
+        core::copy(input, from, columns.begin);
+        typed.apply(action, from, to);
+        core::copy(to, output, columns.begin);
+      }
+    });
+    if (options.check) warnings.emplace_back("a product with an operator has no check");
+    report.warnings.insert(report.warnings.end(), warnings.begin(), warnings.end());
+    detail::require_no_overflow(core::survey(output), "product", a.precision());
+    return {std::move(y), std::move(report)};
+  });
+}
+
+}  // namespace
+
+Operator::Data::~Data() {
+  const core::Runtime::Awake awake(*runtime);
+  op = {};
+}
+
+const Operator::Data& Internals::of(const Operator& a) {
+  if (!a.data_) throw Error(Error::Kind::input, "this operator has been moved from");
+  return *a.data_;
+}
+
+void detail::require_square(const Operator& a) {
+  if (a.rows() == a.cols()) return;
+  throw Error(Error::Kind::input, fmt::format("{} is {}x{}, not square", Internals::of(a).name, a.rows(), a.cols()));
+}
+
+void detail::require_operand(const Operator& a, core::Index rows, const Matrix& x, const char* role) {
+  if (x.rows() != rows) {
+    throw std::invalid_argument(fmt::format("A is {0}x{1} and {2} is {3}x{4}, but {2} needs {5} rows", a.rows(),
+                                            a.cols(), role, x.rows(), x.cols(), rows));
+  }
+  if (x.precision() != a.precision()) {
+    throw std::invalid_argument(fmt::format("A is {} and {} is {}, but they need the same precision",
+                                            io::name_of(a.precision()), role, io::name_of(x.precision())));
+  }
+  const auto& data = Internals::of(x);
+  require_finite(std::visit([](const auto& tiles) { return core::survey(tiles); }, data.tiles), data.name,
+                 x.precision());
+}
+
+std::int64_t Operator::rows() const {
+  return std::visit([](const auto& typed) { return typed->rows(); }, Internals::of(*this).op);
+}
+std::int64_t Operator::cols() const {
+  return std::visit([](const auto& typed) { return typed->cols(); }, Internals::of(*this).op);
+}
+Precision Operator::precision() const {
+  return std::visit([]<class T>(const core::OperatorPtr<T>&) { return io::precision_for<T>; }, Internals::of(*this).op);
+}
+bool Operator::is_hermitian() const {
+  return std::visit([](const auto& typed) { return typed->is_hermitian(); }, Internals::of(*this).op);
+}
+
+MatrixResult Operator::apply(const Matrix& x, const Options& options) const {
+  return multiply(*this, core::Op::none, x, options);
+}
+
+MatrixResult Operator::apply_adjoint(const Matrix& x, const Options& options) const {
+  return multiply(*this, core::Op::adjoint, x, options);
+}
+
+}  // namespace starla

@@ -1,0 +1,167 @@
+// Makes operators of entries, and of the user's functions.
+#include <fmt/format.h>
+
+#include "drivers/api/operator_internals.hpp"
+#include "drivers/io/source.hpp"
+#include "graphs/operators/dense.hpp"
+#include "graphs/operators/sparse.hpp"
+#include "graphs/operators/user.hpp"
+#include "graphs/survey.hpp"
+
+namespace starla {
+namespace {
+
+using core::Index;
+using detail::Internals;
+
+template <class T> struct CoreOf { using Type = T; };
+template <class R> struct CoreOf<std::complex<R>> { using Type = core::Complex<R>; };
+
+template <class T>
+core::OperatorPtr<T> sparse_from(const io::Source& source, Precision stored, std::optional<Index> tile) {
+  constexpr Index most = std::numeric_limits<int>::max();
+  const core::Shape shape = source.shape;
+  if (std::max(shape.rows, shape.cols) > most) {
+    throw core::ResourceError(fmt::format("{} is {}x{}, and a sparse matrix has at most {} rows and columns",
+                                          source.name, shape.rows, shape.cols, most));
+  }
+  if (tile) core::require_sensible_tiles(shape, *tile, 0);
+  // Once whole, and once in blocks.
+  const double bytes = 12 * static_cast<double>(shape.rows) + 2 * *source.sparse_entries * (sizeof(T) + sizeof(int));
+  core::runtime().guard([&] { core::runtime().host_memory().require_ram(bytes, source.name); });
+  core::runtime().wait();
+
+  core::Csr<T> csr(shape, [&](const auto& visit) {
+    source.visit_entries([&](const io::Triplet& entry) { visit(entry.row, entry.col, core::convert<T>(entry.value)); });
+  });
+  io::with_type(stored, [&]<class Stored>(Stored) {
+    if constexpr (core::is_16_bit<Stored>) {
+      for (T& value : csr.values) value = core::convert<T>(core::convert<Stored>(value));
+    }
+  });
+  const core::Findings entries = csr.survey();
+  detail::require_finite(entries, source.name, stored);
+  const bool hermitian =
+      shape.rows == shape.cols && core::is_nearly_hermitian<T>(csr.asymmetry(), entries.squares.root());
+  return core::sparse_operator(std::move(csr), hermitian, tile);
+}
+
+template <class T> struct CompressedRows final : io::Source {
+  void visit_entries(const io::EntryVisitor& visit) const override {
+    for (Index row = 0; row < shape.rows; ++row) {
+      for (Index k = starts[row]; k < starts[row + 1]; ++k) {
+        if (columns[k] < 0 || columns[k] >= shape.cols) {
+          throw std::invalid_argument(
+              fmt::format("columns[{}] is {}, and the matrix has {} columns", k, columns[k], shape.cols));
+        }
+        visit({row, columns[k], {std::real(values[k]), std::imag(values[k])}});
+      }
+    }
+  }
+
+  const std::int64_t* starts = nullptr;
+  const std::int64_t* columns = nullptr;
+  const T* values = nullptr;
+};
+
+void require_size(Index rows, Index cols) {
+  if (rows < 0 || cols < 0)
+    throw Error(Error::Kind::input, fmt::format("a {}x{} operator has a negative size", rows, cols));
+}
+
+}  // namespace
+
+Operator Internals::load_operator(const Runtime& runtime, const io::Source& source, const MatrixOptions& options) {
+  if (!source.sparse_entries) return Operator(load(of(runtime), source, options, core::operator_tiling));
+  return call(of(runtime), [&] {
+    const Precision stored = precision_for(source, options);
+    return io::with_arithmetic_type(stored, [&]<class T>(T) {
+      return Operator(
+          std::make_shared<Operator::Data>(of(runtime), sparse_from<T>(source, stored, options.tile), source.name));
+    });
+  });
+}
+
+Operator Operator::load(const Runtime& runtime, const std::string& input, const MatrixOptions& options) {
+  return Internals::load_operator(runtime, *detail::open(runtime, input, options.seed), options);
+}
+
+Operator::Operator(Matrix dense) {
+  auto& data = Internals::of(dense);
+  detail::call(data.runtime, [&] {
+    detail::widen_16_bits(dense);
+    io::with_arithmetic_type(dense.precision(), [&]<class T>(T) {
+      const core::Matrix<T>& a = detail::tiles_of<T>(dense);
+      detail::retile(dense, core::operator_tiling(a.shape(), sizeof(T), data.given_tile));
+      const core::Findings entries = core::survey(a);
+      detail::require_finite(entries, data.name, dense.precision());
+      const bool hermitian = a.rows() == a.cols() &&
+                             core::is_nearly_hermitian<T>(core::asymmetry(a).squares.root(), entries.squares.root());
+      data_ = std::make_shared<Data>(data.runtime, core::dense_operator(a, hermitian), data.name);
+    });
+  });
+}
+
+template <class T>
+Operator Operator::sparse(const Runtime& runtime, std::int64_t rows, std::int64_t cols, const std::int64_t* row_starts,
+                          const std::int64_t* columns, const T* values, const MatrixOptions& options) {
+  require_size(rows, cols);
+  if (row_starts == nullptr || (row_starts[rows] > 0 && (columns == nullptr || values == nullptr))) {
+    throw Error(Error::Kind::input, "an array of the sparse matrix is a null pointer");
+  }
+  for (Index row = 0; row <= rows; ++row) {
+    if (row_starts[row] < (row == 0 ? 0 : row_starts[row - 1])) {
+      throw Error(Error::Kind::input,
+                  fmt::format("row_starts[{}] is {}, but the starts must rise from 0", row, row_starts[row]));
+    }
+  }
+  CompressedRows<T> source;
+  source.name = "the matrix";
+  source.shape = {rows, cols};
+  source.precision = io::precision_for<typename CoreOf<T>::Type>;
+  source.sparse_entries = static_cast<double>(row_starts[rows]);
+  source.starts = row_starts;
+  source.columns = columns;
+  source.values = values;
+  return Internals::load_operator(runtime, source, options);
+}
+
+template <class T>
+Operator Operator::of(const Runtime& runtime, std::int64_t rows, std::int64_t cols, Products<T> products) {
+  using Core = typename CoreOf<T>::Type;
+  require_size(rows, cols);
+  return detail::call(Internals::of(runtime), [&] {
+    const core::Capacity& capacity = core::runtime().capacity();
+    if (!products.cpu && !products.cuda)
+      throw std::invalid_argument("the operator has neither a cpu nor a cuda function");
+    if (products.hermitian && rows != cols)
+      throw std::invalid_argument(fmt::format("a {}x{} operator cannot be Hermitian", rows, cols));
+    if (!(products.cpu && capacity.cpus > 0) && !(products.cuda && capacity.gpus > 0)) {
+      throw core::ResourceError(fmt::format("the operator has only a {} function, and no such worker is in use",
+                                            products.cpu ? "cpu" : "cuda"));
+    }
+    const auto adapted =
+        [](std::function<void(const Multiplication<T>&)> multiply) -> typename core::UserProducts<Core>::Function {
+      if (!multiply) return nullptr;
+      return [multiply = std::move(multiply)](core::Op op, core::In<Core> x, core::View<Core> y, CUstream_st* stream) {
+        multiply({reinterpret_cast<const T*>(x.data), reinterpret_cast<T*>(y.data), x.cols, x.ld, y.ld,
+                  op == core::Op::adjoint, stream});
+      };
+    };
+    const core::OperatorPtr<Core> user = std::make_shared<core::UserOperator<Core>>(
+        core::Shape{rows, cols}, products.hermitian,
+        core::UserProducts<Core>{adapted(std::move(products.cpu)), adapted(std::move(products.cuda))});
+    return Operator(std::make_shared<Data>(Internals::of(runtime), user, "the operator"));
+  });
+}
+
+#define INSTANTIATE(T)                                                                                   \
+  template Operator Operator::sparse(const Runtime&, Index, Index, const Index*, const Index*, const T*, \
+                                     const MatrixOptions&);                                              \
+  template Operator Operator::of(const Runtime&, Index, Index, Products<T>);
+INSTANTIATE(float)
+INSTANTIATE(double)
+INSTANTIATE(std::complex<float>)
+INSTANTIATE(std::complex<double>)
+
+}  // namespace starla

@@ -1,0 +1,57 @@
+// What stands behind Operator. Not installed.
+#pragma once
+
+#include "drivers/api/job.hpp"
+#include "graphs/operators/operator.hpp"
+#include "starla/operator.hpp"
+
+namespace starla {
+
+struct Operator::Data {
+  using Any = std::variant<core::OperatorPtr<double>, core::OperatorPtr<float>,
+                           core::OperatorPtr<core::Complex<double>>, core::OperatorPtr<core::Complex<float>>>;
+
+  Data(std::shared_ptr<core::Runtime> owner, Any any, std::string input)
+      : runtime(std::move(owner)), op(std::move(any)), name(std::move(input)) {}
+  Data(const Data&) = delete;
+  Data& operator=(const Data&) = delete;
+  ~Data();
+
+  std::shared_ptr<core::Runtime> runtime;
+  Any op;
+  std::string name;  ///< for messages
+};
+
+namespace detail {
+
+/// work(the operator in its own type), as detail::call runs it.
+template <class F> auto call(const Operator& a, F&& work) {
+  const auto& data = Internals::of(a);
+  return call(data.runtime, [&] { return std::visit([&](const auto& typed) { return work(*typed); }, data.op); });
+}
+
+template <class T> Operands operands_of(const core::Operator<T>& a) {
+  std::vector<core::Handle*> tiles;
+  a.list_tiles(tiles);
+  return Operands().input(tiles);
+}
+
+template <class T> std::vector<core::Handle*> handles_of(const core::Vectors<T>& x) {
+  std::vector<core::Handle*> tiles(x.blocks());
+  for (core::Index k = 0; k < x.blocks(); ++k) tiles[k] = &x[k].handle();
+  return tiles;
+}
+
+template <class T> Matrix matrix_of(const Operator& a, const core::Vectors<T>& x) {
+  Matrix matrix = Internals::zeros(Internals::of(a).runtime, x.shape(), {io::precision_for<T>});
+  core::copy(x, tiles_of<T>(matrix));
+  core::runtime().wait();
+  return matrix;
+}
+
+void require_square(const Operator& a);
+/// Throws unless X is finite, and has `rows` rows and the precision of A.
+void require_operand(const Operator& a, core::Index rows, const Matrix& x, const char* role);
+
+}  // namespace detail
+}  // namespace starla

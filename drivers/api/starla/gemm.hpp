@@ -1,0 +1,23 @@
+#pragma once
+
+#include <complex>
+
+#include "starla/matrix.hpp"
+
+namespace starla {
+
+struct GemmOptions {
+  bool adjoint_a = false;
+  std::complex<double> alpha = 1;  ///< real for real matrices, as is beta
+  std::complex<double> beta = 1;   ///< with 0, C is not read
+};
+
+/// β·C + α·op(A)·B in the place of C. A and B have one precision, and may be the same matrix.
+/// C has that precision too, or FP32 where theirs has 16 bits.
+MatrixResult gemm(const Matrix& a, const Matrix& b, Matrix c, const GemmOptions& gemm = {},
+                  const Options& options = {});
+
+/// α·op(A)·B.
+MatrixResult gemm(const Matrix& a, const Matrix& b, const GemmOptions& gemm = {}, const Options& options = {});
+
+}  // namespace starla

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "codelets/support/blas.hpp"
+#include "tasks/matrix.hpp"
+
+namespace starla::core {
+
+/// Whether AᴴB of this shape is summed by the kernel for tall and skinny operands.
+bool is_tall_skinny(Op op, Shape result, Index inner);
+
+/// C := β·C + α·op(A)·B, in any three tilings. With β = 0, C is not read.
+template <class T>
+void gemm(const Product& product, const Matrix<T>& a, const Matrix<T>& b, const Matrix<Arithmetic<T>>& c);
+
+}  // namespace starla::core

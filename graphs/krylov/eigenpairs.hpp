@@ -1,0 +1,37 @@
+#pragma once
+
+#include "codelets/support/schur.hpp"
+#include "graphs/operators/operator.hpp"
+
+namespace starla::core {
+
+enum class Which { largest_magnitude, smallest_magnitude, largest_real, smallest_real };
+
+struct EigenGoal {
+  Index count;  ///< from 1 to the order
+  Which which;
+  bool hermitian;
+  double tolerance;
+  Index max_restarts;
+  std::uint64_t seed;
+};
+
+/// Best first. There is one more than was asked for where that completes a complex pair of a real operator.
+template <class T> struct Eigenpairs {
+  std::vector<Eigenvalue> values;
+  std::vector<double> residuals;  ///< ‖A·x − λ·x‖, computed from A
+  std::vector<double> bounds;     ///< what the tolerance allows them
+  /// Of norm 1. A pair of a real operator has the real and the imaginary part of its first vector.
+  Vectors<T> vectors;
+  Index products = 0, restarts = 0;
+  Index filter_degree = 1;
+  bool finished = false;     ///< false when the restarts ran out
+  bool is_interior = false;  ///< the values may lie inside the spectrum, where a Krylov method can miss some
+};
+
+Score score_for(Which which);
+
+/// `gain` is the operator's typical one. It waits for the result.
+template <class T> Eigenpairs<T> eigenpairs(const Operator<T>& a, long double gain, const EigenGoal& goal);
+
+}  // namespace starla::core

@@ -1,0 +1,78 @@
+#include "graphs/operators/csr.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+namespace starla::core {
+
+template <class T>
+Csr<T>::Csr(Shape size, const std::function<void(const Visitor&)>& visit_entries) : shape(size), starts(size.rows + 2) {
+  // Shifted by one, the starts also serve as the rows' cursors.
+  visit_entries([&](Index row, Index, T) { ++starts[row + 2]; });
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  columns.resize(starts.back());
+  values.resize(starts.back());
+  starts.pop_back();
+  visit_entries([&](Index row, Index col, T value) {
+    const Index k = starts[row + 1]++;
+    columns[k] = static_cast<int>(col);
+    values[k] = value;
+  });
+  sort_rows();
+}
+
+template <class T> void Csr<T>::sort_rows() {
+  std::vector<std::pair<int, T>> entries;
+  const auto by_column = [](const auto& a, const auto& b) { return a.first < b.first; };
+  Index end = 0;
+  for (Index row = 0; row < shape.rows; ++row) {
+    entries.clear();
+    for (Index k = std::exchange(starts[row], end); k < starts[row + 1]; ++k)
+      entries.emplace_back(columns[k], values[k]);
+    if (!std::is_sorted(entries.begin(), entries.end(), by_column))
+      std::stable_sort(entries.begin(), entries.end(), by_column);
+    for (const auto& [column, value] : entries) {
+      const bool repeats = end > starts[row] && columns[end - 1] == column;
+      if (!repeats) ++end;
+      columns[end - 1] = column;
+      values[end - 1] = repeats ? values[end - 1] + value : value;
+    }
+  }
+  starts.back() = end;
+  columns.resize(end);
+  values.resize(end);
+}
+
+template <class T> T Csr<T>::operator()(Index row, Index col) const {
+  const auto end = columns.begin() + starts[row + 1];
+  const auto found = std::lower_bound(columns.begin() + starts[row], end, col);
+  return found != end && *found == col ? values[found - columns.begin()] : T(0);
+}
+
+template <class T> Csr<T> Csr<T>::adjoint() const {
+  return {shape.under(Op::adjoint),
+          [&](const Visitor& visit) { for_each_entry([&](Index i, Index j, T value) { visit(j, i, conj(value)); }); }};
+}
+
+template <class T> Findings Csr<T>::survey() const {
+  Findings findings;
+  for_each_entry([&](Index i, Index j, T value) { findings.add(widen(value), {i, j}); });
+  return findings;
+}
+
+template <class T> long double Csr<T>::asymmetry() const {
+  SquareSum squares;
+  for_each_entry([&](Index i, Index j, T value) {
+    const T mirror = conj((*this)(j, i));
+    const Wide<T> gap = widen(value) * 0.5 - widen(mirror) * 0.5;
+    if (value != 0) squares.add(gap);
+    if (mirror == 0) squares.add(gap);
+  });
+  return squares.root();
+}
+
+#define INSTANTIATE(T) template struct Csr<T>;
+STARLA_FOR_ARITHMETIC_TYPES(INSTANTIATE)
+
+}  // namespace starla::core

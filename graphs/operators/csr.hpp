@@ -1,0 +1,38 @@
+// A sparse matrix in compressed rows, whole and on the host.
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "codelets/survey.hpp"
+
+namespace starla::core {
+
+template <class T> struct Csr {
+  using Visitor = std::function<void(Index row, Index col, T value)>;
+
+  /// `visit_entries` is called twice, and gives the same entries each time, in any order. Those in one place are added
+  /// up.
+  Csr(Shape size, const std::function<void(const Visitor&)>& visit_entries);
+
+  template <class F> void for_each_entry(F visit) const {
+    for (Index row = 0; row < shape.rows; ++row) {
+      for (Index k = starts[row]; k < starts[row + 1]; ++k) visit(row, columns[k], values[k]);
+    }
+  }
+  T operator()(Index row, Index col) const;
+  Csr adjoint() const;
+  Findings survey() const;
+  /// The norm of (A − Aᴴ)/2, for a square A.
+  long double asymmetry() const;
+
+  Shape shape;
+  std::vector<Index> starts;
+  std::vector<int> columns;  ///< rising in each row
+  std::vector<T> values;
+
+ private:
+  void sort_rows();
+};
+
+}  // namespace starla::core
