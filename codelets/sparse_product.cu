@@ -1,7 +1,6 @@
 // A few lanes share each row, as many as suit the mean length. The whole warp takes the long rows.
 #include "codelets/sparse_product.hpp"
 #include "codelets/support/launch.cuh"
-#include "graphs/knob.hpp"
 
 namespace starla::core {
 namespace {
@@ -65,8 +64,7 @@ __global__ __launch_bounds__(threads) void sparse_kernel(SparseProduct<T> produc
 
 template <class T> void SparseProduct<T>::cuda(Gpu& gpu, In<int> pattern, In<T> values, In<T> x, InOut<T> y) const {
   int lane_bits = 0;
-  while (1 << lane_bits < warp_size && (Index{stored_rows} * knob("K_LANE", entries_per_lane) << lane_bits) < entries)
-    ++lane_bits;
+  while (1 << lane_bits < warp_size && (Index{stored_rows} * entries_per_lane << lane_bits) < entries) ++lane_bits;
   const dim3 grid(ceil_div(Index{stored_rows} << lane_bits, threads), std::min<Index>(ceil_div(y.cols, 4), 1024));
   const auto kernel = y.cols == 1 ? sparse_kernel<T, 1> : sparse_kernel<T, 4>;
   kernel<<<grid, threads, 0, gpu.stream()>>>(*this, lane_bits, pattern, values, x, y);

@@ -7,7 +7,6 @@
 #include "codelets/trsm.hpp"
 #include "codelets/trtri.hpp"
 #include "graphs/entrywise.hpp"
-#include "graphs/knob.hpp"
 #include "graphs/streaming.hpp"
 #include "tasks/submit.hpp"
 
@@ -48,11 +47,9 @@ template <class T> void square_triangle(const Matrix<T>& l, Math math) {
 
 template <class T> std::vector<Tile<Pivots>> factor(const Matrix<T>& a, Math math) {
   const Index n = a.tile_rows();
-  const Index wi = knob("K_WI", 3), wj = knob("K_WJ", 1), wk = knob("K_WK", 1);
-  const auto urgency = [&](Index k, Index i, Index j) {
-    return Priority{(wi + wj + wk) * n - wi * i - wj * j - wk * k};
-  };
-  if (!stream_if_larger_than_gpu(a.bytes() / 2 + n * a.tile_bytes(), a.tile_bytes()) && knob("K_PRE", 1)) {
+  // Rows weigh most, since the tiles arrive from the host by rows.
+  const auto urgency = [&](Index k, Index i, Index j) { return Priority{5 * n - 3 * i - j - k}; };
+  if (!stream_if_larger_than_gpu(a.bytes() / 2 + n * a.tile_bytes(), a.tile_bytes())) {
     // By rows, the work that has arrived soon outgrows the bus.
     for (Index i = 0; i < n; ++i) {
       for (Index j = 0; j <= i; ++j) a(i, j).prefetch(urgency(0, i, 0).value);

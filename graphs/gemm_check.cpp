@@ -1,6 +1,7 @@
 #include "graphs/gemm_check.hpp"
 
 #include "codelets/probe.hpp"
+#include "graphs/gemm.hpp"
 #include "graphs/probes.hpp"
 #include "tasks/runtime.hpp"
 #include "tasks/submit.hpp"
@@ -40,7 +41,8 @@ GemmCheck<T>::GemmCheck(const Product& product, const Matrix<T>& a, const Matrix
   const long double underflow =
       std::numeric_limits<Real<T>>::min() * std::sqrt(static_cast<long double>(c.shape().size()));
   scale_ = reciprocal_scale(size);
-  bound_ = growth<T>(b.rows()) * epsilon<T> * static_cast<double>((size + underflow) * scale_);
+  bound_ = (is_tall_skinny(product.op_a, c.shape(), b.rows()) ? 32 : growth<T>(b.rows())) * epsilon<T> *
+           static_cast<double>((size + underflow) * scale_);
   const double scale_a = reciprocal_scale(norms.a);
   const double scale_b = reciprocal_scale(norms.b);
   const double scale_c = reciprocal_scale(norms.c);

@@ -15,7 +15,8 @@ template <class T> class GemmCheck {
   GemmCheck(const Product& product, const Matrix<T>& a, const Matrix<T>& b, const Matrix<Arithmetic<T>>& c, Norms norms,
             std::uint64_t seed);
 
-  /// The error over n·ε·(|α|·‖A‖·‖B‖ + |β|·‖C‖), for the inner size n. It can be asked once.
+  /// The error over n·ε·(|α|·‖A‖·‖B‖ + |β|·‖C‖), for the inner size n; tall products add up in short runs,
+  /// so their n is 32. It can be asked once.
   double of(const Matrix<Arithmetic<T>>& c) const;
 
  private:

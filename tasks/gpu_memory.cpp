@@ -1,23 +1,14 @@
 #include "tasks/gpu_memory.hpp"
 
 #include <algorithm>
-#include <chrono>
 #include <utility>
-#include "graphs/knob.hpp"
 
 #include "codelets/support/errors.hpp"
 #include "codelets/support/gpu_driver.hpp"
 
 namespace starla::core {
 
-static long n_free, n_malloc, n_full;
-static double t_free, t_malloc;
-static double now() {
-  return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
-}
 GpuMemory::~GpuMemory() {
-  if (getenv("K_DEBUG"))
-    fprintf(stderr, "malloc %ld %.2fs free %ld %.2fs full %ld\n", n_malloc, t_malloc, n_free, t_free, n_full);
   for (const auto& [memory, bytes] : used_blocks_) gpu_driver::release(device_, memory);
   for (const auto& [worker, workspace] : workspaces_) gpu_driver::release(device_, workspace.first);
   for (const auto& [bytes, memory] : spare_blocks_) gpu_driver::release(device_, memory);
@@ -28,23 +19,17 @@ void* GpuMemory::allocate(Index bytes) {
   const std::scoped_lock lock(mutex_);
   void* memory = nullptr;
   const auto spare = spare_blocks_.lower_bound(bytes);
-  if (spare != spare_blocks_.end() && spare->first < bytes + bytes / knob("K_REUSE", 8)) {
+  if (spare != spare_blocks_.end() && spare->first < bytes + bytes / 8) {
     std::tie(bytes, memory) = *spare;
     spare_ -= bytes;
     spare_blocks_.erase(spare);
   } else {
-    if (in_use_ + bytes > budget_) {
-      ++n_full;
-      return nullptr;
-    }
+    if (in_use_ + bytes > budget_) return nullptr;
     while (in_use_ + spare_ + bytes > budget_) free_one_spare(in_use_ + spare_ + bytes - budget_);
-    ++n_malloc;
-    t_malloc -= now();
     while ((memory = gpu_driver::allocate(device_, bytes)) == nullptr) {  // another program may have taken some
       if (spare_ == 0) return nullptr;
       free_one_spare(bytes);
     }
-    t_malloc += now();
   }
   used_blocks_[memory] = bytes;
   in_use_ += bytes;
@@ -78,10 +63,7 @@ Index GpuMemory::take_peak() {
 void GpuMemory::free_one_spare(Index shortfall) {
   auto block = spare_blocks_.lower_bound(shortfall);
   if (block == spare_blocks_.end()) --block;
-  ++n_free;
-  t_free -= now();
   gpu_driver::release(device_, block->second);
-  t_free += now();
   spare_ -= block->first;
   spare_blocks_.erase(block);
 }

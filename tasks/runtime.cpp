@@ -5,7 +5,9 @@
 #include <starpu.h>
 
 #include <chrono>
+#include <thread>
 #include <utility>
+#include "graphs/knob.hpp"
 
 #include "codelets/support/errors.hpp"
 
@@ -60,6 +62,10 @@ Runtime::Awake::~Awake() {
 }
 
 void Runtime::drain() {
+  // Beside a GPU this thread has a core, and waking it from sleep would take longer than many a graph.
+  const auto patience =
+      std::chrono::steady_clock::now() + std::chrono::milliseconds(capacity().gpus > 0 ? knob("K_SPIN", 4) : 0);
+  while (std::chrono::steady_clock::now() < patience && starpu_task_nsubmitted() > 0) std::this_thread::yield();
   ranks_.wait_for_tasks();
   std::unique_lock lock(mutex_);
   move_ended_.wait(lock, [&] { return moves_ == 0; });

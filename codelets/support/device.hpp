@@ -20,6 +20,7 @@ struct GpuProperties {
   Index memory = 0;
   int multiprocessors = 0;
   int shared_bytes = 0;  ///< the most for one block
+  bool has_fast_fp64_mma = false;
   double flops64 = 0, flops32 = 0, flops16 = 0, bandwidth = 0;
 };
 

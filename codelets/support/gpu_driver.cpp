@@ -48,6 +48,7 @@ GpuProperties describe(int device) {
           .memory = static_cast<Index>(card.totalGlobalMem),
           .multiprocessors = card.multiProcessorCount,
           .shared_bytes = static_cast<int>(card.sharedMemPerBlockOptin),
+          .has_fast_fp64_mma = tensor64 && card.major >= 9,
           .flops64 = tensor64 ? flops32 : flops32 / slowdown64,
           .flops32 = flops32,
           .flops16 = 4 * flops32,

@@ -2,7 +2,6 @@
 // block leaves one row of sums, and the blocks of the next pass all add those up for themselves.
 #include "codelets/support/add_rows.cuh"
 #include "codelets/support/gram_schmidt.hpp"
-#include "graphs/knob.hpp"
 
 namespace starla::core {
 namespace {
@@ -156,10 +155,9 @@ template <class T> class Launcher {
   Launcher(Gpu& gpu, In<T> q, View<T> w)
       : gpu_(gpu),
         workspace_(gpu),
-        blocks_(std::max<Index>(
-            std::min({ceil_div(q.rows, strip), knob("K_GS", 4) * Index{gpu.properties().multiprocessors},
-                      gpu.fitting<Wide<T>>(q.cols + 16) / 3}),
-            1)),
+        blocks_(std::max<Index>(std::min({ceil_div(q.rows, strip), 4 * Index{gpu.properties().multiprocessors},
+                                          gpu.fitting<Wide<T>>(q.cols + 16) / 3}),
+                                1)),
         q_(q),
         w_(w),
         coefficients_(workspace_.take<T>(round_up(q.cols + 1, 8), blocks_)) {}

@@ -3,7 +3,6 @@
 
 #include "codelets/support/blas.hpp"
 #include "codelets/support/entrywise.hpp"
-#include "graphs/knob.hpp"
 
 namespace starla::core {
 
@@ -25,7 +24,7 @@ template <class T> struct Halves {
 /// B := op(L)⁻¹·B or B·op(L)⁻¹. It substitutes: multiplying by inverted blocks would lose accuracy.
 template <class T, class Device> void trsm(Device&& device, Side side, Op op, Math math, In<T> l, View<T> b) {
   const bool left = side == Side::left;
-  if (l.rows <= (on_gpu<Device> ? knob("K_TRSM", 256) : 64)) return leaf::trsm<T>(device, side, op, l, b);
+  if (l.rows <= (on_gpu<Device> ? 128 : 64)) return leaf::trsm<T>(device, side, op, l, b);
   const Halves h(l);
   const View<T> b_top = left ? b.row_range(0, h.first) : b.col_range(0, h.first);
   const View<T> b_bottom = left ? b.row_range(h.first, h.second) : b.col_range(h.first, h.second);

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "codelets/narrow_band.hpp"
-#include "graphs/knob.hpp"
 #include "tasks/runtime.hpp"
 
 namespace starla::core {
@@ -19,12 +18,11 @@ SvdPlan::SvdPlan(Shape matrix, Index tile, Index element_bytes)
   const Index n = std::max<Index>(shape.cols, 1);
   const Index cores = capacity.cpus * runtime().ranks().count();
 
-  narrow = std::min({knob("K_NARROW", element_bytes > 8 ? 32 : 64), n, std::max<Index>(tile, 2)});
+  narrow = std::min({Index{element_bytes > 8 ? 32 : 64}, n, std::max<Index>(tile, 2)});
   const bool spills =
       !on_gpu && runtime().host_memory().has_scratch() && n * shape.rows * element_bytes > capacity.host_memory / 2;
-  const Index widest = knob("K_WIDE", on_gpu ? 1024 : (spills ? 256 : narrow));
-  const Index share = knob("K_SHARE", 16);
-  for (wide = narrow; 2 * wide <= std::min(widest, n / share);) wide *= 2;
+  const Index widest = on_gpu ? 1024 : (spills ? 256 : narrow);
+  for (wide = narrow; 2 * wide <= std::min(widest, n / 16);) wide *= 2;
 
   // Beyond 5/3, a QR first saves flops.
   const Index least_group = 2 * ceil_div(n, tile);
@@ -38,7 +36,7 @@ SvdPlan::SvdPlan(Shape matrix, Index tile, Index element_bytes)
   }
 
   // A GPU runs all sweeps in flight in one kernel. On CPUs, each needs a task and chunks of its own.
-  chunk_columns = on_gpu ? ceil_div(n, 2) : narrow * std::clamp<Index>(n / narrow / (4 * cores), knob("K_CH", 4), 32);
+  chunk_columns = on_gpu ? ceil_div(n, 2) : narrow * std::clamp<Index>(n / narrow / (4 * cores), 4, 32);
   sweeps_per_task = on_gpu ? std::min<Index>(n, 4096) : chunk_columns / narrow;
   values_per_task = on_gpu ? 16384 : (cores < 8 ? n : round_up(ceil_div(n, 2 * cores), 32));
 }

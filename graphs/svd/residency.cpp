@@ -10,11 +10,11 @@ namespace starla::core {
 void Residency::choose(std::vector<Position> tiles, Index bytes, Index workspace) {
   const Capacity& capacity = runtime().capacity();
   const Index devices = capacity.gpus * runtime().ranks().count();
-  const Index room = (capacity.gpu_tile_memory() - workspace * (100 + knob("K_SLACK", 8)) / 100) * devices;
+  const Index room = (capacity.gpu_tile_memory() - workspace * 108 / 100) * devices;
   streaming_ = streaming_ && devices > 0 && bytes > room;
   if (!streaming_) return;
 
-  const Index in_flight = std::clamp<Index>(room / devices / tile_bytes_ / 2, 2, knob("K_WINDOW", 8)) * tile_bytes_;
+  const Index in_flight = std::clamp<Index>(room / devices / tile_bytes_ / 2, 2, 8) * tile_bytes_;
   runtime().set_eviction_window(in_flight);
   // The tile that waits for the window has been fetched too.
   const Index count =
@@ -24,7 +24,6 @@ void Residency::choose(std::vector<Position> tiles, Index bytes, Index workspace
     std::stable_sort(tiles.begin(), tiles.end(), [&](Position a, Position b) { return key(a) < key(b); });
     for (auto tile = tiles.begin(); std::ssize(kept_) < total; ++tile) kept_.insert({tile->row, tile->col});
   };
-  if (knob("K_FRONT", 0)) keep_first(count, [](Position tile) { return std::min(tile.row, tile.col); });
   keep_first(count * knob("K_TOP", 0) / 100, [](Position tile) { return tile.row; });
   keep_first(count, [](Position tile) { return -std::min(tile.row, tile.col); });
 }

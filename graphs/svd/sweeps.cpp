@@ -1,5 +1,4 @@
 #include "graphs/svd/sweeps.hpp"
-#include "graphs/knob.hpp"
 #include "tasks/runtime.hpp"
 
 #include "codelets/clear.hpp"
@@ -61,7 +60,7 @@ template <class T> void Sweeps<T>::reflect(Op op, Region block, Index columns) {
   pending_ = std::move(next);
   subtracted_.clear();
   // The budget has room for two reflections. A third would make StarPU evict what is needed next.
-  if (residency_.is_streaming() && knob("K_WAIT", 1)) runtime().catch_up();
+  if (residency_.is_streaming()) runtime().catch_up();
   while (!projections.empty()) {
     const auto x = projections.extract(projections.begin());  // so that its memory is free for the next
     const Tile<Sum> w(x.mapped().shape(), x.mapped().owner());

@@ -19,7 +19,7 @@ TYPED_TEST_SUITE(VectorsCuda, ArithmeticTypes);
 template <class T> void expect_tall_products_match() {
   for (const Index rows : {1, 130, 4095, 40000}) {
     for (const auto& [height, width] :
-         {std::pair(1, 1), {3, 2}, {4, 4}, {5, 16}, {32, 32}, {33, 7}, {70, 96}, {128, 100}}) {
+         {std::pair(1, 1), {3, 2}, {4, 4}, {8, 7}, {5, 16}, {32, 32}, {33, 7}, {70, 96}, {128, 100}}) {
       if (rows * height > 1500000) continue;
       EXPECT_LT(bodies_differ<2>(TallProduct<T>{}, random_array<T>(rows, height), random_array<T>(rows, width),
                                  Array<Wide<T>>(height, width)),
