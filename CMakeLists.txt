@@ -14,7 +14,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 include(cmake/dependencies.cmake)
-add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wno-missing-field-initializers;-Wno-psabi;-fopenmp-simd;-fno-trapping-math>")
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wno-missing-field-initializers;-Wno-psabi;-fopenmp-simd;-fno-trapping-math;-fno-math-errno>")
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS codelets/*.cpp tasks/*.cpp graphs/*.cpp drivers/api/*.cpp
      drivers/io/*.cpp)
@@ -49,6 +49,9 @@ file(GLOB cli_sources CONFIGURE_DEPENDS drivers/cli/*.cpp)
 add_executable(starla_cli ${cli_sources})
 set_target_properties(starla_cli PROPERTIES OUTPUT_NAME starla)
 target_link_libraries(starla_cli PRIVATE starla starla_internal CLI11::CLI11 nlohmann_json::nlohmann_json)
+
+add_executable(starla-gaussian-process drivers/examples/gaussian_process.cpp)
+target_link_libraries(starla-gaussian-process PRIVATE Starla::starla)
 
 add_subdirectory(drivers/bench)
 if(STARLA_BUILD_TESTS)

@@ -71,18 +71,19 @@ template <class T> std::vector<Tile<Pivots>> factor(const Matrix<T>& a, Math mat
   return pivots;
 }
 
-template <class T> void solve(const Matrix<T>& l, const Matrix<T>& b, Math math) {
+template <class T> void substitute(const Matrix<T>& l, Op op, const Matrix<T>& b, Math math) {
   const Index n = l.tile_rows();
+  const auto row = [&](Index step) { return op == Op::none ? step : n - 1 - step; };
+  const auto urgency = [&](Index step) { return Priority{(op == Op::none ? 0 : -n) - step}; };
   stream_if_larger_than_gpu(l.bytes() / 2 + b.bytes(), l.tile_bytes());
   for (Index j = 0; j < b.tile_cols(); ++j) {
-    for (Index k = 0; k < n; ++k) {
-      submit({-k}, Trsm<T>{Side::left, Op::none, math}, l(k, k), b(k, j));
-      for (Index i = k + 1; i < n; ++i) submit({-i}, Gemm<T>{{.alpha = -1, .math = math}}, l(i, k), b(k, j), b(i, j));
-    }
-    for (Index k = n - 1; k >= 0; --k) {
-      submit({k - 2 * n}, Trsm<T>{Side::left, Op::adjoint, math}, l(k, k), b(k, j));
-      for (Index i = k - 1; i >= 0; --i) {
-        submit({i - 2 * n}, Gemm<T>{{.op_a = Op::adjoint, .alpha = -1, .math = math}}, l(k, i), b(k, j), b(i, j));
+    for (Index step = 0; step < n; ++step) {
+      const Index k = row(step);
+      submit(urgency(step), Trsm<T>{Side::left, op, math}, l(k, k), b(k, j));
+      for (Index later = step + 1; later < n; ++later) {
+        const Index i = row(later);
+        submit(urgency(later), Gemm<T>{{.op_a = op, .alpha = -1, .math = math}}, l(std::max(i, k), std::min(i, k)),
+               b(k, j), b(i, j));
       }
     }
   }
@@ -95,9 +96,9 @@ template <class T> void invert(const Matrix<T>& l, Math math) {
   complete(l, Part::hermitian);
 }
 
-#define INSTANTIATE(T)                                               \
-  template std::vector<Tile<Pivots>> factor(const Matrix<T>&, Math); \
-  template void solve(const Matrix<T>&, const Matrix<T>&, Math);     \
+#define INSTANTIATE(T)                                                    \
+  template std::vector<Tile<Pivots>> factor(const Matrix<T>&, Math);      \
+  template void substitute(const Matrix<T>&, Op, const Matrix<T>&, Math); \
   template void invert(const Matrix<T>&, Math);
 STARLA_FOR_ARITHMETIC_TYPES(INSTANTIATE)
 

@@ -29,6 +29,12 @@ template <class T> class Vectors {
   Range rows_of(Index block) const { return {block * block_rows_, std::min(rows(), (block + 1) * block_rows_)}; }
   const Tile<T>& operator[](Index block) const { return blocks_[block]; }
 
+  /// The same blocks, for a height of which has_blocks_of() holds.
+  Vectors with_block_rows(Index block_rows) const {
+    Vectors same = *this;
+    same.block_rows_ = block_rows;
+    return same;
+  }
   /// Tasks on these still depend on whole blocks.
   Vectors columns(Index first, Index count) const;
 
@@ -48,17 +54,30 @@ template <class T> void fill_random(const Vectors<T>& x, std::uint64_t seed, Ind
   generate({.kind = Formula::Kind::normal, .seed = seed}, x, first_column);
 }
 
+/// Random signs, likewise.
+template <class T> void fill_signs(const Vectors<T>& x, std::uint64_t seed, Index first_column);
+/// The columns of the identity from `first_column` on.
+template <class T> void fill_units(const Vectors<T>& x, Index first_column);
+/// Entries that every rank has.
+template <class T> Vectors<T> upload(const HostMatrix<T>& entries, Index block_rows);
+/// It shares the blocks, and has their height for its tile size.
+template <class T> Matrix<T> as_matrix(const Vectors<T>& x);
+
 /// These take any blocks and tiles.
 template <class T> void copy(const Vectors<T>& from, const Vectors<T>& to);
 template <class T> void copy(const Matrix<T>& from, const Vectors<T>& to, Index first_column = 0);
 template <class T> void copy(const Vectors<T>& from, const Matrix<T>& to, Index first_column = 0);
 /// y := β·y + α·x.
 template <class T> void add(Blend blend, const Vectors<T>& x, const Vectors<T>& y);
+/// The same for `rows` of x and as many of y, from `first_row` on.
+template <class T> void add(Blend blend, const Vectors<T>& x, Range rows, const Vectors<T>& y, Index first_row);
 /// x itself if it has such blocks, and otherwise a copy that has.
 template <class T> Vectors<T> in_blocks_of(Index block_rows, const Vectors<T>& x);
 
 /// y := β·y + α·x·z, for x and y in the same blocks.
 template <class T> void multiply(Blend blend, const Vectors<T>& x, const HostMatrix<Wide<T>>& z, const Vectors<T>& y);
+/// y := β·y + α·x·diag(factors), likewise. The two may be the same.
+template <class T> void scale_columns(Blend blend, const Vectors<T>& x, const Numbers& factors, const Vectors<T>& y);
 /// The first columns of x := x·z.
 template <class T> void rotate(const Vectors<T>& x, const HostMatrix<Wide<T>>& z);
 
@@ -66,6 +85,8 @@ template <class T> void rotate(const Vectors<T>& x, const HostMatrix<Wide<T>>& z
 
 /// xᴴ·y, for x and y in the same blocks.
 template <class T> HostMatrix<Wide<T>> gram(const Vectors<T>& x, const Vectors<T>& y);
+/// Its diagonal alone.
+template <class T> Numbers column_dots(const Vectors<T>& x, const Vectors<T>& y);
 template <class T> Findings survey(const Vectors<T>& x);
 template <class T> std::vector<double> column_norms(const Vectors<T>& x);
 template <class T> HostMatrix<T> download(const Tile<T>& tile);

@@ -16,6 +16,7 @@ struct Product {
   Complex<double> alpha = 1, beta = 1;
   Math math = Math::strict;
   Batch batch = {};
+  bool b_is_signs = false;  ///< B holds only 1, −1 and 0, which makes fast math cheaper
 };
 
 /// C is T, or float for 16-bit operands.
@@ -25,6 +26,9 @@ template <class T, class C> void gemm(Gpu&, const Product&, In<T> a, In<T> b, Vi
 /// An FP32 product as three FP16 products on tensor cores.
 void split_gemm(Gpu&, const Product&, In<float> a, In<float> b, View<float> c);
 
+/// C := α·A·B as two, for a B of signs. It declines when the workspace is too small.
+bool sign_gemm(Gpu&, float alpha, In<float> a, In<float> b, View<float> c);
+
 // The leaves of the recursions in triangular.hpp.
 namespace leaf {
 
@@ -32,7 +36,7 @@ namespace leaf {
 template <class T> void herk(Cpu, Op, double alpha, In<T> a, View<T> c);
 template <class T> void herk(Gpu&, Op, double alpha, In<T> a, View<T> c);
 
-/// B := op(L)⁻¹·B or B·op(L)⁻¹, by substitution. L has a real diagonal.
+/// B := op(L)⁻¹·B or B·op(L)⁻¹, by substitution. On the right, L has a real diagonal.
 template <class T> void trsm(Cpu, Side, Op, In<T> l, View<T> b);
 template <class T> void trsm(Gpu&, Side, Op, In<T> l, View<T> b);
 template <class T> void right_trsm(Gpu&, Op, In<T> l, View<T> b);
@@ -46,6 +50,10 @@ template <class T> void trmm(Gpu&, Op, double alpha, In<T> l, View<T> b);
 /// A := L where A = L·Lᴴ. `info` is 0, or the order of the first minor that is not positive.
 template <class T> void potrf(Cpu, View<T> a, int* info);
 template <class T> void potrf(Gpu&, View<T> a, int* info);
+
+/// A := its eigenvectors. `info` is 0 after success.
+template <class T> void heevd(Cpu, View<T> a, Real<T>* values, int* info);
+template <class T> void heevd(Gpu&, View<T> a, Real<T>* values, int* info, View<T> work);
 
 /// L := L⁻¹.
 template <class T> void trtri(Cpu, View<T> l);

@@ -26,6 +26,8 @@ template <class T> cublasOperation_t transposition(Op op) {
 template <class T, class C> void gemm(Gpu& gpu, const Product& p, In<T> a, In<T> b, View<C> c) {
   const Index inner = a.shape().under(p.op_a).cols;
   if constexpr (std::is_same_v<T, float>) {
+    const bool has_signs = p.b_is_signs && p.op_a == Op::none && p.op_b == Op::none && p.beta == 0;
+    if (p.math == Math::fast && has_signs && c.cols >= 256 && sign_gemm(gpu, convert<float>(p.alpha), a, b, c)) return;
     const bool worth_splitting = std::min({c.rows, c.cols, inner}) >= 512;
     if (p.math == Math::fast && p.batch.count == 1 && worth_splitting) return split_gemm(gpu, p, a, b, c);
   }
@@ -96,11 +98,28 @@ template <class T> void potrf(Gpu& gpu, View<T> a, int* info) {
         "cusolverDnPotrf");
 }
 
+template <class T> void heevd(Gpu& gpu, View<T> a, Real<T>* values, int* info, View<T> work) {
+  constexpr auto job = CUSOLVER_EIG_MODE_VECTOR;
+  int size = 0;
+  check(for_type<T>(cusolverDnSsyevd_bufferSize, cusolverDnDsyevd_bufferSize, cusolverDnCheevd_bufferSize,
+                    cusolverDnZheevd_bufferSize)(gpu.solver(), job, CUBLAS_FILL_MODE_LOWER, narrow(a.rows),
+                                                 vendor(a.data), narrow(a.ld), values, &size),
+        "cusolverDnHeevd_bufferSize");
+  if (size > work.shape().size())
+    throw ResourceError("cuSOLVER's eigensolver asks for a workspace of " + std::to_string(size) +
+                        " entries, more than was set aside");
+  check(for_type<T>(cusolverDnSsyevd, cusolverDnDsyevd, cusolverDnCheevd, cusolverDnZheevd)(
+            gpu.solver(), job, CUBLAS_FILL_MODE_LOWER, narrow(a.rows), vendor(a.data), narrow(a.ld), values,
+            vendor(work.data), size, info),
+        "cusolverDnHeevd");
+}
+
 #define INSTANTIATE(T)                                                   \
   template void gemm<T, T>(Gpu&, const Product&, In<T>, In<T>, View<T>); \
   template void leaf::herk<T>(Gpu&, Op, double, In<T>, View<T>);         \
   template void leaf::trsm<T>(Gpu&, Side, Op, In<T>, View<T>);           \
   template void leaf::trmm<T>(Gpu&, Op, double, In<T>, View<T>);         \
+  template void heevd<T>(Gpu&, View<T>, Real<T>*, int*, View<T>);        \
   template void potrf<T>(Gpu&, View<T>, int*);
 STARLA_FOR_ARITHMETIC_TYPES(INSTANTIATE)
 template void gemm<Half, Half>(Gpu&, const Product&, In<Half>, In<Half>, View<Half>);

@@ -38,6 +38,17 @@ template <class F, class... Operands> void for_each_entry(Cpu, Shape shape, F f,
   }
 }
 
+/// Joins each row's entries through f.add(sum, i, j, operands...), and calls f.finish(sum, i, operands...).
+template <class Sum, class F, class... Operands> void reduce_rows(Cpu cpu, Shape shape, F f, Operands... operands) {
+  constexpr Index strip = 256;
+  for (Index top = 0; top < shape.rows; top += strip) {
+    Sum sums[strip] = {};
+    const Index rows = std::min(strip, shape.rows - top);
+    for_each_entry(cpu, {rows, shape.cols}, [&](Index i, Index j) { f.add(sums[i], top + i, j, operands...); });
+    for (Index i = 0; i < rows; ++i) f.finish(sums[i], top + i, operands...);
+  }
+}
+
 template <class From, class To> STARLA_VECTORISED void convert_run(const From* from, To* to, Index count) {
   for (Index i = 0; i < count; ++i) to[i] = convert<To>(from[i]);
 }

@@ -1,12 +1,20 @@
 #pragma once
 
 #include <algorithm>
+#include <complex>
 #include <vector>
 
 #include "codelets/support/blas.hpp"
 #include "codelets/support/entrywise.hpp"
 
 namespace starla::core {
+
+/// Host code that is not in a hurry computes with these, whatever the element type.
+using Number = std::complex<double>;
+using Numbers = std::vector<Number>;
+
+template <class T> Number as_number(T x) { return {real(x), imag(x)}; }
+template <class T = Complex<double>> T from_number(Number x) { return convert<T>(Complex<double>(x.real(), x.imag())); }
 
 /// A small matrix that owns its entries, outside any tile.
 template <class T> class HostMatrix {
@@ -22,6 +30,18 @@ template <class T> class HostMatrix {
     HostMatrix matrix({order, order});
     set(Cpu{}, matrix.view(), 1);
     return matrix;
+  }
+
+  static HostMatrix column_of(const Numbers& values) {
+    HostMatrix column({std::ssize(values), 1});
+    std::transform(values.begin(), values.end(), column.entries_.begin(), from_number<T>);
+    return column;
+  }
+  /// The entries by columns.
+  Numbers numbers() const {
+    Numbers values(entries_.size());
+    std::transform(entries_.begin(), entries_.end(), values.begin(), as_number<T>);
+    return values;
   }
 
   Shape shape() const { return shape_; }
@@ -45,6 +65,11 @@ template <class T> class HostMatrix {
     HostMatrix c({a.rows(), b.cols()});
     if (c.shape().size() > 0 && a.cols() > 0) gemm<T>(Cpu{}, {}, a.view(), b.view(), c.view());
     return c;
+  }
+
+  friend HostMatrix operator-(HostMatrix a, const HostMatrix& b) {
+    for_each_entry(Cpu{}, a.shape(), [&](Index i, Index j) { a(i, j) -= b(i, j); });
+    return a;
   }
 
  private:

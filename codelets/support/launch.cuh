@@ -97,6 +97,25 @@ __global__ void sum_kernel(Shape shape, Sum* sums, F add, Operands... operands) 
   if (threadIdx.x == 0) sums[blockIdx.x + blockIdx.y * gridDim.x] = sum;
 }
 
+constexpr int row_warps = 16;
+
+template <class Sum, class F, class... Operands>
+__global__ __launch_bounds__(row_warps* warp_size) void row_kernel(Shape shape, F f, Operands... operands) {
+  __shared__ alignas(Sum) std::byte memory[row_warps * warp_size * sizeof(Sum)];
+  auto* const shares = reinterpret_cast<Sum(*)[warp_size]>(memory);
+  const Index i = Index{blockIdx.x} * warp_size + threadIdx.x;
+  Sum sum{};
+  if (i < shape.rows) {
+#pragma unroll 4
+    for (Index j = threadIdx.y; j < shape.cols; j += blockDim.y) f.add(sum, i, j, operands...);
+  }
+  shares[threadIdx.y][threadIdx.x] = sum;
+  __syncthreads();
+  if (threadIdx.y > 0 || i >= shape.rows) return;
+  for (unsigned warp = 1; warp < blockDim.y; ++warp) sum += shares[warp][threadIdx.x];
+  f.finish(sum, i, operands...);
+}
+
 struct AddPartial {
   template <class Sum> __device__ void operator()(Sum& sum, Index i, Index j, View<Sum> partials) const {
     sum += partials(i, j);
@@ -110,6 +129,13 @@ template <class F, class... Operands> void for_each_entry(Gpu& gpu, Shape shape,
   detail::entry_kernel<<<detail::grid_for(shape, 4096), detail::block_threads, 0, gpu.stream()>>>(shape, f,
                                                                                                   operands...);
   check_launch("for_each_entry");
+}
+
+/// As on the CPU, with partial sums joined by += in a fixed order.
+template <class Sum, class F, class... Operands> void reduce_rows(Gpu& gpu, Shape shape, F f, Operands... operands) {
+  const dim3 block(warp_size, std::clamp<Index>(shape.cols / 8, 2, detail::row_warps));
+  detail::row_kernel<Sum><<<ceil_div(shape.rows, warp_size), block, 0, gpu.stream()>>>(shape, f, operands...);
+  check_launch("reduce_rows");
 }
 
 /// add(sum, i, j, operands...) for every entry, with partial sums joined by += in a fixed order.

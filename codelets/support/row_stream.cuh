@@ -22,13 +22,10 @@ template <class T, int threads, int stage_packs> class RowStream {
  public:
   static constexpr int stage_bytes = stage_packs * 16;
 
-  __device__ RowStream(In<T> a, In<T> b, int stages, bool aligned)
-      : rows_(a.rows),
-        stages_(stages),
-        aligned_(aligned),
-        first_of_b_(a.data == b.data && a.ld == b.ld && b.cols <= a.cols ? 0 : static_cast<int>(a.cols)),
-        columns_(static_cast<int>(max(a.cols, first_of_b_ + b.cols))),
-        run_bits_(31 - __clz(stage_packs / columns_)) {
+  __device__ RowStream(In<T> a, In<T> b, int stages, bool aligned) : rows_(a.rows), stages_(stages), aligned_(aligned) {
+    first_of_b_ = a.data == b.data && a.ld == b.ld && b.cols <= a.cols ? 0 : static_cast<int>(a.cols);
+    columns_ = static_cast<int>(max(a.cols, first_of_b_ + b.cols));
+    run_bits_ = 31 - __clz(stage_packs / columns_);
     const int column = threadIdx.x;
     if (column < columns_) starts()[column] = column < a.cols ? &a(0, column) : &b(0, column - a.cols);
     __syncthreads();

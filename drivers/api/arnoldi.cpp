@@ -51,9 +51,10 @@ ArnoldiDecomposition decompose(const Operator& a, const core::Operator<T>& typed
           process.start(0, direction);
         else
           process.start(0);
-        process.extend(apply, 0, h);
+        process.extend(apply, 0, steps, h);
       });
   detail::note_strict(options, "products with single vectors", report);
+  typed.list_warnings(report.warnings);
   std::optional<double> orthogonality;
   if (options.check) {
     const core::ArnoldiErrors errors = core::arnoldi_errors(apply, process.basis(), h);

@@ -8,6 +8,8 @@
 #include "graphs/cholesky.hpp"
 #include "graphs/cholesky_check.hpp"
 #include "graphs/entrywise.hpp"
+#include "graphs/operators/exact.hpp"
+#include "graphs/solvers/direct.hpp"
 #include "tasks/sum.hpp"
 
 namespace starla {
@@ -56,6 +58,7 @@ template <class T> class Factorisation {
       core::shift(a_, jitter);
       warnings_.push_back(fmt::format("a jitter of {} was added to the diagonal", jitter));
     }
+    diagonal_ = core::diagonal_of(a_);
     if (options.check) check_.emplace(a_, norm + jitter, options.seed);
   }
 
@@ -63,6 +66,8 @@ template <class T> class Factorisation {
 
   Report factor() {
     Report report = run(detail::Operands().output(a_, Part::lower), 0, [] {});
+    if (is_nearly_singular())
+      report.warnings.push_back(fmt::format("the matrix may be singular: {}", core::nearly_singular));
     if (check_) report.check = Check{check_->of_factor(a_)};
     return report;
   }
@@ -84,6 +89,9 @@ template <class T> class Factorisation {
 
     Report report = run(detail::Operands().input(b).output(b), core::volume(a_.rows(), a_.rows(), b.cols()),
                         [&] { core::solve(a_, b, math_); });
+    if (is_nearly_singular())
+      throw core::NumericalError(
+          fmt::format("{} is singular in {}: {}", name_, io::name_of(precision), core::nearly_singular));
     const long double norm = vet_result(b, "solution", report);
     if (check_) report.check = Check{check_->of_solution(b, norm, *remembered)};
     return {std::move(right_side), std::move(report)};
@@ -100,18 +108,27 @@ template <class T> class Factorisation {
 
   double cube() const { return core::volume(a_.rows(), a_.rows(), a_.rows()); }
 
+  /// Positive pivots do not rule that out.
+  bool is_nearly_singular() {
+    if (!is_nearly_singular_) is_nearly_singular_ = core::is_nearly_singular(a_, diagonal_, options_.seed);
+    return *is_nearly_singular_;
+  }
+
   /// Returns the Frobenius norm.
   long double validate() const {
     if (a_.rows() != a_.cols())
-      throw std::invalid_argument(fmt::format("{} is {}x{}, not square", name_, a_.rows(), a_.cols()));
+      throw detail::NotPositiveDefinite(Error::Kind::input,
+                                        fmt::format("{} is {}x{}, not square", name_, a_.rows(), a_.cols()));
     const core::Findings entries = core::survey(a_);
     detail::require_finite(entries, name_, precision);
     const core::Findings gaps = core::asymmetry(a_);
     if (!core::is_nearly_hermitian<T>(gaps.squares.root(), entries.squares.root())) {
-      throw std::invalid_argument(fmt::format(
-          "{0} is not {1}: the entry in row {2}, column {3} is {4:.3g} away from {5}that in row {3}, column {2}", name_,
-          core::is_complex<T> ? "Hermitian" : "symmetric", gaps.where.row + 1, gaps.where.col + 1, 2 * gaps.worst,
-          core::is_complex<T> ? "the conjugate of " : ""));
+      throw detail::NotPositiveDefinite(
+          Error::Kind::input,
+          fmt::format(
+              "{0} is not {1}: the entry in row {2}, column {3} is {4:.3g} away from {5}that in row {3}, column {2}",
+              name_, core::is_complex<T> ? "Hermitian" : "symmetric", gaps.where.row + 1, gaps.where.col + 1,
+              2 * gaps.worst, core::is_complex<T> ? "the conjugate of " : ""));
     }
     return entries.squares.root();
   }
@@ -126,8 +143,9 @@ template <class T> class Factorisation {
     });
     if (!pivots_) pivots_ = core::read_sum(pivots);
     if (pivots_->first_failure != core::Pivots::none) {
-      throw Error(Error::Kind::numerical, fmt::format("{} is not positive definite in {}: pivot {} is not positive",
-                                                      name_, io::name_of(precision), pivots_->first_failure + 1));
+      throw detail::NotPositiveDefinite(
+          Error::Kind::numerical, fmt::format("{} is not positive definite in {}: pivot {} is not positive", name_,
+                                              io::name_of(precision), pivots_->first_failure + 1));
     }
     report.warnings.insert(report.warnings.end(), warnings_.begin(), warnings_.end());
     return report;
@@ -138,7 +156,7 @@ template <class T> class Factorisation {
     const core::Findings entries = core::survey(x);
     detail::require_no_overflow(entries, what, precision);
     const long double spread = static_cast<long double>(pivots_->largest) / pivots_->smallest;
-    if (spread * spread * core::epsilon < T >> 1) {
+    if (1 < spread * spread * core::epsilon<T>) {
       report.warnings.push_back(fmt::format(
           "the condition number is at least {:.1e}, so the {} may have no correct digit", spread * spread, what));
     }
@@ -152,6 +170,8 @@ template <class T> class Factorisation {
   core::Math math_;
   std::optional<core::CholeskyCheck<T>> check_;
   std::optional<core::Pivots> pivots_;
+  core::Numbers diagonal_;
+  std::optional<bool> is_nearly_singular_;
   bool is_cleared_ = false;
 };
 
@@ -217,7 +237,7 @@ MatrixResult Cholesky::solve(Matrix b) const {
   return data_->use([&](auto& factorisation) { return factorisation.solve(std::move(b)); });
 }
 
-MatrixResult solve(Matrix a, Matrix b, const Options& options, double jitter) {
+MatrixResult cholesky_solve(Matrix a, Matrix b, const Options& options, double jitter) {
   require_solvable(a, b);
   return detail::call(Internals::of(a).runtime, [&] {
     return std::visit([&](auto&& factorisation) { return factorisation.solve(std::move(b)); },

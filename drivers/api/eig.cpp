@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "drivers/api/operator_internals.hpp"
-#include "graphs/krylov/eigenpairs.hpp"
+#include "graphs/krylov/by_rule.hpp"
 
 namespace starla {
 namespace {
@@ -32,43 +32,75 @@ Matrix eigenvectors(const Operator& a, const core::Eigenpairs<T>& found, const s
   return has_pairs ? gathered(core::Complex<core::Real<T>>{}) : gathered(T{});
 }
 
-template <class T>
-Eigenpairs solve(const Operator& a, const core::Operator<T>& typed, const core::EigenGoal& goal, bool vectors,
-                 const Options& options) {
-  const long double gain = core::typical_gain(typed, options.seed);
-  core::Eigenpairs<T> found;
-  Eigenpairs result;
-  result.report = detail::operands_of(typed).run(goal.hermitian ? "lanczos" : "arnoldi", options, 0, [&] {
-    if (goal.count > 0) found = core::eigenpairs(typed, gain, goal);
-  });
-  detail::note_strict(options, "products with single vectors", result.report);
+/// Appends a pair, and returns its residual over its bound.
+double add_pair(Eigenpairs& result, core::Number value, double residual, double bound) {
+  if (!std::isfinite(std::abs(value))) throw core::NumericalError("an eigenvalue overflows f64");
+  result.values.push_back(value);
+  result.residuals.push_back(residual);
+  result.pair_converged.push_back(residual <= bound);
+  result.converged = result.converged && residual <= bound;
+  return residual == 0 ? 0 : residual / bound;
+}
 
+/// These return the worst such ratio.
+template <class T>
+double take_pairs(const Operator& a, const core::RuledPairs<T>& found, bool vectors, Eigenpairs& result) {
+  double ratio = 0;
+  for (std::size_t k = 0; k < found.values.size(); ++k)
+    ratio = std::max(ratio, add_pair(result, found.values[k], found.residuals[k], found.bounds[k]));
+  if (!vectors) return ratio;
+  const auto& runtime = detail::Internals::of(a).runtime;
+  const bool is_real =
+      std::ranges::all_of(found.vectors.numbers(), [](core::Number entry) { return entry.imag() == 0; });
+  result.vectors = is_real
+                       ? detail::matrix_of(runtime, core::HostMatrix<T>::copy_of(found.vectors.view()), a.precision())
+                       : detail::matrix_of(runtime, found.vectors, io::precision_for<core::Complex<core::Real<T>>>);
+  return ratio;
+}
+
+template <class T>
+double take_pairs(const Operator& a, const core::Eigenpairs<T>& found, const core::EigenGoal& goal, bool vectors,
+                  Eigenpairs& result) {
   std::vector<Index> order(found.values.size());
   std::iota(order.begin(), order.end(), 0);
   const core::Score score = core::score_for(goal.which);
   std::stable_sort(order.begin(), order.end(),
                    [&](Index x, Index y) { return score(found.values[x]) > score(found.values[y]); });
   order.resize(goal.count);
+  result.converged = found.finished || goal.count == 0;
   double ratio = 0;
-  for (const Index k : order) {
-    if (!std::isfinite(std::abs(found.values[k]))) throw core::NumericalError("an eigenvalue overflows f64");
-    result.values.push_back(found.values[k]);
-    result.residuals.push_back(found.residuals[k]);
-    result.pair_converged.push_back(found.residuals[k] <= found.bounds[k]);
-    if (found.residuals[k] != 0) ratio = std::max(ratio, found.residuals[k] / found.bounds[k]);
-  }
-  result.converged = (found.finished || goal.count == 0) && std::ranges::count(result.pair_converged, false) == 0;
+  for (const Index k : order)
+    ratio = std::max(ratio, add_pair(result, found.values[k], found.residuals[k], found.bounds[k]));
   result.products = found.products;
   result.restarts = found.restarts;
   result.filter_degree = found.filter_degree;
   if (vectors)
     result.vectors =
         goal.count > 0 ? eigenvectors(a, found, order) : detail::matrix_of(a, core::Vectors<T>({a.rows(), 0}, 1));
-  if (options.check) result.report.check = Check{ratio};
   if (found.is_interior) {
     result.report.warnings.emplace_back(
         "the smallest magnitudes may lie inside the spectrum, where a Krylov method can miss some");
   }
+  return ratio;
+}
+
+template <class T>
+Eigenpairs solve(const Operator& a, const core::Operator<T>& typed, const core::EigenGoal& goal, const EigOptions& eig,
+                 const Options& options) {
+  const long double gain = core::typical_gain(typed, options.seed);
+  std::optional<core::RuledPairs<T>> ruled;
+  core::Eigenpairs<T> found;
+  Eigenpairs result{.converged = true};
+  result.report = detail::operands_of(typed).run(goal.hermitian ? "lanczos" : "arnoldi", options, 0, [&] {
+    if (goal.count > 0 && eig.method == EigMethod::automatic) ruled = core::eigenpairs_by_rule(typed, goal);
+    if (goal.count > 0 && !ruled) found = core::eigenpairs(typed, gain, goal);
+  });
+  if (ruled) result.report.method = typed.traits().name;
+  detail::note_strict(options, "products with single vectors", result.report);
+  typed.list_warnings(result.report.warnings);
+  const double ratio =
+      ruled ? take_pairs(a, *ruled, eig.vectors, result) : take_pairs(a, found, goal, eig.vectors, result);
+  if (options.check) result.report.check = Check{ratio};
   return result;
 }
 
@@ -76,12 +108,14 @@ Eigenpairs solve(const Operator& a, const core::Operator<T>& typed, const core::
 
 Eigenpairs eig(const Operator& a, const EigOptions& eig, const Options& options) {
   detail::require_square(a);
-  const core::EigenGoal goal{.count = eig.count.value_or(std::min<Index>(a.rows(), 6)),
-                             .which = static_cast<core::Which>(eig.which),
-                             .hermitian = a.is_hermitian() && eig.method != EigMethod::arnoldi,
-                             .tolerance = detail::tolerance_for(eig.tolerance, a.precision()),
-                             .max_restarts = eig.max_restarts,
-                             .seed = options.seed};
+  const core::EigenGoal goal{
+      .count = eig.count.value_or(std::min<Index>(a.rows(), 6)),
+      .which = static_cast<core::Which>(eig.which),
+      .hermitian = a.is_hermitian() && eig.method != EigMethod::arnoldi,
+      .tolerance = detail::tolerance_for(
+          eig.tolerance, io::with_type(a.precision(), []<class T>(T) { return core::default_tolerance<T>; })),
+      .max_restarts = eig.max_restarts,
+      .seed = options.seed};
   if (goal.count < 0 || goal.count > a.rows()) {
     throw Error(Error::Kind::input, fmt::format("{} eigenvalues were asked for, and an operator of order {} has {}",
                                                 goal.count, a.rows(), a.rows()));
@@ -91,7 +125,7 @@ Eigenpairs eig(const Operator& a, const EigOptions& eig, const Options& options)
     throw Error(Error::Kind::input,
                 fmt::format("Lanczos needs a Hermitian operator, and {} is not", detail::Internals::of(a).name));
   }
-  return detail::call(a, [&](const auto& typed) { return solve(a, typed, goal, eig.vectors, options); });
+  return detail::call(a, [&](const auto& typed) { return solve(a, typed, goal, eig, options); });
 }
 
 }  // namespace starla

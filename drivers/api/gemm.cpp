@@ -12,17 +12,6 @@ namespace {
 
 using detail::Internals;
 
-core::Complex<double> scalar(const char* name, std::complex<double> value, Precision precision) {
-  const core::Complex<double> number(value.real(), value.imag());
-  if (!io::with_type(io::arithmetic_of(precision),
-                     [&]<class T>(T) { return core::is_finite(core::convert<T>(number)); })) {
-    throw std::invalid_argument(fmt::format("{} is not finite in {}", name, io::name_of(io::arithmetic_of(precision))));
-  }
-  if (number.im != 0 && !io::is_complex(precision))
-    throw std::invalid_argument(fmt::format("{} is complex, and the matrices are real", name));
-  return number;
-}
-
 /// The shape of op(A)·B.
 core::Shape product_shape(const Matrix& a, const Matrix& b, bool adjoint_a) {
   const auto [rows, inner] = core::Shape{a.rows(), a.cols()}.under(adjoint_a ? core::Op::adjoint : core::Op::none);
@@ -52,8 +41,8 @@ Report compute(const Matrix& a, const Matrix& b, const Matrix& c, const GemmOpti
   const core::Matrix<Sum>& result = detail::tiles_of<Sum>(c);
   std::vector<std::string> warnings;
   const core::Product product{.op_a = gemm.adjoint_a ? core::Op::adjoint : core::Op::none,
-                              .alpha = scalar("alpha", gemm.alpha, a.precision()),
-                              .beta = scalar("beta", gemm.beta, a.precision()),
+                              .alpha = detail::scalar_for("alpha", gemm.alpha, a.precision()),
+                              .beta = detail::scalar_for("beta", gemm.beta, a.precision()),
                               .math = detail::math_for(options, a.precision(), warnings)};
   core::require_room({left.tile_bytes() + right.tile_bytes() + result.tile_bytes()});
   const long double norm_a = finite_norm<T>(a);

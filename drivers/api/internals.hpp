@@ -27,10 +27,19 @@ struct Matrix::Data {
 
 namespace detail {
 
+/// What the in-place Cholesky graphs throw for a matrix that a more general method may take.
+struct NotPositiveDefinite : Error {
+  using Error::Error;
+};
+
 struct Internals {
   static const std::shared_ptr<core::Runtime>& of(const Runtime& runtime);
   static Matrix::Data& of(const Matrix& matrix);
   static const Operator::Data& of(const Operator& a);
+
+  template <class... Members> static Operator wrap(Members... members) {
+    return Operator(std::make_shared<Operator::Data>(std::move(members)...));
+  }
 
   using Owner = std::shared_ptr<core::Runtime>;
   /// `options` names the precision.
@@ -39,6 +48,7 @@ struct Internals {
   /// From a source that is open already.
   static Matrix load(const Owner& runtime, const io::Source& source, const MatrixOptions& options,
                      core::Tiling tiling = core::product_tiling);
+  static Matrix dense(const Operator& a, std::optional<core::Index> tile, core::Tiling tiling);
   static Operator load_operator(const Runtime& runtime, const io::Source& source, const MatrixOptions& options);
 };
 

@@ -105,8 +105,19 @@ void note_strict(const Options& options, const char* what, Report& report) {
     report.warnings.push_back(fmt::format("fast math does not apply to {}, so this run was strict", what));
 }
 
-double tolerance_for(std::optional<double> given, Precision precision) {
-  if (!given) return precision == Precision::f64 || precision == Precision::c128 ? 1e-8 : 1e-4;
+core::Complex<double> scalar_for(const char* name, std::complex<double> value, Precision precision) {
+  const core::Complex<double> number(value.real(), value.imag());
+  if (!io::with_type(io::arithmetic_of(precision),
+                     [&]<class T>(T) { return core::is_finite(core::convert<T>(number)); })) {
+    throw std::invalid_argument(fmt::format("{} is not finite in {}", name, io::name_of(io::arithmetic_of(precision))));
+  }
+  if (number.im != 0 && !io::is_complex(precision))
+    throw std::invalid_argument(fmt::format("{} is complex, and the data is real", name));
+  return number;
+}
+
+double tolerance_for(std::optional<double> given, double standard) {
+  if (!given) return standard;
   if (*given > 0 && *given < 1) return *given;
   throw Error(Error::Kind::input, fmt::format("the tolerance must lie between 0 and 1, and is {}", *given));
 }

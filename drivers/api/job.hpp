@@ -80,7 +80,8 @@ core::Math math_for(const Options& options, Precision precision, std::vector<std
 /// Warns, if `fast` was asked for, that it does not apply to `what`.
 void note_strict(const Options& options, const char* what, Report& report);
 
-/// The one that was given, if it is valid, or the default of iterative methods.
-double tolerance_for(std::optional<double> given, Precision precision);
+/// These return what was given if it is valid.
+core::Complex<double> scalar_for(const char* name, std::complex<double> value, Precision precision);
+double tolerance_for(std::optional<double> given, double standard);
 
 }  // namespace starla::detail

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "drivers/api/operator_internals.hpp"
+#include "graphs/operators/exact.hpp"
 #include "graphs/survey.hpp"
 
 namespace starla {
@@ -10,7 +11,7 @@ using detail::Internals;
 
 MatrixResult multiply(const Operator& a, core::Op op, const Matrix& x, const Options& options) {
   return detail::call(a, [&]<class T>(const core::Operator<T>& typed) -> MatrixResult {
-    constexpr core::Index widest = 512;
+    const core::Index widest = core::strip_width(typed, 512);
     const auto [rows, inner] = typed.shape().under(op);
     detail::require_operand(a, inner, x, "X");
     std::vector<std::string> warnings;
@@ -28,6 +29,7 @@ MatrixResult multiply(const Operator& a, core::Op op, const Matrix& x, const Opt
         core::copy(to, output, columns.begin);
       }
     });
+    typed.list_warnings(warnings);
     if (options.check) warnings.emplace_back("a product with an operator has no check");
     report.warnings.insert(report.warnings.end(), warnings.begin(), warnings.end());
     detail::require_no_overflow(core::survey(output), "product", a.precision());
@@ -57,13 +59,14 @@ void detail::require_operand(const Operator& a, core::Index rows, const Matrix& 
     throw std::invalid_argument(fmt::format("A is {0}x{1} and {2} is {3}x{4}, but {2} needs {5} rows", a.rows(),
                                             a.cols(), role, x.rows(), x.cols(), rows));
   }
-  if (x.precision() != a.precision()) {
+  if (io::arithmetic_of(x.precision()) != a.precision()) {
     throw std::invalid_argument(fmt::format("A is {} and {} is {}, but they need the same precision",
                                             io::name_of(a.precision()), role, io::name_of(x.precision())));
   }
   const auto& data = Internals::of(x);
   require_finite(std::visit([](const auto& tiles) { return core::survey(tiles); }, data.tiles), data.name,
                  x.precision());
+  widen_16_bits(x);
 }
 
 std::int64_t Operator::rows() const {
@@ -77,6 +80,22 @@ Precision Operator::precision() const {
 }
 bool Operator::is_hermitian() const {
   return std::visit([](const auto& typed) { return typed->is_hermitian(); }, Internals::of(*this).op);
+}
+
+bool Operator::is_positive_definite() const {
+  return std::visit([](const auto& typed) { return typed->kind() == core::Kind::definite; }, Internals::of(*this).op);
+}
+
+Matrix Operator::dense() const { return Internals::dense(*this, {}, core::product_tiling); }
+
+Matrix Internals::dense(const Operator& a, std::optional<core::Index> tile, core::Tiling tiling) {
+  return detail::call(a, [&]<class T>(const core::Operator<T>& typed) {
+    Matrix matrix = zeros(of(a).runtime, typed.shape(), {a.precision(), tile}, tiling);
+    of(matrix).name = of(a).name;
+    core::write_dense(typed, core::Op::none, detail::tiles_of<T>(matrix));
+    detail::require_no_overflow(core::survey(detail::tiles_of<T>(matrix)), "operator", a.precision());
+    return matrix;
+  });
 }
 
 MatrixResult Operator::apply(const Matrix& x, const Options& options) const {

@@ -97,7 +97,8 @@ Operator::Operator(Matrix dense) {
       detail::require_finite(entries, data.name, dense.precision());
       const bool hermitian = a.rows() == a.cols() &&
                              core::is_nearly_hermitian<T>(core::asymmetry(a).squares.root(), entries.squares.root());
-      data_ = std::make_shared<Data>(data.runtime, core::dense_operator(a, hermitian), data.name);
+      data_ = std::make_shared<Data>(
+          data.runtime, core::dense_operator(a, hermitian ? core::Kind::hermitian : core::Kind::general), data.name);
     });
   });
 }
@@ -151,7 +152,7 @@ Operator Operator::of(const Runtime& runtime, std::int64_t rows, std::int64_t co
     const core::OperatorPtr<Core> user = std::make_shared<core::UserOperator<Core>>(
         core::Shape{rows, cols}, products.hermitian,
         core::UserProducts<Core>{adapted(std::move(products.cpu)), adapted(std::move(products.cuda))});
-    return Operator(std::make_shared<Data>(Internals::of(runtime), user, "the operator"));
+    return Operator(std::make_shared<Data>(Internals::of(runtime), user, detail::unnamed));
   });
 }
 

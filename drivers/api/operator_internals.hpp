@@ -1,6 +1,8 @@
 // What stands behind Operator. Not installed.
 #pragma once
 
+#include <set>
+
 #include "drivers/api/job.hpp"
 #include "graphs/operators/operator.hpp"
 #include "starla/operator.hpp"
@@ -24,15 +26,34 @@ struct Operator::Data {
 
 namespace detail {
 
+/// The name of one that has no other.
+constexpr auto unnamed = "the operator";
+
+template <class T> const core::OperatorPtr<T>& core_of(const Operator& a) {
+  return std::get<core::OperatorPtr<T>>(Internals::of(a).op);
+}
+
+template <class T> Operator operator_of(const Internals::Owner& runtime, core::OperatorPtr<T> a) {
+  return Internals::wrap(runtime, std::move(a), unnamed);
+}
+
 /// work(the operator in its own type), as detail::call runs it.
 template <class F> auto call(const Operator& a, F&& work) {
   const auto& data = Internals::of(a);
-  return call(data.runtime, [&] { return std::visit([&](const auto& typed) { return work(*typed); }, data.op); });
+  return call(data.runtime, [&] {
+    try {
+      return std::visit([&](const auto& typed) { return work(*typed); }, data.op);
+    } catch (const core::NumericalError& error) {
+      throw core::NumericalError(data.name == unnamed ? error.what() : data.name + ": " + error.what());
+    }
+  });
 }
 
 template <class T> Operands operands_of(const core::Operator<T>& a) {
   std::vector<core::Handle*> tiles;
   a.list_tiles(tiles);
+  std::set<core::Handle*> seen;
+  std::erase_if(tiles, [&](core::Handle* tile) { return !seen.insert(tile).second; });
   return Operands().input(tiles);
 }
 

@@ -4,6 +4,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include "drivers/cli/expression.hpp"
 #include "drivers/io/numbers.hpp"
 #include "drivers/io/source.hpp"
 
@@ -83,6 +84,14 @@ class Command {
         "--tol", help, "a positive number under 1", [](double x) { return x > 0 && x < 1; }, a_.tolerance);
   }
 
+  Command& iterations() {
+    return integer("--max-iterations", "Default: 10 times the order, within 1000 and 50000", 1, a_.max_iterations);
+  }
+  Command& probes() {
+    integer("--probes", "Products with vectors: so many without --tol, and at most so many with it", 2, a_.probes);
+    return choice<Probe>("--probe", "Default: rademacher", {"rademacher", "normal"}, a_.probe);
+  }
+
   Command& machine() {
     const auto size = [&](const char* flag, const char* help, std::optional<std::int64_t>& target) {
       option(flag, "SIZE", help, [=, &target](const std::string& text) { target = parse_size(flag, text); });
@@ -97,9 +106,23 @@ class Command {
 
   /// What every computing command has, after its own options.
   void computes(int least_inputs, int most_inputs, const char* result) {
-    app_.add_option("INPUT", a_.inputs, "A .mtx, .mtx.gz or .npy file, or a generator such as gen:spd:1000")
+    app_.add_option("INPUT", a_.inputs,
+                    "A .mtx, .mtx.gz or .npy file, a generator such as gen:spd:1000, or an expression such as "
+                    "'kron(A,B) + 0.1*I'")
         ->required()
         ->expected(least_inputs, most_inputs);
+    const auto bind = [&lets = a_.lets](const std::vector<std::string>& bindings) {
+      for (const std::string& binding : bindings) {
+        const std::string name = binding.substr(0, binding.find('='));
+        if (!is_name(name) || name == "I" || name.size() + 1 >= binding.size())
+          refuse(fmt::format("--let {} is not NAME=INPUT, with a name other than I", binding));
+        if (!lets.emplace(name, binding.substr(name.size() + 1)).second)
+          refuse(fmt::format("--let binds {} twice", name));
+      }
+    };
+    app_.add_option_function<std::vector<std::string>>("--let", bind, "Bind a name for expressions")
+        ->type_name("NAME=INPUT")
+        ->allow_extra_args(false);
     if (result != nullptr) output("--out", result, a_.out);
     flag("--check", "Compute a scaled residual, and fail if it is too large", a_.options.check);
     choice<Precision>("--precision", "Default: the input's own",
@@ -121,17 +144,18 @@ class Command {
 
 void add_commands(CLI::App& app, Arguments& a) {
   const auto command = [&](const char* name, const char* help) { return Command(app, a, name, help); };
-  constexpr auto unused = "Relative tolerance; a direct method has no use for it";
   command("cholesky", "Factor a positive definite A as L L^H").jitter().computes(1, 1, "L");
   command("inverse", "Invert a positive definite A").jitter().computes(1, 1, "the inverse");
-  command("solve", "Solve A X = B for a positive definite A")
-      .method({"auto", "cholesky"})
-      .tolerance(unused)
+  command("solve", "Solve A X = B, by least squares for a tall A")
+      .method({"auto", "cholesky", "qr", "cg", "gmres"})
+      .tolerance("Of the residual over B (default for iterations: 1e-8 in FP64, 1e-4 in FP32)")
+      .iterations()
       .jitter()
       .computes(2, 2, "X");
-  command("logdet", "The log-determinant of a positive definite A")
-      .method({"auto", "cholesky"})
-      .tolerance(unused)
+  command("logdet", "The logarithm of |det A|, and its sign")
+      .method({"auto", "cholesky", "qr", "slq"})
+      .tolerance("Of two standard errors over an estimate (default: 1e-2)")
+      .iterations()
       .jitter()
       .computes(1, 1, nullptr);
   command("svd", "The singular values of A").method({"auto", "two-stage"}).computes(1, 1, "the values");
@@ -153,6 +177,18 @@ void add_commands(CLI::App& app, Arguments& a) {
       .integer("--max-restarts", "Default: 1000", 0, a.eig.max_restarts)
       .output("--out-vectors", "the eigenvectors", a.out_vectors)
       .computes(1, 1, "the values");
+  command("trace", "The trace of A, exact or estimated")
+      .method({"auto", "exact", "hutchinson", "hutch++", "xtrace"})
+      .tolerance("Of two standard errors over the trace (default: 1e-2)")
+      .probes()
+      .computes(1, 1, nullptr);
+  command("diag", "A diagonal of A, exact or estimated")
+      .integer("--offset", "Take the entries (i, i + N)", -std::numeric_limits<core::Index>::max(), a.offset)
+      .method({"auto", "exact", "hutchinson", "hutch++", "xtrace", "xdiag"})
+      .tolerance("Of the standard errors over the diagonal, in the 2-norm (default: 1e-2)")
+      .probes()
+      .output("--out-errors", "the standard errors", a.out_vectors)
+      .computes(1, 1, "the diagonal");
   command("info", "Show the build, the workers and the machine").machine();
 }
 
@@ -183,8 +219,16 @@ std::optional<Arguments> parse_arguments(int count, char** words) {
 
   std::vector<std::string> commands;
   for (const CLI::App* command : app.get_subcommands({})) commands.push_back(command->get_name());
+  // CLI11 takes the words backwards. A space keeps it from reading an expression such as -A as a flag.
+  std::vector<std::string> backwards(std::reverse_iterator(words + count), std::reverse_iterator(words + 1));
+  const bool has_names =
+      std::ranges::any_of(backwards, [](const std::string& word) { return word.starts_with("--let"); });
+  for (std::string& word : backwards) {
+    if (has_names && word.size() > 1 && word[0] == '-' && word[1] != '-' && word != "-h" && !io::parse_real(word))
+      word.insert(0, " ");
+  }
   try {
-    app.parse(count, words);
+    app.parse(backwards);
   } catch (const CLI::Success& request) {
     app.exit(request);
     return std::nullopt;
@@ -199,6 +243,9 @@ std::optional<Arguments> parse_arguments(int count, char** words) {
                        fmt::join(commands, ", ")));
   }
   a.command = app.get_subcommands().front()->get_name();
+  for (std::string& input : a.inputs) {
+    if (input.starts_with(" -")) input.erase(0, 1);
+  }
   a.options.seed = a.matrix.seed;
   return a;
 }

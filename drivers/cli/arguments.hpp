@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -11,6 +12,7 @@ namespace starla::cli {
 struct Arguments {
   std::string command;
   std::vector<std::string> inputs;
+  std::map<std::string, std::string> lets;
   std::string out, out_vectors;
   RuntimeOptions runtime;
   MatrixOptions matrix;
@@ -21,7 +23,9 @@ struct Arguments {
   bool adjoint_a = false;
   double alpha = 1;
   std::optional<double> beta;
-  std::optional<std::int64_t> steps;
+  std::optional<std::int64_t> steps, max_iterations, probes;
+  Probe probe = Probe::rademacher;
+  std::int64_t offset = 0;
   EigOptions eig;
   std::optional<int> repeat;
   bool json = false, quiet = false;

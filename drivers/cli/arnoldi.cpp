@@ -5,7 +5,7 @@ namespace starla::cli {
 
 void run_arnoldi(const Arguments& arguments) {
   Run run(arguments);
-  const Operator a = run.operator_input(0);
+  const Operator a = run.inputs().op(0);
   const std::int64_t steps = arguments.steps.value_or(std::min<std::int64_t>(a.rows(), 30));
   const ArnoldiDecomposition result = run.compute([&](const Options& options) { return arnoldi(a, steps, options); });
   run.save(result.q, arguments.out_vectors);

@@ -6,7 +6,7 @@ namespace starla::cli {
 void run_cholesky(const Arguments& arguments) {
   Run run(arguments);
   const Cholesky factor =
-      run.compute([&](const Options& options) { return Cholesky(run.input(0), options, arguments.jitter); });
+      run.compute([&](const Options& options) { return Cholesky(run.inputs().matrix(0), options, arguments.jitter); });
   if (run.should_write(arguments.out)) factor.lower().save(arguments.out);
   run.finish({{"logdet", factor.logdet()}});
 }

@@ -13,6 +13,8 @@ void run_svd(const Arguments& arguments);
 void run_gemm(const Arguments& arguments);
 void run_arnoldi(const Arguments& arguments);
 void run_eig(const Arguments& arguments);
+void run_trace(const Arguments& arguments);
+void run_diag(const Arguments& arguments);
 void run_info(const Arguments& arguments);
 
 }  // namespace starla::cli

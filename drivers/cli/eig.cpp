@@ -22,7 +22,7 @@ std::string why_unconverged(const Eigenpairs& result) {
 
 void run_eig(const Arguments& arguments) {
   Run run(arguments);
-  const Operator a = run.operator_input(0);
+  const Operator a = run.inputs().op(0);
   EigOptions wanted = arguments.eig;
   wanted.method = static_cast<EigMethod>(arguments.method);
   wanted.tolerance = arguments.tolerance;

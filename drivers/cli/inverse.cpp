@@ -6,7 +6,7 @@ namespace starla::cli {
 void run_inverse(const Arguments& arguments) {
   Run run(arguments);
   const MatrixResult result =
-      run.compute([&](const Options& options) { return inverse(run.input(0), options, arguments.jitter); });
+      run.compute([&](const Options& options) { return inverse(run.inputs().matrix(0), options, arguments.jitter); });
   run.save(result.matrix, arguments.out);
   run.finish();
 }

@@ -15,9 +15,12 @@ std::string complex_number(const Json& pair) {
 
 std::string readable(const std::string& key, const Json& value) {
   if (value.is_string()) return value.get<std::string>();
+  if (value.is_null()) return "unknown";
+  if (value.is_array() && (key == "trace" || key == "sign")) return complex_number(value);
   if (value.is_boolean()) return value.get<bool>() ? "yes" : "no";
   if (value.is_number() && key.find("bytes") != std::string::npos) return core::format_bytes(value.get<double>());
-  const bool is_rough = key.ends_with("seconds") || key == "ratio" || key == "residuals" || key == "orthogonality";
+  const bool is_rough = key.ends_with("seconds") || key == "ratio" || key.starts_with("residual") ||
+                        key == "standard_error" || key == "orthogonality";
   if (value.is_number_float()) return fmt::format("{:.{}g}", value.get<double>(), is_rough ? 3 : 15);
   if (!value.is_structured()) return value.dump();
 
@@ -39,7 +42,7 @@ std::string readable(const std::string& key, const Json& value) {
 
 Json as_pairs(const std::vector<std::complex<double>>& values) {
   Json pairs = Json::array();
-  for (const std::complex<double> value : values) pairs.push_back({value.real(), value.imag()});
+  for (const std::complex<double> value : values) pairs.push_back(as_pair(value));
   return pairs;
 }
 

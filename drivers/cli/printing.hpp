@@ -7,7 +7,8 @@ namespace starla::cli {
 
 using Json = nlohmann::ordered_json;
 
-/// Each as [re, im].
+/// As [re, im].
+inline Json as_pair(std::complex<double> value) { return {value.real(), value.imag()}; }
 Json as_pairs(const std::vector<std::complex<double>>& values);
 
 /// Prints a result as JSON, or as a table for people with its warnings on standard error.

@@ -9,14 +9,6 @@ namespace {
 
 using detail::Internals;
 
-/// The narrowest precision that holds both.
-Precision common_precision(Precision a, Precision b) {
-  if (a == b) return a;
-  const bool wide = a == Precision::f64 || a == Precision::c128 || b == Precision::f64 || b == Precision::c128;
-  if (io::is_complex(a) || io::is_complex(b)) return wide ? Precision::c128 : Precision::c64;
-  return wide ? Precision::f64 : Precision::f32;
-}
-
 double median(std::vector<double> values) {
   std::sort(values.begin(), values.end());
   return (values[values.size() / 2] + values[(values.size() - 1) / 2]) / 2;
@@ -25,7 +17,7 @@ double median(std::vector<double> values) {
 }  // namespace
 
 Run::Run(const Arguments& arguments, std::size_t first_sum)
-    : arguments_(arguments), first_sum_(first_sum), runtime_(arguments.runtime), matrix_options_(arguments.matrix) {
+    : arguments_(arguments), runtime_(arguments.runtime), inputs_(runtime_, arguments, first_sum) {
   if (!arguments.quiet && runtime_.rank() == 0) progress_.emplace(*Internals::of(runtime_), arguments.command);
   if (!arguments.out.empty() && arguments.out == arguments.out_vectors) {
     throw Error(Error::Kind::input, fmt::format("two results cannot both be written to {}", arguments.out));
@@ -33,22 +25,13 @@ Run::Run(const Arguments& arguments, std::size_t first_sum)
   for (const std::string& path : {arguments.out, arguments.out_vectors}) {
     if (!path.empty()) detail::call(Internals::of(runtime_), [&] { io::require_writable(path); });
   }
-  std::optional<Precision>& shared = matrix_options_.precision;
-  for (const std::string& input : arguments.inputs) {
-    const Precision own = sources_.emplace_back(detail::open(runtime_, input, arguments.matrix.seed))->precision;
-    const bool is_settled = sources_.size() > first_sum && io::arithmetic_of(own) == io::arithmetic_of(*shared);
-    if (!arguments.matrix.precision && !is_settled) shared = common_precision(shared.value_or(own), own);
-  }
 }
 
-Matrix Run::input(std::size_t index, core::Tiling tiling) const {
-  MatrixOptions options = matrix_options_;
-  if (index >= first_sum_) options.precision = io::arithmetic_of(*options.precision);
-  return Internals::load(Internals::of(runtime_), *sources_.at(index), options, tiling);
-}
-
-Operator Run::operator_input(std::size_t index) const {
-  return Internals::load_operator(runtime_, *sources_.at(index), matrix_options_);
+Operator Run::jittered_operator() {
+  Operator a = inputs_.op(0);
+  if (arguments_.jitter == 0) return a;
+  warnings_.push_back(fmt::format("a jitter of {} was added to the diagonal", arguments_.jitter));
+  return a + arguments_.jitter * Operator::identity(runtime_, a.rows(), a.precision());
 }
 
 void Run::save(const Matrix& matrix, const std::string& path) const {
@@ -58,7 +41,7 @@ void Run::save(const Matrix& matrix, const std::string& path) const {
 void Run::save(const std::vector<std::complex<double>>& values, const std::string& path) const {
   if (!should_write(path)) return;
   std::vector<double> reals;
-  bool is_wide = *matrix_options_.precision == Precision::f64 || *matrix_options_.precision == Precision::c128;
+  bool is_wide = inputs_.precision() == Precision::f64 || inputs_.precision() == Precision::c128;
   for (const std::complex<double> value : values) {
     is_wide = is_wide || std::abs(value) > std::numeric_limits<float>::max();
     if (value.imag() == 0) reals.push_back(value.real());
@@ -73,10 +56,13 @@ void Run::save(const std::vector<std::complex<double>>& values, const std::strin
 
 void Run::finish(const Json& keys) {
   progress_.reset();
+  for (const auto& more : {warnings_, inputs_.warnings()})
+    report_.warnings.insert(report_.warnings.end(), more.begin(), more.end());
+  std::erase(report_.warnings, failure_);
   Json result = {{"command", arguments_.command},
                  {"method", report_.method},
-                 {"shape", {sources_.front()->shape.rows, sources_.front()->shape.cols}},
-                 {"precision", io::name_of(*matrix_options_.precision)},
+                 {"shape", {inputs_.shape().rows, inputs_.shape().cols}},
+                 {"precision", io::name_of(inputs_.precision())},
                  {"math", arguments_.options.math == Math::fast ? "fast" : "strict"}};
   if (arguments_.jitter > 0) result["jitter"] = arguments_.jitter;
   result.update(keys);

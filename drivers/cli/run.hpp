@@ -4,24 +4,27 @@
 #include <algorithm>
 #include <chrono>
 
-#include "drivers/api/internals.hpp"
-#include "drivers/cli/arguments.hpp"
+#include "drivers/cli/inputs.hpp"
 #include "drivers/cli/printing.hpp"
 #include "drivers/cli/progress_bar.hpp"
 
 namespace starla::cli {
+
+/// Whether its trace and determinant are real, and so are printed as numbers rather than pairs.
+inline bool has_real_invariants(const Operator& a) { return !io::is_complex(a.precision()) || a.is_hermitian(); }
 
 class Run {
  public:
   /// Starts the runtime and opens the inputs. Those from `first_sum` on hold sums, so they never have 16 bits.
   explicit Run(const Arguments& arguments, std::size_t first_sum = std::numeric_limits<std::size_t>::max());
 
-  /// A fresh copy of an input, in the precision that all of them share.
-  Matrix input(std::size_t index, core::Tiling tiling = core::product_tiling) const;
-  Operator operator_input(std::size_t index) const;
+  Inputs& inputs() { return inputs_; }
+  /// The first input, plus the jitter on its diagonal.
+  Operator jittered_operator();
 
   /// The result of `compute(options)`, which it repeats on request. Only the last run is checked.
   template <class F> auto compute(F algorithm) {
+    seconds_.clear();
     Options unchecked = arguments_.options;
     unchecked.check = false;
     for (int run = 0; run < arguments_.repeat.value_or(0); ++run) {
@@ -32,6 +35,18 @@ class Run {
     report_ = report_of(result);
     seconds_.push_back(report_.seconds);
     return result;
+  }
+
+  /// The same for a Cholesky graph that overwrites a dense input. Nothing, if `--method` or the matrix calls for the
+  /// general solver, which works on a copy.
+  template <class F> auto compute_in_place(bool is_forced, F algorithm) -> std::optional<decltype(compute(algorithm))> {
+    if (is_forced ? inputs_.is_expression(0) : arguments_.method != 0 || !inputs_.is_dense(0)) return std::nullopt;
+    try {
+      return compute(algorithm);
+    } catch (const detail::NotPositiveDefinite&) {
+      if (is_forced) throw;
+      return std::nullopt;
+    }
   }
 
   /// Has finish() throw this, once it has printed the result. No file is written.
@@ -51,11 +66,10 @@ class Run {
 
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   const Arguments& arguments_;
-  std::size_t first_sum_;
   Runtime runtime_;
+  Inputs inputs_;
   std::optional<ProgressBar> progress_;
-  std::vector<std::unique_ptr<io::Source>> sources_;
-  MatrixOptions matrix_options_;
+  std::vector<std::string> warnings_;
   std::vector<double> seconds_;
   Report report_;
   std::string failure_;

@@ -76,10 +76,10 @@ template <class T> void Arnoldi<T>::start(Index column, const Vectors<T>& direct
   orthonormalise(column, unused_.front());
 }
 
-template <class T> void Arnoldi<T>::extend(const Apply<T>& apply, Index first, HostMatrix<Wide<T>>& h) {
+template <class T> void Arnoldi<T>::extend(const Apply<T>& apply, Index first, Index end, HostMatrix<Wide<T>>& h) {
   // Steps after a breakdown work on zeros and are taken again, so batches start small after one.
-  for (Index batch = steps(); first < steps(); batch = std::min(2 * batch, steps())) {
-    const Index last = std::min(steps(), first + batch);
+  for (Index batch = steps(); first < end; batch = std::min(2 * batch, steps())) {
+    const Index last = std::min(end, first + batch);
     for (Index j = first; j < last; ++j) {
       apply(latest_, next_);
       orthonormalise(j + 1, h_.block({0, j}, {steps() + 1, 1}));

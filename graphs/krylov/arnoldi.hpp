@@ -23,8 +23,8 @@ template <class T> class Arnoldi {
   /// Makes a column of Q of `direction`, or of a random vector, orthonormal to the columns before.
   void start(Index column);
   void start(Index column, const Vectors<T>& direction);
-  /// Takes the steps from column `first` on, waits for them, and sets those columns of H.
-  void extend(const Apply<T>& apply, Index first, HostMatrix<Wide<T>>& h);
+  /// Takes the steps from column `first` up to `end`, waits for them, and sets those columns of H.
+  void extend(const Apply<T>& apply, Index first, Index end, HostMatrix<Wide<T>>& h);
   /// The first columns of Q := Q·Z. The latest vector follows them, ready for extend().
   void restart(const HostMatrix<Wide<T>>& z);
   /// Makes room for more steps, and keeps the columns up to `last`.
@@ -43,12 +43,6 @@ template <class T> class Arnoldi {
   Tile<Wide<T>> h_;
   Sums first_, second_, unused_;  ///< one of each for a block of rows
 };
-
-/// A power of two that brings an operator of this gain near 1.
-template <class T> double unit_scale(long double gain) {
-  constexpr int most = std::numeric_limits<Real<T>>::max_exponent - 2;
-  return gain > 0 ? std::ldexp(1.0, -std::clamp(std::ilogb(gain), -most, most)) : 1;
-}
 
 /// How far a decomposition is from exact, in Frobenius norms.
 struct ArnoldiErrors {

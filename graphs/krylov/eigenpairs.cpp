@@ -11,9 +11,9 @@ namespace {
 constexpr Index largest_whole_space = 3000;
 
 /// Finds the eigenpairs of scale·A, whose norm is near 1.
-template <class T> class Solver {
+template <class T> class Eigensolver {
  public:
-  Solver(const Operator<T>& a, long double gain, const EigenGoal& goal)
+  Eigensolver(const Operator<T>& a, long double gain, const EigenGoal& goal)
       : a_(a), goal_(goal), scale_(unit_scale<T>(gain)), spectrum_(goal.hermitian ? a.spectrum() : std::nullopt) {
     if (spectrum_) spectrum_ = {spectrum_->low * scale_, spectrum_->high * scale_};
     if (goal.which == Which::smallest_magnitude && spectrum_ && spectrum_->low >= 0) goal_.which = Which::smallest_real;
@@ -35,10 +35,7 @@ template <class T> class Solver {
   }
 
  private:
-  /// A value near 0 cannot have a small relative residual, so rounding errors in A set a floor.
-  double bound(Eigenvalue value) const {
-    return std::max(goal_.tolerance * std::abs(value), std::min(goal_.tolerance, 100 * epsilon<T>) * norm_);
-  }
+  double bound(Eigenvalue value) const { return residual_bound<T>(goal_, value, norm_); }
 
   Index first_basis_size() const {
     const Index n = a_.rows();
@@ -197,7 +194,7 @@ Score score_for(Which which) {
 }
 
 template <class T> Eigenpairs<T> eigenpairs(const Operator<T>& a, long double gain, const EigenGoal& goal) {
-  return Solver<T>(a, gain, goal).solve();
+  return Eigensolver<T>(a, gain, goal).solve();
 }
 
 #define INSTANTIATE(T) template Eigenpairs<T> eigenpairs(const Operator<T>&, long double, const EigenGoal&);

@@ -31,6 +31,11 @@ template <class T> struct Eigenpairs {
 
 Score score_for(Which which);
 
+/// A value near 0 cannot have a small relative residual, so rounding errors in an A of this norm set a floor.
+template <class T> double residual_bound(const EigenGoal& goal, Eigenvalue value, double norm) {
+  return std::max(goal.tolerance * std::abs(value), std::min(goal.tolerance, 100 * epsilon<T>) * norm);
+}
+
 /// `gain` is the operator's typical one. It waits for the result.
 template <class T> Eigenpairs<T> eigenpairs(const Operator<T>& a, long double gain, const EigenGoal& goal);
 

@@ -11,7 +11,7 @@ KrylovSchur<T>::KrylovSchur(Arnoldi<T>& process, Search<T> search)
       found_(Small(), true) {}
 
 template <class T> void KrylovSchur<T>::expand() {
-  process_.extend(search_.apply, kept_, h_);
+  process_.extend(search_.apply, kept_, h_.cols(), h_);
   for (Index j = kept_; j < h_.cols(); ++j) {
     double squares = 0;
     for (Index i = 0; i < h_.rows(); ++i) squares += abs_squared(h_(i, j));

@@ -1,6 +1,8 @@
 #include "graphs/operators/dense.hpp"
 
+#include "codelets/copy.hpp"
 #include "codelets/gemm.hpp"
+#include "graphs/operators/exact.hpp"
 #include "graphs/streaming.hpp"
 #include "tasks/submit.hpp"
 
@@ -9,7 +11,19 @@ namespace {
 
 template <class T> class Dense final : public Operator<T> {
  public:
-  Dense(Matrix<T> a, bool hermitian) : Operator<T>({a.shape(), a.tile_size(), hermitian}), a_(std::move(a)) {}
+  Dense(Matrix<T> a, Kind kind)
+      : Operator<T>({"dense", a.shape(), a.tile_size(), kind, false, true}), a_(std::move(a)) {}
+
+  std::optional<Numbers> diagonal(Index offset) const override { return diagonal_of(a_, offset); }
+
+  void write_columns(Op op, Index first, const Vectors<T>& y) const override {
+    stream_if_larger_than_gpu(a_.bytes(), a_.tile_bytes());
+    for (Index k = 0; k < y.blocks(); ++k) {
+      const Region whole{y.rows_of(k), {first, first + y.cols()}};
+      for (const Piece<T>& piece : pieces(a_, whole.under(op)))
+        submit({}, Copy<T>{{.op = op}}, piece.block, cut(y[k], whole, piece.region.under(op)));
+    }
+  }
 
   void list_tiles(std::vector<Handle*>& tiles) const override {
     a_.for_each_index([&](Index i, Index j) { tiles.push_back(&a_(i, j).handle()); });
@@ -18,10 +32,19 @@ template <class T> class Dense final : public Operator<T> {
  private:
   void multiply(const Action& action, const Vectors<T>& x, const Vectors<T>& y) const override {
     stream_if_larger_than_gpu(a_.bytes(), a_.tile_bytes());
+    // The fast product with signs cannot add to its result.
+    const bool is_staged = action.x_is_signs && action.math == Math::fast;
     for (Index j = 0; j < x.blocks(); ++j) {
-      const Gemm<T> step{
-          {.op_a = action.op, .alpha = action.alpha, .beta = j == 0 ? action.beta : 1, .math = action.math}};
-      for (Index i = 0; i < y.blocks(); ++i) submit({}, step, action.op == Op::none ? a_(i, j) : a_(j, i), x[j], y[i]);
+      const Complex<double> beta = j == 0 ? action.beta : 1;
+      const Vectors<T> target = is_staged && beta != 0 ? y.another() : y;
+      const Gemm<T> step{{.op_a = action.op,
+                          .alpha = action.alpha,
+                          .beta = is_staged ? 0 : beta,
+                          .math = action.math,
+                          .b_is_signs = action.x_is_signs}};
+      for (Index i = 0; i < y.blocks(); ++i)
+        submit({}, step, action.op == Op::none ? a_(i, j) : a_(j, i), x[j], target[i]);
+      if (is_staged && beta != 0) add({1, beta}, target, y);
     }
   }
 
@@ -30,8 +53,8 @@ template <class T> class Dense final : public Operator<T> {
 
 }  // namespace
 
-template <class T> OperatorPtr<T> dense_operator(Matrix<T> a, bool hermitian) {
-  return std::make_shared<Dense<T>>(std::move(a), hermitian);
+template <class T> OperatorPtr<T> dense_operator(Matrix<T> a, Kind kind) {
+  return std::make_shared<Dense<T>>(std::move(a), kind);
 }
 
 Index operator_tiling(Shape shape, Index element_bytes, std::optional<Index> given) {
@@ -49,7 +72,7 @@ Index operator_tiling(Shape shape, Index element_bytes, std::optional<Index> giv
   return checked_tile(shape, element_bytes, given.value_or(tile(count)), footprint);
 }
 
-#define INSTANTIATE(T) template OperatorPtr<T> dense_operator(Matrix<T>, bool);
+#define INSTANTIATE(T) template OperatorPtr<T> dense_operator(Matrix<T>, Kind);
 STARLA_FOR_ARITHMETIC_TYPES(INSTANTIATE)
 
 }  // namespace starla::core

@@ -2,26 +2,64 @@
 
 #include <fmt/format.h>
 
-#include "codelets/support/errors.hpp"
+#include <numeric>
+
 #include "tasks/runtime.hpp"
 
 namespace starla::core {
+
+template <class T> Operator<T>::Operator(Traits traits, Parts parts) : traits_(traits), parts_(std::move(parts)) {
+  constexpr int deepest = 256;  // rules recurse
+  for (const OperatorPtr<T>& part : parts_) depth_ = std::max(depth_, part->depth_ + 1);
+  if (depth_ > deepest) throw std::invalid_argument(fmt::format("operators nest at most {} deep", deepest));
+}
+
+template <class T> Index Operator<T>::diagonal_length(Index offset) const {
+  return std::max<Index>(offset >= 0 ? std::min(rows(), cols() - offset) : std::min(rows() + offset, cols()), 0);
+}
+
+template <class T> void Operator<T>::write_columns(Op op, Index first, const Vectors<T>& y) const {
+  const Vectors<T> units({shape().under(op).cols, y.cols()}, y.block_rows());
+  fill_units(units, first);
+  apply({.op = op}, units, y);
+}
+
+template <class T> void Operator<T>::list_tiles(std::vector<Handle*>& tiles) const {
+  for (const OperatorPtr<T>& part : parts_) part->list_tiles(tiles);
+}
+
+template <class T> void Operator<T>::list_warnings(std::vector<std::string>& warnings) const {
+  for (const OperatorPtr<T>& part : parts_) part->list_warnings(warnings);
+}
+
+template <class T> std::optional<Number> Operator<T>::trace() const {
+  const std::optional<Numbers> entries = rows() > 0 ? diagonal(0) : Numbers();
+  if (!entries) return std::nullopt;
+  const auto add = [](std::complex<long double> sum, Number entry) { return sum + std::complex<long double>(entry); };
+  return Number(std::accumulate(entries->begin(), entries->end(), std::complex<long double>(), add));
+}
+
+template <class T> void Operator<T>::approximate(double weight, Approximation<T>& sum) const {
+  const Numbers entries = diagonal(0).value_or(Numbers());
+  const double usual = entries.empty() ? static_cast<double>(typical_gain(*this, 0)) : 0;
+  for (Index k = 0; k < rows(); ++k) sum.diagonal[k] += weight * (entries.empty() ? usual : entries[k].real());
+}
 
 template <class T>
 void Operator<T>::apply(Action action, const Vectors<T>& x, const Vectors<T>& y, double shift) const {
   if (y.shape().size() == 0) return;
   if (x.rows() == 0) return action.beta == 0 ? clear(y) : add({.alpha = action.beta}, y, y);
   if (is_hermitian()) action.op = Op::none;
-  const Index block_rows = traits_.block_rows > 0 ? traits_.block_rows : y.block_rows();
+  const Index block_rows = traits_.block_rows > 0 ? traits_.block_rows : (x.rows() > y.rows() ? x : y).block_rows();
   if (!y.has_blocks_of(block_rows)) {
     const Vectors<T> product(y.shape(), block_rows);
-    apply({action.op, action.alpha, 0, action.math}, x, product, shift);
+    apply({action.op, action.alpha, 0, action.math, action.x_is_signs}, x, product, shift);
     return add({.beta = action.beta}, product, y);
   }
   if (shift == 0)
-    multiply(action, in_blocks_of(block_rows, x), y);
+    multiply(action, in_blocks_of(block_rows, x), y.with_block_rows(block_rows));
   else
-    multiply_shifted(action, shift, in_blocks_of(block_rows, x), y);
+    multiply_shifted(action, shift, in_blocks_of(block_rows, x), y.with_block_rows(block_rows));
 }
 
 template <class T>
@@ -32,12 +70,34 @@ void Operator<T>::multiply_shifted(const Action& action, double shift, const Vec
 
 template <class T> Index block_rows_for(const Operator<T>& a, Index columns) {
   const Index length = std::max(a.rows(), a.cols());
+  require_room_for_temporaries(volume(length, columns + 2, sizeof(T)), fmt::format("a set of {} vectors", columns + 2));
   const Index own = a.traits().block_rows;
-  Index rows = std::max<Index>(std::min(length, own > 0 ? own : default_block_rows(length)), 1);
+  Index rows = std::max<Index>(own > 0 ? own : default_block_rows(length), 1);
   const Index row_bytes = (columns + 2) * Index{sizeof(T)};
-  while (rows > 64 && !is_comfortable_task(rows * row_bytes)) rows = ceil_div(rows, 2);
-  require_room({rows * row_bytes, columns * columns * Index{sizeof(Wide<T>)}});
+  while (rows > 64 && !is_comfortable_task(std::min(rows, length) * row_bytes))
+    rows = ceil_div(std::min(rows, length), 2);
+  require_room({std::min(rows, length) * row_bytes, columns * columns * Index{sizeof(Wide<T>)}});
   return rows;
+}
+
+template <class T> Index strip_width(const Operator<T>& a, Index most, Index bytes) {
+  const Index length = std::max({a.rows(), a.cols(), Index{1}});
+  const Index block = std::min(length, a.traits().block_rows > 0 ? a.traits().block_rows : length);
+  Index width = std::min(most, std::min(bytes, runtime().capacity().host_memory / 32) / Index{sizeof(T)} / length);
+  while (width > 1 && !is_comfortable_task(4 * block * width * Index{sizeof(T)})) width /= 2;
+  return std::max<Index>(width > 64 && width < most ? width / 64 * 64 : width, 1);
+}
+
+void require_finite_product(const Findings& entries) {
+  if (std::isfinite(entries.worst)) return;
+  throw NumericalError(fmt::format("row {} of the operator's product with a vector is {}", entries.where.row + 1,
+                                   std::isnan(entries.worst) ? "NaN" : "infinite"));
+}
+
+void require_room_for_numbers(Index count, const char* purpose) {
+  if (count < 1 << 20) return;
+  runtime().guard([&] { runtime().host_memory().require_ram(volume(count, 3, sizeof(Number)), purpose); });
+  runtime().wait();
 }
 
 template <class T> long double typical_gain(const Operator<T>& a, std::uint64_t seed) {
@@ -49,16 +109,24 @@ template <class T> long double typical_gain(const Operator<T>& a, std::uint64_t 
   add({.alpha = 1 / std::sqrt(static_cast<double>(a.cols()))}, z, z);
   a.apply({}, z, product);
   const Findings entries = survey(product);
-  if (!std::isfinite(entries.worst)) {
-    throw NumericalError(fmt::format("row {} of the operator's product with a vector of norm near 1 is {}",
-                                     entries.where.row + 1, std::isnan(entries.worst) ? "NaN" : "infinite"));
-  }
+  require_finite_product(entries);
   return entries.squares.root();
 }
 
-#define INSTANTIATE(T)                                      \
-  template class Operator<T>;                               \
-  template Index block_rows_for(const Operator<T>&, Index); \
+template <class T> bool acts_hermitian(const Operator<T>& a, std::uint64_t seed) {
+  if (a.is_hermitian() || !a.is_square()) return a.is_hermitian();
+  const Vectors<T> z({a.rows(), 3}, block_rows_for(a, 3));
+  fill_random(z, ~seed);
+  const HostMatrix<Wide<T>> g = gram(z, times(a, z, {.alpha = unit_scale<T>(typical_gain(a, seed))}));
+  const auto is_noise = [&](Number gap) { return std::abs(gap) <= 200 * epsilon<T> * std::sqrt(a.rows()); };
+  return std::ranges::all_of((g - g.adjoint()).numbers(), is_noise);
+}
+
+#define INSTANTIATE(T)                                             \
+  template class Operator<T>;                                      \
+  template Index block_rows_for(const Operator<T>&, Index);        \
+  template Index strip_width(const Operator<T>&, Index, Index);    \
+  template bool acts_hermitian(const Operator<T>&, std::uint64_t); \
   template long double typical_gain(const Operator<T>&, std::uint64_t);
 STARLA_FOR_ARITHMETIC_TYPES(INSTANTIATE)
 

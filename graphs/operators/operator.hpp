@@ -1,9 +1,6 @@
 #pragma once
 
-#include <memory>
-#include <optional>
-
-#include "graphs/vectors.hpp"
+#include "graphs/operators/rules.hpp"
 #include "tasks/room.hpp"
 
 namespace starla::core {
@@ -13,42 +10,76 @@ struct Action {
   Op op = Op::none;
   Complex<double> alpha = 1, beta = 0;
   Math math = Math::strict;
+  bool x_is_signs = false;  ///< x holds only 1, −1 and 0
 
   Blend blend() const { return {alpha, beta}; }
+  /// For a step on the way, which overwrites its target.
+  Action step() const { return {.op = op, .math = math}; }
 };
 
 struct Interval {
   double low = 0, high = 0;
 };
 
+/// What is known of an operator. Each implies those before it.
+enum class Kind { general, hermitian, semidefinite, definite };
+
 /// A matrix known by what it does to vectors. It never changes.
+///
+/// Its rules are shortcuts that its structure allows. One that gives nothing leaves the job to a general method.
 template <class T> class Operator {
  public:
   using Element = T;
+  using Parts = std::vector<OperatorPtr<T>>;
   struct Traits {
+    const char* name;
     Shape shape;
     Index block_rows = 0;  ///< of the vectors that it takes without a copy; 0 for any
-    bool hermitian = false;
+    Kind kind = Kind::general;
+    bool is_diagonal = false;  ///< and square, with a rule for its diagonal
+    bool has_entries = false;  ///< write_columns costs no more than its entries
   };
 
-  explicit Operator(Traits traits) : traits_(traits) {}
+  explicit Operator(Traits traits, Parts parts = {});
   Operator(const Operator&) = delete;
   Operator& operator=(const Operator&) = delete;
   virtual ~Operator() = default;
 
   const Traits& traits() const { return traits_; }
+  const Parts& parts() const { return parts_; }
   Shape shape() const { return traits_.shape; }
   Index rows() const { return shape().rows; }
   Index cols() const { return shape().cols; }
-  bool is_hermitian() const { return traits_.hermitian; }
+  Kind kind() const { return traits_.kind; }
+  bool is_square() const { return rows() == cols(); }
+  bool is_hermitian() const { return kind() >= Kind::hermitian; }
+  /// Of the entries (i, i + offset).
+  Index diagonal_length(Index offset) const;
 
   /// Submits the tasks of an action, with A − shift·I for A. x and y share no tile.
   void apply(Action action, const Vectors<T>& x, const Vectors<T>& y, double shift = 0) const;
+  /// y := the columns of op(A) from `first` on.
+  virtual void write_columns(Op op, Index first, const Vectors<T>& y) const;
+  /// Appends the tiles that its products read.
+  virtual void list_tiles(std::vector<Handle*>& tiles) const;
+  /// Tells of approximations that its products have made.
+  virtual void list_warnings(std::vector<std::string>& warnings) const;
 
+  // The rules.
+  virtual std::optional<Factor<T>> factor(const Request& /*request*/) const { return std::nullopt; }
+  /// For an offset at which there are entries.
+  virtual std::optional<Numbers> diagonal(Index /*offset*/) const { return std::nullopt; }
+  virtual std::optional<Number> trace() const;
+  virtual std::optional<Eigensystem<T>> eigensystem() const { return std::nullopt; }
+  virtual std::optional<LowRank<T>> low_rank() const { return std::nullopt; }
+  /// The c of c·I.
+  virtual std::optional<Number> scalar() const { return std::nullopt; }
+  /// Null where a wrapper serves as well.
+  virtual OperatorPtr<T> own_adjoint() const { return nullptr; }
+  /// Adds `weight` times itself, for a preconditioner. By default that is its diagonal.
+  virtual void approximate(double weight, Approximation<T>& sum) const;
   /// Holds all eigenvalues. Only a Hermitian operator whose products are cheap gives one.
   virtual std::optional<Interval> spectrum() const { return std::nullopt; }
-  /// Appends the tiles that its products read.
-  virtual void list_tiles(std::vector<Handle*>& /*tiles*/) const {}
 
  protected:
   /// For x and y that are not empty and have this operator's blocks.
@@ -57,14 +88,39 @@ template <class T> class Operator {
 
  private:
   Traits traits_;
+  Parts parts_;
+  int depth_ = 0;
 };
-
-template <class T> using OperatorPtr = std::shared_ptr<const Operator<T>>;
 
 /// Rows for the blocks of `columns` vectors beside A: its own, unless those would not fit the budgets.
 template <class T> Index block_rows_for(const Operator<T>& a, Index columns);
 
+/// How many vectors, up to `most`, to give A at a time, so that they take at most `bytes` and suit the budgets.
+template <class T> Index strip_width(const Operator<T>& a, Index most, Index bytes = Index{128} << 20);
+
+/// op(A)·x in new vectors with the blocks of x.
+template <class T> Vectors<T> times(const Operator<T>& a, const Vectors<T>& x, Action action = {}) {
+  const Vectors<T> y({a.shape().under(action.op).rows, x.cols()}, x.block_rows());
+  a.apply(action, x, y);
+  return y;
+}
+
+/// Throws unless a product with A is finite.
+void require_finite_product(const Findings& entries);
+
 /// ‖A·z‖/‖z‖ for a random z, which it waits for. It throws if the product is not finite.
 template <class T> long double typical_gain(const Operator<T>& a, std::uint64_t seed);
+
+/// Whether A is known to be Hermitian, or is so on a few random vectors. It waits.
+template <class T> bool acts_hermitian(const Operator<T>& a, std::uint64_t seed);
+
+/// A power of two that brings an operator of this gain near 1.
+template <class T> double unit_scale(long double gain) {
+  constexpr int most = std::numeric_limits<Real<T>>::max_exponent - 2;
+  return gain > 0 ? std::ldexp(1.0, -std::clamp(std::ilogb(gain), -most, most)) : 1;
+}
+
+/// Throws unless every rank has room for so many Numbers.
+void require_room_for_numbers(Index count, const char* purpose);
 
 }  // namespace starla::core

@@ -1,5 +1,6 @@
 #include "graphs/operators/sparse.hpp"
 
+#include "graphs/operators/algebra.hpp"
 #include "graphs/operators/sparse_blocks.hpp"
 
 namespace starla::core {
@@ -22,15 +23,31 @@ template <class T> Interval discs(const Csr<T>& a) {
   return all;
 }
 
+template <class T> bool has_only_a_diagonal(const Csr<T>& a) {
+  bool is_diagonal = a.shape.rows == a.shape.cols && std::ssize(a.values) <= a.shape.rows;
+  if (is_diagonal) a.for_each_entry([&](Index i, Index j, T) { is_diagonal = is_diagonal && i == j; });
+  return is_diagonal;
+}
+
 template <class T> class Sparse final : public Operator<T> {
  public:
-  Sparse(Csr<T> a, bool hermitian, Index block_rows)
-      : Operator<T>({a.shape, block_rows, hermitian}), a_(std::move(a)), blocks_(a_, block_rows) {
-    constexpr Index cheap_row = 100;
-    if (hermitian && std::ssize(a_.values) <= cheap_row * a_.shape.rows) spectrum_ = discs(a_);
-  }
+  Sparse(Csr<T> a, std::optional<Interval> spectrum, Index block_rows)
+      : Operator<T>({"sparse", a.shape, block_rows, spectrum ? kind_above(spectrum->low) : Kind::general,
+                     has_only_a_diagonal(a)}),
+        a_(std::move(a)),
+        blocks_(a_, block_rows),
+        spectrum_(spectrum) {}
 
-  std::optional<Interval> spectrum() const override { return spectrum_; }
+  std::optional<Numbers> diagonal(Index offset) const override {
+    Numbers entries(this->diagonal_length(offset));
+    for (Index k = 0, row = std::max<Index>(-offset, 0); k < std::ssize(entries); ++k, ++row)
+      entries[k] = as_number(a_(row, row + offset));
+    return entries;
+  }
+  std::optional<Interval> spectrum() const override {
+    constexpr Index cheap_row = 100;
+    return std::ssize(a_.values) <= cheap_row * a_.shape.rows ? spectrum_ : std::nullopt;
+  }
   void list_tiles(std::vector<Handle*>& tiles) const override { blocks_.list_tiles(tiles); }
 
  private:
@@ -53,7 +70,8 @@ template <class T> class Sparse final : public Operator<T> {
 
 template <class T> OperatorPtr<T> sparse_operator(Csr<T> a, bool hermitian, std::optional<Index> block_rows) {
   const Index rows = block_rows ? *block_rows : sparse_block_rows(a);
-  return std::make_shared<Sparse<T>>(std::move(a), hermitian, rows);
+  const auto spectrum = hermitian ? std::optional(discs(a)) : std::nullopt;
+  return std::make_shared<Sparse<T>>(std::move(a), spectrum, rows);
 }
 
 #define INSTANTIATE(T) template OperatorPtr<T> sparse_operator(Csr<T>, bool, std::optional<Index>);

@@ -10,7 +10,8 @@ namespace starla::core {
 template <class T> class UserOperator final : public Operator<T> {
  public:
   UserOperator(Shape shape, bool hermitian, UserProducts<T> products)
-      : Operator<T>({shape, std::max({shape.rows, shape.cols, Index{1}}), hermitian}),
+      : Operator<T>(
+            {"user", shape, std::max({shape.rows, shape.cols, Index{1}}), hermitian ? Kind::hermitian : Kind::general}),
         products_(std::make_shared<UserProducts<T>>(std::move(products))) {}
 
  private:

@@ -28,7 +28,7 @@ template <class T>
 Sweeps<T>::Sweeps(Matrix<T> a, const SvdPlan& plan, Index width, Index other_bytes)
     : a_(std::move(a)), plan_(plan), width_(width), other_bytes_(other_bytes), residency_(a_.tile_bytes()) {}
 
-template <class T> void Sweeps<T>::reflect(Op op, Region block, Index columns) {
+template <class T> auto Sweeps<T>::reflect(Op op, Region block, Index columns) -> Reflectors {
   const Region panel{block.rows, {block.cols.begin, block.cols.begin + columns}};
   Reflection next{op, {block.rows, {panel.cols.end, block.cols.end}}};
   const Region rest = next.rest.under(op);
@@ -67,6 +67,7 @@ template <class T> void Sweeps<T>::reflect(Op op, Region block, Index columns) {
     submit(for_weights, Gemm<Sum>{{.op_a = Op::adjoint, .beta = 0}}, t, x.mapped(), w);
     pending_.w[x.key()] = rounded<T>(for_weights, w);
   }
+  return {pending_.v, t};
 }
 
 template <class T> void Sweeps<T>::finish() {
@@ -77,9 +78,8 @@ template <class T> void Sweeps<T>::finish() {
   pending_ = {};
 }
 
-/// Gathers the panel, factors it and puts R back. Returns V and T.
-template <class T>
-std::pair<Tile<T>, Tile<Arithmetic<T>>> Sweeps<T>::factor_panel(Op op, Region panel, Region still_needed) {
+/// Gathers the panel, factors it and puts R back.
+template <class T> auto Sweeps<T>::factor_panel(Op op, Region panel, Region still_needed) -> Reflectors {
   const auto [height, width] = panel.shape();
   const std::vector<Piece<T>> parts = pieces(a_, panel.under(op));
   const int owner = parts.front().block.owner();

@@ -19,9 +19,12 @@ template <class T> class Sweeps {
   /// Finished tiles outside them are discarded. `other_bytes` compete with A for the GPU.
   Sweeps(Matrix<T> a, const SvdPlan& plan, Index width, Index other_bytes = 0);
 
+  /// V and T.
+  using Reflectors = std::pair<Tile<T>, Tile<Arithmetic<T>>>;
+
   /// In `block` of op(A), makes the first `columns` upper triangular and reflects the rest.
   /// The block must lie in the rest of the sweep before.
-  void reflect(Op op, Region block, Index columns);
+  Reflectors reflect(Op op, Region block, Index columns);
   /// Does the last subtraction.
   void finish();
 
@@ -39,7 +42,7 @@ template <class T> class Sweeps {
   void release(Position tile, Region still_needed);
   void choose_resident(Region live);
   std::vector<Position> visiting_order(Region live) const;
-  std::pair<Tile<T>, Tile<Sum>> factor_panel(Op op, Region panel, Region still_needed);
+  Reflectors factor_panel(Op op, Region panel, Region still_needed);
 
   Matrix<T> a_;
   const SvdPlan& plan_;

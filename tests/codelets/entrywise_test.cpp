@@ -25,7 +25,7 @@ TYPED_TEST(EntrywiseCuda, CopiesMatchCpu) {
     EXPECT_EQ(bodies_differ<0>(Complete<T>{part}, a), 0);
     for (const Op op : {Op::none, Op::adjoint}) {
       EXPECT_EQ(bodies_differ<1>(Copy<T>{{op, part}}, a, a), 0);
-      EXPECT_LT(bodies_differ<2>(Probe<T>{op, part, 0.25}, a, x, x), 1e-14);
+      EXPECT_LT(bodies_differ<2>(core::Probe<T>{op, part, 0.25}, a, x, x), 1e-14);
     }
   }
 }

@@ -19,10 +19,10 @@ TEST(Api, GeneratorsDoNotDependOnTheTiling) {
 
 TEST(Api, ShapesAndPrecisionsMustAgree) {
   EXPECT_TRUE(fails(Error::Kind::input, "3x4, not square", [] { inverse(load("gen:normal:3x4")); }));
-  EXPECT_TRUE(
-      fails(Error::Kind::input, "A is 3x3 and B is 4x2", [] { solve(load("gen:spd:3"), load("gen:normal:4x2")); }));
+  EXPECT_TRUE(fails(Error::Kind::input, "A is 3x3 and B is 4x2",
+                    [] { cholesky_solve(load("gen:spd:3"), load("gen:normal:4x2")); }));
   EXPECT_TRUE(fails(Error::Kind::input, "A is f64 and B is f32",
-                    [] { solve(load("gen:spd:3"), load("gen:normal:3x2", {.precision = Precision::f32})); }));
+                    [] { cholesky_solve(load("gen:spd:3"), load("gen:normal:3x2", {.precision = Precision::f32})); }));
   EXPECT_TRUE(
       fails(Error::Kind::input, "complex", [] { load("gen:spd:3", {.precision = Precision::c64}).entries<float>(); }));
   EXPECT_TRUE(fails(Error::Kind::input, "tiles of 0", [] { load("gen:spd:3", {.tile = 0}); }));

@@ -25,7 +25,8 @@ void expect_all_right(const Dense& original, Precision precision, Index tile, In
 
   const Matrix b = upload(random_dense(n, right_sides, precision, random), precision, tile + right_sides % 2);
   for (const bool kept : {true, false}) {
-    const MatrixResult solved = kept ? factor.solve(b.clone()) : solve(stored.clone(), b.clone(), {.check = true});
+    const MatrixResult solved =
+        kept ? factor.solve(b.clone()) : cholesky_solve(stored.clone(), b.clone(), {.check = true});
     const Dense y(solved.matrix);
     EXPECT_TRUE(within_rounding(norm(Dense(b) - a * y), norm(a) * norm(y), n, precision));
     EXPECT_TRUE(solved.report.check->passed());

@@ -1,5 +1,6 @@
 // Hermitian positive definite matrices. Each function refuses a matrix that is not square, not finite,
 // or has ‖A − Aᴴ‖ > 100ε‖A‖, and throws a numerical Error with the pivot if it is not positive definite.
+// Solves also refuse one that is singular to working precision.
 #pragma once
 
 #include <memory>
@@ -31,7 +32,7 @@ class Cholesky {
 };
 
 /// A⁻¹·B, as one graph with the factorisation.
-MatrixResult solve(Matrix a, Matrix b, const Options& options = {}, double jitter = 0);
+MatrixResult cholesky_solve(Matrix a, Matrix b, const Options& options = {}, double jitter = 0);
 
 /// A⁻¹ in the place of A, in both triangles.
 MatrixResult inverse(Matrix a, const Options& options = {}, double jitter = 0);

@@ -22,7 +22,7 @@ ArnoldiDecomposition arnoldi(const Operator& a, const Matrix& start, std::int64_
 
 enum class Which { largest_magnitude, smallest_magnitude, largest_real, smallest_real };
 
-/// `automatic` takes Lanczos for a Hermitian operator.
+/// `automatic` takes the rules of the operator's structure, and otherwise Lanczos for a Hermitian operator.
 enum class EigMethod { automatic, arnoldi, lanczos };
 
 struct EigOptions {

@@ -26,6 +26,12 @@ template <class T> struct Products {
   bool hermitian = false;
 };
 
+/// exp(−r²/(2·length²)) at the distance r, or with `nu` Matérn's function of that smoothness.
+struct Covariance {
+  double length = 1;
+  std::optional<double> nu = {};  ///< from 0.1 to 100
+};
+
 /// A matrix that is used only through its products with vectors. It never changes, and copies share it.
 /// One with 16-bit entries is held in FP32.
 class Operator {
@@ -44,11 +50,30 @@ class Operator {
   template <class T>
   static Operator of(const Runtime& runtime, std::int64_t rows, std::int64_t cols, Products<T> products);
 
+  static Operator identity(const Runtime& runtime, std::int64_t order, Precision precision = Precision::f64);
+  /// Row i of its product is row sources[i] of the vector, counted from 0.
+  static Operator permutation(const Runtime& runtime, const std::vector<std::int64_t>& sources,
+                              Precision precision = Precision::f64);
+  /// These take one row or one column. A Toeplitz matrix has it for its first column, and its conjugate for its first
+  /// row.
+  static Operator diagonal(const Matrix& entries);
+  static Operator toeplitz(const Matrix& column);
+  /// U·Vᴴ.
+  static Operator low_rank(Matrix u, Matrix v);
+  /// The covariances among points, one to a row, or between two sets of them. Entries are computed on demand.
+  static Operator kernel(const Matrix& points, const Covariance& covariance);
+  static Operator kernel(const Matrix& row_points, const Matrix& column_points, const Covariance& covariance);
+
   std::int64_t rows() const;
   std::int64_t cols() const;
   Precision precision() const;
   /// For entries, whether ‖A − Aᴴ‖ ≤ 100ε‖A‖.
   bool is_hermitian() const;
+  /// Whether its structure proves that. False means that it is not known.
+  bool is_positive_definite() const;
+
+  /// Forms the matrix.
+  Matrix dense() const;
 
   /// A·X and Aᴴ·X, for X of the same precision.
   MatrixResult apply(const Matrix& x, const Options& options = {}) const;

@@ -1,0 +1,131 @@
+#include "starla/solve.hpp"
+
+#include <fmt/format.h>
+
+#include "drivers/api/operator_internals.hpp"
+#include "graphs/probes.hpp"
+#include "graphs/solvers/factorise.hpp"
+#include "graphs/solvers/refine.hpp"
+
+namespace starla {
+namespace {
+
+using core::Index;
+
+template <class T>
+core::Request request_for(core::Solver solver, std::optional<Index> max_iterations, const Options& options) {
+  if (max_iterations.value_or(1) < 1) throw std::invalid_argument("the number of iterations must be positive");
+  core::Request request{.solver = solver,
+                        .tolerance = core::default_tolerance<T>,
+                        .max_iterations = max_iterations,
+                        .seed = options.seed};
+  request.math = detail::math_for(options, io::precision_for<T>, request.ledger->warnings);
+  return request;
+}
+
+/// Tells whether the run has converged.
+template <class T> bool copy_ledger(const core::Operator<T>& a, const core::Ledger& ledger, Report& report) {
+  report.method = ledger.methods.empty() ? "none" : fmt::format("{}", fmt::join(ledger.methods, "+"));
+  report.warnings.insert(report.warnings.end(), ledger.warnings.begin(), ledger.warnings.end());
+  a.list_warnings(report.warnings);
+  if (!ledger.failure.empty()) report.warnings.push_back(ledger.failure);
+  return ledger.failure.empty();
+}
+
+/// Against rounding errors, unless an iteration stopped before them.
+template <class T>
+double check_ratio(const core::Operator<T>& a, core::Accuracy accuracy, const core::Request& request) {
+  std::vector<std::string> inner_iterations;
+  a.list_warnings(inner_iterations);
+  const double ratio = accuracy.backward_error / (core::growth<T>(a.rows()) * core::epsilon<T>);
+  if (!request.ledger->is_iterative && inner_iterations.empty()) return ratio;
+  return std::min(ratio, (a.is_square() ? accuracy.residual : accuracy.backward_error) / request.tolerance);
+}
+
+template <class T>
+Solution solve_in(const Operator& a, const Matrix& b, const SolveOptions& how, const Options& options) {
+  const core::OperatorPtr<T>& typed = detail::core_of<T>(a);
+  core::Request request = request_for<T>(static_cast<core::Solver>(how.method), how.max_iterations, options);
+  request.tolerance = detail::tolerance_for(how.tolerance, request.tolerance);
+  detail::require_operand(a, a.rows(), b, "B");
+  const long double gain = core::typical_gain(*typed, options.seed);
+  const Index width = core::strip_width(*typed, std::min<Index>(b.cols(), 2048));
+  const Index block_rows = core::block_rows_for(*typed, width);
+  Matrix x = detail::Internals::zeros(detail::Internals::of(a).runtime, {a.cols(), b.cols()}, {a.precision()});
+  const core::Matrix<T>& input = detail::tiles_of<T>(b);
+  const core::Matrix<T>& output = detail::tiles_of<T>(x);
+
+  core::Accuracy worst;
+  Report report = detail::operands_of(*typed).input(input).output(output).run("", options, 0, [&] {
+    const core::Factor<T> factor = core::factorise(typed, request);
+    for (const core::Range run : core::cuts(b.cols(), width, width)) {
+      const core::Vectors<T> from({a.rows(), run.size()}, block_rows);
+      const core::Vectors<T> to({a.cols(), run.size()}, block_rows);
+      core::copy(input, from, run.begin);
+      const core::Accuracy own = core::solve_and_refine(*typed, gain, factor, from, to, request);
+      worst = {std::max(worst.residual, own.residual), std::max(worst.backward_error, own.backward_error)};
+      core::copy(to, output, run.begin);
+    }
+  });
+  detail::require_no_overflow(core::survey(output), "solution", a.precision());
+  core::Ledger& ledger = *request.ledger;
+  const double ratio = check_ratio(*typed, worst, request);
+  const bool goes_by_tolerance = typed->is_square() && (how.tolerance || ledger.is_iterative);
+  if (ledger.failure.empty() && !(goes_by_tolerance ? worst.residual <= request.tolerance : ratio < 30)) {
+    ledger.failure = fmt::format("the relative residual is {:.3g}, which is more than {} allows", worst.residual,
+                                 goes_by_tolerance ? "the tolerance" : "rounding");
+  } else if (ledger.failure.empty() && typed->is_square() && worst.residual > request.tolerance) {
+    request.warn(
+        fmt::format("the matrix is ill-conditioned: rounding leaves a relative residual of {:.1e}", worst.residual));
+  }
+  if (options.check) report.check = Check{ratio};
+  const bool converged = copy_ledger(*typed, ledger, report);
+  return {std::move(x), worst.residual, converged, ledger.iterations, std::move(report)};
+}
+
+template <class T> LogDeterminant logdet_in(const Operator& a, const LogdetOptions& how, const Options& options) {
+  const core::OperatorPtr<T>& typed = detail::core_of<T>(a);
+  const auto solver = how.method == LogdetMethod::slq ? core::Solver::slq : static_cast<core::Solver>(how.method);
+  core::Request request = request_for<T>(solver, how.max_iterations, options);
+  request.estimate_tolerance = detail::tolerance_for(how.tolerance, request.estimate_tolerance);
+  core::Factor<T> factor;
+  core::LogDeterminant found;
+  Report report = detail::operands_of(*typed).run("", options, 0, [&] {
+    factor = core::factorise(typed, request);
+    found = factor.logdet();
+  });
+  if (!std::isfinite(found.value)) throw core::NumericalError("the log-determinant is not finite");
+  const bool converged = copy_ledger(*typed, *request.ledger, report);
+  if (options.check && found.standard_error > 0) {
+    report.check =
+        Check{2 * found.standard_error / (request.estimate_tolerance * std::max(std::abs(found.value), 1.0))};
+  } else if (options.check) {
+    const core::Vectors<T> b({a.rows(), 1}, core::block_rows_for(*typed, 1));
+    core::fill_random(b, ~options.seed);
+    const core::Accuracy accuracy =
+        core::solve_and_refine(*typed, core::typical_gain(*typed, options.seed), factor, b, b.another(), request);
+    report.check = Check{check_ratio(*typed, accuracy, request)};
+  }
+  const core::Number sign =
+      typed->is_hermitian() || !core::is_complex<T> ? std::copysign(1.0, found.sign.real()) : found.sign;
+  return {found.value, found.sign == 0.0 ? std::nullopt : std::optional(sign), found.standard_error, converged,
+          std::move(report)};
+}
+
+}  // namespace
+
+Solution solve(const Operator& a, const Matrix& b, const SolveOptions& solve, const Options& options) {
+  if (a.rows() < a.cols()) {
+    throw Error(Error::Kind::input, fmt::format("{} is {}x{}: with more columns than rows there is no single solution",
+                                                detail::Internals::of(a).name, a.rows(), a.cols()));
+  }
+  if (solve.method == SolveMethod::cholesky || solve.method == SolveMethod::gmres) detail::require_square(a);
+  return detail::call(a, [&]<class T>(const core::Operator<T>&) { return solve_in<T>(a, b, solve, options); });
+}
+
+LogDeterminant logdet(const Operator& a, const LogdetOptions& logdet, const Options& options) {
+  detail::require_square(a);
+  return detail::call(a, [&]<class T>(const core::Operator<T>&) { return logdet_in<T>(a, logdet, options); });
+}
+
+}  // namespace starla

@@ -1,0 +1,47 @@
+// A command's inputs: files, generators and expressions.
+#pragma once
+
+#include <map>
+
+#include "drivers/api/internals.hpp"
+#include "drivers/cli/arguments.hpp"
+#include "drivers/cli/expression.hpp"
+
+namespace starla::cli {
+
+class Inputs {
+ public:
+  /// Opens them. Those from `first_sum` on hold sums, so they never have 16 bits.
+  Inputs(const Runtime& runtime, const Arguments& arguments, std::size_t first_sum);
+
+  /// That all of them share.
+  Precision precision() const { return precision_; }
+  /// Of the first, once it has been asked for.
+  core::Shape shape() const { return shape_; }
+  bool is_expression(std::size_t index) const { return expressions_.contains(index); }
+  /// Whether it is given entry by entry.
+  bool is_dense(std::size_t index) const { return !is_expression(index) && !source(index).sparse_entries; }
+  /// Of approximations in the expressions that were formed.
+  const std::vector<std::string>& warnings() const { return warnings_; }
+
+  /// A fresh copy.
+  Matrix matrix(std::size_t index, core::Tiling tiling = core::product_tiling);
+  Operator op(std::size_t index);
+
+ private:
+  const io::Source& source(std::size_t index) const { return *sources_.at(arguments_.inputs.at(index)); }
+  void open(const std::string& input, bool holds_sums);
+  void open_names(const std::string& text, const Expression& expression, bool holds_sums);
+  MatrixOptions options() const { return {precision_, arguments_.matrix.tile, arguments_.matrix.seed}; }
+
+  const Runtime& runtime_;
+  const Arguments& arguments_;
+  std::size_t first_sum_;
+  Precision precision_ = Precision::f64;
+  core::Shape shape_;
+  std::map<std::string, std::unique_ptr<io::Source>> sources_;
+  std::map<std::size_t, Expression> expressions_;
+  std::vector<std::string> warnings_;
+};
+
+}  // namespace starla::cli

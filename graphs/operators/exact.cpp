@@ -1,0 +1,150 @@
+#include "graphs/operators/exact.hpp"
+
+#include <numeric>
+
+#include "codelets/diagonalise.hpp"
+#include "codelets/support/schur.hpp"
+#include "codelets/take_diagonal.hpp"
+#include "graphs/operators/algebra.hpp"
+#include "graphs/operators/dense.hpp"
+#include "tasks/runtime.hpp"
+#include "tasks/submit.hpp"
+
+namespace starla::core {
+namespace {
+
+constexpr Index largest_small_part = 4096;
+constexpr Index largest_schur = 1500;
+
+template <class T> Vectors<T> in_one_block(const Operator<T>& a) {
+  const Vectors<T> whole(a.shape(), a.rows());
+  write_dense(a, Op::none, as_matrix(whole));
+  require_finite_product(survey(whole));
+  return whole;
+}
+
+template <class T> Eigensystem<T> diagonalise(const Operator<T>& a) {
+  const Vectors<T> v = in_one_block(a);
+  const Tile<Real<T>> values({a.rows(), 1}, 0);
+  const Tile<int> info({1, 1}, 0);
+  submit({}, Diagonalise<T>{}, v[0], values, info, Tile<T>(Diagonalise<T>::work_for(a.rows()), 0));
+  int status = 0;
+  info.read([&](In<int> value) { status = value(0); });
+  Numbers all = download(values).numbers();
+  if (status != 0) throw NumericalError("the eigendecomposition of a factor did not converge");
+  return {std::move(all), [v](Index k) { return download(v.columns(k, 1)).numbers(); },
+          [v] { return dense_operator(as_matrix(v), Kind::general); }};
+}
+
+template <class T> Eigensystem<T> by_schur_form(const Operator<T>& a) {
+  const Schur<Wide<T>> schur(HostMatrix<Wide<T>>::copy_of(download(in_one_block(a)).view()), false);
+  const auto vectors = std::make_shared<HostMatrix<Wide<T>>>(schur.z * schur.eigenvectors());
+  const auto vector = [vectors, values = schur.values()](Index k) {
+    const double side = is_complex<T> ? 0 : values[k].imag();
+    const Index first = side < 0 ? k - 1 : k;
+    Numbers x = vectors->block(0, first, vectors->rows(), 1).numbers();
+    for (Index i = 0; i < vectors->rows() && side != 0; ++i)
+      x[i].imag(std::copysign(1, side) * real((*vectors)(i, first + 1)));
+    return x;
+  };
+  return {schur.values(), vector, nullptr};
+}
+
+}  // namespace
+
+template <class T> void write_dense(const Operator<T>& a, Op op, const Matrix<T>& target) {
+  if (target.shape().size() == 0) return;
+  const Index width = strip_width(a, std::min<Index>(target.cols(), 2048));
+  const Vectors<T> strip({target.rows(), width}, block_rows_for(a, width));
+  for (const Range columns : cuts(target.cols(), width, width)) {
+    a.write_columns(op, columns.begin, strip.columns(0, columns.size()));
+    copy(strip.columns(0, columns.size()), target, columns.begin);
+    runtime().wait();  // or the temporaries of all strips would exist at once
+  }
+}
+
+template <class T> Matrix<T> dense_form(const Operator<T>& a, Op op) {
+  const Shape shape = a.shape().under(op);
+  require_possible(shape, sizeof(T));
+  const Matrix<T> target(shape, default_tile(shape, sizeof(T), three_tiles(shape, sizeof(T))));
+  write_dense(a, op, target);
+  return target;
+}
+
+template <class T> Numbers diagonal_of(const Matrix<T>& a, Index offset) {
+  std::vector<Tile<T>> runs;
+  const Index size = a.tile_size();
+  for (Index i = std::max<Index>(-offset, 0), count = 0; i < a.rows() && i + offset < a.cols(); i += count) {
+    const Index j = i + offset;
+    count = std::min({a.rows() - i, a.cols() - j, size - i % size, size - j % size});
+    const Tile<T> block = block_at(a, region_at({i, j}, {count, count}));
+    submit({}, TakeDiagonal<T>{}, block, runs.emplace_back(Shape{count, 1}, block.owner()));
+  }
+  Numbers entries;
+  for (const Tile<T>& run : runs)
+    run.read([&](In<T> part) {
+      std::transform(part.data, part.data + part.rows, std::back_inserter(entries), as_number<T>);
+    });
+  runtime().wait();
+  return entries;
+}
+
+template <class T> Numbers diagonal_by_products(const Operator<T>& a, Index offset) {
+  const Index length = a.diagonal_length(offset);
+  require_room_for_numbers(length, "the diagonal");
+  const Index width = strip_width(a, std::min<Index>(length, 1024));
+  const Vectors<T> strip({a.rows(), width}, block_rows_for(a, width));
+  Numbers entries;
+  for (const Range run : cuts(length, width, width)) {
+    const Vectors<T> columns = strip.columns(0, run.size());
+    a.write_columns(Op::none, run.begin + std::max<Index>(offset, 0), columns);
+    const Numbers part = diagonal_of(as_matrix(columns), std::min<Index>(offset, 0) - run.begin);
+    entries.insert(entries.end(), part.begin(), part.end());
+  }
+  return entries;
+}
+
+template <class T> std::optional<Numbers> diagonal_of_part(const Operator<T>& a, Index offset) {
+  if (a.diagonal_length(offset) == 0) return Numbers();
+  std::optional<Numbers> entries = a.diagonal(offset);
+  if (!entries && a.diagonal_length(offset) <= largest_small_part) entries = diagonal_by_products(a, offset);
+  return entries;
+}
+
+template <class T> std::optional<Number> trace_of_part(const Operator<T>& a) {
+  if (const auto sum = a.trace(); sum || a.rows() > largest_small_part) return sum;
+  const Numbers entries = diagonal_by_products(a, 0);
+  return std::accumulate(entries.begin(), entries.end(), Number());
+}
+
+template <class T> std::optional<Eigensystem<T>> eigensystem_by_rule(const Operator<T>& a) {
+  if (!a.is_square()) return std::nullopt;
+  if (!a.traits().is_diagonal && a.rows() > 0) return a.eigensystem();
+  const auto unit = [n = a.rows()](Index k) {
+    Numbers x(n);
+    x[k] = 1;
+    return x;
+  };
+  return Eigensystem<T>{diagonal_of_part(a, 0).value_or(Numbers()), unit,
+                        [n = a.rows()] { return scalar_operator<T>(n, 1); }};
+}
+
+template <class T> std::optional<Eigensystem<T>> eigensystem_of_part(const Operator<T>& a) {
+  if (auto system = eigensystem_by_rule(a); system || !a.is_square()) return system;
+  if (a.rows() > (a.is_hermitian() ? largest_small_part : largest_schur)) return std::nullopt;
+  if (!fits({(a.shape().size() + Diagonalise<T>::work_for(a.rows()).size()) * Index{sizeof(T)}})) return std::nullopt;
+  return a.is_hermitian() ? diagonalise(a) : by_schur_form(a);
+}
+
+#define INSTANTIATE(T)                                                            \
+  template void write_dense(const Operator<T>&, Op, const Matrix<T>&);            \
+  template Matrix<T> dense_form(const Operator<T>&, Op);                          \
+  template Numbers diagonal_of(const Matrix<T>&, Index);                          \
+  template Numbers diagonal_by_products(const Operator<T>&, Index);               \
+  template std::optional<Numbers> diagonal_of_part(const Operator<T>&, Index);    \
+  template std::optional<Number> trace_of_part(const Operator<T>&);               \
+  template std::optional<Eigensystem<T>> eigensystem_by_rule(const Operator<T>&); \
+  template std::optional<Eigensystem<T>> eigensystem_of_part(const Operator<T>&);
+STARLA_FOR_ARITHMETIC_TYPES(INSTANTIATE)
+
+}  // namespace starla::core

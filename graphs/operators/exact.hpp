@@ -1,0 +1,25 @@
+// Entries and eigensystems of any operator: by its rules, and otherwise the long way. These wait.
+#pragma once
+
+#include "graphs/operators/operator.hpp"
+
+namespace starla::core {
+
+/// target := op(A).
+template <class T> void write_dense(const Operator<T>& a, Op op, const Matrix<T>& target);
+/// The same in new tiles.
+template <class T> Matrix<T> dense_form(const Operator<T>& a, Op op = Op::none);
+
+template <class T> Numbers diagonal_of(const Matrix<T>& a, Index offset = 0);
+/// With one product for each entry.
+template <class T> Numbers diagonal_by_products(const Operator<T>& a, Index offset);
+
+/// For the parts of a structure: these take the long way only for a small operator.
+template <class T> std::optional<Numbers> diagonal_of_part(const Operator<T>& a, Index offset);
+template <class T> std::optional<Number> trace_of_part(const Operator<T>& a);
+template <class T> std::optional<Eigensystem<T>> eigensystem_of_part(const Operator<T>& a);
+
+/// By rules alone.
+template <class T> std::optional<Eigensystem<T>> eigensystem_by_rule(const Operator<T>& a);
+
+}  // namespace starla::core

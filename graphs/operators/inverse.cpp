@@ -1,0 +1,66 @@
+#include <fmt/format.h>
+
+#include <numeric>
+
+#include "graphs/operators/algebra.hpp"
+#include "graphs/operators/exact.hpp"
+#include "graphs/solvers/factorise.hpp"
+
+namespace starla::core {
+namespace {
+
+template <class T> class Inverse final : public Operator<T> {
+ public:
+  explicit Inverse(const OperatorPtr<T>& a)
+      : Operator<T>({"inverse", a->shape(), 0, a->kind() == Kind::semidefinite ? Kind::definite : a->kind(),
+                     a->traits().is_diagonal},
+                    {a}) {}
+
+  std::optional<Numbers> diagonal(Index offset) const override { return kept().inverse->diagonal(offset); }
+  std::optional<Number> trace() const override {
+    if (const std::optional<Number> sum = kept().inverse->trace()) return sum;
+    const std::optional<Eigensystem<T>> system = eigensystem();
+    return system ? std::optional(std::accumulate(system->values.begin(), system->values.end(), Number()))
+                  : std::nullopt;
+  }
+  std::optional<Eigensystem<T>> eigensystem() const override {
+    std::optional<Eigensystem<T>> system = eigensystem_by_rule(*inner());
+    if (!system) return std::nullopt;
+    kept();  // which refuses a singular operator
+    for (Number& value : system->values) value = 1.0 / value;
+    return system;
+  }
+  std::optional<Factor<T>> factor(const Request& request) const override {
+    request.note("inverse");
+    return Factor<T>{inner(), [a = inner(), request] { return factorise(a, request).logdet().power(-1); }};
+  }
+  void list_warnings(std::vector<std::string>& warnings) const override {
+    Operator<T>::list_warnings(warnings);
+    const Ledger& ledger = *request_.ledger;
+    for (const std::string& warning : ledger.warnings) Ledger::note(warnings, warning);
+    if (!ledger.is_iterative) return;
+    Ledger::note(warnings, fmt::format("an inverse was applied by {}, to a relative residual of {}",
+                                       fmt::join(ledger.methods, "+"), request_.tolerance));
+  }
+
+ private:
+  const OperatorPtr<T>& inner() const { return this->parts().front(); }
+  const Factor<T>& kept() const { return factor_ ? *factor_ : factor_.emplace(factorise(inner(), request_)); }
+  void multiply(const Action& action, const Vectors<T>& x, const Vectors<T>& y) const override {
+    kept().inverse->apply(action, x, y);
+    const std::string failure = std::exchange(request_.ledger->failure, "");
+    if (!failure.empty()) throw NumericalError("an inverse could not be applied: " + failure);
+  }
+
+  Request request_{.tolerance = default_tolerance<T>};
+  mutable std::optional<Factor<T>> factor_;
+};
+
+}  // namespace
+
+template <class T> OperatorPtr<T> inverse(const OperatorPtr<T>& a) { return std::make_shared<Inverse<T>>(a); }
+
+#define INSTANTIATE(T) template OperatorPtr<T> inverse(const OperatorPtr<T>&);
+STARLA_FOR_ARITHMETIC_TYPES(INSTANTIATE)
+
+}  // namespace starla::core

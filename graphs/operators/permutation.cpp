@@ -1,0 +1,44 @@
+#include "graphs/operators/algebra.hpp"
+#include "graphs/operators/facade.hpp"
+#include "graphs/operators/sparse.hpp"
+
+namespace starla::core {
+namespace {
+
+double sign_of(std::vector<Index> sources) {
+  double sign = 1;
+  for (Index k = 0; k < std::ssize(sources); ++k) {
+    for (; sources[k] != k; sign = -sign) std::swap(sources[k], sources[sources[k]]);
+  }
+  return sign;
+}
+
+template <class T> class Permutation final : public Facade<T> {
+ public:
+  Permutation(const OperatorPtr<T>& ones, double sign) : Facade<T>("permutation", ones), sign_(sign) {}
+
+  std::optional<Factor<T>> factor(const Request& request) const override {
+    request.note("permutation");
+    return Factor<T>{adjoint(this->inner()), [sign = sign_] { return LogDeterminant{0, sign}; }};
+  }
+
+ private:
+  double sign_;
+};
+
+}  // namespace
+
+template <class T> OperatorPtr<T> permutation_operator(std::vector<Index> sources) {
+  const Index n = std::ssize(sources);
+  Csr<T> ones({n, n}, [&](const auto& visit) {
+    for (Index row = 0; row < n; ++row) visit(row, sources[row], T(1));
+  });
+  const bool hermitian = ones.asymmetry() == 0;
+  return std::make_shared<Permutation<T>>(sparse_operator(std::move(ones), hermitian, std::nullopt),
+                                          sign_of(std::move(sources)));
+}
+
+#define INSTANTIATE(T) template OperatorPtr<T> permutation_operator(std::vector<Index>);
+STARLA_FOR_ARITHMETIC_TYPES(INSTANTIATE)
+
+}  // namespace starla::core

@@ -1,0 +1,91 @@
+// What the rules of an operator take and give.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "codelets/support/errors.hpp"
+#include "graphs/vectors.hpp"
+
+namespace starla::core {
+
+template <class T> class Operator;
+template <class T> using OperatorPtr = std::shared_ptr<const Operator<T>>;
+
+/// What was done on the way to a result.
+struct Ledger {
+  std::vector<std::string> methods, warnings;  ///< each once, in the order of their first use
+  Index iterations = 0;
+  Index estimates = 0;  ///< so far; each gets a seed of its own
+  bool is_iterative = false;
+  std::string failure;  ///< why an iteration stopped short, if one did
+
+  static void note(std::vector<std::string>& list, const std::string& entry) {
+    if (std::find(list.begin(), list.end(), entry) == list.end()) list.push_back(entry);
+  }
+};
+
+enum class Solver { automatic, cholesky, qr, cg, gmres, slq };
+
+template <class T> constexpr double default_tolerance = sizeof(Real<T>) == 8 ? 1e-8 : 1e-4;
+constexpr double default_estimate_tolerance = 1e-2;
+
+struct Request {
+  Solver solver = Solver::automatic;
+  double tolerance = 0;                                    ///< of residuals
+  double estimate_tolerance = default_estimate_tolerance;  ///< of a stochastic log-determinant
+  std::optional<Index> max_iterations = {};
+  Math math = Math::strict;
+  std::uint64_t seed = 0;
+  std::shared_ptr<Ledger> ledger = std::make_shared<Ledger>();
+
+  void note(const std::string& method) const { Ledger::note(ledger->methods, method); }
+  void warn(const std::string& warning) const { Ledger::note(ledger->warnings, warning); }
+};
+
+/// To working precision.
+struct Singular : NumericalError {
+  explicit Singular(const std::string& evidence) : NumericalError("the matrix is singular: " + evidence) {}
+};
+struct Indefinite : NumericalError {
+  explicit Indefinite(const std::string& evidence)
+      : NumericalError("the matrix is not positive definite: " + evidence) {}
+};
+
+struct LogDeterminant {
+  double value = 0;  ///< of the magnitude
+  Number sign = 1;   ///< 0 where it is not known
+  double standard_error = 0;
+
+  static LogDeterminant of(Number x) { return {std::log(std::abs(x)), x / std::abs(x)}; }
+  static LogDeterminant of(const Numbers& factors);
+  /// Of the product of two determinants, and of a power of one.
+  LogDeterminant& operator*=(const LogDeterminant& other);
+  LogDeterminant power(Index exponent) const;
+};
+
+/// What solves with an operator. For a tall one, `inverse` gives least squares and there is no determinant.
+template <class T> struct Factor {
+  OperatorPtr<T> inverse;
+  std::function<LogDeterminant()> logdet;
+};
+
+/// All eigenvalues, in any order.
+template <class T> struct Eigensystem {
+  Numbers values;
+  std::function<Numbers(Index)> vector;   ///< of norm 1
+  std::function<OperatorPtr<T>()> basis;  ///< of all vectors, where that is unitary
+};
+
+/// A = left·right, through a dimension smaller than both of A's.
+template <class T> struct LowRank { OperatorPtr<T> left, right; };
+
+/// diag(diagonal) + Σ L·Lᴴ over the roots L. It is near a positive definite operator, and easy to solve with.
+template <class T> struct Approximation {
+  std::vector<double> diagonal;
+  std::vector<OperatorPtr<T>> roots;
+};
+
+}  // namespace starla::core

@@ -1,0 +1,85 @@
+#include <bit>
+#include <numbers>
+
+#include "codelets/circulant.hpp"
+#include "codelets/toeplitz_tile.hpp"
+#include "graphs/operators/algebra.hpp"
+#include "tasks/runtime.hpp"
+#include "tasks/submit.hpp"
+
+namespace starla::core {
+namespace {
+
+/// The circulant matrix, of an order that is a power of two, whose leading block is the Toeplitz matrix.
+struct Embedding {
+  explicit Embedding(const Numbers& column) {
+    const auto order = static_cast<Index>(std::bit_ceil(2 * std::max<std::size_t>(column.size(), 1)));
+    roots = HostMatrix<Phasor>({order / 2, 1});
+    for (Index k = 0; k < roots.rows(); ++k)
+      roots(k) =
+          from_number(std::polar(1.0, -std::numbers::pi * static_cast<double>(k) / static_cast<double>(roots.rows())));
+    HostMatrix<Phasor> work({order, 2});
+    for (Index k = 0; k < std::ssize(column); ++k) {
+      work(k) = from_number(column[k]) / static_cast<double>(order);
+      if (k > 0) work(order - k) = conj(work(k));
+    }
+    View<Phasor> data = work.view().col_range(0, 1);
+    View<Phasor> spare = work.view().col_range(1, 1);
+    fourier(Cpu{}, roots.view(), data, spare);
+    spectrum = HostMatrix<Phasor>::copy_of(data);
+    if (!column.empty() && column.front().imag() != 0) return;
+    kind = Kind::definite;
+    for (Index k = 0; k < order; ++k) kind = std::min(kind, kind_above(spectrum(k).re));
+  }
+
+  HostMatrix<Phasor> roots, spectrum;
+  Kind kind = Kind::general;
+};
+
+template <class T> class Toeplitz final : public Operator<T> {
+ public:
+  Toeplitz(const Numbers& column, const Embedding& embedding, Index n)
+      : Operator<T>({"toeplitz", {n, n}, std::max<Index>(n, 1), embedding.kind, false, true}),
+        entries_(column),
+        column_(upload(HostMatrix<T>::column_of(column), n)),
+        roots_(upload(embedding.roots, embedding.roots.rows())),
+        spectrum_(upload(embedding.spectrum, embedding.spectrum.rows())) {}
+
+  std::optional<Numbers> diagonal(Index offset) const override {
+    return Numbers(this->diagonal_length(offset), offset > 0 ? std::conj(entries_[offset]) : entries_[-offset]);
+  }
+  void write_columns(Op op, Index first, const Vectors<T>& y) const override {
+    for (Index k = 0; k < y.blocks(); ++k)
+      submit({}, ToeplitzTile<T>{op, {y.rows_of(k).begin, first}}, column_[0], y[k]);
+  }
+
+ private:
+  void multiply(const Action& action, const Vectors<T>& x, const Vectors<T>& y) const override {
+    const Index column_bytes = 2 * spectrum_.rows() * Index{sizeof(Phasor)};
+    const Index most_bytes = Index{runtime().capacity().gpus > 0 ? 32 : 1} << 20;
+    const Index width = std::clamp<Index>(
+        std::min(most_bytes, runtime().capacity().gpu_tile_memory() / 32 + (1 << 20)) / column_bytes, 1, x.cols());
+    require_room({(width + 1) * column_bytes + 2 * x.shape().size() * Index{sizeof(T)}});
+    const Tile<Phasor> work({spectrum_.rows(), 2 * width}, 0);
+    for (const Range run : cuts(x.cols(), width, width)) {
+      submit({}, Circulant<T>{action.op, action.blend()}, roots_[0], spectrum_[0], x.columns(run.begin, run.size())[0],
+             y.columns(run.begin, run.size())[0], work);
+    }
+  }
+
+  Numbers entries_;
+  Vectors<T> column_;
+  Vectors<Phasor> roots_, spectrum_;
+};
+
+}  // namespace
+
+template <class T> OperatorPtr<T> toeplitz_operator(const Numbers& column) {
+  require_room_for_numbers(8 * std::ssize(column), "the Toeplitz matrix's transform");
+  return std::make_shared<Toeplitz<T>>(column, Embedding(column), std::ssize(column));
+}
+
+#define INSTANTIATE(T) template OperatorPtr<T> toeplitz_operator(const Numbers&);
+STARLA_FOR_ARITHMETIC_TYPES(INSTANTIATE)
+
+}  // namespace starla::core

@@ -1,0 +1,97 @@
+#include "graphs/solvers/direct.hpp"
+
+#include <fmt/format.h>
+
+#include "graphs/cholesky.hpp"
+#include "graphs/operators/algebra.hpp"
+#include "graphs/operators/exact.hpp"
+#include "graphs/solvers/qr.hpp"
+#include "graphs/survey.hpp"
+#include "tasks/sum.hpp"
+
+namespace starla::core {
+namespace {
+
+/// Stands for an inverse that would have no correct digit.
+template <class T> class Refusal final : public Operator<T> {
+ public:
+  explicit Refusal(Shape shape) : Operator<T>({"refusal", shape}) {}
+
+ private:
+  void multiply(const Action& /*action*/, const Vectors<T>& /*x*/, const Vectors<T>& /*y*/) const override {
+    throw Singular(nearly_singular);
+  }
+};
+
+template <class T> Factor<T> by_cholesky(const Operator<T>& a, const Request& request) {
+  const Matrix<T> l = dense_form(a);
+  const Findings entries = survey(l);
+  require_finite_product(entries);
+  if (!a.is_hermitian()) {
+    const Findings gaps = asymmetry(l);
+    if (!is_nearly_hermitian<T>(gaps.squares.root(), entries.squares.root())) {
+      throw std::invalid_argument(
+          fmt::format("Cholesky needs a Hermitian matrix, and the entry in row {}, column {} is {:.3g} away from that",
+                      gaps.where.row + 1, gaps.where.col + 1, 2 * gaps.worst));
+    }
+  }
+  const Numbers diagonal = diagonal_of(l);
+  const Pivots pivots = read_sum(factor(l, request.math));
+  if (pivots.first_failure != Pivots::none)
+    throw Indefinite(fmt::format("pivot {} is not positive", pivots.first_failure + 1));
+  request.note("cholesky");
+  const OperatorPtr<T> forward = substitution(l);
+  const bool is_doubtful = is_nearly_singular(l, diagonal, request.seed);
+  if (is_doubtful) request.warn(fmt::format("the matrix may be singular: {}", nearly_singular));
+  return {is_doubtful ? std::make_shared<Refusal<T>>(a.shape()) : product<T>({adjoint(forward), forward}),
+          [value = 2 * pivots.log_sum] { return LogDeterminant{value}; }};
+}
+
+}  // namespace
+
+template <class T> bool has_room_for_direct(const Operator<T>& a) {
+  return volume(a.rows(), a.cols(), sizeof(T)) <=
+         volume(runtime().capacity().host_memory / 3, runtime().ranks().count());
+}
+
+template <class T> Factor<T> direct_factor(const Operator<T>& a, const Request& request) {
+  if (request.solver == Solver::cholesky) return by_cholesky(a, request);
+  if (request.solver == Solver::automatic && acts_hermitian(a, request.seed)) {
+    try {
+      return by_cholesky(a, request);
+    } catch (const Indefinite&) {
+      return by_qr(a, request);
+    } catch (const std::invalid_argument&) {
+      return by_qr(a, request);
+    }
+  }
+  return by_qr(a, request);
+}
+
+template <class T> double smallest_singular_value(const Operator<T>& inverse, std::uint64_t seed) {
+  const Vectors<T> z({inverse.rows(), 1}, block_rows_for(inverse, 1));
+  fill_random(z, ~seed);
+  const Vectors<T> y = times(inverse, z);
+  const long double length = survey(y).squares.root();
+  if (!std::isfinite(length)) return 0;
+  add({.alpha = static_cast<double>(1 / length)}, y, y);
+  const long double gain = survey(times(inverse, y, {.op = Op::adjoint})).squares.root();
+  return std::isfinite(gain) ? static_cast<double>(1 / gain) : 0;
+}
+
+template <class T> bool is_nearly_singular(const Matrix<T>& l, const Numbers& diagonal, std::uint64_t seed) {
+  Numbers roots(diagonal.size());
+  std::ranges::transform(diagonal, roots.begin(), [](Number entry) { return std::sqrt(entry.real()); });
+  return !roots.empty() &&
+         std::pow(smallest_singular_value(*product<T>({substitution(l), diagonal_operator<T>(roots)}), seed), 2) <=
+             4 * epsilon<T>;
+}
+
+#define INSTANTIATE(T)                                                        \
+  template bool has_room_for_direct(const Operator<T>&);                      \
+  template Factor<T> direct_factor(const Operator<T>&, const Request&);       \
+  template double smallest_singular_value(const Operator<T>&, std::uint64_t); \
+  template bool is_nearly_singular(const Matrix<T>&, const Numbers&, std::uint64_t);
+STARLA_FOR_ARITHMETIC_TYPES(INSTANTIATE)
+
+}  // namespace starla::core

@@ -1,0 +1,113 @@
+#include "codelets/circulant.hpp"
+#include "codelets/column_dots.hpp"
+#include "codelets/diagonalise.hpp"
+#include "codelets/gemm.hpp"
+#include "codelets/kernel_product.hpp"
+#include "codelets/largest.hpp"
+#include "codelets/refold.hpp"
+#include "codelets/scale.hpp"
+#include "codelets/signs.hpp"
+#include "codelets/take_diagonal.hpp"
+#include "codelets/toeplitz_tile.hpp"
+#include "codelets/welford.hpp"
+#include "tests/support/both_bodies.hpp"
+
+namespace starla::test {
+namespace {
+
+using namespace core;
+
+TEST(Covariance, DecayIsTheExponential) {
+  for (int k = 0; k < 3900; ++k) {
+    const auto t = static_cast<float>(k * 0.01);
+    EXPECT_NEAR(decay(7.0 * t) / std::exp(-7.0 * t), 1, 1e-15);
+    EXPECT_NEAR(decay(t) / std::exp(-double{t}), 1, 2e-7);
+  }
+  EXPECT_EQ(decay(double{INFINITY}), 0);
+}
+
+TEST(Covariance, MaternMatchesItsBesselForm) {
+  for (const double nu : {0.1, 0.5, 0.8, 1.5, 2.0, 2.5, 7.3, 40.0}) {
+    for (const double r : {1e-5, 0.1, 1.0, 4.0}) {
+      const auto covariance = core::Covariance::matern(1.3, nu);
+      const double s = std::sqrt(2 * nu) * r / 1.3;
+      covariance.with_kind([&](auto kind) {
+        EXPECT_NEAR(covariance.at<decltype(kind)::value>(r * r),
+                    std::pow(2, 1 - nu) / std::tgamma(nu) * std::pow(s, nu) * std::cyl_bessel_k(nu, s), 1e-13)
+            << nu << ' ' << r;
+      });
+    }
+  }
+}
+
+template <class T> using StructureCuda = CudaBodies<T>;
+TYPED_TEST_SUITE(StructureCuda, ArithmeticTypes);
+
+TYPED_TEST(StructureCuda, EntrywiseBodiesMatchCpu) {
+  using T = TypeParam;
+  const Array<T> a = random_array<T>(90, 70);
+  const Array<T> column = random_array<T>(200, 1);
+  EXPECT_EQ(bodies_differ<0>(Signs<T>{7, {45, 3}}, a), 0);
+  EXPECT_EQ(bodies_differ<1>(TakeDiagonal<T>{}, a, Array<T>(70, 1)), 0);
+  for (const Op op : {Op::none, Op::adjoint}) {
+    const bool plain = op == Op::none;
+    EXPECT_EQ(bodies_differ<1>(ToeplitzTile<T>{op, {30, 50}}, column, a), 0);
+    EXPECT_EQ(bodies_differ<1>(Largest<T>{op}, a, Array<T>(a.view(nullptr).shape().under(op).rows, 1)), 0);
+    EXPECT_LT(bodies_differ<2>(Scale<T>{plain ? Side::left : Side::right, op, {2, -1}}, column, a, a),
+              4 * core::epsilon<T>);
+    EXPECT_EQ(bodies_differ<1>(Refold<T>{9, plain, false}, a, plain ? Array<T>(10, 630) : Array<T>(9, 700)), 0);
+    EXPECT_LT(bodies_differ<3>(Circulant<T>{op, {2, -1}}, random_array<Phasor>(128, 1), random_array<Phasor>(256, 1), a,
+                               a, Array<Phasor>(256, 140)),
+              50 * core::epsilon<T>);
+  }
+}
+
+TYPED_TEST(StructureCuda, ReductionsMatchCpu) {
+  using T = TypeParam;
+  for (const auto& [rows, cols] : {std::pair(1, 2), {50001, 3}, {70, 900}}) {
+    const Array<T> y = random_array<T>(rows, cols);
+    const Array<T> z = random_array<T>(rows, cols);
+    EXPECT_LT(bodies_differ<2>(ColumnDots<T>{}, y, z, Array<Wide<T>>(cols, 1)), 1e-12);
+    const auto first = std::get<2>(on_gpu(Welford<T>{0}, z, z, Array<Moments<Wide<T>>>(rows, 1)));
+    auto cpu = std::get<2>(on_cpu(Welford<T>{cols}, y, z, first));
+    auto gpu = std::get<2>(on_gpu(Welford<T>{cols}, y, z, first));
+    EXPECT_NEAR(real(cpu(rows - 1).mean), real(gpu(rows - 1).mean), 1e-12);
+    EXPECT_NEAR(cpu(rows - 1).squares / gpu(rows - 1).squares, 1, 1e-12);
+  }
+}
+
+TYPED_TEST(StructureCuda, KernelProductsMatchCpu) {
+  using T = TypeParam;
+  for (const auto covariance :
+       {core::Covariance::gaussian(1.5), core::Covariance::matern(2, 1.5), core::Covariance::matern(2, 0.8)}) {
+    for (const auto& [axes, width] : {std::pair(1, 1), {3, 3}, {6, 1}, {9, 7}}) {
+      EXPECT_LT(
+          bodies_differ<3>(KernelProduct<T>{covariance, {2, -1}}, random_array<Real<T>>(270, axes),
+                           random_array<Real<T>>(140, axes), random_array<T>(140, width), random_array<T>(270, width)),
+          50 * core::epsilon<T>);
+    }
+  }
+}
+
+TYPED_TEST(StructureCuda, EigenvaluesMatchCpu) {
+  using T = TypeParam;
+  const Shape work = Diagonalise<T>::work_for(150);
+  EXPECT_LT(bodies_differ<1>(Diagonalise<T>{}, random_array<T>(150, 150, 1), Array<Real<T>>(150, 1), Array<int>(1, 1),
+                             Array<T>(work.rows, work.cols)),
+            300 * core::epsilon<T>);
+}
+
+TEST(SignGemmCuda, KeepsFp32InEveryRow) {
+  SKIP_WITHOUT_GPU();
+  Array<float> a = random_array<float>(701, 2101);
+  for (Index j = 0; j < a.cols; ++j) a(700, j) *= 1e-20F;
+  const Array<float> signs = std::get<0>(on_cpu(Signs<float>{1, {}}, Array<float>(2101, 260)));
+  const Gemm<float> product{{.alpha = 3, .beta = 0, .math = core::Math::fast, .b_is_signs = true}};
+  Array<float> cpu = std::get<2>(on_cpu(product, a, signs, Array<float>(701, 260)));
+  Array<float> gpu = std::get<2>(on_gpu(product, a, signs, Array<float>(701, 260)));
+  EXPECT_LT(distance(cpu, gpu), 1e-5);
+  EXPECT_NEAR(cpu(700, 5), gpu(700, 5), 1e-22);
+}
+
+}  // namespace
+}  // namespace starla::test
