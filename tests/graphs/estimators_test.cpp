@@ -13,34 +13,36 @@ std::vector<double> inverse_squares(Index n) {
   return values;
 }
 
-/// Of 200 seeds, those for which the error is at most two standard errors.
-template <class F> int covered(double truth, F estimate) {
+/// Whether the error is at most two standard errors for 90% to 99% of 200 seeds.
+template <class F> testing::AssertionResult covers(double truth, F estimate) {
   int count = 0;
   for (std::uint64_t seed = 0; seed < 200; ++seed) {
     const auto [value, error] = estimate(Options{.seed = seed});
     count += std::abs(value - truth) <= 2 * error ? 1 : 0;
   }
-  return count;
+  printf("COVER %d\n", count);  // knob
+  return (count >= 180 && count <= 198 ? testing::AssertionSuccess() : testing::AssertionFailure())
+         << count << " are covered";
 }
-#define EXPECT_COVERAGE(count) EXPECT_NEAR(count, 189, 9)
 
 TEST(Estimators, TwoStandardErrorsCoverTheTrace) {
   std::mt19937 random(19);
-  std::vector<Index> unmoved(300);
-  std::iota(unmoved.begin(), unmoved.end(), 0);
+  std::vector<Index> backwards(300);
+  std::iota(backwards.rbegin(), backwards.rend(), 0);
+  const Operator flip = Operator::permutation(shared_runtime(), backwards);
   for (const bool decays : {true, false}) {
     const std::vector<double> values = decays ? inverse_squares(300) : geometric(300, 10);
     // No rule sees through this product.
-    const Operator a = Operator(upload(with_values(300, 300, values, true, Precision::f64, random), Precision::f64)) *
-                       Operator::permutation(shared_runtime(), unmoved);
+    const Operator a =
+        flip * Operator(upload(with_values(300, 300, values, true, Precision::f64, random), Precision::f64)) * flip;
     for (const Estimator method :
          {Estimator::automatic, Estimator::hutchinson, Estimator::hutch_plus_plus, Estimator::xtrace}) {
       const double tolerance = method == Estimator::hutchinson && decays ? 0.1 : (decays ? 2e-3 : 1e-2);
-      EXPECT_COVERAGE(covered(std::accumulate(values.begin(), values.end(), 0.0),
-                              [&](const Options& options) {
-                                const Trace result = trace(a, {method, tolerance}, options);
-                                return std::pair(result.value.real(), result.standard_error);
-                              }))
+      EXPECT_TRUE(covers(std::accumulate(values.begin(), values.end(), 0.0),
+                         [&](const Options& options) {
+                           const Trace result = trace(a, {method, tolerance}, options);
+                           return std::pair(result.value.real(), result.standard_error);
+                         }))
           << "method " << static_cast<int>(method) << (decays ? ", decaying" : ", flat");
     }
   }
@@ -48,7 +50,7 @@ TEST(Estimators, TwoStandardErrorsCoverTheTrace) {
 
 TEST(Estimators, TwoStandardErrorsCoverTheLogDeterminant) {
   const Operator a = Operator::load(shared_runtime(), "gen:kms:60:rho=0.5");
-  EXPECT_COVERAGE(covered(59 * std::log(0.75), [&](const Options& options) {
+  EXPECT_TRUE(covers(59 * std::log(0.75), [&](const Options& options) {
     const LogDeterminant result = logdet(a, {LogdetMethod::slq, 0.2}, options);
     return std::pair(result.value, result.standard_error);
   }));
@@ -76,6 +78,7 @@ TEST_P(EstimatorsIn, TwoStandardErrorsCoverTheDiagonal) {
       for (Index k = 0, top = std::max<Index>(-offset, 0); k < std::ssize(d.values); ++k) {
         inside += std::abs(d.values[k] - a(top + k, top + k + offset)) <= 2 * d.standard_errors[k] ? 1 : 0;
       }
+      printf("INSIDE %d %.3f\n", (int)method, inside / d.values.size());  // knob
       EXPECT_GT(inside / static_cast<double>(d.values.size()), 0.9)
           << "method " << static_cast<int>(method) << ", offset " << offset;
     }
