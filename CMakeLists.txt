@@ -25,7 +25,8 @@ add_library(starla STATIC ${library_sources})
 add_library(Starla::starla ALIAS starla)
 target_include_directories(starla PUBLIC drivers/api)
 target_compile_features(starla PUBLIC cxx_std_20)
-target_link_libraries(starla PRIVATE starla_internal PkgConfig::STARPU PkgConfig::HWLOC ZLIB::ZLIB)
+target_link_libraries(starla PRIVATE starla_internal PkgConfig::STARPU PkgConfig::HWLOC ZLIB::ZLIB
+                      nlohmann_json::nlohmann_json)
 
 # What the project's own programs need to see behind the public headers.
 add_library(starla_internal INTERFACE)
@@ -50,8 +51,11 @@ add_executable(starla_cli ${cli_sources})
 set_target_properties(starla_cli PROPERTIES OUTPUT_NAME starla)
 target_link_libraries(starla_cli PRIVATE starla starla_internal CLI11::CLI11 nlohmann_json::nlohmann_json)
 
-add_executable(starla-gaussian-process drivers/examples/gaussian_process.cpp)
-target_link_libraries(starla-gaussian-process PRIVATE Starla::starla)
+foreach(example gaussian_process low_rank_weights)
+  string(REPLACE _ - program starla-${example})
+  add_executable(${program} drivers/examples/${example}.cpp)
+  target_link_libraries(${program} PRIVATE Starla::starla)
+endforeach()
 
 add_subdirectory(drivers/bench)
 if(STARLA_BUILD_TESTS)

@@ -58,20 +58,28 @@ template <class T> void from_right(const Reflection<T>& h, const Block<T>& a, in
   for (int j = 0; j < a.cols; ++j) add_multiple(conj(h.v[j]) * -h.tau, product, a.columns[j], rows);
 }
 
+template <class T> void keep(const Reflection<T>& h, int count, T* record) {
+  if (record == nullptr) return;
+  std::copy_n(h.v, count, record);
+  record[0] = h.tau;
+}
+
 /// With `known` rows in both blocks, the loops unroll; 0 is for any other size.
 template <int known, class T>
-STARLA_VECTORISED void hop(const Block<T>& above, const Block<T>& diagonal, Reflection<T>& h) {
+STARLA_VECTORISED void hop(const Block<T>& above, const Block<T>& diagonal, Reflection<T>& h, T* right, T* left) {
   const int above_rows = known > 0 ? known : above.rows;
   const int diagonal_rows = known > 0 ? known : diagonal.rows;
   if (h.tau != 0) from_left(h, above, above_rows);
   for (int j = 0; j < above.cols; ++j) h.v[j] = conj(above.columns[j][0]);
   const T row_head = conj(make(h, above.cols));
+  keep(h, above.cols, right);
   from_right(h, above, above_rows);
   for (int j = 0; j < above.cols; ++j) above.columns[j][0] = j == 0 ? row_head : T(0);
 
   from_right(h, diagonal, diagonal_rows);
   std::copy_n(diagonal.columns[0], diagonal_rows, h.v);
   const T column_head = make(h, diagonal_rows);
+  keep(h, diagonal_rows, left);
   from_left(h, diagonal, diagonal_rows);
   std::fill_n(diagonal.columns[0], diagonal_rows, T(0));
   diagonal.columns[0][0] = column_head;
@@ -98,7 +106,9 @@ template <class T> void Chase<T>::cpu(InOut<T> left, InOut<T> right, InOut<T> ca
         above.columns[j] = diagonal.columns[j] - above.rows;
       }
       const int full = above.rows == diagonal.rows ? above.rows : 0;
-      (full == 64 ? hop<64, T> : (full == 32 ? hop<32, T> : hop<0, T>))(above, diagonal, h);
+      const auto record = [&](Side side) { return recorded > 0 ? &carry(record_row(side, k), i) : nullptr; };
+      (full == 64 ? hop<64, T> : (full == 32 ? hop<32, T> : hop<0, T>))(above, diagonal, h, record(Side::right),
+                                                                        record(Side::left));
     }
     std::copy_n(h.v, width, &carry(0, i));
     carry(width, i) = h.tau;

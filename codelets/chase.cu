@@ -166,6 +166,8 @@ __global__ __launch_bounds__(threads, sizeof(T) <= 8 ? 3 : 1) void chase_kernel(
       else
         step<true>(work, s, {c, c}, {cols, cols});
       publish(q + 1);
+      if (const int k = threadIdx.x - 2 * warp_size; chase.recorded > 0 && k >= 0 && k < width)
+        work.carry(chase.record_row(q % 2 == 0 ? Side::right : Side::left, q / 2) + k, i) = k == 0 ? T(s.tau) : s.v[k];
     }
     publish(INT_MAX);
     if (threadIdx.x < width) work.carry(threadIdx.x, i) = s.v[threadIdx.x];

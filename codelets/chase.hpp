@@ -11,7 +11,8 @@ namespace starla::core {
 /// Sweep s clears row s. Its hop h works on the `width` columns from s + 1 + h·width, in two steps: the
 /// block above the diagonal, then the one on it. A step applies the reflector of the step before and makes
 /// the next, so it touches its own block alone, and needs the sweep before to be three steps ahead.
-/// `carry` takes each sweep's reflector, followed by its τ, to the task on the next chunks.
+/// `carry` takes each sweep's reflector, followed by its τ, to the task on the next chunks. Below that it
+/// can keep all reflectors, as ChaseBlocks::record describes them: the right ones, then the left ones.
 template <class T> struct Chase {
   static constexpr Index widest = 64;
 
@@ -19,6 +20,11 @@ template <class T> struct Chase {
   Index first_sweep, sweeps;
   Index first_column, chunk_columns;  ///< of the left chunk
   bool is_first, is_last;             ///< of the group's tasks; unless it is both, sweeps·width ≤ chunk_columns
+  Index recorded = 0;                 ///< rows of `carry` for each side's reflectors
+
+  STARLA_HD Index record_row(Side side, Index hop = 0) const {
+    return width + 1 + (side == Side::left ? recorded : 0) + hop * width;
+  }
 
   struct Hops {
     Index begin, end;

@@ -1,4 +1,3 @@
-// Whitens vectors through the eigenvectors of their Gram matrix, which unlike its Cholesky factor always exist.
 #include "graphs/orthonormal.hpp"
 
 #include "codelets/support/errors.hpp"
@@ -7,31 +6,40 @@
 namespace starla::core {
 namespace {
 
-/// x·z has orthogonal columns of length 1, but for the first `weak`, which are shorter.
-template <class T> struct Whitening {
-  explicit Whitening(const Vectors<T>& x) {
-    HostMatrix<Wide<T>> g = gram(x, x);
-    std::vector<double> scales(g.rows());
+/// xᴴ·x for columns that are scaled to length 1.
+template <class T> struct Cosines {
+  explicit Cosines(const Vectors<T>& x) : g(gram(x, x)), scales(x.cols()) {
     for (Index k = 0; k < g.rows(); ++k) {
       if (!is_finite(g(k, k))) throw NumericalError("a product with the operator is not finite");
       scales[k] = real(g(k, k)) > 0 ? 1 / std::sqrt(real(g(k, k))) : 0;
-      was_white = was_white && std::abs(scales[k] - 1) < 0.1;
     }
     for_each_entry(Cpu{}, g.shape(), [&](Index i, Index j) { g(i, j) = g(i, j) * scales[i] * scales[j]; });
-    const Schur<Wide<T>> axes(g, true);
-    const std::vector<Eigenvalue> values = axes.values();
-    const double floor = 16 * epsilon<T> * std::max(values.back().real(), 1.0);
-    was_white = was_white && values.front().real() > 0.5;
-    weak = std::ranges::count_if(values, [&](Eigenvalue value) { return value.real() < floor; });
-    z = axes.z;
-    for_each_entry(Cpu{}, z.shape(), [&](Index i, Index j) {
-      z(i, j) = z(i, j) * (scales[i] / std::sqrt(std::max(values[j].real(), floor)));
-    });
   }
 
-  HostMatrix<Wide<T>> z;
-  Index weak = 0;
-  bool was_white = true;
+  /// Whether x is so near to orthonormal that one more pass ends at rounding.
+  bool is_white() const {
+    double squares = 0;
+    for_each_entry(Cpu{}, g.shape(), [&](Index i, Index j) { squares += i == j ? 0 : abs_squared(g(i, j)); });
+    return squares < 0.25 && std::ranges::all_of(scales, [](double scale) { return std::abs(scale - 1) < 0.1; });
+  }
+
+  /// The inverse Cholesky factor, with as small a shift as lets it exist.
+  HostMatrix<Wide<T>> whitening() const {
+    HostMatrix<Wide<T>> l;
+    int info = 1;
+    for (double shift = is_white() ? 0 : 16 * epsilon<T>; info != 0; shift = 8 * shift + epsilon<T>) {
+      l = g;
+      for (Index k = 0; k < l.rows(); ++k) l(k, k) += shift;
+      potrf(Cpu{}, l.view(), &info);
+    }
+    trtri(Cpu{}, l.view());
+    auto z = HostMatrix<Wide<T>>::copy_of(l.view(), {Op::adjoint, Part::lower});
+    for_each_entry(Cpu{}, z.shape(), [&](Index i, Index j) { z(i, j) = z(i, j) * scales[i]; });
+    return z;
+  }
+
+  HostMatrix<Wide<T>> g;
+  std::vector<double> scales;
 };
 
 }  // namespace
@@ -43,17 +51,25 @@ template <class T> void project_out(const Vectors<T>& q, const Vectors<T>& x) {
 template <class T> void orthonormalise_against(const Vectors<T>& earlier, const Vectors<T>& x) {
   for (int pass = 0; pass < 12; ++pass) {
     project_out(earlier, x);
-    const Whitening<T> whitening(x);
-    rotate(x, whitening.z);
-    if (whitening.was_white) return;
+    const Cosines<T> cosines(x);
+    rotate(x, cosines.whitening());
+    if (cosines.is_white()) return;
   }
   throw NumericalError("no orthonormal basis was found for the products with the operator");
 }
 
 template <class T> Vectors<T> independent_part(const Vectors<T>& x) {
-  const Whitening<T> whitening(x);
-  const Index count = x.cols() - whitening.weak;
-  if (count > 0) rotate(x, whitening.z.block(0, whitening.weak, x.cols(), count));
+  const Cosines<T> cosines(x);
+  const Schur<Wide<T>> axes(cosines.g, true);
+  const std::vector<Eigenvalue> values = axes.values();
+  const double floor = 16 * epsilon<T> * std::max(values.back().real(), 1.0);
+  const Index weak = std::ranges::count_if(values, [&](Eigenvalue value) { return value.real() < floor; });
+  const Index count = x.cols() - weak;
+  HostMatrix<Wide<T>> z = axes.z.block(0, weak, x.cols(), count);
+  for_each_entry(Cpu{}, z.shape(), [&](Index i, Index j) {
+    z(i, j) = z(i, j) * (cosines.scales[i] / std::sqrt(values[weak + j].real()));
+  });
+  if (count > 0) rotate(x, z);
   return x.columns(0, count);
 }
 

@@ -47,7 +47,7 @@ struct Codelet {
 };
 
 /// One for each name, which is what traces show.
-starpu_codelet* codelet_named(const char* name) {
+starpu_codelet* codelet_named(const char* name, bool has_cuda) {
   static std::map<std::string_view, Codelet> codelets;
   const auto [entry, is_new] = codelets.try_emplace(name);
   auto& [codelet, model] = entry->second;
@@ -59,6 +59,8 @@ starpu_codelet* codelet_named(const char* name) {
     codelet.model = &model;
     codelet.nbuffers = STARPU_VARIABLE_NBUFFERS;
     codelet.cpu_funcs[0] = run_on_cpu;
+    codelet.specific_nodes = has_cuda ? 0 : 1;
+    std::ranges::fill(codelet.nodes, STARPU_MAIN_RAM);
 #ifdef STARLA_CUDA
     codelet.cuda_funcs[0] = run_on_gpu;
     codelet.cuda_flags[0] = STARPU_CUDA_ASYNC;
@@ -97,7 +99,8 @@ void submit(const char* name, Priority priority, Cost cost, std::span<const Oper
   runtime().wait_for_task_window();
 
   starpu_task* task = starpu_task_create();
-  task->cl = codelet_named(name);
+  task->cl = codelet_named(name, body->has_cuda());
+  if (!body->has_cuda() && capacity.cpus > 0) task->where = STARPU_CPU;
   task->flops = cost.flops;
   if (cost.workers != Workers::any) task->where = cost.workers == Workers::cpus ? STARPU_CPU : STARPU_CUDA;
   constexpr Index most = std::numeric_limits<int>::max() / 2;

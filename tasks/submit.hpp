@@ -29,6 +29,8 @@ struct Operand {
 
 struct Body {
   virtual ~Body() = default;
+  /// Without one, a task goes to the CPUs. Where there are none, a GPU's thread runs it in the host's memory.
+  virtual bool has_cuda() const = 0;
   virtual void cpu(void** buffers) const = 0;
   virtual void cuda(Gpu& gpu, void** buffers) const = 0;
 };
@@ -37,6 +39,11 @@ void submit(const char* name, Priority priority, Cost cost, std::span<const Oper
             std::unique_ptr<Body> body);
 
 template <class Parameter> using TileFor = Tile<std::remove_const_t<typename Parameter::Element>>;
+
+template <class Codelet>
+concept has_cuda_body = requires {
+  &Codelet::cuda;
+};
 
 template <class Parameter> constexpr Access access_of = Access::read;
 template <class T> constexpr Access access_of<InOut<T>> = Access::update;
@@ -47,12 +54,16 @@ template <class Codelet, class... Parameters> class BodyOf final : public Body {
   explicit BodyOf(const Codelet& codelet, const TileFor<Parameters>&... tiles)
       : codelet_(codelet), blocks_{Block{tiles.origin(), tiles.shape()}...} {}
 
+  bool has_cuda() const override { return has_cuda_body<Codelet>; }
   void cpu(void** buffers) const override {
     std::apply([&](auto... views) { codelet_.cpu(views...); }, views_of(buffers));
   }
   void cuda([[maybe_unused]] Gpu& gpu, [[maybe_unused]] void** buffers) const override {
 #ifdef STARLA_CUDA
-    std::apply([&](auto... views) { codelet_.cuda(gpu, views...); }, views_of(buffers));
+    if constexpr (has_cuda_body<Codelet>)
+      std::apply([&](auto... views) { codelet_.cuda(gpu, views...); }, views_of(buffers));
+    else
+      cpu(buffers);
 #endif
   }
 

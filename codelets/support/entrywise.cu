@@ -17,6 +17,8 @@ template <class T> void set(Gpu& gpu, View<T> a, float diagonal) {
 STARLA_FOR_STORAGE_TYPES(INSTANTIATE)
 template void copy<Half, float>(Gpu&, In<Half>, View<float>, Transfer);
 template void copy<BFloat16, float>(Gpu&, In<BFloat16>, View<float>, Transfer);
+template void copy<float, Complex<float>>(Gpu&, In<float>, View<Complex<float>>, Transfer);
+template void copy<double, Complex<double>>(Gpu&, In<double>, View<Complex<double>>, Transfer);
 template void copy<float, Half>(Gpu&, In<float>, View<Half>, Transfer);
 
 }  // namespace starla::core

@@ -1,57 +1,88 @@
-#include "starla/svd.hpp"
+#include <fmt/format.h>
 
-#include "drivers/api/job.hpp"
-#include "graphs/svd/singular_values.hpp"
-#include "graphs/svd/values_check.hpp"
+#include "drivers/api/svd_internals.hpp"
+#include "graphs/operators/dense.hpp"
+#include "graphs/svd/plan.hpp"
 
 namespace starla {
-namespace {
 
-/// To the digits of T's arithmetic, but with the range of FP64.
-template <class T> double rounded(long double value) {
-  int exponent = 0;
-  const auto significand = static_cast<core::Real<T>>(std::frexp(value, &exponent));
-  const double result = std::ldexp(static_cast<double>(significand), exponent);
-  if (!std::isfinite(result)) throw Error(Error::Kind::numerical, "the largest singular value overflows f64");
-  return result;
+using detail::Internals;
+
+SvdMethod detail::svd_method(const SvdOptions& wanted) {
+  SvdMethod method = wanted.method;
+  if (method == SvdMethod::automatic) method = wanted.rank ? SvdMethod::randomized : SvdMethod::two_stage;
+  if (method == SvdMethod::randomized && !wanted.rank)
+    throw Error(Error::Kind::input, "the randomized method needs a rank");
+  if (method != SvdMethod::randomized && wanted.tolerance)
+    throw Error(Error::Kind::input, "a tolerance is for the randomized method alone");
+  if (wanted.max_passes < 2)
+    throw Error(Error::Kind::input, fmt::format("it takes at least 2 passes, not {}", wanted.max_passes));
+  return method;
 }
 
-template <class T> SingularValues compute(const core::Matrix<T>& a, const std::string& name, const Options& options) {
-  const core::SvdPlan plan(a.shape(), a.tile_size(), sizeof(T));
-  core::require_room(plan.footprint());
-  core::Runtime& runtime = core::runtime();
-  if (runtime.capacity().gpus == 0) {
-    runtime.guard([&] { runtime.host_memory().require(static_cast<double>(plan.largest_workspace()), "the SVD"); });
+core::Index detail::svd_count(const SvdOptions& wanted, core::Shape shape, const std::string& name) {
+  const core::Index order = std::min(shape.rows, shape.cols);
+  if (wanted.rank && (*wanted.rank < 1 || *wanted.rank > order)) {
+    throw Error(Error::Kind::input, fmt::format("the rank must lie between 1 and {} for {}, which is {}x{}, and is {}",
+                                                order, name, shape.rows, shape.cols, *wanted.rank));
   }
-  const core::Findings entries = core::survey(a);
-  detail::require_finite(entries, name, io::precision_for<T>);
-  const long double norm = entries.squares.root();
-  std::optional<core::ValuesCheck<T>> check;
-  if (options.check) check.emplace(a, norm, options.seed);
-
-  std::vector<long double> values;
-  SingularValues result;
-  result.report =
-      detail::Operands().input(a).run("two-stage", options, core::arithmetic_cost<T>(plan.multiply_adds()).flops,
-                                      [&] { values = core::singular_values(a, norm, plan); });
-  detail::note_strict(options, "singular values", result.report);
-  if (check) result.report.check = Check{check->of(values)};
-  for (const long double value : values) result.values.push_back(rounded<T>(value));
-  return result;
+  return wanted.rank.value_or(order);
 }
 
-}  // namespace
+core::Tiling detail::svd_tiling_for(const SvdOptions& wanted) {
+  switch (svd_method(wanted)) {
+    case SvdMethod::randomized: return core::operator_tiling;
+    case SvdMethod::gram: return core::product_tiling;
+    default: return wanted.vectors ? core::svd_vectors_tiling : core::svd_tiling;
+  }
+}
 
-SingularValues singular_values(Matrix a, const Options& options) {
-  const auto& data = detail::Internals::of(a);
+std::vector<double> detail::rounded_values(const std::vector<long double>& values, Precision precision) {
+  const bool is_wide = precision == Precision::f64 || precision == Precision::c128;
+  std::vector<double> all;
+  for (const long double value : values) {
+    int exponent = 0;
+    const auto significand = static_cast<double>(std::frexp(value, &exponent));
+    all.push_back(std::ldexp(is_wide ? significand : static_cast<float>(significand), exponent));
+    if (!std::isfinite(all.back())) throw Error(Error::Kind::numerical, "the largest singular value overflows f64");
+  }
+  return all;
+}
+
+void detail::explain(const core::Spread& spread, core::Index samples, Svd& result) {
+  Svd::Centring& centring = result.centring.emplace(Svd::Centring{spread.means});
+  for (const long double value : result.values) {
+    centring.explained_variance.push_back(static_cast<double>(value * value / std::max<core::Index>(samples - 1, 1)));
+    const long double share = spread.norm > 0 ? std::min(value / spread.norm, 1.0L) : 0;
+    centring.explained_variance_ratio.push_back(static_cast<double>(share * share));
+  }
+  if (spread.is_estimate)
+    result.report.warnings.emplace_back("the total variance behind the ratios is an estimate, from 256 random probes");
+}
+
+Svd svd(Matrix a, const SvdOptions& svd, const Options& options) {
+  const auto& data = Internals::of(a);
   return detail::call(data.runtime, [&] {
-    return std::visit(
-        [&]<class T>(const core::Matrix<T>& tiles) {
-          const bool has_long_tiles = !data.given_tile && tiles.tile_size() > 4096;
-          if (has_long_tiles) detail::retile(a, core::svd_tiling(tiles.shape(), sizeof(T), {}));
-          return compute(tiles, data.name, options);
-        },
-        data.tiles);
+    if (detail::svd_method(svd) != SvdMethod::randomized) return detail::direct_svd(a, svd, options);
+    const core::Index count = detail::svd_count(svd, {a.rows(), a.cols()}, data.name);
+    const auto compute = [&](const auto& tiles) {
+      detail::require_finite(core::survey(tiles), data.name, a.precision());
+      return detail::randomized_svd(data.runtime, core::dense_operator(tiles, core::Kind::general), count, svd,
+                                    options);
+    };
+    return std::visit(compute, data.tiles);
+  });
+}
+
+Svd svd(const Operator& a, const SvdOptions& svd, const Options& options) {
+  const auto& data = Internals::of(a);
+  const core::Index count = detail::svd_count(svd, {a.rows(), a.cols()}, data.name);
+  return detail::call(a, [&]<class T>(const core::Operator<T>& typed) {
+    Svd result = detail::svd_method(svd) == SvdMethod::randomized
+                     ? detail::randomized_svd(data.runtime, detail::core_of<T>(a), count, svd, options)
+                     : starla::svd(Internals::dense(a, {}, detail::svd_tiling_for(svd)), svd, options);
+    typed.list_warnings(result.report.warnings);
+    return result;
   });
 }
 

@@ -80,53 +80,57 @@ template <class T> Row cusolver_cholesky(const core::Matrix<T>& a, bool invert, 
   return row;
 }
 
-template <class T> PeerValues cusolver_gesvd(const core::Matrix<T>& a, int repeat) {
+template <class T> PeerValues cusolver_gesvd(const core::Matrix<T>& a, bool vectors, int repeat) {
+  const signed char job = vectors ? 'S' : 'N';
   constexpr cudaDataType type = data_type<T>;
   const Index m = a.rows();
   const Index n = a.cols();
   Solver<T> s(a);
   T* values = s.template allocate<T>(n);
+  T* u = vectors ? s.template allocate<T>(m * n) : nullptr;
+  T* v = vectors ? s.template allocate<T>(n * n) : nullptr;
   std::size_t device_bytes = 0;
   std::size_t host_bytes = 0;
-  check(cusolverDnXgesvd_bufferSize(s.handle, nullptr, 'N', 'N', m, n, type, s.whole.data, m, type, values, type,
-                                    nullptr, m, type, nullptr, n, type, &device_bytes, &host_bytes),
+  check(cusolverDnXgesvd_bufferSize(s.handle, nullptr, job, job, m, n, type, s.whole.data, m, type, values, type, u, m,
+                                    type, v, n, type, &device_bytes, &host_bytes),
         "Xgesvd");
   auto* workspace = s.template allocate<std::byte>(device_bytes);
   std::vector<std::byte> host(host_bytes);
   return s.time_values("cuSOLVER Xgesvd", repeat, values, [&] {
-    check(cusolverDnXgesvd(s.handle, nullptr, 'N', 'N', m, n, type, s.whole.data, m, type, values, type, nullptr, m,
-                           type, nullptr, n, type, workspace, device_bytes, host.data(), host_bytes, s.info),
+    check(cusolverDnXgesvd(s.handle, nullptr, job, job, m, n, type, s.whole.data, m, type, values, type, u, m, type, v,
+                           n, type, workspace, device_bytes, host.data(), host_bytes, s.info),
           "Xgesvd");
   });
 }
 
-template <class T> PeerValues cusolver_gesvdp(const core::Matrix<T>& a, int repeat) {
+template <class T> PeerValues cusolver_gesvdp(const core::Matrix<T>& a, bool vectors, int repeat) {
   constexpr cudaDataType type = data_type<T>;
-  constexpr auto job = CUSOLVER_EIG_MODE_NOVECTOR;
+  const auto job = vectors ? CUSOLVER_EIG_MODE_VECTOR : CUSOLVER_EIG_MODE_NOVECTOR;
   const Index m = a.rows();
   const Index n = a.cols();
   Solver<T> s(a);
   T* values = s.template allocate<T>(n);
+  T* u = vectors ? s.template allocate<T>(m * n) : nullptr;
+  T* v = vectors ? s.template allocate<T>(n * n) : nullptr;
   std::size_t device_bytes = 0;
   std::size_t host_bytes = 0;
-  check(cusolverDnXgesvdp_bufferSize(s.handle, nullptr, job, 1, m, n, type, s.whole.data, m, type, values, type,
-                                     nullptr, m, type, nullptr, n, type, &device_bytes, &host_bytes),
+  check(cusolverDnXgesvdp_bufferSize(s.handle, nullptr, job, 1, m, n, type, s.whole.data, m, type, values, type, u, m,
+                                     type, v, n, type, &device_bytes, &host_bytes),
         "Xgesvdp");
   auto* workspace = s.template allocate<std::byte>(device_bytes);
   std::vector<std::byte> host(host_bytes);
   double perturbation = 0;
   return s.time_values("cuSOLVER Xgesvdp", repeat, values, [&] {
-    check(
-        cusolverDnXgesvdp(s.handle, nullptr, job, 1, m, n, type, s.whole.data, m, type, values, type, nullptr, m, type,
-                          nullptr, n, type, workspace, device_bytes, host.data(), host_bytes, s.info, &perturbation),
-        "Xgesvdp");
+    check(cusolverDnXgesvdp(s.handle, nullptr, job, 1, m, n, type, s.whole.data, m, type, values, type, u, m, type, v,
+                            n, type, workspace, device_bytes, host.data(), host_bytes, s.info, &perturbation),
+          "Xgesvdp");
   });
 }
 
-template PeerValues cusolver_gesvd(const core::Matrix<double>&, int);
-template PeerValues cusolver_gesvd(const core::Matrix<float>&, int);
-template PeerValues cusolver_gesvdp(const core::Matrix<double>&, int);
-template PeerValues cusolver_gesvdp(const core::Matrix<float>&, int);
+template PeerValues cusolver_gesvd(const core::Matrix<double>&, bool, int);
+template PeerValues cusolver_gesvd(const core::Matrix<float>&, bool, int);
+template PeerValues cusolver_gesvdp(const core::Matrix<double>&, bool, int);
+template PeerValues cusolver_gesvdp(const core::Matrix<float>&, bool, int);
 template Row cusolver_cholesky(const core::Matrix<double>&, bool, int);
 template Row cusolver_cholesky(const core::Matrix<float>&, bool, int);
 

@@ -14,6 +14,7 @@ struct Setup {
   int repeat;
   bool streams;                    ///< the GPU has a budget, so no run is resident
   std::vector<std::string> peers;  ///< of the SVD on a GPU
+  bool vectors;
 
   Matrix load() const { return Matrix::load(runtime, input, matrix); }
   /// For jobs that take no other precision.

@@ -39,14 +39,17 @@ template <class T> Row lapack_cholesky(const core::Matrix<T>& a, bool invert, in
   return row;
 }
 
-template <class T> PeerValues lapack_gesdd(const core::Matrix<T>& a, int repeat) {
+template <class T> PeerValues lapack_gesdd(const core::Matrix<T>& a, bool vectors, int repeat) {
   const int m = narrow(a.rows());
   const int n = narrow(a.cols());
   std::vector<T> entries(a.shape().size());
-  std::vector<T> values(std::min(m, n));
+  const int order = std::min(m, n);
+  std::vector<T> values(order);
+  HostMatrix<T> u({m, vectors ? order : 0});
+  HostMatrix<T> vt({order, vectors ? n : 0});
   const auto work = [&] {
-    return for_type<T>(LAPACKE_sgesdd, LAPACKE_dgesdd)(LAPACK_COL_MAJOR, 'N', m, n, entries.data(), m, values.data(),
-                                                       nullptr, 1, nullptr, 1);
+    return for_type<T>(LAPACKE_sgesdd, LAPACKE_dgesdd)(LAPACK_COL_MAJOR, vectors ? 'S' : 'N', m, n, entries.data(), m,
+                                                       values.data(), u.view().data, m, vt.view().data, order);
   };
   const double seconds = median_seconds(repeat, [&] {
     return time_on_copy(a, View<T>{entries.data(), m, n, m}, work);
@@ -71,8 +74,8 @@ Row openblas_gemm(const core::Matrix<T>& a, const core::Matrix<T>& b, const core
 
 template Row openblas_gemm(const core::Matrix<double>&, const core::Matrix<double>&, const core::Matrix<double>&, int);
 template Row openblas_gemm(const core::Matrix<float>&, const core::Matrix<float>&, const core::Matrix<float>&, int);
-template PeerValues lapack_gesdd(const core::Matrix<double>&, int);
-template PeerValues lapack_gesdd(const core::Matrix<float>&, int);
+template PeerValues lapack_gesdd(const core::Matrix<double>&, bool, int);
+template PeerValues lapack_gesdd(const core::Matrix<float>&, bool, int);
 template Row lapack_cholesky(const core::Matrix<double>&, bool, int);
 template Row lapack_cholesky(const core::Matrix<float>&, bool, int);
 

@@ -50,6 +50,7 @@ int run(int count, char** words) {
   RuntimeOptions machine;
   MatrixOptions matrix;
   int repeat = 3;
+  bool vectors = false;
   std::vector<std::string> peers = {"gesvd", "gesvdp"};
   const std::vector<std::string> precisions(io::precision_names.begin(), io::precision_names.end());
   CLI::App app("Times Starla and its peer on the same matrix.", "starla-bench");
@@ -65,6 +66,7 @@ int run(int count, char** words) {
   app.add_option("--peers", peers, "Of svd on a GPU")
       ->delimiter(',')
       ->check(CLI::IsMember({"gesvd", "gesvdp", "none"}));
+  app.add_flag("--vectors", vectors, "Of svd: U and V too");
   app.add_option("--tile", matrix.tile);
   try {
     app.parse(count, words);
@@ -93,8 +95,8 @@ int run(int count, char** words) {
     fmt::print("{} {} in {}, {} math, on {} cores and {}\n", job, input, precision, math, found.capacity.cpus,
                found.gpus.empty() ? "no GPU" : fmt::format("{} x {}", found.gpus.size(), found.gpus.front().name));
     const Setup setup{
-        runtime, input, matrix, math == "fast" ? Math::fast : Math::strict, repeat, machine.gpu_memory.has_value(),
-        peers};
+        runtime, input,  matrix, math == "fast" ? Math::fast : Math::strict, repeat, machine.gpu_memory.has_value(),
+        peers,   vectors};
     print(job == "svd" ? compare_svd(setup)
                        : (job == "gemm" ? compare_gemm(setup) : compare_cholesky(setup, job == "inverse")));
     std::fflush(stdout);

@@ -37,13 +37,13 @@ Row cublas_gemm(const core::Matrix<T>& a, const core::Matrix<T>& b, const core::
 /// Bytes read and written in a second, by a copy of this size on the GPU.
 double gpu_copy_bandwidth(Index bytes, int repeat);
 
-/// Singular values alone. These leave `a` as it is.
+/// The SVD, of which only the values are kept. These leave `a` as it is.
 struct PeerValues {
   Row row;
   std::vector<double> values;
 };
-template <class T> PeerValues lapack_gesdd(const core::Matrix<T>& a, int repeat);
-template <class T> PeerValues cusolver_gesvd(const core::Matrix<T>& a, int repeat);
-template <class T> PeerValues cusolver_gesvdp(const core::Matrix<T>& a, int repeat);
+template <class T> PeerValues lapack_gesdd(const core::Matrix<T>& a, bool vectors, int repeat);
+template <class T> PeerValues cusolver_gesvd(const core::Matrix<T>& a, bool vectors, int repeat);
+template <class T> PeerValues cusolver_gesvdp(const core::Matrix<T>& a, bool vectors, int repeat);
 
 }  // namespace starla::bench

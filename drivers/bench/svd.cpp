@@ -41,7 +41,7 @@ template <class T> void run_peers(const Setup& setup, const std::vector<double>&
   const auto& a = std::get<core::Matrix<T>>(detail::Internals::of(input).tiles);
   const auto add = [&](auto peer) {
     try {
-      PeerValues result = peer(a, setup.repeat);
+      PeerValues result = peer(a, setup.vectors, setup.repeat);
       result.row.error = error_of(result.values, truth);
       table.peers.push_back(result.row);
     } catch (const std::runtime_error& error) {
@@ -60,8 +60,12 @@ Table compare_svd(const Setup& setup) {
   const std::vector<double> truth = true_values(setup);
   Table table{"largest error / largest value"};
   table.starla = time_starla(setup, [&](Options options) {
-    options.check = false;
-    const SingularValues result = singular_values(setup.load(), options);
+    options.check = options.check && setup.vectors;
+    const Svd result = svd(setup.load(), {.vectors = setup.vectors}, options);
+    if (const auto& r = result.ratios) {
+      table.notes = {fmt::format("Starla's ratios: reconstruction {:.2g}, orthogonality of U {:.2g} and of V {:.2g}.",
+                                 r->reconstruction, r->orthogonality_u, r->orthogonality_v)};
+    }
     return std::pair(result.report, error_of(result.values, truth));
   });
   if (std::find(setup.peers.begin(), setup.peers.end(), "none") != setup.peers.end()) return table;

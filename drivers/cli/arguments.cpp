@@ -107,7 +107,8 @@ class Command {
   /// What every computing command has, after its own options.
   void computes(int least_inputs, int most_inputs, const char* result) {
     app_.add_option("INPUT", a_.inputs,
-                    "A .mtx, .mtx.gz or .npy file, a generator such as gen:spd:1000, or an expression such as "
+                    "A .mtx, .mtx.gz or .npy file, FILE.safetensors:TENSOR, a generator such as gen:spd:1000, or an "
+                    "expression such as "
                     "'kron(A,B) + 0.1*I'")
         ->required()
         ->expected(least_inputs, most_inputs);
@@ -158,7 +159,17 @@ void add_commands(CLI::App& app, Arguments& a) {
       .iterations()
       .jitter()
       .computes(1, 1, nullptr);
-  command("svd", "The singular values of A").method({"auto", "two-stage"}).computes(1, 1, "the values");
+  command("svd", "The singular values of A, and their vectors")
+      .method({"auto", "two-stage", "gram", "randomized"})
+      .integer("--rank", "Only the N largest", 1, a.svd.rank)
+      .flag("--center", "Subtract each column's mean, for a PCA of samples in rows", a.svd.center)
+      .flag("--vectors", "Compute the thin U and V too", a.svd.vectors)
+      .tolerance("Of a randomized triplet's residual over its value (default: 1e-2)")
+      .integer("--max-passes", "Of the randomized method over A (default: 500)", 2, a.svd.max_passes)
+      .output("--out-u", "U", a.out_vectors)
+      .output("--out-vt", "V^H", a.out_vt)
+      .output("--out-means", "the means", a.out_means)
+      .computes(1, 1, "the values");
   command("gemm", "beta C + alpha op(A) B, for the inputs A B [C]")
       .flag("--adjoint-a", "Multiply by the conjugate transpose of A", a.adjoint_a)
       .finite("--alpha", "Default: 1", a.alpha)

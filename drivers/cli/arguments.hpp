@@ -13,7 +13,7 @@ struct Arguments {
   std::string command;
   std::vector<std::string> inputs;
   std::map<std::string, std::string> lets;
-  std::string out, out_vectors;
+  std::string out, out_vectors, out_vt, out_means;
   RuntimeOptions runtime;
   MatrixOptions matrix;
   Options options;
@@ -27,6 +27,7 @@ struct Arguments {
   Probe probe = Probe::rademacher;
   std::int64_t offset = 0;
   EigOptions eig;
+  SvdOptions svd;
   std::optional<int> repeat;
   bool json = false, quiet = false;
 };

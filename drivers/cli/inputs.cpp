@@ -24,7 +24,9 @@ bool spells_expression(const std::string& input, const Arguments& arguments) {
   std::error_code ignored;
   const std::string extension = std::filesystem::path(input).extension();
   const bool has_extension = is_name(std::string_view(extension).substr(extension.empty() ? 0 : 1));
-  if (input.starts_with("gen:") || has_extension || std::filesystem::exists(input, ignored)) return false;
+  if (input.starts_with("gen:") || io::names_a_tensor(input) || has_extension ||
+      std::filesystem::exists(input, ignored))
+    return false;
   return !arguments.lets.empty() || input.find_first_of("(*+") != std::string::npos;
 }
 

@@ -18,6 +18,10 @@ class Inputs {
   Precision precision() const { return precision_; }
   /// Of the first, once it has been asked for.
   core::Shape shape() const { return shape_; }
+  /// Known before it is loaded, unless it is an expression.
+  std::optional<core::Shape> stored_shape(std::size_t index) const {
+    return is_expression(index) ? std::nullopt : std::optional(source(index).shape);
+  }
   bool is_expression(std::size_t index) const { return expressions_.contains(index); }
   /// Whether it is given entry by entry.
   bool is_dense(std::size_t index) const { return !is_expression(index) && !source(index).sparse_entries; }

@@ -20,7 +20,7 @@ std::string readable(const std::string& key, const Json& value) {
   if (value.is_boolean()) return value.get<bool>() ? "yes" : "no";
   if (value.is_number() && key.find("bytes") != std::string::npos) return core::format_bytes(value.get<double>());
   const bool is_rough = key.ends_with("seconds") || key == "ratio" || key.starts_with("residual") ||
-                        key == "standard_error" || key == "orthogonality";
+                        key == "standard_error" || key.starts_with("orthogonality") || key == "reconstruction";
   if (value.is_number_float()) return fmt::format("{:.{}g}", value.get<double>(), is_rough ? 3 : 15);
   if (!value.is_structured()) return value.dump();
 

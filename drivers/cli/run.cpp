@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <set>
+
 #include "drivers/io/output.hpp"
 
 namespace starla::cli {
@@ -19,11 +21,12 @@ double median(std::vector<double> values) {
 Run::Run(const Arguments& arguments, std::size_t first_sum)
     : arguments_(arguments), runtime_(arguments.runtime), inputs_(runtime_, arguments, first_sum) {
   if (!arguments.quiet && runtime_.rank() == 0) progress_.emplace(*Internals::of(runtime_), arguments.command);
-  if (!arguments.out.empty() && arguments.out == arguments.out_vectors) {
-    throw Error(Error::Kind::input, fmt::format("two results cannot both be written to {}", arguments.out));
-  }
-  for (const std::string& path : {arguments.out, arguments.out_vectors}) {
-    if (!path.empty()) detail::call(Internals::of(runtime_), [&] { io::require_writable(path); });
+  std::set<std::string> paths;
+  for (const std::string& path : {arguments.out, arguments.out_vectors, arguments.out_vt, arguments.out_means}) {
+    if (path.empty()) continue;
+    if (!paths.insert(path).second)
+      throw Error(Error::Kind::input, fmt::format("two results cannot both be written to {}", path));
+    detail::call(Internals::of(runtime_), [&] { io::require_writable(path); });
   }
 }
 

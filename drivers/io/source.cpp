@@ -40,15 +40,33 @@ Format format_of(const std::string& path) {
   throw std::invalid_argument(fmt::format("{}: the extension must be .mtx, .mtx.gz or .npy", path));
 }
 
+namespace {
+
+constexpr std::string_view before_tensor = ".safetensors:";
+
+std::unique_ptr<Source> open_file(const std::string& path, const std::optional<std::string>& tensor) {
+  if (access(path.c_str(), R_OK) != 0) throw std::invalid_argument(fmt::format("{}: {}", path, std::strerror(errno)));
+  if (std::filesystem::is_directory(path)) throw std::invalid_argument(fmt::format("{} is a folder", path));
+  const std::string name = lower_case(path);
+  if (name.ends_with(".npy")) return open_npy(path);
+  if (name.ends_with(".mtx") || name.ends_with(".mtx.gz")) return open_matrix_market(path);
+  if (name.ends_with(".safetensors")) return open_safetensors(path, tensor);
+  throw std::invalid_argument(fmt::format("{}: the extension must be .mtx, .mtx.gz, .npy or .safetensors", path));
+}
+
+}  // namespace
+
+bool names_a_tensor(const std::string& input) { return lower_case(input).find(before_tensor) != std::string::npos; }
+
 std::unique_ptr<Source> open(const std::string& input, std::uint64_t seed) {
   std::unique_ptr<Source> source;
   if (input.starts_with("gen:")) {
     source = open_generator(input, seed);
+  } else if (names_a_tensor(input)) {
+    const std::size_t start = lower_case(input).find(before_tensor) + before_tensor.size();
+    source = open_file(input.substr(0, start - 1), input.substr(start));
   } else {
-    if (access(input.c_str(), R_OK) != 0)
-      throw std::invalid_argument(fmt::format("{}: {}", input, std::strerror(errno)));
-    if (std::filesystem::is_directory(input)) throw std::invalid_argument(fmt::format("{} is a folder", input));
-    source = format_of(input) == Format::npy ? open_npy(input) : open_matrix_market(input);
+    source = open_file(input, {});
   }
   source->name = input;
   return source;

@@ -35,7 +35,12 @@ std::unique_ptr<Source> open(const std::string& input, std::uint64_t seed);
 std::unique_ptr<Source> open_generator(const std::string& spelling, std::uint64_t seed);
 std::unique_ptr<Source> open_matrix_market(const std::string& path);
 std::unique_ptr<Source> open_npy(const std::string& path);
+/// Without a name, the file must have just one.
+std::unique_ptr<Source> open_safetensors(const std::string& path, const std::optional<std::string>& tensor);
+/// Whether it is FILE.safetensors:TENSOR.
+bool names_a_tensor(const std::string& input);
 
+/// Of files that are written.
 enum class Format { matrix_market, matrix_market_gzip, npy };
 /// Throws for an extension that names none.
 Format format_of(const std::string& path);

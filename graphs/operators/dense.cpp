@@ -2,6 +2,7 @@
 
 #include "codelets/copy.hpp"
 #include "codelets/gemm.hpp"
+#include "codelets/widening_gemm.hpp"
 #include "graphs/operators/exact.hpp"
 #include "graphs/streaming.hpp"
 #include "tasks/submit.hpp"
@@ -9,19 +10,24 @@
 namespace starla::core {
 namespace {
 
-template <class T> class Dense final : public Operator<T> {
+template <class Stored, class T = Arithmetic<Stored>> class Dense final : public Operator<T> {
  public:
-  Dense(Matrix<T> a, Kind kind)
+  Dense(Matrix<Stored> a, Kind kind)
       : Operator<T>({"dense", a.shape(), a.tile_size(), kind, false, true}), a_(std::move(a)) {}
 
-  std::optional<Numbers> diagonal(Index offset) const override { return diagonal_of(a_, offset); }
+  std::optional<Numbers> diagonal(Index offset) const override {
+    if constexpr (is_16_bit<Stored>)
+      return std::nullopt;
+    else
+      return diagonal_of(a_, offset);
+  }
 
   void write_columns(Op op, Index first, const Vectors<T>& y) const override {
     stream_if_larger_than_gpu(a_.bytes(), a_.tile_bytes());
     for (Index k = 0; k < y.blocks(); ++k) {
       const Region whole{y.rows_of(k), {first, first + y.cols()}};
-      for (const Piece<T>& piece : pieces(a_, whole.under(op)))
-        submit({}, Copy<T>{{.op = op}}, piece.block, cut(y[k], whole, piece.region.under(op)));
+      for (const Piece<Stored>& piece : pieces(a_, whole.under(op)))
+        submit({}, Copy<Stored, T>{{.op = op}}, piece.block, cut(y[k], whole, piece.region.under(op)));
     }
   }
 
@@ -30,6 +36,8 @@ template <class T> class Dense final : public Operator<T> {
   }
 
  private:
+  using Step = std::conditional_t<is_16_bit<Stored>, WideningGemm<Stored>, Gemm<T>>;
+
   void multiply(const Action& action, const Vectors<T>& x, const Vectors<T>& y) const override {
     stream_if_larger_than_gpu(a_.bytes(), a_.tile_bytes());
     // The fast product with signs cannot add to its result.
@@ -37,23 +45,23 @@ template <class T> class Dense final : public Operator<T> {
     for (Index j = 0; j < x.blocks(); ++j) {
       const Complex<double> beta = j == 0 ? action.beta : 1;
       const Vectors<T> target = is_staged && beta != 0 ? y.another() : y;
-      const Gemm<T> step{{.op_a = action.op,
-                          .alpha = action.alpha,
-                          .beta = is_staged ? 0 : beta,
-                          .math = action.math,
-                          .b_is_signs = action.x_is_signs}};
+      const Step step{{.op_a = action.op,
+                       .alpha = action.alpha,
+                       .beta = is_staged ? 0 : beta,
+                       .math = action.math,
+                       .b_is_signs = action.x_is_signs}};
       for (Index i = 0; i < y.blocks(); ++i)
         submit({}, step, action.op == Op::none ? a_(i, j) : a_(j, i), x[j], target[i]);
       if (is_staged && beta != 0) add({1, beta}, target, y);
     }
   }
 
-  Matrix<T> a_;
+  Matrix<Stored> a_;
 };
 
 }  // namespace
 
-template <class T> OperatorPtr<T> dense_operator(Matrix<T> a, Kind kind) {
+template <class T> OperatorPtr<Arithmetic<T>> dense_operator(Matrix<T> a, Kind kind) {
   return std::make_shared<Dense<T>>(std::move(a), kind);
 }
 
@@ -72,7 +80,7 @@ Index operator_tiling(Shape shape, Index element_bytes, std::optional<Index> giv
   return checked_tile(shape, element_bytes, given.value_or(tile(count)), footprint);
 }
 
-#define INSTANTIATE(T) template OperatorPtr<T> dense_operator(Matrix<T>, Kind);
-STARLA_FOR_ARITHMETIC_TYPES(INSTANTIATE)
+#define INSTANTIATE(T) template OperatorPtr<Arithmetic<T>> dense_operator(Matrix<T>, Kind);
+STARLA_FOR_STORAGE_TYPES(INSTANTIATE)
 
 }  // namespace starla::core

@@ -72,6 +72,7 @@ template <class T> class Operator {
   virtual std::optional<Number> trace() const;
   virtual std::optional<Eigensystem<T>> eigensystem() const { return std::nullopt; }
   virtual std::optional<LowRank<T>> low_rank() const { return std::nullopt; }
+  virtual std::optional<Spread> spread() const { return std::nullopt; }
   /// The c of c·I.
   virtual std::optional<Number> scalar() const { return std::nullopt; }
   /// Null where a wrapper serves as well.

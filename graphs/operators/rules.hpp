@@ -79,6 +79,13 @@ template <class T> struct Eigensystem {
   std::function<OperatorPtr<T>()> basis;  ///< of all vectors, where that is unitary
 };
 
+/// Of the columns of a matrix.
+struct Spread {
+  Numbers means;
+  long double norm = 0;  ///< of the distances from them
+  bool is_estimate = false;
+};
+
 /// A = left·right, through a dimension smaller than both of A's.
 template <class T> struct LowRank { OperatorPtr<T> left, right; };
 

@@ -48,6 +48,19 @@ template <class T> class Sparse final : public Operator<T> {
     constexpr Index cheap_row = 100;
     return std::ssize(a_.values) <= cheap_row * a_.shape.rows ? spectrum_ : std::nullopt;
   }
+  std::optional<Spread> spread() const override {
+    const auto samples = static_cast<double>(a_.shape.rows);
+    Numbers means(a_.shape.cols);
+    std::vector<double> zeros(a_.shape.cols, samples);
+    a_.for_each_entry([&](Index, Index j, T entry) {
+      means[j] += as_number(entry) / samples;
+      --zeros[j];
+    });
+    SquareSum squares;
+    a_.for_each_entry([&](Index, Index j, T entry) { squares.add(std::abs(as_number(entry) - means[j])); });
+    for (Index j = 0; j < a_.shape.cols; ++j) squares.add(std::abs(means[j]) * std::sqrt(zeros[j]));
+    return Spread{means, squares.root()};
+  }
   void list_tiles(std::vector<Handle*>& tiles) const override { blocks_.list_tiles(tiles); }
 
  private:

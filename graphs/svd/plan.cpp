@@ -7,7 +7,7 @@
 
 namespace starla::core {
 
-SvdPlan::SvdPlan(Shape matrix, Index tile, Index element_bytes)
+SvdPlan::SvdPlan(Shape matrix, Index tile, Index element_bytes, bool vectors)
     : op(matrix.rows >= matrix.cols ? Op::none : Op::adjoint),
       shape(matrix.under(op)),
       tile_size(tile),
@@ -21,7 +21,7 @@ SvdPlan::SvdPlan(Shape matrix, Index tile, Index element_bytes)
   narrow = std::min({Index{element_bytes > 8 ? 32 : 64}, n, std::max<Index>(tile, 2)});
   const bool spills =
       !on_gpu && runtime().host_memory().has_scratch() && n * shape.rows * element_bytes > capacity.host_memory / 2;
-  const Index widest = on_gpu ? 1024 : (spills ? 256 : narrow);
+  const Index widest = vectors ? narrow : (on_gpu ? 1024 : (spills ? 256 : narrow));
   for (wide = narrow; 2 * wide <= std::min(widest, n / 16);) wide *= 2;
 
   // Beyond 5/3, a QR first saves flops.
@@ -39,13 +39,49 @@ SvdPlan::SvdPlan(Shape matrix, Index tile, Index element_bytes)
   chunk_columns = on_gpu ? ceil_div(n, 2) : narrow * std::clamp<Index>(n / narrow / (4 * cores), 4, 32);
   sweeps_per_task = on_gpu ? std::min<Index>(n, 4096) : chunk_columns / narrow;
   values_per_task = on_gpu ? 16384 : (cores < 8 ? n : round_up(ceil_div(n, 2 * cores), 32));
+  if (vectors) plan_vectors();
 }
+
+void SvdPlan::plan_vectors() {
+  const Capacity& capacity = runtime().capacity();
+  const bool on_gpu = capacity.gpus > 0;
+  const Index ranks = runtime().ranks().count();
+  const Index room = on_gpu ? capacity.gpu_tile_memory() : capacity.host_memory / 4;
+  const Index most_bytes = std::min<Index>(room / 16, Index{1800} << 20);
+  const auto widest = [&](Index most, Index least, Index column_bytes) {
+    Index width = least;
+    while (2 * width <= most && 2 * width * column_bytes <= most_bytes) width *= 2;
+    return width;
+  };
+  const Index height = panel_height() * stored_bytes;
+  logged_width = widest(on_gpu ? 512 : 256, narrow, tallest_panel() * stored_bytes);
+  logged_sweeps = widest(std::min<Index>(on_gpu ? 2048 : 256, shape.cols), narrow, 5 * height);
+  if (on_gpu) sweeps_per_task = logged_sweeps;
+  leaf_size = 260;
+  const Index workers = (on_gpu ? capacity.gpus * capacity.streams : capacity.cpus) * ranks;
+  const Index width =
+      std::clamp<Index>(round_up(ceil_div(shape.cols, workers), 64), on_gpu ? 1024 : 64, on_gpu ? 4096 : 384);
+  panel_width = std::min(width, widest(2 * width, 16, on_gpu ? height : height * capacity.cpus / 4));
+  // Each has a second panel beside it while its vectors are formed.
+  const Index fitting = std::max<Index>((room / 4 * 3 - bundle_bytes()) / (5 * height / 2 * panel_width), 1);
+  panels_at_once = std::min(fitting * ranks, on_gpu ? shape.cols + 1 : 2 * workers);
+  const double bytes = logged_bytes() + volume(shape.rows + 3 * shape.cols, shape.cols, stored_bytes);
+  streams_vectors =
+      on_gpu && bytes / static_cast<double>(ranks * capacity.gpus) > static_cast<double>(room - bundle_bytes());
+}
+
+double SvdPlan::logged_bytes() const {
+  return volume(shape.rows + (group > 0 ? 2 : 1) * shape.cols, shape.cols, stored_bytes);
+}
+
+/// Two bundles in blocks, and one as recorded.
+Index SvdPlan::bundle_bytes() const { return 11 * logged_sweeps * panel_height() * stored_bytes; }
 
 Index SvdPlan::workspace(Shape block) const {
   // Two reflections are alive, each with a panel and a row of products. 16-bit storage adds an FP32 panel.
   const Index panel = std::max(block.rows, block.cols) * wide;
   return panel * (3 * stored_bytes + arithmetic_bytes * (stored_bytes < arithmetic_bytes ? 2 : 1)) +
-         4 * wide * wide * arithmetic_bytes;
+         (4 * wide * wide + 2 * std::max(block.rows, block.cols) * logged_width) * arithmetic_bytes;
 }
 
 Index SvdPlan::tallest_panel() const { return group > 0 ? std::min(shape.rows, group * tile_size) : shape.rows; }
@@ -67,7 +103,13 @@ Footprint SvdPlan::footprint() const {
   // Groups run side by side, each with a panel of its own.
   const bool several_groups = group > 0 && shape.rows > group * tile_size;
   const Index probes = 2 * edge * 16 * 16;
-  return {tile + std::max(probes, products + (several_groups ? 2 * panel : 0)), std::max(3 * panel, band_bytes())};
+  const Footprint values{tile + std::max(probes, products + (several_groups ? 2 * panel : 0)),
+                         std::max(3 * panel, band_bytes())};
+  if (logged_width == 0) return values;
+  const Index block = tallest_panel() * logged_width * stored_bytes;
+  return {std::max({values.task_bytes, tile + 2 * logged_width * edge * stored_bytes,
+                    panel_height() * (2 * panel_width * stored_bytes + 128)}),
+          std::max(values.shared_bytes + 2 * block, band_bytes() + bundle_bytes())};
 }
 
 bool SvdPlan::leaves_room_to_stream() const {
@@ -80,13 +122,26 @@ double SvdPlan::multiply_adds() const {
   const double cube = volume(shape.cols, shape.cols, shape.cols);
   const double tall = volume(shape.rows, shape.cols, shape.cols);
   const double dense = group > 0 ? tall + cube : 2 * tall - 2 * cube / 3;
+  if (logged_width > 0) return 2 * dense + 6 * cube;
   return dense + volume(shape.cols, shape.cols, (wide > narrow ? 4 * wide : 0) + 4 * narrow + 1000);
 }
 
-Index svd_tiling(Shape matrix, Index element_bytes, std::optional<Index> given) {
-  const FootprintOf footprint = [=](Index tile) { return SvdPlan(matrix, tile, element_bytes).footprint(); };
+namespace {
+
+Index tiling(Shape matrix, Index element_bytes, std::optional<Index> given, bool vectors) {
+  const FootprintOf footprint = [=](Index tile) { return SvdPlan(matrix, tile, element_bytes, vectors).footprint(); };
   return checked_tile(matrix, element_bytes, given ? *given : default_tile(matrix, element_bytes, footprint),
                       footprint);
+}
+
+}  // namespace
+
+Index svd_tiling(Shape matrix, Index element_bytes, std::optional<Index> given) {
+  return tiling(matrix, element_bytes, given, false);
+}
+
+Index svd_vectors_tiling(Shape matrix, Index element_bytes, std::optional<Index> given) {
+  return tiling(matrix, element_bytes, given, true);
 }
 
 }  // namespace starla::core

@@ -2,44 +2,45 @@
 
 #include <functional>
 
-#include "codelets/rescale.hpp"
-#include "graphs/svd/band_to_values.hpp"
+#include "codelets/bisect.hpp"
+#include "codelets/to_squares.hpp"
+#include "graphs/svd/band_to_bidiagonal.hpp"
 #include "graphs/svd/dense_to_band.hpp"
-#include "graphs/svd/residency.hpp"
+#include "graphs/svd/scaling.hpp"
 #include "tasks/runtime.hpp"
-#include "tasks/submit.hpp"
 
 namespace starla::core {
 namespace {
 
-/// The power of two that brings the norm to where no square over- or underflows. No entry ever
-/// exceeds twice the norm, so FP16 is taken as high as that allows.
-template <class T> int scaling_exponent(long double norm) {
-  const int exponent = std::ilogb(norm);
-  if (is_16_bit<T>) return 13 - exponent;
-  const bool is_safe = sizeof(Real<T>) == 8 ? std::abs(exponent) < 200 : (exponent > -4 && exponent < 40);
-  return is_safe ? 0 : -exponent;
-}
-
-template <class T> void rescale(const Matrix<T>& a, int exponent) {
-  Residency residency(a.tile_bytes());
-  residency.choose({}, a.bytes(), 0);
-  a.for_each_index([&](Index i, Index j) {
-    submit({}, Rescale<T>(exponent), a(i, j));
-    if (residency.is_streaming()) a(i, j).evict();
-  });
+/// The singular values of a bidiagonal in chunks, falling and over `bound`, which none may reach.
+template <class T>
+std::vector<Tile<double>> bisect(const std::vector<Tile<T>>& chunks, const SvdPlan& plan, double bound) {
+  const Index n = plan.shape.cols;
+  const Tile<double> squares({n, 2}, chunks[0].owner());
+  for (Index first = 0; first < n; first += plan.chunk_columns) {
+    submit({}, ToSquares<T>{1 / bound}, chunks[first / plan.chunk_columns],
+           squares.row_range(first, std::min(plan.chunk_columns, n - first)));
+  }
+  std::vector<Tile<double>> values;
+  const int bits = std::min(std::numeric_limits<Real<T>>::digits + 2, 53);
+  for (Index first = 0; first < n; first += plan.values_per_task) {
+    const auto owner = static_cast<int>(values.size() % runtime().ranks().count());
+    submit({}, Bisect{first, bits}, squares,
+           values.emplace_back(Shape{std::min(plan.values_per_task, n - first), 1}, owner));
+  }
+  return values;
 }
 
 }  // namespace
 
 template <class T> std::vector<long double> singular_values(const Matrix<T>& a, long double norm, const SvdPlan& plan) {
   if (norm == 0) return std::vector<long double>(plan.shape.cols);
-  const int exponent = scaling_exponent<T>(norm);
-  if (exponent != 0 || !std::is_same_v<T, Working<T>>) rescale(a, exponent);
+  const int exponent = scale_into_range(a, norm);
   const Matrix<Working<T>> working = a.template as<Working<T>>();
   dense_to_band(working, plan);
   const int bound_exponent = std::ilogb(norm) + 2;
-  const std::vector<Tile<double>> tiles = band_to_values(working, plan, std::ldexp(1.0, bound_exponent + exponent));
+  const std::vector<Tile<double>> tiles =
+      bisect(band_to_bidiagonal(working, plan), plan, std::ldexp(1.0, bound_exponent + exponent));
 
   std::vector<long double> values;
   for (const Tile<double>& tile : tiles) {

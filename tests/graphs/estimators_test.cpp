@@ -20,7 +20,6 @@ template <class F> testing::AssertionResult covers(double truth, F estimate) {
     const auto [value, error] = estimate(Options{.seed = seed});
     count += std::abs(value - truth) <= 2 * error ? 1 : 0;
   }
-  printf("COVER %d\n", count);  // knob
   return (count >= 180 && count <= 198 ? testing::AssertionSuccess() : testing::AssertionFailure())
          << count << " are covered";
 }
@@ -78,7 +77,6 @@ TEST_P(EstimatorsIn, TwoStandardErrorsCoverTheDiagonal) {
       for (Index k = 0, top = std::max<Index>(-offset, 0); k < std::ssize(d.values); ++k) {
         inside += std::abs(d.values[k] - a(top + k, top + k + offset)) <= 2 * d.standard_errors[k] ? 1 : 0;
       }
-      printf("INSIDE %d %.3f\n", (int)method, inside / d.values.size());  // knob
       EXPECT_GT(inside / static_cast<double>(d.values.size()), 0.9)
           << "method " << static_cast<int>(method) << ", offset " << offset;
     }

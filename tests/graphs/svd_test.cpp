@@ -35,7 +35,7 @@ class SvdIn : public testing::TestWithParam<Precision> {
   void expect_right(Index rows, Index cols, Index tile, const std::vector<double>& values) {
     SCOPED_TRACE(testing::Message() << rows << "x" << cols << ", tile " << tile);
     const Dense a = with_values(rows, cols, values, false, GetParam(), random);
-    const SingularValues result = singular_values(upload(a, GetParam(), tile), {.check = true});
+    const Svd result = svd(upload(a, GetParam(), tile), {}, {.check = true});
     expect_values(result.values, values, GetParam());
     EXPECT_TRUE(result.report.check->passed()) << result.report.check->ratio;
   }
@@ -76,8 +76,8 @@ TEST_P(SvdIn, ConstantMatrices) {
   for (const double entry : {0.0, 3.0}) {
     std::vector<double> values(150);
     values[0] = entry * 150;
-    const SingularValues result =
-        singular_values(upload(Dense(150, 150, [=](Index, Index) { return entry; }), GetParam(), 64), {.check = true});
+    const Svd result =
+        svd(upload(Dense(150, 150, [=](Index, Index) { return entry; }), GetParam(), 64), {}, {.check = true});
     expect_values(result.values, values, GetParam());
     EXPECT_TRUE(result.report.check->passed());
   }
@@ -87,17 +87,15 @@ TEST_P(SvdIn, HadamardBeyondTheRangeOfFp16) {
   const Dense a(256, 256, [](Index i, Index j) {
     return std::popcount(static_cast<unsigned>(i & j)) % 2 == 0 ? 8192.0 : -8192.0;
   });
-  expect_values(singular_values(upload(a, GetParam())).values, std::vector<double>(256, 131072), GetParam());
+  expect_values(svd(upload(a, GetParam())).values, std::vector<double>(256, 131072), GetParam());
 }
 
 TEST_P(SvdIn, BadEntriesAreNamed) {
   Dense a(70, 50);
   a(64, 33) = INFINITY;
-  EXPECT_TRUE(
-      fails(Error::Kind::input, "row 65, column 34 is infinite", [&] { singular_values(upload(a, GetParam(), 16)); }));
+  EXPECT_TRUE(fails(Error::Kind::input, "row 65, column 34 is infinite", [&] { svd(upload(a, GetParam(), 16)); }));
   a(2, 40) = NAN;
-  EXPECT_TRUE(
-      fails(Error::Kind::input, "row 3, column 41 is NaN", [&] { singular_values(upload(a, GetParam(), 16)); }));
+  EXPECT_TRUE(fails(Error::Kind::input, "row 3, column 41 is NaN", [&] { svd(upload(a, GetParam(), 16)); }));
 }
 
 TEST_P(SvdIn, AnyPlanGivesTheSameValues) {
@@ -124,17 +122,16 @@ TEST_P(SvdIn, AnyPlanGivesTheSameValues) {
 
 TEST(Svd, SmallValuesBesideALargeRowSurvive) {
   const Dense a(11, 10, [](Index i, Index j) { return i == 0 ? 1 : (i == j + 1 ? 1e-9 : 0); });
-  const std::vector<double> values = singular_values(upload(a, Precision::f64)).values;
+  const std::vector<double> values = svd(upload(a, Precision::f64)).values;
   EXPECT_NEAR(values[0], std::sqrt(10), 1e-14);
   for (int k = 1; k < 10; ++k) EXPECT_NEAR(values[k], 1e-9, 1e-15);
 }
 
 TEST(Svd, TheEndsOfTheRange) {
   const auto filled = [](double entry) { return Dense(4, 4, [=](Index, Index) { return entry; }); };
-  EXPECT_EQ(singular_values(upload(filled(0x1p-1074), Precision::f64)).values[0], 0x1p-1072);
-  EXPECT_NEAR(singular_values(upload(filled(3e38), Precision::f32)).values[0], 12e38, 1e33);
-  EXPECT_TRUE(
-      fails(Error::Kind::numerical, "overflows", [&] { singular_values(upload(filled(1e308), Precision::f64)); }));
+  EXPECT_EQ(svd(upload(filled(0x1p-1074), Precision::f64)).values[0], 0x1p-1072);
+  EXPECT_NEAR(svd(upload(filled(3e38), Precision::f32)).values[0], 12e38, 1e33);
+  EXPECT_TRUE(fails(Error::Kind::numerical, "overflows", [&] { svd(upload(filled(1e308), Precision::f64)); }));
 }
 
 TEST(Svd, TheCheckCatchesWrongValues) {
@@ -157,8 +154,8 @@ TEST_P(SvdIn, StreamsThroughAQuarterOfItsSizeOnTheGpu) {
   constexpr Index n = 6000;
   const Index bytes = io::with_type(GetParam(), [](auto entry) { return n * n * Index{sizeof entry}; });
   const WithRuntime own({.cpus = 0, .gpus = 1, .gpu_memory = bytes / 4});
-  const SingularValues result =
-      singular_values(Matrix::load(shared_runtime(), "gen:minij:6000", {.precision = GetParam()}), {.check = true});
+  const Svd result =
+      svd(Matrix::load(shared_runtime(), "gen:minij:6000", {.precision = GetParam()}), {}, {.check = true});
   expect_values(result.values, minij_values(n), GetParam());
   EXPECT_TRUE(result.report.check->passed());
   EXPECT_LE(result.report.gpu_peak_bytes, bytes / 4);
@@ -168,7 +165,7 @@ TEST_P(SvdIn, StreamsThroughAQuarterOfItsSizeOnTheGpu) {
 TEST(Svd, AMatrixThatFitsTheGpuCrossesTheBusOnce) {
   SKIP_WITHOUT_GPU();
   const WithRuntime own({.cpus = 0, .gpus = 1});
-  const SingularValues result = singular_values(Matrix::load(shared_runtime(), "gen:minij:5000"));
+  const Svd result = svd(Matrix::load(shared_runtime(), "gen:minij:5000"));
   expect_values(result.values, minij_values(5000), Precision::f64);
   EXPECT_EQ(result.report.bytes_to_gpu, 5000 * 5000 * 8);
   EXPECT_EQ(result.report.bytes_from_gpu, 5000 * 8);
@@ -176,8 +173,7 @@ TEST(Svd, AMatrixThatFitsTheGpuCrossesTheBusOnce) {
 
 TEST(Svd, StreamsFromScratch) {
   const WithRuntime own({.cpus = 2, .host_memory = 12 << 20, .scratch = std::filesystem::temp_directory_path()});
-  expect_values(singular_values(Matrix::load(shared_runtime(), "gen:minij:1500")).values, minij_values(1500),
-                Precision::f64);
+  expect_values(svd(Matrix::load(shared_runtime(), "gen:minij:1500")).values, minij_values(1500), Precision::f64);
 }
 
 }  // namespace

@@ -25,7 +25,7 @@ struct MatrixOptions {
 /// A dense matrix in tiles. Algorithms work in place, so they take it by value: move it in, or clone it.
 class Matrix {
  public:
-  /// From a Matrix Market or .npy file, or a generator such as "gen:spd:1000".
+  /// From a Matrix Market or .npy file, "FILE.safetensors:TENSOR", or a generator such as "gen:spd:1000".
   static Matrix load(const Runtime& runtime, const std::string& input, const MatrixOptions& options = {});
 
   /// From rows·cols entries by columns. T is float, double or a std::complex of them.

@@ -1,12 +1,10 @@
-#include "graphs/svd/band_to_values.hpp"
+#include "graphs/svd/band_to_bidiagonal.hpp"
 
-#include "codelets/bisect.hpp"
 #include "codelets/chase.hpp"
 #include "codelets/clear.hpp"
 #include "codelets/copy.hpp"
 #include "codelets/narrow_band.hpp"
 #include "codelets/to_band.hpp"
-#include "codelets/to_squares.hpp"
 #include "graphs/blocks.hpp"
 #include "tasks/runtime.hpp"
 #include "tasks/submit.hpp"
@@ -73,45 +71,38 @@ template <class T> std::vector<Tile<Arithmetic<T>>> chunks_of(const Matrix<T>& a
   return chunks;
 }
 
-template <class T> void chase(const std::vector<Tile<T>>& chunks, const SvdPlan& plan) {
+template <class T> void chase(const std::vector<Tile<T>>& chunks, const SvdPlan& plan, Logs<T>* logs) {
   const Index n = plan.shape.cols;
   const Index last = std::ssize(chunks) - 2;
   for (Index sweep = 0; sweep < n - 1; sweep += plan.sweeps_per_task) {
     const Index count = std::min(plan.sweeps_per_task, n - 1 - sweep);
-    const Tile<T> carry({plan.narrow + 1, count}, band_owner);
+    const Index recorded = logs != nullptr ? ChaseBlocks{n, plan.narrow, sweep, count}.record().rows : 0;
+    const Tile<T> carry({plan.narrow + 1 + 2 * recorded, count}, band_owner);
     const Index first = std::min((sweep + 1) / plan.chunk_columns, last);
+    Chase<T> task{};
     for (Index k = first; k <= last; ++k) {
-      submit({},
-             Chase<T>{n, plan.narrow, sweep, count, k * plan.chunk_columns, plan.chunk_columns, k == first, k == last},
-             chunks[k], chunks[k + 1], carry);
+      task = {n,          plan.narrow, sweep,   count, k * plan.chunk_columns, plan.chunk_columns,
+              k == first, k == last,   recorded};
+      submit({}, task, chunks[k], chunks[k + 1], carry);
     }
+    if (logs == nullptr) continue;
+    logs->left.chase.add(carry.row_range(task.record_row(Side::left), recorded));
+    logs->right.chase.add(carry.row_range(task.record_row(Side::right), recorded));
   }
 }
 
 }  // namespace
 
-template <class T> std::vector<Tile<double>> band_to_values(const Matrix<T>& a, const SvdPlan& plan, double bound) {
-  using Sum = Arithmetic<T>;
-  const Index n = plan.shape.cols;
-  const std::vector<Tile<Sum>> chunks = chunks_of(a, plan);
-  chase(chunks, plan);
-
-  const Tile<double> squares({n, 2}, band_owner);
-  for (Index first = 0; first < n; first += plan.chunk_columns) {
-    submit({}, ToSquares<Sum>{1 / bound}, chunks[first / plan.chunk_columns],
-           squares.row_range(first, std::min(plan.chunk_columns, n - first)));
-  }
-  std::vector<Tile<double>> values;
-  const int bits = std::min(std::numeric_limits<Real<T>>::digits + 2, 53);
-  for (Index first = 0; first < n; first += plan.values_per_task) {
-    const auto owner = static_cast<int>(values.size() % runtime().ranks().count());
-    submit({}, Bisect{first, bits}, squares,
-           values.emplace_back(Shape{std::min(plan.values_per_task, n - first), 1}, owner));
-  }
-  return values;
+template <class T>
+std::vector<Tile<Arithmetic<T>>> band_to_bidiagonal(const Matrix<T>& a, const SvdPlan& plan,
+                                                    Logs<Arithmetic<T>>* logs) {
+  std::vector<Tile<Arithmetic<T>>> chunks = chunks_of(a, plan);
+  chase(chunks, plan, logs);
+  return chunks;
 }
 
-#define INSTANTIATE(T) template std::vector<Tile<double>> band_to_values(const Matrix<T>&, const SvdPlan&, double);
+#define INSTANTIATE(T) \
+  template std::vector<Tile<Arithmetic<T>>> band_to_bidiagonal(const Matrix<T>&, const SvdPlan&, Logs<Arithmetic<T>>*);
 STARLA_FOR_ARITHMETIC_TYPES(INSTANTIATE)
 INSTANTIATE(Half)
 

@@ -1,0 +1,154 @@
+// The two-stage and Gram methods, which work on a dense matrix in place.
+#include <fmt/format.h>
+
+#include "drivers/api/svd_internals.hpp"
+#include "graphs/svd/centring.hpp"
+#include "graphs/svd/factors_check.hpp"
+#include "graphs/svd/gram.hpp"
+#include "graphs/svd/singular_values.hpp"
+#include "graphs/svd/singular_vectors.hpp"
+#include "graphs/svd/values_check.hpp"
+
+namespace starla::detail {
+namespace {
+
+using core::Index;
+
+void require_room(const core::SvdPlan& plan) {
+  core::require_room(plan.footprint());
+  core::Runtime& runtime = core::runtime();
+  if (runtime.capacity().gpus == 0)
+    runtime.guard([&] { runtime.host_memory().require(static_cast<double>(plan.largest_workspace()), "the SVD"); });
+  if (plan.logged_width > 0) core::require_room_for_temporaries(plan.logged_bytes(), "the reflectors");
+}
+
+template <class T> void require_room_for_gram(const core::Matrix<T>& a, const std::string& name) {
+  const Index order = std::min(a.rows(), a.cols());
+  if (order > core::largest_gram_order) {
+    throw std::invalid_argument(fmt::format("{} is {}x{}, and the Gram route needs a side of at most {}", name,
+                                            a.rows(), a.cols(), core::largest_gram_order));
+  }
+  core::require_room(core::gram_footprint(a));
+  core::require_room_for_temporaries(core::volume(order, order, 4 * sizeof(T)), "the Gram matrix");
+}
+
+void warn_of_noise(const std::vector<long double>& values, double epsilon, Report& report) {
+  const long double limit = values.empty() ? 0 : std::sqrt(epsilon) * values.front();
+  const auto lost = std::ranges::count_if(values, [&](long double value) { return value <= 4 * limit; });
+  if (lost == 0) return;
+  report.warnings.push_back(fmt::format(
+      "{} of the singular values lie near or under sqrt(eps) times the largest, {:.3g}, where the Gram route loses "
+      "them and the orthogonality of their vectors; the two-stage method keeps both",
+      lost, static_cast<double>(limit)));
+}
+
+template <class T> class Direct {
+ public:
+  Direct(const Matrix& a, const SvdOptions& wanted, const Options& options)
+      : runtime_(Internals::of(a).runtime),
+        name_(Internals::of(a).name),
+        a_(tiles_of<T>(a)),
+        wanted_(wanted),
+        options_(options),
+        count_(svd_count(wanted, a_.shape(), name_)),
+        is_gram_(wanted.method == SvdMethod::gram) {}
+
+  Svd run() {
+    const core::SvdPlan plan(a_.shape(), a_.tile_size(), sizeof(T), wanted_.vectors);
+    if (!is_gram_) require_room(plan);
+    if constexpr (!core::is_16_bit<T>) {
+      if (is_gram_) require_room_for_gram(a_, name_);
+    }
+    const core::Findings entries = core::survey(a_);
+    require_finite(entries, name_, io::precision_for<T>);
+    norm_ = entries.squares.root();
+    std::optional<core::Spread> spread;
+    if constexpr (!core::is_16_bit<T>) {
+      if (wanted_.center) norm_ = spread.emplace(core::centre_in_place(a_)).norm;
+      if (wanted_.vectors) with_vectors(plan);
+    }
+    if (!wanted_.vectors) values_alone(plan);
+    values_.resize(count_);
+    if (is_gram_) warn_of_noise(values_, core::epsilon<T>, result_.report);
+    result_.values = rounded_values(values_, io::precision_for<T>);
+    if (spread) explain(*spread, a_.rows(), result_);
+    return std::move(result_);
+  }
+
+ private:
+  using Sum = core::Arithmetic<T>;
+
+  void measure(const Operands& operands, const core::SvdPlan& plan, const core::Factors<Sum>* factors) {
+    std::vector<std::string> warnings;
+    const core::Math math = is_gram_ ? math_for(options_, io::precision_for<T>, warnings) : core::Math::strict;
+    const auto [m, n] = plan.shape;
+    const double work =
+        is_gram_ ? core::volume(n, n, 20 * n + (factors != nullptr ? 2 * m : m / 2)) : plan.multiply_adds();
+    result_.report = operands.run(is_gram_ ? "gram" : "two-stage", options_, core::arithmetic_cost<T>(work).flops, [&] {
+      if constexpr (!core::is_16_bit<T>) {
+        if (is_gram_) values_ = core::svd_by_gram(a_, norm_, factors != nullptr ? count_ : n, factors, math);
+        if (!is_gram_ && factors != nullptr) values_ = core::singular_vectors(a_, norm_, plan, *factors);
+      }
+      if (!is_gram_ && factors == nullptr) values_ = core::singular_values(a_, norm_, plan);
+    });
+    result_.report.warnings.insert(result_.report.warnings.end(), warnings.begin(), warnings.end());
+    if (!is_gram_) note_strict(options_, "the two-stage method", result_.report);
+  }
+
+  void values_alone(const core::SvdPlan& plan) {
+    std::optional<core::ValuesCheck<T>> check;
+    if (options_.check) check.emplace(a_, norm_, options_.seed);
+    measure(Operands().input(a_), plan, nullptr);
+    if (check) result_.report.check = Check{check->of(values_)};
+  }
+
+  void with_vectors(const core::SvdPlan& plan) {
+    const core::Factors<T> factors = allocate_factors<T>(runtime_, a_.shape(), count_, a_.tile_size(), result_);
+    std::optional<core::FactorsCheck<T>> check;
+    if (options_.check) check.emplace(a_, norm_, options_.seed);
+    measure(Operands().input(a_).output(factors.u).output(factors.vt), plan, &factors);
+    if (!check) return;
+    values_.resize(count_);
+    const Svd::Ratios& ratios = result_.ratios.emplace(
+        Svd::Ratios{check->of(values_, factors),
+                    core::orthogonality_ratio(factors.u, core::Op::none, plan.shape.rows, options_.seed),
+                    core::orthogonality_ratio(factors.vt, core::Op::adjoint, plan.shape.rows, options_.seed)});
+    // The Gram route promises its derived factor only to ε times the condition number squared.
+    const auto inverse_condition = static_cast<double>(count_ > 0 && norm_ > 0 ? values_.back() / values_.front() : 0);
+    const double relief = is_gram_ ? inverse_condition * inverse_condition : 1;
+    const bool is_tall = plan.op == core::Op::none;
+    const bool is_whole = count_ == plan.shape.cols;
+    result_.report.check = Check{
+        std::max({ratios.reconstruction * (is_whole ? 1 : std::sqrt(relief)),
+                  ratios.orthogonality_u * (is_tall ? relief : 1), ratios.orthogonality_v * (is_tall ? 1 : relief)})};
+    if (std::isnan(ratios.orthogonality_u + ratios.orthogonality_v)) result_.report.check->ratio = NAN;
+  }
+
+  const Internals::Owner& runtime_;
+  const std::string& name_;
+  const core::Matrix<T>& a_;
+  const SvdOptions& wanted_;
+  const Options& options_;
+  Index count_;
+  bool is_gram_;
+  long double norm_ = 0;
+  std::vector<long double> values_;
+  Svd result_;
+};
+
+}  // namespace
+
+Svd direct_svd(const Matrix& a, const SvdOptions& wanted, const Options& options) {
+  const auto& data = Internals::of(a);
+  const bool is_gram = wanted.method == SvdMethod::gram;
+  if (is_gram || wanted.vectors || wanted.center) widen_16_bits(a);
+  return std::visit(
+      [&]<class T>(const core::Matrix<T>& tiles) {
+        const bool has_long_tiles = !data.given_tile && tiles.tile_size() > 4096;
+        if (has_long_tiles && !is_gram) retile(a, svd_tiling_for(wanted)(tiles.shape(), sizeof(T), {}));
+        return Direct<T>(a, wanted, options).run();
+      },
+      data.tiles);
+}
+
+}  // namespace starla::detail

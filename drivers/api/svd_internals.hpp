@@ -1,0 +1,42 @@
+// What the SVD's methods share. Not installed.
+#pragma once
+
+#include "drivers/api/operator_internals.hpp"
+#include "graphs/svd/factors.hpp"
+#include "starla/svd.hpp"
+
+namespace starla::detail {
+
+/// These throw for options that do not go together, or not with the matrix.
+SvdMethod svd_method(const SvdOptions& wanted);
+core::Index svd_count(const SvdOptions& wanted, core::Shape shape, const std::string& name);
+/// How the method would have its matrix cut.
+core::Tiling svd_tiling_for(const SvdOptions& wanted);
+
+/// Zeros in `result.u` and `result.vt`.
+template <class T>
+core::Factors<T> allocate_factors(const Internals::Owner& runtime, core::Shape shape, core::Index count,
+                                  std::optional<core::Index> tile, Svd& result) {
+  const auto zeros = [&](core::Shape size) {
+    const core::Tiling as_given = [](core::Shape, core::Index, std::optional<core::Index> given) { return *given; };
+    Matrix matrix =
+        Internals::zeros(runtime, size, {io::precision_for<T>, tile}, tile ? as_given : core::product_tiling);
+    Internals::of(matrix).given_tile.reset();
+    return matrix;
+  };
+  result.u = zeros({shape.rows, count});
+  result.vt = zeros({count, shape.cols});
+  return {tiles_of<T>(*result.u), tiles_of<T>(*result.vt)};
+}
+
+/// To the digits of the precision's arithmetic, but with the range of FP64.
+std::vector<double> rounded_values(const std::vector<long double>& values, Precision precision);
+/// Sets `result.centring`.
+void explain(const core::Spread& spread, core::Index samples, Svd& result);
+
+Svd direct_svd(const Matrix& a, const SvdOptions& wanted, const Options& options);
+template <class T>
+Svd randomized_svd(const Internals::Owner& runtime, const core::OperatorPtr<T>& a, core::Index count,
+                   const SvdOptions& wanted, const Options& options);
+
+}  // namespace starla::detail

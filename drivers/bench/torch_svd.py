@@ -1,0 +1,71 @@
+"""Times FP32 SVDs beside PyTorch's on one GPU: torch_svd.py gram|lowrank [ORDER].
+
+gram compares the Gram route with torch.linalg.svd. lowrank compares the top 64 of min(i, j) with torch.svd_lowrank, in
+the fastest of its settings that is as accurate as Starla.
+"""
+
+import functools
+import itertools
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import torch
+from side_by_side import print_table, starla, timed
+
+RANK = 64
+
+
+def errors(a: torch.Tensor, *factors: torch.Tensor) -> dict[str, float]:
+    u, values, vt = (factor.to(a.device).double() for factor in factors)
+    identity = torch.eye(len(a), dtype=torch.float64, device=a.device)
+    norm = torch.linalg.norm
+    return {
+        "|A-USV'|/|A|": float(norm(a - u * values.ravel() @ vt) / norm(a)),
+        "|I-U'U|/sqrt(n)": float(norm(identity - u.T @ u) / len(a) ** 0.5),
+        "|I-V'V|/sqrt(n)": float(norm(identity - vt @ vt.T) / len(a) ** 0.5),
+    }
+
+
+def gram(order: str = "8192") -> None:
+    a = torch.randn(int(order), int(order), device="cuda")
+    with tempfile.TemporaryDirectory() as folder:
+        source, u, s, vt = (Path(folder, f"{name}.npy") for name in "ausv")
+        np.save(source, a.cpu().numpy())
+        words = ["--method", "gram", "--out-u", u, "--out", s, "--out-vt", vt]
+        report = starla("svd", source, *words, "--resident", "--repeat", 3)
+        ours = errors(a, *(torch.from_numpy(np.load(path)) for path in (u, s, vt)))
+    seconds, theirs = timed(lambda: torch.linalg.svd(a), 1, torch.cuda.synchronize)
+    print_table({"Starla, gram": (report["seconds"], ours), "torch.linalg.svd": (seconds, errors(a, *theirs))})
+
+
+def lowrank(order: str = "65536") -> None:
+    n = int(order)
+    truth = 0.25 / np.sin((2 * np.arange(RANK) + 1) * np.pi / (4 * n + 2)) ** 2
+
+    def error(values: list[float]) -> float:
+        return float(np.abs(values[:RANK] / truth - 1).max())
+
+    words = ["--precision", "f32", "--rank", RANK, "--vectors", "--resident", "--repeat", 2]
+    report = starla("svd", f"gen:minij:{n}", *words)
+    ours = error(report["singular_values"])
+    indices = torch.arange(1, n + 1, dtype=torch.float32, device="cuda")
+    a = torch.minimum(indices[:, None], indices)
+    runs = []
+    for q, niter in itertools.product((80, 96, 128, 160, 192, 256), (0, 1, 2, 3)):
+        work = functools.partial(torch.svd_lowrank, a, q, niter)
+        seconds, (_, values, _) = timed(work, 1, torch.cuda.synchronize)
+        runs.append((max(error(values.tolist()), ours), seconds, error(values.tolist()), q, niter))
+    _, seconds, theirs, q, niter = min(runs)
+    print_table(
+        {
+            "Starla": (report["seconds"], {"value error": ours, "passes": report["passes"]}),
+            f"svd_lowrank, q={q}": (seconds, {"value error": theirs, "passes": 2 * niter + 2}),
+        }
+    )
+
+
+if __name__ == "__main__":
+    torch.manual_seed(0)
+    {"gram": gram, "lowrank": lowrank}[sys.argv[1]](*sys.argv[2:])

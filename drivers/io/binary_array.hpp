@@ -1,0 +1,44 @@
+#pragma once
+
+#include "drivers/io/array.hpp"
+
+namespace starla::io {
+
+/// How an entry is stored.
+struct StoredType {
+  std::string_view numpy_code, safetensors_code;  ///< empty in a format that lacks it
+  Index bytes;
+  Precision precision;
+  void (*decode)(const std::byte* bytes, Index count, bool swapped, Number* into);
+};
+
+/// Null where no type has that code.
+const StoredType* find_type(std::string_view StoredType::*format, std::string_view code);
+
+/// An array in a file, behind a header that a subclass reads.
+class BinaryArray : public ArraySource {
+ public:
+  explicit BinaryArray(const std::string& path);
+  BinaryArray(const BinaryArray&) = delete;
+  BinaryArray& operator=(const BinaryArray&) = delete;
+  ~BinaryArray() override;
+
+  void read(Index first, Index count, Number* into) const final;
+
+ protected:
+  [[noreturn]] void fail(const std::string& cause) const;
+  Index file_bytes() const;
+  void read_bytes(Index offset, Index bytes, void* into) const;
+  /// Sets the shape and the precision, and gives the size in bytes. A vector is a column.
+  long double describe(const StoredType& type, std::vector<Index> extents);
+
+  Index data_start_ = 0;
+  bool swapped_ = false;
+
+ private:
+  int file_;
+  const StoredType* type_ = nullptr;
+  mutable std::vector<std::byte> raw_;
+};
+
+}  // namespace starla::io

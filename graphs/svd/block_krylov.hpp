@@ -1,0 +1,29 @@
+#pragma once
+
+#include "graphs/operators/operator.hpp"
+
+namespace starla::core {
+
+struct TripletGoal {
+  Index count;
+  double tolerance;  ///< of a residual over its value
+  Index most_passes;
+  Math math;
+  std::uint64_t seed;
+  long double offset = 0;  ///< the size of what cancels in the products, and so adds to their rounding errors
+};
+
+template <class T> struct Triplets {
+  std::vector<long double> values;
+  std::vector<long double> residuals;  ///< the larger of ‖A·v − σ·u‖ and ‖Aᴴ·u − σ·v‖, by the recurrence
+  Vectors<T> u, v;
+  Index passes = 0;
+  Index unconverged = 0;
+};
+
+/// The largest singular triplets, by block Golub-Kahan from a random start, with thick restarts. It waits.
+///
+/// Each pass over A is one product with a block. Both sides are orthonormalised, so small values are not squared away.
+template <class T> Triplets<T> largest_triplets(const Operator<T>& a, const TripletGoal& goal);
+
+}  // namespace starla::core

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <vector>
+
+#include "codelets/scale.hpp"
+#include "graphs/probes.hpp"
+#include "graphs/svd/factors.hpp"
+#include "graphs/vectors.hpp"
+#include "tasks/submit.hpp"
+
+namespace starla::core {
+
+/// ‖I − op(X)ᴴ·op(X)‖ over nε.
+template <class T> double orthogonality_ratio(const Matrix<T>& x, Op op, Index order, std::uint64_t seed) {
+  const Index count = x.shape().under(op).cols;
+  if (count == 0) return 0;
+  const Probes<T> z = random_probes<T>(count, x.tile_size(), seed);
+  const double error = probed_distance(z, multiply(x, {.op = opposite(op)}, 1, multiply(x, {.op = op}, 1, z)));
+  return error / (growth<T>(order) * epsilon<T>);
+}
+
+/// Judges factors by a product that it takes from A beforehand.
+template <class T> class FactorsCheck {
+ public:
+  FactorsCheck(const Matrix<T>& a, long double norm, std::uint64_t seed)
+      : shape_(a.shape()),
+        op_(a.rows() >= a.cols() ? Op::none : Op::adjoint),
+        norm_(norm),
+        scale_(reciprocal_scale(norm)),
+        z_(random_probes<T>(shape_.under(op_).cols, a.tile_size(), seed)),
+        product_(multiply(a, {.op = op_}, scale_, z_)) {}
+
+  /// ‖A − U·Σ·Vᴴ‖ over nε‖A‖. Of fewer than all triplets, the part of that error which they can see.
+  double of(const std::vector<long double>& values, const Factors<T>& factors) const {
+    if (values.empty() || norm_ == 0) return 0;
+    const auto left = factors.of(Side::left, op_);
+    const auto right = factors.of(Side::right, op_);
+    const Probes<T> weights = multiply(right.matrix, {.op = opposite(right.op)}, 1, z_);
+    Numbers scaled;
+    for (const long double value : values) scaled.emplace_back(static_cast<double>(value * scale_));
+    const Vectors<Wide<T>> sigma = upload(HostMatrix<Wide<T>>::column_of(scaled), z_.tile_size());
+    weights.for_each_index(
+        [&](Index i, Index j) { submit({}, Scale<Wide<T>>{Side::left}, sigma[i], weights(i, j), weights(i, j)); });
+    const bool is_whole = std::ssize(values) == z_.rows();
+    const double error = is_whole
+                             ? probed_distance(product_, multiply(left.matrix, {.op = left.op}, 1, weights))
+                             : probed_distance(multiply(left.matrix, {.op = opposite(left.op)}, 1, product_), weights);
+    return error / static_cast<double>(norm_ * scale_) / (growth<T>(std::max(shape_.rows, shape_.cols)) * epsilon<T>);
+  }
+
+ private:
+  Shape shape_;
+  Op op_;
+  long double norm_;
+  double scale_;
+  Probes<T> z_, product_;
+};
+
+}  // namespace starla::core

@@ -1,0 +1,192 @@
+#include "graphs/svd/gram.hpp"
+
+#include <numeric>
+
+#include "codelets/clear.hpp"
+#include "codelets/column_dots.hpp"
+#include "codelets/copy.hpp"
+#include "codelets/diagonalise.hpp"
+#include "codelets/gemm.hpp"
+#include "codelets/herk.hpp"
+#include "codelets/pick_columns.hpp"
+#include "codelets/support/errors.hpp"
+#include "graphs/gemm.hpp"
+#include "graphs/streaming.hpp"
+#include "graphs/sums.hpp"
+#include "graphs/svd/scaling.hpp"
+#include "graphs/vectors.hpp"
+
+namespace starla::core {
+namespace {
+
+constexpr int solver_rank = 0;
+
+template <class T> Shape solver_work(Index order) {
+  return runtime().capacity().gpus > 0 ? Diagonalise<T>::work_for(order) : Shape{1, 1};
+}
+
+/// Works on the tall B = op(A).
+template <class T> class GramRoute {
+ public:
+  GramRoute(const Matrix<T>& a, Math math)
+      : a_(a),
+        op_(a.rows() >= a.cols() ? Op::none : Op::adjoint),
+        math_(math),
+        order_(std::min(a.rows(), a.cols())),
+        rows_(cuts(std::max(a.rows(), a.cols()), a.tile_size(), a.tile_size())),
+        cols_(cuts(order_, a.tile_size(), a.tile_size())),
+        basis_({order_, order_}, solver_rank) {}
+
+  /// Gives the eigenvalues of BᴴB, rising.
+  HostMatrix<Real<T>> diagonalise() const {
+    stream();
+    submit({}, Clear<T>{}, basis_);
+    if (is_tall_skinny(opposite(op_), basis_.shape(), a_.rows()))
+      gemm<T>({.op_a = Op::adjoint, .beta = 0}, a_, a_, {basis_.shape(), order_, [&](Index, Index) { return basis_; }});
+    else
+      form_lower_triangle();
+    const Tile<Real<T>> values({order_, 1}, solver_rank);
+    const Tile<int> info({1, 1}, solver_rank);
+    submit({}, Diagonalise<T>{}, basis_, values, info, Tile<T>(solver_work<T>(order_), solver_rank));
+    int status = 0;
+    info.read([&](In<int> value) { status = value(0); });
+    HostMatrix<Real<T>> all = download(values);
+    if (status != 0) throw NumericalError("the eigendecomposition of the Gram matrix did not converge");
+    return all;
+  }
+
+  /// ‖B·v‖ for the eigenvectors v in `picks`, which is nearer to σ than the root of the eigenvalue.
+  std::vector<double> lengths(const HostMatrix<double>& picks) const {
+    std::vector<Tile<Wide<T>>> sums;
+    for (const Range run : cuts(picks.rows(), a_.tile_size(), a_.tile_size())) {
+      const std::vector<Tile<T>> v = picked(picks, run);
+      RunningSum<Wide<T>> sum;
+      for (const Range rows : rows_) {
+        const Tile<T> product = times(rows, v, b(rows, cols_[0]).owner());
+        const Tile<Wide<T>> squares({run.size(), 1}, product.owner());
+        submit({}, ColumnDots<T>{}, product, product, squares);
+        sum.add(squares);
+      }
+      sum.finish({}, sums.emplace_back(Shape{run.size(), 1}, solver_rank));
+    }
+    std::vector<double> all;
+    for (const Tile<Wide<T>>& sum : sums) {
+      for (const Number square : download(sum).numbers()) all.push_back(std::sqrt(square.real()));
+    }
+    return all;
+  }
+
+  /// V from `plain`, and B·V·Σ⁻¹ from `scaled`.
+  void write(const HostMatrix<double>& plain, const HostMatrix<double>& scaled, const Factors<T>& factors) const {
+    const auto store = [&](const Tile<T>& block, Side side, Region place) {
+      const auto target = factors.of(side, op_);
+      submit({}, Copy<T>{{.op = target.op}}, block, block_at(target.matrix, place.under(target.op)));
+    };
+    for (const Range run : cuts(plain.rows(), a_.tile_size(), a_.tile_size())) {
+      std::vector<Tile<T>> v = picked(plain, run);
+      for (std::size_t k = 0; k < cols_.size(); ++k) store(v[k], Side::right, {cols_[k], run});
+      v = picked(scaled, run);
+      for (const Range rows : rows_) store(times(rows, v, b(rows, cols_[0]).owner()), Side::left, {rows, run});
+    }
+  }
+
+ private:
+  /// Stands for a block of B.
+  Tile<T> b(Range rows, Range cols) const { return block_at(a_, Region{rows, cols}.under(op_)); }
+  void stream() const { stream_if_larger_than_gpu(2 * a_.bytes() + gram_footprint(a_).shared_bytes, a_.tile_bytes()); }
+
+  void form_lower_triangle() const {
+    std::vector<std::pair<Region, Tile<T>>> cells;
+    for (Index j = 0; j < std::ssize(cols_); ++j) {
+      for (Index i = j; i < std::ssize(cols_); ++i) {
+        const Region cell{cols_[i], cols_[j]};
+        submit({}, Clear<T>{},
+               cells.emplace_back(cell, Tile<T>(cell.shape(), runtime().ranks().owner_of(i, j))).second);
+      }
+    }
+    for (const Range k : rows_) {
+      for (const auto& [cell, sum] : cells) {
+        if (cell.rows.begin == cell.cols.begin)
+          submit({}, Herk<T>{opposite(op_), 1, math_}, b(k, cell.rows), sum);
+        else
+          submit({}, Gemm<T>{{.op_a = opposite(op_), .op_b = op_, .math = math_}}, b(k, cell.rows), b(k, cell.cols),
+                 sum);
+      }
+      for (const Range cols : cols_) b(k, cols).retire();
+    }
+    for (const auto& [cell, sum] : cells) submit({}, Copy<T>{}, sum, cut(basis_, region_at({}, basis_.shape()), cell));
+  }
+
+  /// Some of the picked eigenvectors, cut like B's columns.
+  std::vector<Tile<T>> picked(const HostMatrix<double>& picks, Range run) const {
+    stream();
+    const Tile<double> own = upload(picks.block(run.begin, 0, run.size(), 2), run.size())[0];
+    std::vector<Tile<T>> parts;
+    for (const Range rows : cols_) {
+      submit({}, PickColumns<T>{}, own, basis_.row_range(rows.begin, rows.size()),
+             parts.emplace_back(Shape{rows.size(), run.size()}, solver_rank));
+    }
+    return parts;
+  }
+
+  Tile<T> times(Range rows, const std::vector<Tile<T>>& v, int owner) const {
+    Tile<T> product({rows.size(), v[0].shape().cols}, owner);
+    for (std::size_t k = 0; k < cols_.size(); ++k) {
+      submit({}, Gemm<T>{{.op_a = op_, .beta = k == 0 ? 0. : 1., .math = math_}}, b(rows, cols_[k]), v[k], product);
+      b(rows, cols_[k]).retire();
+    }
+    return product;
+  }
+
+  const Matrix<T>& a_;
+  Op op_;
+  Math math_;
+  Index order_;
+  std::vector<Range> rows_, cols_;
+  Tile<T> basis_;
+};
+
+}  // namespace
+
+template <class T> Footprint gram_footprint(const Matrix<T>& a) {
+  const Index order = std::min(a.rows(), a.cols());
+  return {3 * a.tile_bytes(), (order * order + solver_work<T>(order).size()) * Index{sizeof(T)}};
+}
+
+template <class T>
+std::vector<long double> svd_by_gram(const Matrix<T>& a, long double norm, Index count, const Factors<T>* factors,
+                                     Math math) {
+  if (count == 0) return {};
+  const int exponent = scale_into_range(a, norm);
+  const GramRoute<T> route(a, math);
+  const HostMatrix<Real<T>> eigenvalues = route.diagonalise();
+  HostMatrix<double> plain({count, 2});
+  std::vector<std::pair<double, Index>> ranking(count);
+  for (Index k = 0; k < count; ++k) {
+    const Index column = eigenvalues.rows() - 1 - k;
+    ranking[k] = {std::sqrt(std::max<double>(eigenvalues(column), 0)), column};
+    plain(k, 0) = static_cast<double>(column);
+    plain(k, 1) = 1;
+  }
+  if (factors != nullptr) {
+    const std::vector<double> lengths = route.lengths(plain);
+    for (Index k = 0; k < count; ++k) ranking[k].first = lengths[k];
+    std::ranges::sort(ranking, std::greater());
+    HostMatrix<double> scaled = plain;
+    for (Index k = 0; k < count; ++k) {
+      plain(k, 0) = scaled(k, 0) = static_cast<double>(ranking[k].second);
+      scaled(k, 1) = ranking[k].first > std::pow(epsilon<T>, 3) * ranking[0].first ? 1 / ranking[k].first : 0;
+    }
+    route.write(plain, scaled, *factors);
+  }
+  std::vector<long double> values(count);
+  for (Index k = 0; k < count; ++k) values[k] = std::ldexp(static_cast<long double>(ranking[k].first), -exponent);
+  return values;
+}
+
+#define INSTANTIATE(T)                                 \
+  template Footprint gram_footprint(const Matrix<T>&); \
+  template std::vector<long double> svd_by_gram(const Matrix<T>&, long double, Index, const Factors<T>*, Math);
+STARLA_FOR_ARITHMETIC_TYPES(INSTANTIATE)
+
+}  // namespace starla::core

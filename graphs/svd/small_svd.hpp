@@ -1,0 +1,17 @@
+#pragma once
+
+#include <vector>
+
+#include "codelets/support/host_matrix.hpp"
+
+namespace starla::core {
+
+/// The `count` leading triplets of a matrix that every rank has, in FP64. It waits.
+template <class W> struct SmallSvd {
+  SmallSvd(HostMatrix<W> a, Index count);
+
+  std::vector<long double> values;
+  HostMatrix<W> u, v;
+};
+
+}  // namespace starla::core
