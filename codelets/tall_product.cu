@@ -3,7 +3,6 @@
 #include "codelets/support/blas.hpp"
 #include "codelets/support/product_cells.cuh"
 #include "codelets/tall_product.hpp"
-#include "graphs/knob.hpp"
 
 namespace starla::core {
 namespace {
@@ -59,8 +58,8 @@ template <class T, class Cell> void by_own_kernel(Gpu& gpu, In<T> a, In<T> b, Vi
   const int stages = std::min(3, (gpu.properties().shared_bytes - 2048) / stage_bytes);
   check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, stages * stage_bytes),
         "cudaFuncSetAttribute");
-  const Index blocks = std::max<Index>(std::min({Index{gpu.properties().multiprocessors} / knob("K_DIV", 1),
-                                                 ceil_div(a.rows, 256), gpu.fitting<Wide<T>>(sum.shape().size())}),
+  const Index blocks = std::max<Index>(std::min({Index{gpu.properties().multiprocessors}, ceil_div(a.rows, 256),
+                                                 gpu.fitting<Wide<T>>(sum.shape().size())}),
                                        1);
   Gpu::Workspace workspace(gpu);
   const View<Wide<T>> sums = workspace.take<Wide<T>>(blocks, sum.shape().size());
@@ -93,7 +92,7 @@ template <class T> void TallProduct<T>::cuda(Gpu& gpu, In<T> a, In<T> b, Out<Wid
   if (card.shared_bytes < 80 << 10) return by_cublas<T>(gpu, a, b, sum);
   if (width <= 4) return by_own_kernel<T, LaneCell<T, 2>>(gpu, a, b, sum);
   if constexpr (std::is_floating_point_v<T>) {
-    if (card.has_fast_fp64_mma && width > knob("K_OWN", 8) && width <= knob("K_TC", 128)) {
+    if (card.has_fast_fp64_mma && width > 8 && width <= 96) {
       return (width <= 16 ? by_own_kernel<T, TensorCell<T, 16>> : by_own_kernel<T, TensorCell<T, 32>>)(gpu, a, b, sum);
     }
   }

@@ -16,6 +16,8 @@ template <class T> class Vectors {
  public:
   Vectors() = default;
   Vectors(Shape shape, Index block_rows);
+  /// In one block, on the first rank.
+  explicit Vectors(const Tile<T>& whole) : shape_(whole.shape()), block_rows_(shape_.rows), blocks_{whole} {}
   /// New ones in the same blocks of rows.
   Vectors another() const { return {shape_, block_rows_}; }
   Vectors another(Index cols) const { return {{rows(), cols}, block_rows_}; }

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "codelets/support/errors.hpp"
-#include "graphs/knob.hpp"
 #include "tasks/matrix.hpp"
 #include "tasks/runtime.hpp"
 
@@ -108,7 +107,7 @@ Index product_tiling(Shape shape, Index element_bytes, std::optional<Index> give
   if (width > 0 && width <= skinny_width && length > 16 * tile) {
     // Powers of two, so that the tiles of operands of different widths nest.
     const Index workers = (capacity.gpus > 0 ? capacity.gpus : 4 * capacity.cpus) * runtime().ranks().count();
-    const Index most_bytes = (capacity.gpus > 0 ? knob("K_LONG", 512) : 16) * mebibyte;
+    const Index most_bytes = (capacity.gpus > 0 ? 1024 : 16) * mebibyte;
     const auto suits = [&](Index rows) {
       return rows <= length / workers && rows * width * element_bytes <= most_bytes &&
              fits({2 * footprint(rows).task_bytes});

@@ -7,7 +7,6 @@
 #include <chrono>
 #include <thread>
 #include <utility>
-#include "graphs/knob.hpp"
 
 #include "codelets/support/errors.hpp"
 
@@ -63,15 +62,16 @@ Runtime::Awake::~Awake() {
 
 void Runtime::drain() {
   // Beside a GPU this thread has a core, and waking it from sleep would take longer than many a graph.
-  const auto patience =
-      std::chrono::steady_clock::now() + std::chrono::milliseconds(capacity().gpus > 0 ? knob("K_SPIN", 4) : 0);
+  const auto patience = std::chrono::steady_clock::now() + std::chrono::milliseconds(capacity().gpus > 0 ? 4 : 0);
   while (std::chrono::steady_clock::now() < patience && starpu_task_nsubmitted() > 0) std::this_thread::yield();
   ranks_.wait_for_tasks();
   std::unique_lock lock(mutex_);
   move_ended_.wait(lock, [&] { return moves_ == 0; });
   lock.unlock();
   ranks_.wait_for_tasks();  // those that the moves held back
-  task_window_ = Environment::number("STARPU_LIMIT_MAX_SUBMITTED_TASKS").value_or(default_task_window);
+  // A waiting task takes about 3 KiB, and they may have a twentieth of the host's budget.
+  const Index affordable = std::clamp<Index>(capacity().host_memory >> 16, 256, default_task_window);
+  task_window_ = Environment::number("STARPU_LIMIT_MAX_SUBMITTED_TASKS").value_or(affordable);
   eviction_window_ = std::numeric_limits<Index>::max();
 }
 

@@ -7,8 +7,21 @@
 #include <limits>
 
 #include "codelets/support/errors.hpp"
+#include "tasks/confinement.hpp"
 #include "tasks/cost_model.hpp"
 #include "tasks/runtime.hpp"
+
+namespace starla::core {
+namespace {
+
+Workers confined_to = Workers::any;
+
+}  // namespace
+
+Confinement::Confinement(Workers workers) : before_(std::exchange(confined_to, workers)) {}
+Confinement::~Confinement() { confined_to = before_; }
+
+}  // namespace starla::core
 
 namespace starla::core::detail {
 namespace {
@@ -90,9 +103,10 @@ Load load_of(Cost cost, std::span<const Operand> operands) {
 
 void submit(const char* name, Priority priority, Cost cost, std::span<const Operand> operands,
             std::unique_ptr<Body> body) {
+  if (cost.workers == Workers::any && body->has_cuda()) cost.workers = confined_to;
   const Load load = load_of(cost, operands);
   const Capacity& capacity = runtime().capacity();
-  if (capacity.gpus > 0 && load.held_bytes > capacity.gpu_tile_memory()) {
+  if (capacity.gpus > 0 && cost.workers != Workers::cpus && load.held_bytes > capacity.gpu_tile_memory()) {
     throw ResourceError(fmt::format("one {} task needs a GPU memory budget of at least {}", name,
                                     format_bytes(static_cast<double>(load.held_bytes + capacity.gpu_workspace))));
   }

@@ -19,6 +19,8 @@ template void copy<Half, float>(Gpu&, In<Half>, View<float>, Transfer);
 template void copy<BFloat16, float>(Gpu&, In<BFloat16>, View<float>, Transfer);
 template void copy<float, Complex<float>>(Gpu&, In<float>, View<Complex<float>>, Transfer);
 template void copy<double, Complex<double>>(Gpu&, In<double>, View<Complex<double>>, Transfer);
+template void copy<float, double>(Gpu&, In<float>, View<double>, Transfer);
+template void copy<double, float>(Gpu&, In<double>, View<float>, Transfer);
 template void copy<float, Half>(Gpu&, In<float>, View<Half>, Transfer);
 
 }  // namespace starla::core

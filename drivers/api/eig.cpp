@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "drivers/api/operator_internals.hpp"
+#include "graphs/krylov/by_lobpcg.hpp"
 #include "graphs/krylov/by_rule.hpp"
 
 namespace starla {
@@ -91,12 +92,19 @@ Eigenpairs solve(const Operator& a, const core::Operator<T>& typed, const core::
   std::optional<core::RuledPairs<T>> ruled;
   core::Eigenpairs<T> found;
   Eigenpairs result{.converged = true};
+  const bool is_lobpcg = eig.method == EigMethod::lobpcg;
+  auto preconditioning = static_cast<core::Preconditioning>(eig.preconditioner);
   result.report = detail::operands_of(typed).run(goal.hermitian ? "lanczos" : "arnoldi", options, 0, [&] {
     if (goal.count > 0 && eig.method == EigMethod::automatic) ruled = core::eigenpairs_by_rule(typed, goal);
-    if (goal.count > 0 && !ruled) found = core::eigenpairs(typed, gain, goal);
+    if (goal.count == 0 || ruled) return;
+    found = is_lobpcg ? core::eigenpairs_by_lobpcg(typed, gain, goal, preconditioning)
+                      : core::eigenpairs(typed, gain, goal);
   });
+  if (is_lobpcg) result.report.method = "lobpcg";
+  if (preconditioning > core::Preconditioning::none)
+    result.report.method += std::string("+") + core::preconditioning_names[static_cast<int>(preconditioning)];
   if (ruled) result.report.method = typed.traits().name;
-  detail::note_strict(options, "products with single vectors", result.report);
+  detail::note_strict(options, "eigenvalues", result.report);
   typed.list_warnings(result.report.warnings);
   const double ratio =
       ruled ? take_pairs(a, *ruled, eig.vectors, result) : take_pairs(a, found, goal, eig.vectors, result);
@@ -121,10 +129,13 @@ Eigenpairs eig(const Operator& a, const EigOptions& eig, const Options& options)
                                                 goal.count, a.rows(), a.rows()));
   }
   if (goal.max_restarts < 0) throw Error(Error::Kind::input, "the number of restarts cannot be negative");
-  if (eig.method == EigMethod::lanczos && !goal.hermitian) {
+  if (eig.method >= EigMethod::lanczos && !goal.hermitian) {
     throw Error(Error::Kind::input,
-                fmt::format("Lanczos needs a Hermitian operator, and {} is not", detail::Internals::of(a).name));
+                fmt::format("{} needs a Hermitian operator, and {} is not",
+                            eig.method == EigMethod::lanczos ? "Lanczos" : "LOBPCG", detail::Internals::of(a).name));
   }
+  if (eig.method != EigMethod::lobpcg && eig.preconditioner > Preconditioner::none)
+    throw Error(Error::Kind::input, "a preconditioner is for LOBPCG alone");
   return detail::call(a, [&](const auto& typed) { return solve(a, typed, goal, eig, options); });
 }
 

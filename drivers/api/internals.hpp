@@ -7,6 +7,7 @@
 #include "drivers/io/source.hpp"
 #include "starla/error.hpp"
 #include "starla/operator.hpp"
+#include "starla/partition.hpp"
 #include "tasks/room.hpp"
 #include "tasks/runtime.hpp"
 
@@ -36,6 +37,7 @@ struct Internals {
   static const std::shared_ptr<core::Runtime>& of(const Runtime& runtime);
   static Matrix::Data& of(const Matrix& matrix);
   static const Operator::Data& of(const Operator& a);
+  static const Graph::Data& of(const Graph& graph);
 
   template <class... Members> static Operator wrap(Members... members) {
     return Operator(std::make_shared<Operator::Data>(std::move(members)...));
@@ -50,6 +52,7 @@ struct Internals {
                      core::Tiling tiling = core::product_tiling);
   static Matrix dense(const Operator& a, std::optional<core::Index> tile, core::Tiling tiling);
   static Operator load_operator(const Runtime& runtime, const io::Source& source, const MatrixOptions& options);
+  static Graph load_graph(const Runtime& runtime, const io::Source& source, bool weighted);
 };
 
 /// Throws the exception in flight as an Error.

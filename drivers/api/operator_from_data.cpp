@@ -2,7 +2,7 @@
 #include <fmt/format.h>
 
 #include "drivers/api/operator_internals.hpp"
-#include "drivers/io/source.hpp"
+#include "drivers/io/compressed_rows.hpp"
 #include "graphs/operators/dense.hpp"
 #include "graphs/operators/sparse.hpp"
 #include "graphs/operators/user.hpp"
@@ -45,24 +45,6 @@ core::OperatorPtr<T> sparse_from(const io::Source& source, Precision stored, std
       shape.rows == shape.cols && core::is_nearly_hermitian<T>(csr.asymmetry(), entries.squares.root());
   return core::sparse_operator(std::move(csr), hermitian, tile);
 }
-
-template <class T> struct CompressedRows final : io::Source {
-  void visit_entries(const io::EntryVisitor& visit) const override {
-    for (Index row = 0; row < shape.rows; ++row) {
-      for (Index k = starts[row]; k < starts[row + 1]; ++k) {
-        if (columns[k] < 0 || columns[k] >= shape.cols) {
-          throw std::invalid_argument(
-              fmt::format("columns[{}] is {}, and the matrix has {} columns", k, columns[k], shape.cols));
-        }
-        visit({row, columns[k], {std::real(values[k]), std::imag(values[k])}});
-      }
-    }
-  }
-
-  const std::int64_t* starts = nullptr;
-  const std::int64_t* columns = nullptr;
-  const T* values = nullptr;
-};
 
 void require_size(Index rows, Index cols) {
   if (rows < 0 || cols < 0)
@@ -107,24 +89,12 @@ template <class T>
 Operator Operator::sparse(const Runtime& runtime, std::int64_t rows, std::int64_t cols, const std::int64_t* row_starts,
                           const std::int64_t* columns, const T* values, const MatrixOptions& options) {
   require_size(rows, cols);
-  if (row_starts == nullptr || (row_starts[rows] > 0 && (columns == nullptr || values == nullptr))) {
-    throw Error(Error::Kind::input, "an array of the sparse matrix is a null pointer");
-  }
-  for (Index row = 0; row <= rows; ++row) {
-    if (row_starts[row] < (row == 0 ? 0 : row_starts[row - 1])) {
-      throw Error(Error::Kind::input,
-                  fmt::format("row_starts[{}] is {}, but the starts must rise from 0", row, row_starts[row]));
-    }
-  }
-  CompressedRows<T> source;
-  source.name = "the matrix";
-  source.shape = {rows, cols};
-  source.precision = io::precision_for<typename CoreOf<T>::Type>;
-  source.sparse_entries = static_cast<double>(row_starts[rows]);
-  source.starts = row_starts;
-  source.columns = columns;
-  source.values = values;
-  return Internals::load_operator(runtime, source, options);
+  return detail::call(Internals::of(runtime), [&] {
+    io::CompressedRows<T> source({rows, cols}, row_starts, columns, values);
+    if (row_starts[rows] > 0 && values == nullptr) throw std::invalid_argument("the values are a null pointer");
+    source.precision = io::precision_for<typename CoreOf<T>::Type>;
+    return Internals::load_operator(runtime, source, options);
+  });
 }
 
 template <class T>

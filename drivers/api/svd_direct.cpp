@@ -144,8 +144,9 @@ Svd direct_svd(const Matrix& a, const SvdOptions& wanted, const Options& options
   if (is_gram || wanted.vectors || wanted.center) widen_16_bits(a);
   return std::visit(
       [&]<class T>(const core::Matrix<T>& tiles) {
-        const bool has_long_tiles = !data.given_tile && tiles.tile_size() > 4096;
-        if (has_long_tiles && !is_gram) retile(a, svd_tiling_for(wanted)(tiles.shape(), sizeof(T), {}));
+        const bool is_cheap = wanted.vectors && tiles.bytes() < core::runtime().capacity().host_memory / 8;
+        if (!data.given_tile && !is_gram && (tiles.tile_size() > 4096 || is_cheap))
+          retile(a, svd_tiling_for(wanted)(tiles.shape(), sizeof(T), {}));
         return Direct<T>(a, wanted, options).run();
       },
       data.tiles);

@@ -35,7 +35,6 @@ Table compare_cholesky(const Setup& setup, bool invert) {
     const Report report = invert ? inverse(setup.load(), options).report : Cholesky(setup.load(), options).report();
     return std::pair(report, report.check.value_or(Check{}).ratio);
   });
-  if (getenv("K_NOPEER")) return table;  // knob
   table.peers = {is_wide ? run_peer<double>(setup, invert) : run_peer<float>(setup, invert)};
   return table;
 }

@@ -5,6 +5,7 @@ CuPy and Starla run on a GPU; with SciPy, whose eigsh is ARPACK, both run on the
 
 import functools
 import sys
+import time
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from side_by_side import print_table, starla, timed
 
 COUNT = 10
 TOLERANCE = 1e-8
+MOST_CUPY_STEPS = 12000  # its residual shows whether that was enough
 
 
 def laplacian(extents: list[int]) -> Any:
@@ -33,11 +35,17 @@ def time_peer(peer: str, a: Any, largest: float) -> tuple[float, Any, Any]:
     import cupy
     import cupyx.scipy.sparse.linalg
 
+    def solve(matrix: Any, steps: int) -> Any:
+        bound = TOLERANCE * largest  # CuPy's tolerance is absolute
+        return cupyx.scipy.sparse.linalg.eigsh(matrix, COUNT, which="LA", tol=bound, maxiter=steps)
+
     on_gpu = cupyx.scipy.sparse.csr_matrix(a)
-    bound = TOLERANCE * largest  # CuPy's tolerance is absolute
-    seconds, (values, vectors) = timed(
-        lambda: cupyx.scipy.sparse.linalg.eigsh(on_gpu, COUNT, which="LA", tol=bound), 1, cupy.cuda.Device().synchronize
-    )
+    solve(on_gpu, 100)
+    cupy.cuda.Device().synchronize()
+    start = time.perf_counter()
+    values, vectors = solve(on_gpu, MOST_CUPY_STEPS)
+    cupy.cuda.Device().synchronize()
+    seconds = time.perf_counter() - start
     return seconds, values.get(), vectors.get()
 
 

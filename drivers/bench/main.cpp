@@ -11,7 +11,6 @@ std::vector<Row> time_starla(const Setup& setup, const std::function<std::pair<R
   std::vector<Row> rows;
   for (const bool resident : {true, false}) {
     if (resident && (!setup.has_gpu() || setup.streams)) continue;
-    if (getenv("K_ONLY") && resident != (*getenv("K_ONLY") == 'r')) continue;  // knob
     Row& row = rows.emplace_back(Row{resident ? "Starla, resident" : "Starla, from the host"});
     int runs = 0;
     row.seconds = median_seconds(setup.repeat, [&] {
@@ -81,17 +80,6 @@ int run(int count, char** words) {
   const core::Machine& found = detail::Internals::of(runtime)->machine();
   for (const std::string& warning : found.warnings) fmt::print(stderr, "starla-bench: warning: {}\n", warning);
   for (const std::string& input : inputs) {
-    if (input.starts_with("K_")) {
-      putenv(const_cast<char*>(input.c_str()));
-      fmt::print("## {}\n", input);
-      continue;
-    }  // knob
-    if (input.starts_with("T=")) {
-      matrix.tile = std::atol(input.c_str() + 2);
-      if (*matrix.tile == 0) matrix.tile.reset();
-      fmt::print("## {}\n", input);
-      continue;
-    }  // knob
     fmt::print("{} {} in {}, {} math, on {} cores and {}\n", job, input, precision, math, found.capacity.cpus,
                found.gpus.empty() ? "no GPU" : fmt::format("{} x {}", found.gpus.size(), found.gpus.front().name));
     const Setup setup{

@@ -74,10 +74,14 @@ class Command {
   Command& method(const std::vector<std::string_view>& names) {
     return choice<int>("--method", "Default: auto", names, a_.method);
   }
-  Command& jitter() {
+  Command& nonnegative(const char* flag, const char* help, double& target) {
     return number(
-        "--jitter", "Add X to the diagonal first", "a finite number from 0 up",
-        [](double x) { return x >= 0 && std::isfinite(x); }, a_.jitter);
+        flag, help, "a finite number from 0 up", [](double x) { return x >= 0 && std::isfinite(x); }, target);
+  }
+  Command& jitter() { return nonnegative("--jitter", "Add X to the diagonal first", a_.jitter); }
+  Command& preconditioner() {
+    return choice<Preconditioner>("--preconditioner", "Of LOBPCG (default: auto)",
+                                  {"auto", "none", "jacobi", "polynomial", "multilevel"}, a_.eig.preconditioner);
   }
   Command& tolerance(const char* help) {
     return number(
@@ -106,10 +110,11 @@ class Command {
 
   /// What every computing command has, after its own options.
   void computes(int least_inputs, int most_inputs, const char* result) {
-    app_.add_option("INPUT", a_.inputs,
-                    "A .mtx, .mtx.gz or .npy file, FILE.safetensors:TENSOR, a generator such as gen:spd:1000, or an "
-                    "expression such as "
-                    "'kron(A,B) + 0.1*I'")
+    app_.add_option(
+            "INPUT", a_.inputs,
+            "A .mtx, .mtx.gz, .npy or .graph file, FILE.safetensors:TENSOR, a generator such as gen:spd:1000, or an "
+            "expression such as "
+            "'kron(A,B) + 0.1*I'")
         ->required()
         ->expected(least_inputs, most_inputs);
     const auto bind = [&lets = a_.lets](const std::vector<std::string>& bindings) {
@@ -183,9 +188,10 @@ void add_commands(CLI::App& app, Arguments& a) {
       .integer("--count", "Default: 6", 1, a.eig.count)
       .choice<Which>("--which", "Largest or smallest, in magnitude or real part (default: LM)",
                      {"LM", "SM", "LR", "SR"}, a.eig.which)
-      .method({"auto", "arnoldi", "lanczos"})
+      .method({"auto", "arnoldi", "lanczos", "lobpcg"})
+      .preconditioner()
       .tolerance("Of a residual over its eigenvalue (default: 1e-8 in FP64, 1e-4 in FP32)")
-      .integer("--max-restarts", "Default: 1000", 0, a.eig.max_restarts)
+      .integer("--max-restarts", "Or steps of LOBPCG (default: 1000)", 0, a.eig.max_restarts)
       .output("--out-vectors", "the eigenvectors", a.out_vectors)
       .computes(1, 1, "the values");
   command("trace", "The trace of A, exact or estimated")
@@ -200,6 +206,17 @@ void add_commands(CLI::App& app, Arguments& a) {
       .probes()
       .output("--out-errors", "the standard errors", a.out_vectors)
       .computes(1, 1, "the diagonal");
+  command("partition", "Cut a graph into balanced parts with few edges between them")
+      .integer("--parts", "Default: 2", 1, a.partition.parts)
+      .nonnegative("--imbalance", "By which a part may exceed the mean weight (default: 0.03)", a.partition.imbalance)
+      .flag("--no-refine", "Stop after the cuts of the embedding", a.no_refine)
+      .flag("--weighted", "Take a matrix's magnitudes for the edges' weights", a.weighted)
+      .choice<Laplacian>("--laplacian", "Default: by the degrees",
+                         {"auto", "combinatorial", "normalized", "generalized"}, a.partition.laplacian)
+      .preconditioner()
+      .text("--out", "FILE", "Write each vertex's part, from 0, on a line of its own", a.out_labels)
+      .text("--plot", "FILE.svg", "Draw the parts on the spectral embedding", a.plot)
+      .computes(1, 1, nullptr);
   command("info", "Show the build, the workers and the machine").machine();
 }
 

@@ -28,6 +28,9 @@ struct Arguments {
   std::int64_t offset = 0;
   EigOptions eig;
   SvdOptions svd;
+  PartitionOptions partition;
+  bool no_refine = false, weighted = false;
+  std::string out_labels, plot;  ///< text files
   std::optional<int> repeat;
   bool json = false, quiet = false;
 };

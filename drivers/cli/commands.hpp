@@ -15,6 +15,7 @@ void run_arnoldi(const Arguments& arguments);
 void run_eig(const Arguments& arguments);
 void run_trace(const Arguments& arguments);
 void run_diag(const Arguments& arguments);
+void run_partition(const Arguments& arguments);
 void run_info(const Arguments& arguments);
 
 }  // namespace starla::cli

@@ -90,4 +90,14 @@ Operator Inputs::op(std::size_t index) {
   return a;
 }
 
+Graph Inputs::graph(bool weighted) {
+  precision_ = io::is_complex(precision_) && is_expression(0) ? Precision::c128 : Precision::f64;
+  if (!is_expression(0)) {
+    shape_ = source(0).shape;
+    return Internals::load_graph(runtime_, source(0), weighted);
+  }
+  const std::vector<std::complex<double>> entries = matrix(0).entries<std::complex<double>>();
+  return Internals::load_graph(runtime_, *io::open_memory(entries.data(), Precision::c128, shape_), weighted);
+}
+
 }  // namespace starla::cli

@@ -31,6 +31,8 @@ class Inputs {
   /// A fresh copy.
   Matrix matrix(std::size_t index, core::Tiling tiling = core::product_tiling);
   Operator op(std::size_t index);
+  /// Of the first.
+  Graph graph(bool weighted);
 
  private:
   const io::Source& source(std::size_t index) const { return *sources_.at(arguments_.inputs.at(index)); }

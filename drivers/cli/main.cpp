@@ -10,9 +10,9 @@ namespace {
 
 void dispatch(int count, char** words) try {
   const std::map<std::string, void (*)(const Arguments&)> commands = {
-      {"cholesky", run_cholesky}, {"inverse", run_inverse}, {"solve", run_solve},     {"logdet", run_logdet},
-      {"svd", run_svd},           {"gemm", run_gemm},       {"arnoldi", run_arnoldi}, {"eig", run_eig},
-      {"trace", run_trace},       {"diag", run_diag},       {"info", run_info}};
+      {"cholesky", run_cholesky}, {"inverse", run_inverse}, {"solve", run_solve},         {"logdet", run_logdet},
+      {"svd", run_svd},           {"gemm", run_gemm},       {"arnoldi", run_arnoldi},     {"eig", run_eig},
+      {"trace", run_trace},       {"diag", run_diag},       {"partition", run_partition}, {"info", run_info}};
   if (const auto arguments = parse_arguments(count, words)) commands.at(arguments->command)(*arguments);
 } catch (...) {
   detail::rethrow_as_error();

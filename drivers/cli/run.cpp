@@ -22,11 +22,17 @@ Run::Run(const Arguments& arguments, std::size_t first_sum)
     : arguments_(arguments), runtime_(arguments.runtime), inputs_(runtime_, arguments, first_sum) {
   if (!arguments.quiet && runtime_.rank() == 0) progress_.emplace(*Internals::of(runtime_), arguments.command);
   std::set<std::string> paths;
-  for (const std::string& path : {arguments.out, arguments.out_vectors, arguments.out_vt, arguments.out_means}) {
+  for (const std::string& path : {arguments.out, arguments.out_vectors, arguments.out_vt, arguments.out_means,
+                                  arguments.out_labels, arguments.plot}) {
     if (path.empty()) continue;
     if (!paths.insert(path).second)
       throw Error(Error::Kind::input, fmt::format("two results cannot both be written to {}", path));
-    detail::call(Internals::of(runtime_), [&] { io::require_writable(path); });
+    detail::call(Internals::of(runtime_), [&] {
+      if (path == arguments.out_labels || path == arguments.plot)
+        io::save_text(std::nullopt, path);
+      else
+        io::require_writable(path);
+    });
   }
 }
 

@@ -73,10 +73,20 @@ template <class T> void save_tiles(const core::Matrix<T>& a, const std::string& 
 
 }  // namespace
 
+void save_text(std::optional<std::string_view> text, const std::string& path) {
+  const auto write = [&] {
+    OutputFile file(path, false);
+    if (!text) return;
+    file.write(*text);
+    file.commit();
+  };
+  if (core::runtime().ranks().rank() == 0) core::runtime().guard(write);
+  core::runtime().wait();
+}
+
 void require_writable(const std::string& path) {
   format_of(path);
-  if (core::runtime().ranks().rank() == 0) core::runtime().guard([&] { const OutputFile trial(path, false); });
-  core::runtime().wait();
+  save_text(std::nullopt, path);
 }
 
 void save(const AnyMatrix& matrix, const std::string& path) {

@@ -50,8 +50,10 @@ std::unique_ptr<Source> open_file(const std::string& path, const std::optional<s
   const std::string name = lower_case(path);
   if (name.ends_with(".npy")) return open_npy(path);
   if (name.ends_with(".mtx") || name.ends_with(".mtx.gz")) return open_matrix_market(path);
+  if (name.ends_with(".graph")) return open_metis(path);
   if (name.ends_with(".safetensors")) return open_safetensors(path, tensor);
-  throw std::invalid_argument(fmt::format("{}: the extension must be .mtx, .mtx.gz, .npy or .safetensors", path));
+  throw std::invalid_argument(
+      fmt::format("{}: the extension must be .mtx, .mtx.gz, .npy, .safetensors or .graph", path));
 }
 
 }  // namespace

@@ -27,6 +27,9 @@ struct Source {
   Shape shape;
   Precision precision = Precision::f64;  ///< the input's own
   std::optional<double> sparse_entries;  ///< at most; nothing for a dense source
+  bool is_graph = false;                 ///< its entries are edges' weights
+  std::vector<double> vertex_weights;    ///< of a graph that has any, vertex by vertex
+  std::vector<std::string> notes;        ///< of what was left out
 };
 
 /// A generator, or a file by its extension.
@@ -34,6 +37,7 @@ std::unique_ptr<Source> open(const std::string& input, std::uint64_t seed);
 
 std::unique_ptr<Source> open_generator(const std::string& spelling, std::uint64_t seed);
 std::unique_ptr<Source> open_matrix_market(const std::string& path);
+std::unique_ptr<Source> open_metis(const std::string& path);
 std::unique_ptr<Source> open_npy(const std::string& path);
 /// Without a name, the file must have just one.
 std::unique_ptr<Source> open_safetensors(const std::string& path, const std::optional<std::string>& tensor);

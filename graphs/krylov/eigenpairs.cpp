@@ -1,6 +1,5 @@
 #include "graphs/krylov/eigenpairs.hpp"
 
-#include "graphs/knob.hpp"
 #include "graphs/krylov/chebyshev.hpp"
 #include "graphs/krylov/krylov_schur.hpp"
 
@@ -39,7 +38,7 @@ template <class T> class Eigensolver {
 
   Index first_basis_size() const {
     const Index n = a_.rows();
-    const Index size = std::max(3 * goal_.count + 8, goal_.count + knob("K_M", 30));
+    const Index size = std::max(3 * goal_.count + 8, goal_.count + 30);
     return n <= 2 * size || (goal_.which == Which::smallest_magnitude && n <= largest_whole_space) ? n : size;
   }
 
@@ -90,8 +89,8 @@ template <class T> class Eigensolver {
     const double margin = score(value(images[goal_.count - 1])) - cut;
     if (!(damped.low < damped.high && std::isfinite(damped.high - damped.low) && margin > 100 * epsilon<T> * norm_))
       return std::nullopt;
-    const double gain = sizeof(Real<T>) == 8 ? knob("K_GAIN", 1000) : 30;
-    const Chebyshev filter = Chebyshev::with_gain(damped, value(images.front()), gain, knob("K_DEG", 41));
+    const double gain = sizeof(Real<T>) == 8 ? 1000 : 30;
+    const Chebyshev filter = Chebyshev::with_gain(damped, value(images.front()), gain, 41);
     return 2 * filter.degree > 3 * (filter_ ? filter_->degree : 3) ? std::optional(filter) : std::nullopt;
   }
 

@@ -61,6 +61,7 @@ template <class T> class Sparse final : public Operator<T> {
     for (Index j = 0; j < a_.shape.cols; ++j) squares.add(std::abs(means[j]) * std::sqrt(zeros[j]));
     return Spread{means, squares.root()};
   }
+  const Csr<T>& entries() const { return a_; }
   void list_tiles(std::vector<Handle*>& tiles) const override { blocks_.list_tiles(tiles); }
 
  private:
@@ -87,7 +88,14 @@ template <class T> OperatorPtr<T> sparse_operator(Csr<T> a, bool hermitian, std:
   return std::make_shared<Sparse<T>>(std::move(a), spectrum, rows);
 }
 
-#define INSTANTIATE(T) template OperatorPtr<T> sparse_operator(Csr<T>, bool, std::optional<Index>);
+template <class T> const Csr<T>* sparse_entries(const Operator<T>& a) {
+  const auto* const sparse = dynamic_cast<const Sparse<T>*>(&a);
+  return sparse != nullptr ? &sparse->entries() : nullptr;
+}
+
+#define INSTANTIATE(T)                                                         \
+  template OperatorPtr<T> sparse_operator(Csr<T>, bool, std::optional<Index>); \
+  template const Csr<T>* sparse_entries(const Operator<T>&);
 STARLA_FOR_ARITHMETIC_TYPES(INSTANTIATE)
 
 }  // namespace starla::core

@@ -31,30 +31,27 @@ template <class T> class Bidiagonalisation {
       const Vectors<T> product =
           times(a_, source_.all().columns(source_.size - newest_, newest_), {.op = op_, .math = goal_.math});
       ++result.passes;
-      const Vectors<T> added = basis_for(product);
-      Small grown = projection_.block(0, 0, target_.size + added.cols(), source_.size);
-      const Small coupling = gram(added, product);
-      if (target_.size > 0) grown.paste(0, source_.size - newest_, gram(target_.all(), product).view());
-      grown.paste(target_.size, source_.size - newest_, coupling.view());
-
       // Once the source spans its space, the projection is all of A.
       if (source_.size == source_.vectors.rows()) {
-        append(added);
-        const SmallSvd<Wide<T>> svd(grown, goal_.count);
-        judge(svd, Small({1, goal_.count}), result);
+        extend(product, basis_for(product));
+        const SmallSvd<Wide<T>> svd(projection_, goal_.count);
+        result.residuals.assign(goal_.count, unit(svd));
+        result.unconverged = 0;
         return finish(svd, result);
       }
-      const bool is_full = target_.size + added.cols() > most_;
+      const bool is_full = target_.size + newest_ > most_;
       const bool is_last = result.passes >= goal_.most_passes;
-      if (is_full || is_last || result.passes >= 5) {
-        const SmallSvd<Wide<T>> svd(grown.block(0, 0, target_.size, source_.size), block_);
-        const Small errors = coupling * svd.v.block(source_.size - newest_, 0, newest_, block_);
-        judge(svd, errors, result);
-        if (result.unconverged == 0 || is_last) return finish(svd, result);
-        if (is_full) grown = restart(svd, errors);
+      if (!is_full && !is_last && result.passes < 5) {
+        extend(product, basis_for(product));
+        continue;
       }
-      projection_ = std::move(grown);
-      append(added);
+      const SmallSvd<Wide<T>> svd(projection_, block_);  // while the workers form the product
+      judge(svd, product, result);
+      if (result.unconverged == 0 || is_last) return finish(svd, result);
+      if (is_full)
+        restart(svd, product, basis_for(product));
+      else
+        extend(product, basis_for(product));
     }
   }
 
@@ -85,35 +82,53 @@ template <class T> class Bidiagonalisation {
     target_.size += newest_ = added.cols();
   }
 
+  void extend(const Vectors<T>& product, const Vectors<T>& added) {
+    append(added);
+    projection_ = projection_.block(0, 0, target_.size, source_.size);
+    projection_.paste(0, source_.size - product.cols(), gram(target_.all(), product).view());
+  }
+
   void turn() {
     std::swap(source_, target_);
     op_ = opposite(op_);
     projection_ = projection_.adjoint();
   }
 
-  /// Keeps the best triplets, and gives their projection with the block to come.
-  Small restart(const SmallSvd<Wide<T>>& svd, const Small& errors) {
+  /// The share of the newest block in the first Ritz vectors of the source.
+  Small newest_weights(const SmallSvd<Wide<T>>& svd, Index count) const {
+    return svd.v.block(source_.size - newest_, 0, newest_, count);
+  }
+
+  /// Keeps the best triplets, and the block that their residuals lie in.
+  void restart(const SmallSvd<Wide<T>>& svd, const Vectors<T>& product, const Vectors<T>& added) {
+    projection_ = Small({block_ + added.cols(), block_});
+    for (Index k = 0; k < block_; ++k) projection_(k, k) = static_cast<double>(svd.values[k]);
+    projection_.paste(block_, 0, (gram(added, product) * newest_weights(svd, block_)).view());
     rotate(target_.all(), svd.u);
     rotate(source_.all(), svd.v);
     source_.size = target_.size = block_;
-    Small kept({block_ + errors.rows(), block_});
-    for (Index k = 0; k < block_; ++k) kept(k, k) = static_cast<double>(svd.values[k]);
-    kept.paste(block_, 0, errors.view());
-    return kept;
+    append(added);
   }
 
+  long double unit(const SmallSvd<Wide<T>>& svd) const { return epsilon<T> * std::max(svd.values[0], goal_.offset); }
+
   /// A residual also counts as converged where it is at rounding level and has stopped falling.
-  void judge(const SmallSvd<Wide<T>>& svd, const Small& errors, Triplets<T>& result) const {
-    const long double unit = epsilon<T> * std::max(svd.values[0], goal_.offset);
-    const long double rounding = 4 * unit * std::sqrt(std::max(a_.rows(), a_.cols()));
+  void judge(const SmallSvd<Wide<T>>& svd, const Vectors<T>& product, Triplets<T>& result) const {
+    const double scale = unit_scale<T>(svd.values[0]);
+    const Vectors<T> errors = product.another(goal_.count);
+    multiply({.alpha = scale}, product, newest_weights(svd, goal_.count), errors);
+    project_out(target_.all(), errors);
+    const Numbers squares = column_dots(errors, errors);
+    const long double least = unit(svd);
+    const long double rounding = 4 * least * std::sqrt(std::max(a_.rows(), a_.cols()));
     const std::vector<long double> before = std::exchange(result.residuals, {});
     result.unconverged = 0;
     for (Index k = 0; k < goal_.count; ++k) {
-      SquareSum squares;
-      for (Index i = 0; i < errors.rows(); ++i) squares.add(errors(i, k));
-      const long double residual = result.residuals.emplace_back(std::max(squares.root(), unit));
+      if (!std::isfinite(squares[k].real())) throw NumericalError("a product with the operator is not finite");
+      const long double residual = std::max<long double>(std::sqrt(squares[k].real()) / scale, least);
+      result.residuals.push_back(residual);
       const bool has_stalled = !before.empty() && residual <= rounding && residual > before[k] / 2;
-      if (residual > std::max(goal_.tolerance * svd.values[k], 2 * unit) && !has_stalled) ++result.unconverged;
+      if (residual > std::max(goal_.tolerance * svd.values[k], 2 * least) && !has_stalled) ++result.unconverged;
     }
   }
 

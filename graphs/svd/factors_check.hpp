@@ -10,12 +10,22 @@
 
 namespace starla::core {
 
-/// ‖I − op(X)ᴴ·op(X)‖ over nε.
+/// ‖I − op(X)ᴴ·op(X)‖ over nε. Errors of ε in all entries have a Frobenius norm of nε, so where √n stands for n the
+/// norm is the spectral one, by power iteration.
 template <class T> double orthogonality_ratio(const Matrix<T>& x, Op op, Index order, std::uint64_t seed) {
   const Index count = x.shape().under(op).cols;
   if (count == 0) return 0;
-  const Probes<T> z = random_probes<T>(count, x.tile_size(), seed);
-  const double error = probed_distance(z, multiply(x, {.op = opposite(op)}, 1, multiply(x, {.op = op}, 1, z)));
+  const int steps = growth<T>(order) < static_cast<double>(order) ? 5 : 1;
+  Probes<T> z = random_probes<T>(count, x.tile_size(), seed);
+  double error = 0;
+  double length = 1;
+  for (int step = 0; step < steps && length > 0; ++step) {
+    const Probes<T> y = multiply(x, {.op = opposite(op)}, 1, multiply(x, {.op = op}, 1, z));
+    y.for_each_index([&](Index i, Index j) { submit({}, Add<Wide<T>>{{1, -1}}, z(i, j), y(i, j)); });
+    const double before = std::exchange(length, probed_norm(y));
+    error = length / before;
+    z = y;
+  }
   return error / (growth<T>(order) * epsilon<T>);
 }
 

@@ -130,8 +130,15 @@ namespace {
 
 Index tiling(Shape matrix, Index element_bytes, std::optional<Index> given, bool vectors) {
   const FootprintOf footprint = [=](Index tile) { return SvdPlan(matrix, tile, element_bytes, vectors).footprint(); };
-  return checked_tile(matrix, element_bytes, given ? *given : default_tile(matrix, element_bytes, footprint),
-                      footprint);
+  Index tile = given ? *given : default_tile(matrix, element_bytes, footprint);
+  // A GPU updates a tile with a narrow panel in less time than a task takes, unless the tile is large.
+  const Index devices = runtime().capacity().gpus * runtime().ranks().count();
+  const auto suits = [&](Index size) {
+    return size <= 4096 && size * devices < std::max(matrix.rows, matrix.cols) &&
+           fits({8 * footprint(size).task_bytes, footprint(size).shared_bytes});
+  };
+  while (!given && vectors && devices > 0 && suits(2 * tile)) tile *= 2;
+  return checked_tile(matrix, element_bytes, tile, footprint);
 }
 
 }  // namespace

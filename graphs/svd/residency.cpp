@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "graphs/knob.hpp"
 #include "tasks/runtime.hpp"
 
 namespace starla::core {
@@ -24,7 +23,8 @@ void Residency::choose(std::vector<Position> tiles, Index bytes, Index workspace
     std::stable_sort(tiles.begin(), tiles.end(), [&](Position a, Position b) { return key(a) < key(b); });
     for (auto tile = tiles.begin(); std::ssize(kept_) < total; ++tile) kept_.insert({tile->row, tile->col});
   };
-  keep_first(count * knob("K_TOP", 0) / 100, [](Position tile) { return tile.row; });
+  // Top rows are in the next panels, and the trailing corner lives longest. Half of each moves the fewest bytes.
+  keep_first(count / 2, [](Position tile) { return tile.row; });
   keep_first(count, [](Position tile) { return -std::min(tile.row, tile.col); });
 }
 

@@ -36,7 +36,9 @@ def from_bf16(bits):
 
 
 @pytest.mark.parametrize("ranks", [None, 3])
-@pytest.mark.parametrize(("method", "shape"), [("two-stage", (290, 270)), ("two-stage", (40, 300)), ("gram", (90, 200))])
+@pytest.mark.parametrize(
+    ("method", "shape"), [("two-stage", (290, 270)), ("two-stage", (40, 300)), ("gram", (90, 200))]
+)
 def test_the_factors_give_the_matrix_back(starla, ranks, method, shape):
     a = np.random.default_rng(0).normal(size=shape)
     np.save("a.npy", a)

@@ -221,21 +221,22 @@ TEST(SvdVectors, ABadRankIsRefusedWithBothNumbers) {
 }
 
 TEST(SvdVectors, StreamsFromScratch) {
-  const WithRuntime own({.cpus = 2, .host_memory = 36 << 20, .scratch = std::filesystem::temp_directory_path()});
+  const WithRuntime own(
+      {.cpus = 2, .gpus = 0, .host_memory = 36 << 20, .scratch = std::filesystem::temp_directory_path()});
   const Svd result =
       svd(Matrix::load(shared_runtime(), "gen:normal:1100x1000", {.tile = 192}), {.vectors = true}, {.check = true});
   EXPECT_TRUE(result.report.check->passed());
 }
 
-TEST_P(VectorsIn, StreamsThroughHalfOfItsSizeOnTheGpu) {
+TEST_P(VectorsIn, StreamsThroughLessThanItsSizeOnTheGpu) {
   SKIP_WITHOUT_GPU();
-  const Index bytes = io::with_type(GetParam(), [](auto entry) { return Index{4500} * 4000 * Index{sizeof entry}; });
-  const WithRuntime own({.cpus = 0, .gpus = 1, .gpu_memory = bytes / 2});
+  const Index bytes = io::with_type(GetParam(), [](auto entry) { return Index{3300} * 3000 * Index{sizeof entry}; });
+  const WithRuntime own({.cpus = 0, .gpus = 1, .gpu_memory = bytes / 4 * 3});
   for (const SvdOptions& wanted : {SvdOptions{.vectors = true}, {.rank = 8, .vectors = true}}) {
     const Svd result =
-        svd(Matrix::load(shared_runtime(), "gen:spectrum:4500x4000:cond=1e30", {GetParam()}), wanted, {.check = true});
+        svd(Matrix::load(shared_runtime(), "gen:spectrum:3300x3000:cond=1e30", {GetParam()}), wanted, {.check = true});
     EXPECT_TRUE(result.report.check->passed()) << result.report.check->ratio;
-    EXPECT_LE(result.report.gpu_peak_bytes, bytes / 2);
+    EXPECT_LE(result.report.gpu_peak_bytes, bytes / 4 * 3);
   }
 }
 

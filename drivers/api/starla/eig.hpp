@@ -23,15 +23,19 @@ ArnoldiDecomposition arnoldi(const Operator& a, const Matrix& start, std::int64_
 enum class Which { largest_magnitude, smallest_magnitude, largest_real, smallest_real };
 
 /// `automatic` takes the rules of the operator's structure, and otherwise Lanczos for a Hermitian operator.
-enum class EigMethod { automatic, arnoldi, lanczos };
+enum class EigMethod { automatic, arnoldi, lanczos, lobpcg };
+
+/// Of LOBPCG, for the smallest eigenvalues. `multilevel` needs a real sparse matrix, and suits Laplacians.
+enum class Preconditioner { automatic, none, jacobi, polynomial, multilevel };
 
 struct EigOptions {
   std::optional<std::int64_t> count = {};  ///< by default 6, or all of fewer
   Which which = Which::largest_magnitude;
   EigMethod method = EigMethod::automatic;
   std::optional<double> tolerance = {};  ///< of a residual over its |λ|; by default 1e-8 in FP64 and 1e-4 in FP32
-  std::int64_t max_restarts = 1000;
+  std::int64_t max_restarts = 1000;      ///< or steps of LOBPCG
   bool vectors = false;
+  Preconditioner preconditioner = Preconditioner::automatic;
 };
 
 /// The best first, and each as often as it is repeated. Of a complex pair, the positive imaginary part comes first.
@@ -47,7 +51,7 @@ struct Eigenpairs {
   Report report;
 };
 
-/// By Krylov-Schur. It does not throw when it runs out of restarts, but returns the best values so far.
+/// By Krylov-Schur or LOBPCG. It does not throw when it runs out of restarts, but returns the best values so far.
 Eigenpairs eig(const Operator& a, const EigOptions& eig = {}, const Options& options = {});
 
 }  // namespace starla

@@ -9,6 +9,7 @@
 #include "starla/gemm.hpp"
 #include "starla/matrix.hpp"
 #include "starla/operator.hpp"
+#include "starla/partition.hpp"
 #include "starla/report.hpp"
 #include "starla/runtime.hpp"
 #include "starla/solve.hpp"

@@ -1,0 +1,40 @@
+// The steps from which the graph codelets are made, so that one text serves both kinds of worker.
+#pragma once
+
+#include <bit>
+
+#include "codelets/support/device.hpp"
+
+namespace starla::core {
+
+using Key = std::uint64_t;
+
+template <class T> STARLA_HD void add_atomically(T& sum, T term) {
+#ifdef __CUDA_ARCH__
+  atomicAdd(&sum, term);
+#else
+  sum += term;
+#endif
+}
+
+/// f(k) for all k under `count`, in any order.
+template <class F> void for_each_index(Cpu, Index count, F f) {
+  for (int k = 0; k < count; ++k) f(k);
+}
+
+/// Each entry := the sum of those before it.
+template <class T> void exclusive_sum(Cpu, View<T> x) {
+  T sum = 0;
+  for (Index k = 0; k < x.rows; ++k) {
+    const T term = x(k);
+    x(k) = sum;
+    sum += term;
+  }
+}
+
+/// Sorts the first columns by the low `bits` of the keys, and keeps the order of equals. The second ones are scratch.
+void sort_pairs(Cpu, View<Key> keys, View<int> values, int bits);
+
+inline int bits_for(Index largest) { return static_cast<int>(std::bit_width(static_cast<Key>(largest))); }
+
+}  // namespace starla::core

@@ -1,0 +1,59 @@
+#pragma once
+
+#include "starla/eig.hpp"
+
+namespace starla {
+
+/// An undirected graph with weights on its edges and vertices. It never changes, and copies share it.
+class Graph {
+ public:
+  /// From a METIS file, with its weights, or from a square matrix as Matrix::load takes it. Of that it takes the
+  /// entries off the diagonal that are not zero, made symmetric, and with `weighted` their magnitudes.
+  static Graph load(const Runtime& runtime, const std::string& input, bool weighted = false);
+  /// From compressed rows, counted from 0, likewise. Without weights, all are 1.
+  static Graph of(const Runtime& runtime, std::int64_t vertices, const std::int64_t* row_starts,
+                  const std::int64_t* neighbours, const double* edge_weights = nullptr,
+                  const std::int64_t* vertex_weights = nullptr);
+
+  std::int64_t vertices() const;
+  std::int64_t edges() const;
+
+ private:
+  friend detail::Internals;
+  struct Data;
+
+  explicit Graph(std::shared_ptr<const Data> data) : data_(std::move(data)) {}
+
+  std::shared_ptr<const Data> data_;
+};
+
+/// With D the degrees: D − A, D^(−1/2)·(D − A)·D^(−1/2), or the pencil of D − A and D. `automatic` takes the first, or
+/// the last where a degree is over ten times the mean.
+enum class Laplacian { automatic, combinatorial, normalized, generalized };
+
+struct PartitionOptions {
+  std::int64_t parts = 2;
+  double imbalance = 0.03;  ///< by which a part may exceed the mean weight; it may always reach the next whole number
+  bool refine = true;
+  Laplacian laplacian = Laplacian::automatic;
+  Preconditioner preconditioner = Preconditioner::automatic;
+  bool embedding = false;
+};
+
+struct Partition {
+  std::vector<std::int32_t> labels;  ///< each vertex's part, from 0; no part is empty
+  double cut = 0;                    ///< the weight of the edges between parts
+  double imbalance = 1;              ///< the heaviest part over the mean
+  bool balanced = true;              ///< false when the bound was not reached
+  std::vector<std::int64_t> part_sizes, part_weights;
+  std::int64_t components = 0;
+  Laplacian laplacian = Laplacian::combinatorial;
+  std::optional<Matrix> embedding;  ///< on request: rough eigenvectors, with a row for each vertex
+  Report report;
+};
+
+/// By multi-jagged cuts of a spectral embedding, then multilevel refinement. A seed gives the same labels each time on
+/// the same machine and settings.
+Partition partition(const Graph& graph, const PartitionOptions& partition = {}, const Options& options = {});
+
+}  // namespace starla

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <vector>
+
+#include "codelets/partition/adjacency.hpp"
+#include "codelets/support/host_matrix.hpp"
+#include "tasks/runtime.hpp"
+#include "tasks/tile.hpp"
+
+namespace starla::core {
+
+/// An undirected graph without loops that every rank has, with each edge in the rows of both its ends.
+struct HostGraph {
+  std::vector<Index> starts;
+  std::vector<int> neighbours;
+  std::vector<double> weights;
+
+  Index order() const { return std::ssize(starts) - 1; }
+  template <class F> void for_each_edge(Index v, F visit) const {
+    for (Index k = starts[v]; k < starts[v + 1]; ++k) visit(neighbours[k], weights[k]);
+  }
+};
+
+/// The same in tiles, as Adjacency and Vertex describe them. A graph stays whole, on the first rank.
+struct Graph {
+  static constexpr int owner = 0;
+
+  int order = 0, edges = 0;  ///< counted from both ends
+  Tile<int> pattern;
+  Tile<double> weights, vertices;
+};
+
+Graph upload(const HostGraph& graph, const HostMatrix<double>& vertices);
+
+/// It waits.
+template <class T> T read_one(const Tile<T>& tile) {
+  T value{};
+  tile.read([&](In<T> entries) { value = entries(0); });
+  runtime().wait();
+  return value;
+}
+
+}  // namespace starla::core

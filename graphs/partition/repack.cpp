@@ -1,0 +1,110 @@
+#include "graphs/partition/repack.hpp"
+
+#include <map>
+#include <optional>
+#include <set>
+
+namespace starla::core {
+namespace {
+
+class Packing {
+ public:
+  Packing(const HostGraph& graph, const std::vector<double>& weights, int parts, double limit, std::vector<int>& labels)
+      : graph_(graph),
+        weights_(weights),
+        labels_(labels),
+        loads_(parts),
+        members_(parts),
+        limit_(std::max(limit, std::ranges::max(weights))) {
+    for (int v = 0; v < graph.order(); ++v) {
+      loads_[labels[v]] += weights[v];
+      members_[labels[v]].insert(v);
+    }
+    for (int p = 0; p < parts; ++p) by_load_.insert({loads_[p], p});
+  }
+
+  /// Every step lowers the sum of the squared loads. The work is bounded, since a perfect packing is NP-hard.
+  void run() {
+    for (Index work = 0; work < 20'000'000 + 50 * graph_.order();) {
+      const auto [load, heavy] = *by_load_.rbegin();
+      if (load <= limit_) return;
+      std::optional<Exchange> found;
+      for (auto light = by_load_.begin(); !found && light->first < load; ++light) {
+        found = best_exchange(heavy, light->second);
+        work += std::ssize(members_[heavy]) + std::ssize(members_[light->second]);
+      }
+      if (!found) return;
+      move(found->out, found->part);
+      if (found->in >= 0) move(found->in, heavy);
+    }
+  }
+
+ private:
+  struct Exchange {
+    int part, out, in;  ///< without a vertex in return, `in` is −1
+  };
+
+  /// For each weight in a part, the vertex whose move to another costs the least, with that cost.
+  std::map<double, std::pair<double, int>> cheapest(int from, int to) const {
+    std::map<double, std::pair<double, int>> offers;
+    for (const int v : members_[from]) {
+      std::pair offer(0.0, v);
+      graph_.for_each_edge(
+          v, [&](int u, double edge) { offer.first += labels_[u] == from ? edge : (labels_[u] == to ? -edge : 0); });
+      auto& kept = offers.try_emplace(weights_[v], offer).first->second;
+      kept = std::min(kept, offer);
+    }
+    return offers;
+  }
+
+  /// The one that leaves the least overload, and then adds the least to the cut.
+  std::optional<Exchange> best_exchange(int heavy, int light) const {
+    const double gap = loads_[heavy] - loads_[light];
+    auto returns = cheapest(light, heavy);
+    returns[0] = {0, -1};
+    std::optional<Exchange> best;
+    std::pair<double, double> least(INFINITY, 0);
+    for (const auto& [weight, out] : cheapest(heavy, light)) {
+      auto in = returns.lower_bound(weight - gap / 2);
+      if (in != returns.begin()) --in;
+      for (int tried = 0; tried < 2 && in != returns.end(); ++tried, ++in) {
+        const double shifted = weight - in->first;
+        const std::pair score(std::max({loads_[heavy] - shifted, loads_[light] + shifted, limit_}),
+                              out.first + in->second.first);
+        if (shifted <= 0 || shifted >= gap || !(score < least)) continue;
+        least = score;
+        best = {light, out.second, in->second.second};
+      }
+    }
+    return best;
+  }
+
+  void move(int v, int to) {
+    const int from = std::exchange(labels_[v], to);
+    members_[from].erase(v);
+    members_[to].insert(v);
+    for (const auto& [p, change] : {std::pair(from, -weights_[v]), std::pair(to, weights_[v])}) {
+      by_load_.erase({loads_[p], p});
+      by_load_.insert({loads_[p] += change, p});
+    }
+  }
+
+  const HostGraph& graph_;
+  const std::vector<double>& weights_;
+  std::vector<int>& labels_;
+  std::vector<double> loads_;
+  std::vector<std::set<int>> members_;
+  std::set<std::pair<double, int>> by_load_;
+  double limit_;
+};
+
+}  // namespace
+
+void repack(const HostGraph& graph, const std::vector<double>& weights, int parts, double limit,
+            std::vector<int>& labels) {
+  std::vector<double> loads(parts);
+  for (std::size_t v = 0; v < labels.size(); ++v) loads[labels[v]] += weights[v];
+  if (std::ranges::max(loads) > limit) Packing(graph, weights, parts, limit, labels).run();
+}
+
+}  // namespace starla::core

@@ -1,0 +1,90 @@
+#include <map>
+
+#include "codelets/partition/contract.hpp"
+#include "codelets/partition/laplacian_product.hpp"
+#include "codelets/partition/match.hpp"
+#include "codelets/partition/number_pairs.hpp"
+#include "codelets/partition/pair_singles.hpp"
+#include "codelets/partition/refine.hpp"
+#include "tests/support/both_bodies.hpp"
+
+namespace starla::test {
+namespace {
+
+using namespace core;
+
+/// With a hub, vertices without edges, and four parts.
+class GraphCuda : public CudaBodies<double> {
+ protected:
+  static constexpr int order = 3001;
+
+  GraphCuda() {
+    std::mt19937 random(1);
+    std::vector<std::map<int, double>> rows(order);
+    for (int k = 0; k < 3 * order; ++k) {
+      const auto v = static_cast<int>(1 + random() % (order - 100));
+      const auto u = static_cast<int>(k % 9 == 0 ? 0 : v + 1 + random() % 20);
+      rows[u][v] = rows[v][u] = static_cast<double>(1 + random() % 3);
+    }
+    for (int v = 0; v < order; ++v) {
+      for (const auto& [u, weight] : rows[v]) {
+        pattern(order + 1 + edges) = u;
+        weights(edges++) = weight;
+      }
+      pattern(v + 1) = edges;
+      vertices(v, Vertex::weight) = vertices(v, Vertex::mass) = 1 + v % 2;
+      labels(v) = v / 7 % 4;
+    }
+  }
+
+  template <std::size_t k, class... Arguments> static auto same_on_both(const Arguments&... arguments) {
+    auto expected = on_cpu(arguments...);
+    auto found = on_gpu(arguments...);
+    for (Index i = 0; i < std::get<k>(found).rows; ++i) {
+      if (std::get<k>(found)(i) == std::get<k>(expected)(i)) continue;
+      ADD_FAILURE() << "row " << i << " of operand " << k << " differs";
+      break;
+    }
+    return expected;
+  }
+
+  int edges = 0;
+  Array<int> pattern{7 * order + 1, 1}, labels{order, 1}, pairs{order, 2}, count{1, 1};
+  Array<double> weights{6 * order, 1}, vertices{order, Vertex::columns};
+};
+
+TEST_F(GraphCuda, CoarseningMatchesCpu) {
+  Array<int> mates = std::get<4>(same_on_both<4>(Match{order, true, 3, 5}, pattern, weights, vertices, labels, pairs));
+  mates = std::get<4>(same_on_both<4>(PairSingles{order, true, 4, true}, pattern, weights, vertices, labels, mates,
+                                      Array<Key>(order, 2), pairs));
+  auto [numbered, coarse, size] = same_on_both<1>(NumberPairs{}, mates, labels, count);
+  const Contract contract{order, size(0), edges};
+  const auto edges_of = [&](auto results) {
+    const Adjacency graph(contract.coarse_order, std::get<4>(results).view(), std::get<5>(results).view());
+    std::multimap<std::pair<int, int>, double> all;
+    EXPECT_EQ(std::get<6>(results)(0), graph.starts[graph.vertices]);
+    for (int v = 0; v < graph.vertices; ++v)
+      graph.for_each_edge(v, [&](int u, double weight) { all.insert({{v, u}, weight}); });
+    return all;
+  };
+  const Array<Key> scratch(contract.scratch().rows, contract.scratch().cols);
+  EXPECT_TRUE(edges_of(on_cpu(contract, pattern, weights, numbered, coarse, pattern, weights, count, scratch)) ==
+              edges_of(on_gpu(contract, pattern, weights, numbered, coarse, pattern, weights, count, scratch)));
+}
+
+TEST_F(GraphCuda, RefinementMatchesCpu) {
+  using Steps = RefinementSteps;
+  same_on_both<3>(Refine{{1150, 1125, 1.5, 2, 0.5, 0.002, 12, 7}, true, 60}, pattern, weights, vertices, labels,
+                  Array<int>(order, Steps::marks_per_vertex), Array<double>(order, Steps::gains_per_vertex),
+                  Array<double>(4, Steps::accounts_per_part), Array<RefinementState>(1, 1));
+}
+
+TEST_F(GraphCuda, TheLaplacianMatchesCpu) {
+  const Array<double> rows = std::get<3>(
+      same_on_both<3>(LaplacianRows{}, pattern, weights, vertices, Array<double>(order, LaplacianRows::columns)));
+  const Array<double> x = random_array<double>(order, 7);
+  EXPECT_LT(bodies_differ<4>(LaplacianProduct{{2, -1}, true}, pattern, weights, rows, x, x), 1e-14);
+}
+
+}  // namespace
+}  // namespace starla::test

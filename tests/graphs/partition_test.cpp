@@ -1,0 +1,172 @@
+#include <algorithm>
+#include <map>
+#include <numeric>
+
+#include "tests/support/operators.hpp"
+
+namespace starla::test {
+namespace {
+
+struct Edges {
+  explicit Edges(Index order) : rows(order) {}
+
+  void join(Index u, Index v, double weight = 1) {
+    if (u != v) rows[u][v] = rows[v][u] = weight;
+  }
+  Graph graph(const std::vector<Index>& vertex_weights = {}) const {
+    std::vector<Index> starts{0};
+    std::vector<Index> neighbours;
+    std::vector<double> weights;
+    for (const auto& row : rows) {
+      for (const auto& [u, weight] : row) {
+        neighbours.push_back(u);
+        weights.push_back(weight);
+      }
+      starts.push_back(std::ssize(neighbours));
+    }
+    return Graph::of(shared_runtime(), std::ssize(rows), starts.data(), neighbours.data(), weights.data(),
+                     vertex_weights.empty() ? nullptr : vertex_weights.data());
+  }
+  double cut(const std::vector<std::int32_t>& labels) const {
+    double sum = 0;
+    for (std::size_t v = 0; v < rows.size(); ++v) {
+      for (const auto& [u, weight] : rows[v]) sum += labels[u] == labels[v] ? 0 : weight / 2;
+    }
+    return sum;
+  }
+
+  std::vector<std::map<Index, double>> rows;
+};
+
+Edges grid(Index width, Index height, double along = 1, double across = 1) {
+  Edges edges(width * height);
+  for (Index v = 0; v < width * height; ++v) {
+    if (v % width + 1 < width) edges.join(v, v + 1, along);
+    if (v + width < width * height) edges.join(v, v + width, across);
+  }
+  return edges;
+}
+
+TEST(Partition, TheLadderIsCutAlongItsRungs) {
+  for (const double scale : {1.0, 1e-200, 1e200}) {
+    EXPECT_DOUBLE_EQ(partition(grid(8, 2, 100 * scale, scale).graph()).cut, 8 * scale);
+  }
+}
+
+TEST(Partition, EveryLaplacianAndPreconditionerCutsAGridNearlyStraight) {
+  const Graph graph = grid(48, 48).graph();
+  for (const Laplacian laplacian : {Laplacian::combinatorial, Laplacian::normalized, Laplacian::generalized}) {
+    for (const Preconditioner kind : {Preconditioner::jacobi, Preconditioner::polynomial, Preconditioner::multilevel}) {
+      const Partition result = partition(graph, {.parts = 4, .laplacian = laplacian, .preconditioner = kind});
+      EXPECT_LE(result.cut, 1.15 * 96);
+      EXPECT_EQ(result.laplacian, laplacian);
+    }
+  }
+}
+
+TEST(Partition, RandomGraphsGetBalancedPartsThatRepeat) {
+  std::mt19937 random(2);
+  const auto draw = [&](Index least, Index most) { return std::uniform_int_distribution<Index>(least, most)(random); };
+  for (int trial = 0; trial < 40; ++trial) {
+    const Index order = draw(1, trial < 10 ? 12 : 700);
+    Edges edges(order);
+    for (Index k = trial % 4 * order * 2 / 3; k > 0; --k) {
+      const Index v = draw(0, order - 1);
+      const Index others[] = {draw(0, order - 1), std::min(v + draw(1, 9), order - 1), draw(0, order / 100)};
+      edges.join(v, others[trial % 3], trial % 5 == 0 ? std::ldexp(1.1, static_cast<int>(draw(-9, 9))) : 1);
+    }
+    std::vector<Index> weights(order, 1);
+    const bool is_weighted = trial % 2 == 1 && order > 100;
+    for (Index& weight : weights) weight = is_weighted ? draw(0, 9) : 1;
+    const PartitionOptions wanted{
+        draw(1, is_weighted ? order / 10 : (trial % 3 == 0 ? order : std::min<Index>(order, 9))), trial % 7 * 0.01};
+    SCOPED_TRACE(testing::Message() << "trial " << trial << ": " << order << " vertices, " << wanted.parts << " parts");
+
+    const Graph graph = edges.graph(weights);
+    const Partition result = partition(graph, wanted);
+    std::vector<Index> loads(wanted.parts);
+    for (Index v = 0; v < order; ++v) loads.at(result.labels[v]) += weights[v];
+    const double mean = std::accumulate(weights.begin(), weights.end(), 0.0) / static_cast<double>(wanted.parts);
+    EXPECT_EQ(loads, result.part_weights);
+    EXPECT_LE(std::ranges::max(loads), std::max(mean * (1 + wanted.imbalance), std::ceil(mean)));
+    EXPECT_GT(std::ranges::min(result.part_sizes), 0);
+    EXPECT_NEAR(result.cut, edges.cut(result.labels), 1e-12 * result.cut);
+    if (trial % 4 == 2) {
+      EXPECT_EQ(partition(graph, wanted).labels, result.labels);
+      EXPECT_LE(result.cut, partition(graph, {wanted.parts, wanted.imbalance, false}).cut * (1 + 1e-9));
+    }
+  }
+}
+
+TEST(Partition, EqualComponentsAreNotCut) {
+  const Edges one = grid(10, 10);
+  Edges edges(400);
+  for (Index v = 0; v < 400; ++v) {
+    for (const auto& [u, weight] : one.rows[v / 4]) edges.join(v, 4 * u + v % 4);
+  }
+  const Partition result = partition(edges.graph(), {.parts = 4});
+  EXPECT_EQ(result.components, 4);
+  EXPECT_EQ(result.cut, 0);
+}
+
+TEST(Partition, AnImpossibleBalanceGivesTheBestReached) {
+  const Partition result = partition(grid(5, 1).graph({1, 1, 20, 1, 1}));
+  EXPECT_FALSE(result.balanced);
+  EXPECT_EQ(std::ranges::max(result.part_weights), 20);
+}
+
+TEST(Partition, BadInputIsNamed) {
+  EXPECT_TRUE(fails(Error::Kind::input, "7 parts were asked for, and the graph has 6",
+                    [] { partition(grid(3, 2).graph(), {7}); }));
+  EXPECT_TRUE(fails(Error::Kind::input, "vertex_weights[1] is negative", [] { grid(2, 1).graph({1, -1}); }));
+  EXPECT_TRUE(fails(Error::Kind::input, "edge_weights[0] is negative", [] { grid(2, 1, -1).graph(); }));
+  EXPECT_TRUE(fails(Error::Kind::input, "row 2, column 1 is NaN", [] { grid(2, 1, NAN).graph(); }));
+}
+
+class LobpcgIn : public testing::TestWithParam<Precision> {};
+INSTANTIATE_TEST_SUITE_P(Graphs, LobpcgIn,
+                         testing::Values(Precision::f64, Precision::f32, Precision::c128, Precision::c64));
+
+TEST_P(LobpcgIn, EitherEndOfRandomSpectraWithRepeatedValues) {
+  std::mt19937 random(4);
+  for (const Index order : {1, 9, 22, 23, 90}) {
+    std::vector<double> values = geometric(order, 20);
+    for (Index k = 1; k < order; k += 3) values[k] = values[k - 1];
+    const Operator a(upload(with_values(order, order, values, true, GetParam(), random), GetParam(), 40));
+    for (const Which which : {Which::largest_magnitude, Which::smallest_real}) {
+      const Index count = std::min<Index>(order, 5);
+      const Eigenpairs found = eig(a, {count, which, EigMethod::lobpcg});
+      EXPECT_TRUE(found.converged) << order;
+      for (Index k = 0; k < count; ++k)
+        EXPECT_NEAR(found.values[k].real(), values[which == Which::smallest_real ? order - 1 - k : k],
+                    1e3 * epsilon(GetParam()));
+    }
+  }
+}
+
+TEST(Lobpcg, PreconditionersSaveSteps) {
+  const Operator a = Operator::load(shared_runtime(), "gen:grid:40x40");
+  std::vector<Index> steps;
+  for (const Preconditioner kind : {Preconditioner::jacobi, Preconditioner::polynomial, Preconditioner::multilevel}) {
+    const Eigenpairs found =
+        eig(a, {.count = 3, .which = Which::smallest_real, .method = EigMethod::lobpcg, .preconditioner = kind});
+    EXPECT_TRUE(found.converged);
+    EXPECT_NEAR(found.values[2].real(), 4 - 2 * std::cos(M_PI / 41) - 2 * std::cos(2 * M_PI / 41), 1e-12);
+    steps.push_back(found.restarts);
+  }
+  EXPECT_LT(2 * std::max(steps[1], steps[2]), steps[0]);
+}
+
+TEST(Lobpcg, StaysStableLongAfterItsBasisHasTurnedSingular) {
+  std::vector<double> values(60, 1);
+  values[0] = values[1] = 3;
+  const Operator a(upload(diagonal_of(values), Precision::f64));
+  const Eigenpairs found = eig(a, {.count = 4, .method = EigMethod::lobpcg, .tolerance = 1e-30, .max_restarts = 100});
+  for (Index k = 0; k < 4; ++k) {
+    EXPECT_NEAR(found.values[k].real(), values[k], 1e-13);
+    EXPECT_LT(found.residuals[k], 1e-13);
+  }
+}
+
+}  // namespace
+}  // namespace starla::test
