@@ -7,6 +7,16 @@
 #include "tasks/runtime.hpp"
 
 namespace starla::core {
+namespace {
+
+/// Of the vectors that a product passes through.
+template <class T> Index longest_side(const Operator<T>& a) {
+  Index length = std::max({a.rows(), a.cols(), Index{1}});
+  for (const OperatorPtr<T>& part : a.parts()) length = std::max(length, longest_side(*part));
+  return length;
+}
+
+}  // namespace
 
 template <class T> Operator<T>::Operator(Traits traits, Parts parts) : traits_(traits), parts_(std::move(parts)) {
   constexpr int deepest = 256;  // rules recurse
@@ -81,7 +91,7 @@ template <class T> Index block_rows_for(const Operator<T>& a, Index columns) {
 }
 
 template <class T> Index strip_width(const Operator<T>& a, Index most, Index bytes) {
-  const Index length = std::max({a.rows(), a.cols(), Index{1}});
+  const Index length = longest_side(a);
   const Index block = std::min(length, a.traits().block_rows > 0 ? a.traits().block_rows : length);
   Index width = std::min(most, std::min(bytes, runtime().capacity().host_memory / 32) / Index{sizeof(T)} / length);
   while (width > 1 && !is_comfortable_task(4 * block * width * Index{sizeof(T)})) width /= 2;

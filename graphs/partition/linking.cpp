@@ -26,21 +26,23 @@ Linking::Linking(const HostGraph& original) {
   if (components < 2) return;
 
   std::ranges::stable_sort(runs, std::greater(), &Range::size);
-  std::vector<int> earlier;
-  std::vector<std::pair<int, int>> links;
+  const double total = std::accumulate(original.weights.begin(), original.weights.end(), 1.0);
+  const double usual = std::ceil(total / static_cast<double>(original.weights.size() + 1));
+  std::vector<int> anchors;
+  std::vector<std::tuple<int, int, double>> links;
   for (const Range run : runs) {
-    if (!earlier.empty()) {
-      const int root = visited[run.begin];
-      const int anchor = earlier[scramble(0, root) % earlier.size()];
-      links.insert(links.end(), {{root, anchor}, {anchor, root}});
+    // A large component hangs loosely, so that cuts find the gap. A small one must not, nor be in a chain, or it would
+    // have a low eigenvalue of its own.
+    const bool is_large = 2 * run.size() > runs.front().size();
+    if (const int root = visited[run.begin]; !anchors.empty()) {
+      const int anchor = anchors[scramble(0, root) % anchors.size()];
+      const double weight = is_large ? usual * (16 + scramble(1, root) % 48) / 4096 : usual;
+      links.insert(links.end(), {{root, anchor, weight}, {anchor, root, weight}});
     }
-    // Chains of small components would have low eigenvalues of their own.
-    if (2 * run.size() > runs.front().size() && (earlier.empty() || 16 * std::ssize(earlier) < order))
-      earlier.insert(earlier.end(), visited.begin() + run.begin, visited.begin() + run.end);
+    if (is_large && 16 * std::ssize(anchors) < order)
+      anchors.insert(anchors.end(), visited.begin() + run.begin, visited.begin() + run.end);
   }
   std::ranges::sort(links);
-  const double total = std::accumulate(original.weights.begin(), original.weights.end(), 1.0);
-  const double weight = std::ceil(total / static_cast<double>(original.weights.size() + 1));
   const auto add = [&](int u, double edge) {
     graph.neighbours.push_back(u);
     graph.weights.push_back(edge);
@@ -49,7 +51,7 @@ Linking::Linking(const HostGraph& original) {
   auto link = links.begin();
   for (int v = 0; v < order; ++v) {
     original.for_each_edge(v, add);
-    for (; link != links.end() && link->first == v; ++link) add(link->second, weight);
+    for (; link != links.end() && std::get<0>(*link) == v; ++link) add(std::get<1>(*link), std::get<2>(*link));
     graph.starts.push_back(std::ssize(graph.neighbours));
   }
 }

@@ -47,23 +47,22 @@ void SvdPlan::plan_vectors() {
   const bool on_gpu = capacity.gpus > 0;
   const Index ranks = runtime().ranks().count();
   const Index room = on_gpu ? capacity.gpu_tile_memory() : capacity.host_memory / 4;
-  const Index most_bytes = std::min<Index>(room / 16, Index{1800} << 20);
-  const auto widest = [&](Index most, Index least, Index column_bytes) {
-    Index width = least;
-    while (2 * width <= most && 2 * width * column_bytes <= most_bytes) width *= 2;
-    return width;
+  // The most columns, in whole steps, that take one share of the room.
+  const auto widest = [&](Index most, Index step, Index column_bytes, Index shares) {
+    const Index affordable = std::min(room / shares, Index{1800} << 20) / std::max<Index>(column_bytes, 1);
+    return std::max(std::min(most, affordable) / step * step, step);
   };
   const Index height = panel_height() * stored_bytes;
-  logged_width = widest(on_gpu ? 512 : 256, narrow, tallest_panel() * stored_bytes);
-  logged_sweeps = widest(std::min<Index>(on_gpu ? 2048 : 256, shape.cols), narrow, 5 * height);
+  logged_width = widest(on_gpu ? 512 : 256, narrow, tallest_panel() * stored_bytes, 16);
+  logged_sweeps = widest(std::min<Index>(on_gpu ? 2048 : 256, shape.cols), narrow, 5 * height, 9);
   if (on_gpu) sweeps_per_task = logged_sweeps;
   leaf_size = 260;
   const Index workers = (on_gpu ? capacity.gpus * capacity.streams : capacity.cpus) * ranks;
-  const Index width =
-      std::clamp<Index>(round_up(ceil_div(shape.cols, workers), 64), on_gpu ? 1024 : 64, on_gpu ? 4096 : 384);
-  panel_width = std::min(width, widest(2 * width, 16, on_gpu ? height : height * capacity.cpus / 4));
-  // Each has a second panel beside it while its vectors are formed.
-  const Index fitting = std::max<Index>((room / 4 * 3 - bundle_bytes()) / (5 * height / 2 * panel_width), 1);
+  const Index share = std::min<Index>(round_up(ceil_div(shape.cols, workers), 64), on_gpu ? 4096 : 384);
+  // Narrow panels would leave a GPU waiting for its kernels' launches, so under a budget it gets few and wide ones.
+  panel_width = on_gpu ? widest(std::max(share, std::min<Index>(shape.cols + 15, 1024)), 16, height, 5)
+                       : widest(share, 16, height, 5 * capacity.cpus);
+  const Index fitting = std::max<Index>((room / 4 * 3 - bundle_bytes()) / panel_bytes(), 1);
   panels_at_once = std::min(fitting * ranks, on_gpu ? shape.cols + 1 : 2 * workers);
   const double bytes = logged_bytes() + volume(shape.rows + 3 * shape.cols, shape.cols, stored_bytes);
   streams_vectors =
@@ -73,6 +72,9 @@ void SvdPlan::plan_vectors() {
 double SvdPlan::logged_bytes() const {
   return volume(shape.rows + (group > 0 ? 2 : 1) * shape.cols, shape.cols, stored_bytes);
 }
+
+/// With the second one that it has while its vectors are formed.
+Index SvdPlan::panel_bytes() const { return panel_height() * (9 * panel_width * stored_bytes / 4 + 128); }
 
 /// Two bundles in blocks, and one as recorded.
 Index SvdPlan::bundle_bytes() const { return 11 * logged_sweeps * panel_height() * stored_bytes; }
@@ -107,9 +109,9 @@ Footprint SvdPlan::footprint() const {
                          std::max(3 * panel, band_bytes())};
   if (logged_width == 0) return values;
   const Index block = tallest_panel() * logged_width * stored_bytes;
-  return {std::max({values.task_bytes, tile + 2 * logged_width * edge * stored_bytes,
-                    panel_height() * (2 * panel_width * stored_bytes + 128)}),
-          std::max(values.shared_bytes + 2 * block, band_bytes() + bundle_bytes())};
+  return {
+      std::max(values.task_bytes, tile + 2 * logged_width * edge * stored_bytes),
+      std::max({values.shared_bytes + 2 * block, band_bytes() + bundle_bytes() / 2, bundle_bytes() + panel_bytes()})};
 }
 
 bool SvdPlan::leaves_room_to_stream() const {

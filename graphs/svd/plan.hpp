@@ -42,6 +42,7 @@ struct SvdPlan {
  private:
   void plan_vectors();
   Index tallest_panel() const;
+  Index panel_bytes() const;
   Index bundle_bytes() const;
   Index band_bytes() const;
   bool leaves_room_to_stream() const;

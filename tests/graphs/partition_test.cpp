@@ -104,9 +104,11 @@ TEST(Partition, EqualComponentsAreNotCut) {
   for (Index v = 0; v < 400; ++v) {
     for (const auto& [u, weight] : one.rows[v / 4]) edges.join(v, 4 * u + v % 4);
   }
-  const Partition result = partition(edges.graph(), {.parts = 4});
-  EXPECT_EQ(result.components, 4);
-  EXPECT_EQ(result.cut, 0);
+  for (std::uint64_t seed = 0; seed < 10; ++seed) {
+    const Partition result = partition(edges.graph(), {.parts = seed % 2 == 0 ? 4 : 2}, {.seed = seed});
+    EXPECT_EQ(result.components, 4);
+    EXPECT_EQ(result.cut, 0);
+  }
 }
 
 TEST(Partition, AnImpossibleBalanceGivesTheBestReached) {

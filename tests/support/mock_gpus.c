@@ -1,0 +1,139 @@
+// Preloaded, this stands in for the CUDA runtime with MOCK_GPUS devices in host memory, whose workers run the codelets'
+// CPU bodies. Placement, transfers, budgets and eviction are StarPU's own, so they can be tested without a GPU.
+#define _GNU_SOURCE
+#include <cuda_runtime_api.h>
+#include <dlfcn.h>
+#include <starpu.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const size_t device_bytes = (size_t)8 << 30;
+static _Thread_local int current_device;
+
+#undef starpu_task_submit
+int starpu_task_submit(struct starpu_task* task) {
+  int (*submit)(struct starpu_task*) = dlsym(RTLD_NEXT, "starpu_task_submit");
+  if (task->cl != NULL && task->cl->cpu_funcs[0] != NULL && task->cl->cuda_funcs[0] != NULL)
+    task->cl->cuda_funcs[0] = task->cl->cpu_funcs[0];
+  return submit(task);
+}
+
+cudaError_t cudaGetDeviceCount(int* count) {
+  const char* given = getenv("MOCK_GPUS");
+  *count = given != NULL ? atoi(given) : 1;
+  return cudaSuccess;
+}
+
+cudaError_t cudaGetDeviceProperties(struct cudaDeviceProp* card, int device) {
+  *card = (struct cudaDeviceProp){.name = "mock",
+                                  .totalGlobalMem = device_bytes,
+                                  .major = 9,
+                                  .multiProcessorCount = 132,
+                                  .memoryBusWidth = 5120,
+                                  .concurrentKernels = 1,
+                                  .unifiedAddressing = 1,
+                                  .pciBusID = device};
+  return cudaSuccess;
+}
+
+cudaError_t cudaDeviceGetAttribute(int* value, enum cudaDeviceAttr which, int device) {
+  const int is_clock = which == cudaDevAttrClockRate || which == cudaDevAttrMemoryClockRate;
+  *value = is_clock ? 2000000 : (which == cudaDevAttrSingleToDoublePrecisionPerfRatio ? 2 : 0);
+  return cudaSuccess;
+}
+
+cudaError_t cudaSetDevice(int device) {
+  current_device = device;
+  return cudaSuccess;
+}
+
+cudaError_t cudaGetDevice(int* device) {
+  *device = current_device;
+  return cudaSuccess;
+}
+
+cudaError_t cudaDeviceCanAccessPeer(int* can, int device, int peer) {
+  *can = 0;
+  return cudaSuccess;
+}
+
+cudaError_t cudaMemGetInfo(size_t* available, size_t* total) {
+  *available = *total = device_bytes;
+  return cudaSuccess;
+}
+
+/// Fresh memory reads as NaN, so that a task which relies on it shows.
+cudaError_t cudaMalloc(void** memory, size_t bytes) {
+  if (posix_memalign(memory, 512, bytes) != 0) return cudaErrorMemoryAllocation;
+  memset(*memory, 0xff, bytes);
+  return cudaSuccess;
+}
+
+cudaError_t cudaHostAlloc(void** memory, size_t bytes, unsigned flags) { return cudaMalloc(memory, bytes); }
+
+cudaError_t cudaFree(void* memory) {
+  free(memory);
+  return cudaSuccess;
+}
+
+cudaError_t cudaFreeHost(void* memory) { return cudaFree(memory); }
+
+cudaError_t cudaMemcpy(void* to, const void* from, size_t bytes, enum cudaMemcpyKind kind) {
+  memcpy(to, from, bytes);
+  return cudaSuccess;
+}
+
+cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, enum cudaMemcpyKind kind, cudaStream_t stream) {
+  return cudaMemcpy(to, from, bytes, kind);
+}
+
+cudaError_t cudaMemcpyPeer(void* to, int to_device, const void* from, int from_device, size_t bytes) {
+  return cudaMemcpy(to, from, bytes, cudaMemcpyDefault);
+}
+
+cudaError_t cudaMemcpyPeerAsync(void* to, int to_device, const void* from, int from_device, size_t bytes,
+                                cudaStream_t stream) {
+  return cudaMemcpy(to, from, bytes, cudaMemcpyDefault);
+}
+
+cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned flags) {
+  *stream = (cudaStream_t)&device_bytes;  // anything but null
+  return cudaSuccess;
+}
+
+cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned flags) {
+  *event = (cudaEvent_t)&device_bytes;
+  return cudaSuccess;
+}
+
+// All work is done when it is queued, so the rest has only to succeed. The names are given to the assembler, since the
+// headers declare them with their parameters.
+#define SUCCEEDS(name)                  \
+  int mock_##name(void) __asm__(#name); \
+  int mock_##name(void) { return 0; }
+
+SUCCEEDS(cublasCreate_v2)
+SUCCEEDS(cublasDestroy_v2)
+SUCCEEDS(cublasSetMathMode)
+SUCCEEDS(cublasSetStream_v2)
+SUCCEEDS(cublasSetWorkspace_v2)
+SUCCEEDS(cudaDeviceGetStreamPriorityRange)
+SUCCEEDS(cudaDeviceReset)
+SUCCEEDS(cudaDeviceSynchronize)
+SUCCEEDS(cudaEventDestroy)
+SUCCEEDS(cudaEventQuery)
+SUCCEEDS(cudaEventRecord)
+SUCCEEDS(cudaEventSynchronize)
+SUCCEEDS(cudaGetLastError)
+SUCCEEDS(cudaHostRegister)
+SUCCEEDS(cudaHostUnregister)
+SUCCEEDS(cudaMemset)
+SUCCEEDS(cudaMemsetAsync)
+SUCCEEDS(cudaPeekAtLastError)
+SUCCEEDS(cudaStreamCreateWithPriority)
+SUCCEEDS(cudaStreamDestroy)
+SUCCEEDS(cudaStreamQuery)
+SUCCEEDS(cudaStreamSynchronize)
+SUCCEEDS(cusolverDnCreate)
+SUCCEEDS(cusolverDnDestroy)
+SUCCEEDS(cusolverDnSetStream)
