@@ -14,7 +14,8 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 include(cmake/dependencies.cmake)
-add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wno-missing-field-initializers;-Wno-psabi;-fopenmp-simd;-fno-trapping-math;-fno-math-errno>")
+include(cmake/units.cmake)
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wno-missing-field-initializers;-Wno-psabi;$<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>;-fopenmp-simd;-fno-trapping-math;-fno-math-errno>")
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS codelets/*.cpp tasks/*.cpp graphs/*.cpp drivers/api/*.cpp
      drivers/io/*.cpp)
@@ -22,6 +23,7 @@ file(GLOB_RECURSE cuda_sources CONFIGURE_DEPENDS codelets/*.cu codelets/*_gpu.cp
 list(REMOVE_ITEM library_sources ${cuda_sources})
 
 add_library(starla STATIC ${library_sources})
+compile_by_folder(starla)
 add_library(Starla::starla ALIAS starla)
 target_include_directories(starla PUBLIC drivers/api)
 target_compile_features(starla PUBLIC cxx_std_20)
@@ -48,6 +50,7 @@ endif()
 
 file(GLOB cli_sources CONFIGURE_DEPENDS drivers/cli/*.cpp)
 add_executable(starla_cli ${cli_sources})
+compile_by_folder(starla_cli)
 set_target_properties(starla_cli PROPERTIES OUTPUT_NAME starla)
 target_link_libraries(starla_cli PRIVATE starla starla_internal CLI11::CLI11 nlohmann_json::nlohmann_json)
 

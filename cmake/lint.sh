@@ -19,6 +19,7 @@ sources '*.c' '*.cpp' '*.hpp' '*.cu' '*.cuh' | xargs clang-format --dry-run --We
 "$tools/bin/ruff" check .
 "$tools/bin/mypy"
 # clang-tidy cannot parse current CUDA headers as device code, so it sees kernels only through what they share.
-sources '*.c' '*.cpp' | while read -r file; do ! grep -qF "/$file\"" build/compile_commands.json || echo "$file"; done |
-  xargs -P "$(nproc)" -n 1 clang-tidy -p build --quiet 2> >(grep -v ' generated\.$' >&2)
+sed -n 's/^ *"file": "\(.*\.c\(pp\|xx\)\?\)",\?$/\1/p' build/compile_commands.json |
+  xargs -P "$(nproc)" -n 1 clang-tidy -p build --quiet --config-file=.clang-tidy \
+    --extra-arg=-Wno-unknown-warning-option 2> >(grep -v ' generated\.$' >&2)
 echo "The linters found nothing."

@@ -2,9 +2,16 @@ find_package(GTest REQUIRED)
 
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *.cpp)
 add_executable(starla-tests ${test_sources})
+compile_by_folder(starla-tests)
 target_link_libraries(starla-tests PRIVATE starla starla_internal GTest::gtest)
-target_compile_options(starla-tests PRIVATE -O1 -fcx-limited-range) # for build time, and for the reference products
+target_compile_options(starla-tests PRIVATE -O1) # for build time
 add_test(NAME library COMMAND starla-tests --gtest_brief=1)
+
+if(STARLA_CUDA)
+  add_library(mock_gpus MODULE support/mock_gpus.c)
+  set_target_properties(mock_gpus PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+  target_include_directories(mock_gpus SYSTEM PRIVATE ${STARPU_INCLUDE_DIRS} ${CUDAToolkit_INCLUDE_DIRS})
+endif()
 
 function(has_test_modules result candidate)
   execute_process(COMMAND ${candidate} -c "import pytest, scipy" RESULT_VARIABLE status OUTPUT_QUIET ERROR_QUIET)

@@ -61,6 +61,19 @@ def gpu(starla):
 
 
 @pytest.fixture
+def mock_gpus(tmp_path_factory):
+    """Gives the environment in which so many GPUs are imitated in host memory."""
+    library = BIN / "libmock_gpus.so"
+    if not library.exists():
+        pytest.skip("needs a build with CUDA")
+    return lambda count: {
+        "LD_PRELOAD": str(library),
+        "MOCK_GPUS": str(count),
+        "STARPU_PERF_MODEL_DIR": str(tmp_path_factory.getbasetemp() / f"{count}-mock-gpus"),
+    }
+
+
+@pytest.fixture
 def data():
     if "STARLA_TEST_DATA" not in os.environ:
         pytest.skip("STARLA_TEST_DATA does not name the public test data")

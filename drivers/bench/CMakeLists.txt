@@ -3,6 +3,8 @@ if(NOT STARLA_CUDA)
   list(FILTER bench_sources EXCLUDE REGEX "_gpu\\.cpp$")
 endif()
 add_executable(starla-bench ${bench_sources})
+compile_by_folder(starla-bench)
+set_source_files_properties(cublas_gpu.cpp cusolver_gpu.cpp lapack.cpp PROPERTIES UNITY_GROUP peers)
 target_link_libraries(starla-bench PRIVATE starla starla_internal CLI11::CLI11)
 
 if(TARGET CUDA::cupti)

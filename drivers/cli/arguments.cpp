@@ -11,8 +11,6 @@
 namespace starla::cli {
 namespace {
 
-[[noreturn]] void refuse(const std::string& message) { throw Error(Error::Kind::input, message); }
-
 /// Declares the options of a command.
 class Command {
  public:

@@ -11,8 +11,6 @@
 namespace starla::cli {
 namespace {
 
-[[noreturn]] void refuse(const std::string& cause) { throw Error(Error::Kind::input, cause); }
-
 /// An operator, a number, or a multiple of an I that has no size yet.
 struct Value {
   std::optional<Operator> op;

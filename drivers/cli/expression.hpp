@@ -9,6 +9,8 @@
 
 namespace starla::cli {
 
+[[noreturn]] inline void refuse(const std::string& cause) { throw Error(Error::Kind::input, cause); }
+
 constexpr int deepest_nesting = 64;
 
 struct Expression {

@@ -21,7 +21,7 @@ template <class T> Kind kind_of(const Operators<T>& factors) {
                                  : std::min(factors[factors.size() / 2]->kind(), Kind::semidefinite);
 }
 
-template <class T> typename Operator<T>::Traits traits_of(const Operators<T>& factors) {
+template <class T> typename Operator<T>::Traits traits_of_product(const Operators<T>& factors) {
   typename Operator<T>::Traits traits{
       "product", {factors.front()->rows(), factors.back()->cols()}, 0, kind_of(factors), true};
   Index longest = -1;
@@ -37,7 +37,7 @@ template <class T> typename Operator<T>::Traits traits_of(const Operators<T>& fa
 
 template <class T> class Chain final : public Operator<T> {
  public:
-  explicit Chain(const Operators<T>& factors) : Operator<T>(traits_of(factors), factors) {}
+  explicit Chain(const Operators<T>& factors) : Operator<T>(traits_of_product(factors), factors) {}
 
   OperatorPtr<T> own_adjoint() const override {
     Operators<T> reversed(factors().size());

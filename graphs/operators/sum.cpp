@@ -6,7 +6,7 @@ namespace starla::core {
 namespace {
 
 /// Terms that are not Hermitian may still be so in pairs.
-template <class T> Kind kind_of(const Operators<T>& terms) {
+template <class T> Kind kind_of_sum(const Operators<T>& terms) {
   Operators<T> single;
   Kind least = Kind::definite;
   Kind most = Kind::general;
@@ -27,8 +27,8 @@ template <class T> Kind kind_of(const Operators<T>& terms) {
   return least >= Kind::semidefinite ? most : least;
 }
 
-template <class T> typename Operator<T>::Traits traits_of(const Operators<T>& terms) {
-  typename Operator<T>::Traits traits{"sum", terms.front()->shape(), 0, kind_of(terms), true};
+template <class T> typename Operator<T>::Traits traits_of_sum(const Operators<T>& terms) {
+  typename Operator<T>::Traits traits{"sum", terms.front()->shape(), 0, kind_of_sum(terms), true};
   for (const OperatorPtr<T>& term : terms) {
     if (traits.block_rows == 0) traits.block_rows = term->traits().block_rows;
     traits.is_diagonal = traits.is_diagonal && term->traits().is_diagonal;
@@ -38,7 +38,7 @@ template <class T> typename Operator<T>::Traits traits_of(const Operators<T>& te
 
 template <class T> class Sum final : public Operator<T> {
  public:
-  explicit Sum(const Operators<T>& terms) : Operator<T>(traits_of(terms), terms) {}
+  explicit Sum(const Operators<T>& terms) : Operator<T>(traits_of_sum(terms), terms) {}
 
   void write_columns(Op op, Index first, const Vectors<T>& y) const override {
     terms().front()->write_columns(op, first, y);

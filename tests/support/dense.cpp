@@ -21,7 +21,8 @@ Dense operator*(const Dense& a, const Dense& b) {
   for (Index j = 0; j < b.cols; ++j) {
     for (Index k = 0; k < a.cols; ++k) {
       const Number factor = b(k, j);
-      for (Index i = 0; i < a.rows; ++i) c(i, j) += a(i, k) * factor;
+      const Number turned = factor * Number(0, 1);  // real factors spare the slow checks of complex products
+      for (Index i = 0; i < a.rows; ++i) c(i, j) += a(i, k).real() * factor + a(i, k).imag() * turned;
     }
   }
   return c;
