@@ -38,7 +38,7 @@ void for_each_overlap(const Matrix<T>& a, Index first_column, const Vectors<T>& 
 }
 
 template <class T> Tile<T> rounded_tile(const HostMatrix<Wide<T>>& z) {
-  const Tile<T> tile(z.shape(), 0);
+  Tile<T> tile(z.shape(), 0);
   tile.write([&](View<T> entries) { copy<Wide<T>, T>(Cpu{}, z.view(), entries); });
   return tile;
 }
@@ -100,7 +100,7 @@ template <class T> void fill_units(const Vectors<T>& x, Index first_column) {
 }
 
 template <class T> Vectors<T> upload(const HostMatrix<T>& entries, Index block_rows) {
-  const Vectors<T> x(entries.shape(), block_rows);
+  Vectors<T> x(entries.shape(), block_rows);
   for (Index k = 0; k < x.blocks(); ++k) {
     x[k].write(
         [&](View<T> block) { copy<T, T>(Cpu{}, entries.view().row_range(x.rows_of(k).begin, block.rows), block); });
@@ -141,7 +141,7 @@ template <class T> void add(Blend blend, const Vectors<T>& x, const Vectors<T>& 
 
 template <class T> Vectors<T> in_blocks_of(Index block_rows, const Vectors<T>& x) {
   if (x.has_blocks_of(block_rows)) return x.with_block_rows(block_rows);
-  const Vectors<T> twin(x.shape(), block_rows);
+  Vectors<T> twin(x.shape(), block_rows);
   copy(x, twin);
   return twin;
 }

@@ -102,7 +102,8 @@ Index checked_tile(Shape shape, Index element_bytes, Index tile, const Footprint
 Index product_tiling(Shape shape, Index element_bytes, std::optional<Index> given) {
   const FootprintOf footprint = three_tiles(shape, element_bytes);
   const Capacity& capacity = runtime().capacity();
-  const auto [width, length] = std::minmax(shape.rows, shape.cols);
+  const Index width = std::min(shape.rows, shape.cols);
+  const Index length = std::max(shape.rows, shape.cols);
   Index tile = default_tile(shape, element_bytes, footprint);
   if (width > 0 && width <= skinny_width && length > 16 * tile) {
     // Powers of two, so that the tiles of operands of different widths nest.

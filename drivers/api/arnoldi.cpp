@@ -18,7 +18,7 @@ template <class T> core::Vectors<T> unit_direction(const Operator& a, const Matr
   if (start.cols() != 1) throw std::invalid_argument(fmt::format("the start has {} columns, not one", start.cols()));
   const long double norm = core::survey(detail::tiles_of<T>(start)).squares.root();
   if (norm == 0) throw std::invalid_argument("the start is zero");
-  const core::Vectors<T> direction({a.rows(), 1}, block_rows);
+  core::Vectors<T> direction({a.rows(), 1}, block_rows);
   core::copy(detail::tiles_of<T>(start), direction);
   core::add({.alpha = core::unit_scale<T>(norm)}, direction, direction);
   return direction;

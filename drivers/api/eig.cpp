@@ -30,7 +30,8 @@ Matrix eigenvectors(const Operator& a, const core::Eigenpairs<T>& found, const s
     return detail::matrix_of(detail::Internals::of(a).runtime, vectors, io::precision_for<U>);
   };
   const bool has_pairs = std::any_of(order.begin(), order.end(), [&](Index k) { return found.values[k].imag() != 0; });
-  return has_pairs ? gathered(core::Complex<core::Real<T>>{}) : gathered(T{});
+  if (has_pairs) return gathered(core::Complex<core::Real<T>>{});
+  return gathered(T{});
 }
 
 /// Appends a pair, and returns its residual over its bound.

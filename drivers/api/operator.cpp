@@ -12,7 +12,8 @@ using detail::Internals;
 MatrixResult multiply(const Operator& a, core::Op op, const Matrix& x, const Options& options) {
   return detail::call(a, [&]<class T>(const core::Operator<T>& typed) -> MatrixResult {
     const core::Index widest = core::strip_width(typed, 512);
-    const auto [rows, inner] = typed.shape().under(op);
+    const core::Index rows = typed.shape().under(op).rows;
+    const core::Index inner = typed.shape().under(op).cols;
     detail::require_operand(a, inner, x, "X");
     std::vector<std::string> warnings;
     const core::Action action{.op = op, .math = detail::math_for(options, a.precision(), warnings)};

@@ -81,7 +81,8 @@ template <class T> class Direct {
   void measure(const Operands& operands, const core::SvdPlan& plan, const core::Factors<Sum>* factors) {
     std::vector<std::string> warnings;
     const core::Math math = is_gram_ ? math_for(options_, io::precision_for<T>, warnings) : core::Math::strict;
-    const auto [m, n] = plan.shape;
+    const Index m = plan.shape.rows;
+    const Index n = plan.shape.cols;
     const double work =
         is_gram_ ? core::volume(n, n, 20 * n + (factors != nullptr ? 2 * m : m / 2)) : plan.multiply_adds();
     result_.report = operands.run(is_gram_ ? "gram" : "two-stage", options_, core::arithmetic_cost<T>(work).flops, [&] {

@@ -40,7 +40,7 @@ std::string plot_partition(const core::HostGraph& graph, const std::vector<int>&
   const Index stride = core::ceil_div(order, most_points);
   std::string edges;
   std::map<int, std::string> points;
-  const double radius = std::clamp(250 / std::sqrt(static_cast<double>(order / stride)), 1.5, 9.0);
+  const double radius = std::clamp(250 / std::sqrt(static_cast<double>(std::min(order, most_points))), 1.5, 9.0);
   for (int v = 0; v < order; ++v) {
     if (core::scramble(0, v) % stride != 0) continue;
     points[labels[v]] += fmt::format(R"(<circle cx="{:.1f}" cy="{:.1f}" r="{:.1f}"/>)", x[v], y[v], radius);

@@ -42,7 +42,7 @@ template <class T> void Lobpcg<T>::refresh() {
 }
 
 template <class T> Vectors<T> Lobpcg<T>::residuals() const {
-  const Vectors<T> r = basis_.another(block_);
+  Vectors<T> r = basis_.another(block_);
   copy(images_.columns(0, block_), r);
   scale_columns({-1, 1}, vectors(), Numbers(values_.begin(), values_.end()), r);
   return r;

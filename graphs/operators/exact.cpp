@@ -17,7 +17,7 @@ constexpr Index largest_small_part = 4096;
 constexpr Index largest_schur = 1500;
 
 template <class T> Vectors<T> in_one_block(const Operator<T>& a) {
-  const Vectors<T> whole(a.shape(), a.rows());
+  Vectors<T> whole(a.shape(), a.rows());
   write_dense(a, Op::none, as_matrix(whole));
   require_finite_product(survey(whole));
   return whole;
@@ -66,7 +66,7 @@ template <class T> void write_dense(const Operator<T>& a, Op op, const Matrix<T>
 template <class T> Matrix<T> dense_form(const Operator<T>& a, Op op) {
   const Shape shape = a.shape().under(op);
   require_possible(shape, sizeof(T));
-  const Matrix<T> target(shape, default_tile(shape, sizeof(T), three_tiles(shape, sizeof(T))));
+  Matrix<T> target(shape, default_tile(shape, sizeof(T), three_tiles(shape, sizeof(T))));
   write_dense(a, op, target);
   return target;
 }

@@ -101,7 +101,7 @@ template <class T> Index strip_width(const Operator<T>& a, Index most, Index byt
 
 /// op(A)·x in new vectors with the blocks of x.
 template <class T> Vectors<T> times(const Operator<T>& a, const Vectors<T>& x, Action action = {}) {
-  const Vectors<T> y({a.shape().under(action.op).rows, x.cols()}, x.block_rows());
+  Vectors<T> y({a.shape().under(action.op).rows, x.cols()}, x.block_rows());
   a.apply(action, x, y);
   return y;
 }

@@ -112,7 +112,7 @@ template <class T> class Chain final : public Operator<T> {
     for (const Range run : cuts(left.cols(), width, width)) {
       const auto lines = [&](const Operator<T>& a, Op op, Index first) {
         const Vectors<T> all({a.shape().under(op).rows, run.size()}, block_rows);
-        const Vectors<T> wanted({std::ssize(entries), run.size()}, block_rows);
+        Vectors<T> wanted({std::ssize(entries), run.size()}, block_rows);
         a.write_columns(op, run.begin, all);
         add({}, all, {first, first + wanted.rows()}, wanted, 0);
         return wanted;

@@ -47,7 +47,7 @@ Vectors<double> Multigrid::interpolate(Index level, const Vectors<double>& coars
 }
 
 Vectors<double> Multigrid::cycle(Index level, const Vectors<double>& r) const {
-  const Vectors<double> z = r.another();
+  Vectors<double> z = r.another();
   if (level + 1 == levels()) {
     submit({}, Gemm<double>{{.beta = 0}}, pseudoinverse_[0], r[0], z[0]);
     return z;

@@ -18,7 +18,7 @@ constexpr Index wavefronts_per_task = 32;
 
 /// Zeros in band storage.
 template <class T> Tile<T> empty_band(Shape storage) {
-  const Tile<T> band(storage, band_owner);
+  Tile<T> band(storage, band_owner);
   submit({}, Clear<T>{}, band);
   return band;
 }
@@ -40,7 +40,7 @@ void gather(const Matrix<T>& a, const SvdPlan& plan, Range columns, const Tile<A
 template <class T> Tile<Arithmetic<T>> narrowed_band(const Matrix<T>& a, const SvdPlan& plan) {
   using Sum = Arithmetic<T>;
   NarrowBand<Sum> task{plan.shape.cols, plan.wide, plan.narrow};
-  const Tile<Sum> band = empty_band<Sum>(task.storage());
+  Tile<Sum> band = empty_band<Sum>(task.storage());
   const Tile<Sum> buffer(task.buffer(), band_owner);
   gather(a, plan, {0, plan.shape.cols}, band);
   while (task.last_wavefront < task.wavefronts()) {

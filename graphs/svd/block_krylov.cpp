@@ -68,7 +68,7 @@ template <class T> class Bidiagonalisation {
   Vectors<T> basis_for(const Vectors<T>& product) {
     const Findings entries = survey(product);
     require_finite_product(entries);
-    const Vectors<T> added = product.another(std::min(product.cols(), product.rows() - target_.size));
+    Vectors<T> added = product.another(std::min(product.cols(), product.rows() - target_.size));
     const double scale = unit_scale<T>(entries.squares.root());
     const double usual = static_cast<double>(entries.squares.root() * scale) / std::sqrt(product.shape().size());
     fill_random(added, goal_.seed + 1, std::exchange(drawn_, drawn_ + added.cols()));
@@ -134,7 +134,7 @@ template <class T> class Bidiagonalisation {
 
   Triplets<T> finish(const SmallSvd<Wide<T>>& svd, Triplets<T> result) const {
     const auto combined = [&](const Basis& basis, const Small& weights) {
-      const Vectors<T> vectors = basis.vectors.another(goal_.count);
+      Vectors<T> vectors = basis.vectors.another(goal_.count);
       multiply({}, basis.all(), weights.block(0, 0, basis.size, goal_.count), vectors);
       return vectors;
     };

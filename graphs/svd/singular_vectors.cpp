@@ -89,11 +89,11 @@ template <class T> class Transformer {
   }
 
   Tile<T> panel(Side side, Range cols, int owner) const {
-    const Tile<Real<T>> vectors({plan_.panel_height(), cols.size()}, owner);
+    Tile<Real<T>> vectors({plan_.panel_height(), cols.size()}, owner);
     submit({}, Clear<Real<T>>{}, vectors);
     svd_.write_vectors(side, cols.begin, vectors);
     if constexpr (is_complex<T>) {
-      const Tile<T> turned(vectors.shape(), owner);
+      Tile<T> turned(vectors.shape(), owner);
       const Tile<T> top = turned.row_range(0, plan_.shape.cols);
       submit({}, Copy<Real<T>, T>{}, vectors, turned);
       submit({}, Scale<T>{Side::left}, bidiagonal_.phases.block({0, side == Side::left ? 0 : 1}, {plan_.shape.cols, 1}),

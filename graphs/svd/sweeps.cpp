@@ -14,7 +14,7 @@ constexpr Priority for_panel{3}, for_weights{2}, for_projection{1};
 
 template <class T> Tile<T> rounded(Priority priority, const Tile<Arithmetic<T>>& exact) {
   if constexpr (is_16_bit<T>) {
-    const Tile<T> stored(exact.shape(), exact.owner());
+    Tile<T> stored(exact.shape(), exact.owner());
     submit(priority, Copy<float, T>{}, exact, stored);
     return stored;
   } else {
