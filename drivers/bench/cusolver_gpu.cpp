@@ -110,8 +110,8 @@ template <class T> PeerValues cusolver_gesvdp(const core::Matrix<T>& a, bool vec
   const Index n = a.cols();
   Solver<T> s(a);
   T* values = s.template allocate<T>(n);
-  T* u = vectors ? s.template allocate<T>(m * n) : nullptr;
-  T* v = vectors ? s.template allocate<T>(n * n) : nullptr;
+  T* u = s.template allocate<T>(m * n);  // it works in these even for values alone
+  T* v = s.template allocate<T>(n * n);
   std::size_t device_bytes = 0;
   std::size_t host_bytes = 0;
   check(cusolverDnXgesvdp_bufferSize(s.handle, nullptr, job, 1, m, n, type, s.whole.data, m, type, values, type, u, m,

@@ -34,20 +34,24 @@ template <class T> class Campaign {
     best_.converged = !goal_.tolerance || shortfall() <= 1;
     best_.method = goal_.method == Estimator::automatic ? method_ : goal_.method;
     best_.products = products();
+    for (std::size_t k = 0; k < best_.errors.size(); ++k)
+      best_.errors[k] = std::sqrt(best_.errors[k] * best_.errors[k] + rounding * rounding * std::norm(best_.values[k]));
     for (Number& value : best_.values) value /= prober_.scale();
     for (double& error : best_.errors) error /= prober_.scale();
     return best_;
   }
 
  private:
+  static constexpr double rounding = 4 * epsilon<T>;
+
   Index left() const { return goal_.most_products - products(); }
 
   void record(Estimate estimate, Index samples, Estimator method) {
-    if (!std::isfinite(estimate.size() + estimate.error()))
-      throw NumericalError("a product of the operator with a probe is not finite");
-    is_at_rounding_ = estimate.error() <= 4 * epsilon<T> * estimate.size();
-    for (std::size_t k = 0; k < estimate.errors.size(); ++k)
-      estimate.errors[k] = std::hypot(estimate.errors[k], 4 * epsilon<T> * std::abs(estimate.values[k]));
+    size_ = estimate.size();
+    error_ = estimate.error();
+    if (!std::isfinite(size_ + error_)) throw NumericalError("a product of the operator with a probe is not finite");
+    is_at_rounding_ = error_ <= rounding * size_;
+    error_ = std::hypot(error_, rounding * size_);
     best_ = std::move(estimate);
     samples_ = samples;
     method_ = method;
@@ -55,9 +59,9 @@ template <class T> class Campaign {
   /// The factor by which the samples fall short.
   double shortfall() const {
     if (!goal_.tolerance) return INFINITY;
-    return best_.error() == 0 ? 0 : std::pow(margin_ * best_.error() / (*goal_.tolerance * best_.size()), 2);
+    return error_ == 0 ? 0 : std::pow(margin_ * error_ / (*goal_.tolerance * size_), 2);
   }
-  double variance() const { return best_.error() * best_.error() * static_cast<double>(samples_); }
+  double variance() const { return error_ * error_ * static_cast<double>(samples_); }
   bool is_done() const { return shortfall() <= 1 || (goal_.tolerance && is_at_rounding_) || left() <= 0; }
   bool exact_is_cheaper() const {
     return goal_.method == Estimator::automatic && goal_.tolerance &&
@@ -146,6 +150,7 @@ template <class T> class Campaign {
   Prober<T> prober_;
   Sketch<T> sketch_;
   Estimate best_;
+  double size_ = 0, error_ = 0;  ///< its norms
   Estimator method_ = Estimator::hutchinson;
   Index samples_ = 0;
   double plain_variance_ = INFINITY;
