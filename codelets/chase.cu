@@ -10,10 +10,10 @@ namespace starla::core {
 namespace {
 
 constexpr int side = 16;  // a block of the band is dealt out over side × side threads
-constexpr int threads = side * side;
+constexpr int chase_threads = side * side;
 constexpr int flag_spacing = 8;  // ints; one memory sector for each sweep
 
-template <class T> struct Work {
+template <class T> struct ChaseWork {
   Chase<T> chase;
   View<T> left, right, carry;
   int* progress;
@@ -44,7 +44,7 @@ template <class T, int size> __device__ T total(const Shared<T, size>& s, int k)
 /// M := H·M·H', where H is the reflection in `s` and H' takes its place and clears M's first row.
 /// M is the block of `shape` at `origin`, or its adjoint; threads always run down the columns of memory.
 template <bool adjoint, class T, int size>
-__device__ void step(const Work<T>& work, Shared<T, size>& s, Position origin, Shape shape) {
+__device__ void step(const ChaseWork<T>& work, Shared<T, size>& s, Position origin, Shape shape) {
   constexpr int each = size / side;
   const int down = threadIdx.x % side;
   const int across = threadIdx.x / side;
@@ -135,7 +135,8 @@ __device__ void step(const Work<T>& work, Shared<T, size>& s, Position origin, S
 }
 
 template <class T, int size>
-__global__ __launch_bounds__(threads, sizeof(T) <= 8 ? 3 : 1) void chase_kernel(const __grid_constant__ Work<T> work) {
+__global__ __launch_bounds__(chase_threads,
+                             sizeof(T) <= 8 ? 3 : 1) void chase_kernel(const __grid_constant__ ChaseWork<T> work) {
   using Flag = cuda::atomic_ref<int, cuda::thread_scope_device>;
   __shared__ Shared<T, size> s;
   const Chase<T>& chase = work.chase;
@@ -181,11 +182,11 @@ template <class T> void Chase<T>::cuda(Gpu& gpu, InOut<T> left, InOut<T> right, 
   const auto kernel = width <= 32 ? chase_kernel<T, 32> : chase_kernel<T, widest>;
   const Hops longest = hops(0);
   const Index busy = (longest.end - longest.begin) * 2 / 3 + 2;  // sweeps that can be under way at once
-  const Index blocks = std::min({sweeps, busy, most_blocks(gpu, kernel, threads)});
+  const Index blocks = std::min({sweeps, busy, most_blocks(gpu, kernel, chase_threads)});
   Gpu::Workspace workspace(gpu);
   const View<int> progress = workspace.take<int>(sweeps * flag_spacing);
   check(cudaMemsetAsync(progress.data, 0, progress.rows * sizeof(int), gpu.stream()), "cudaMemsetAsync");
-  launch_together(gpu, kernel, blocks, threads, Work<T>{*this, left, right, carry, progress.data});
+  launch_together(gpu, kernel, blocks, chase_threads, ChaseWork<T>{*this, left, right, carry, progress.data});
 }
 
 #define INSTANTIATE(T) template void Chase<T>::cuda(Gpu&, InOut<T>, InOut<T>, InOut<T>) const;

@@ -8,7 +8,7 @@ namespace {
 
 using Kind = Covariance::Kind;
 
-constexpr int threads = 128;
+constexpr int kernel_threads = 128;
 constexpr int depth = 2;  // rows of a thread
 constexpr int widest_fused = 4;
 
@@ -24,18 +24,18 @@ template <Kind kind, class T> struct Entry {
 
 /// Each y of the grid takes a share of the sources, and leaves its sums in `shares`, side by side.
 template <Kind kind, int axes, int width, class R>
-__global__ __launch_bounds__(threads) void fused_kernel(Covariance covariance, In<R> targets, In<R> sources, In<R> x,
-                                                        View<R> shares) {
-  __shared__ R staged[threads][axes + width];
-  const Index top = Index{blockIdx.x} * depth * threads + threadIdx.x;
+__global__ __launch_bounds__(kernel_threads) void fused_kernel(Covariance covariance, In<R> targets, In<R> sources,
+                                                               In<R> x, View<R> shares) {
+  __shared__ R staged[kernel_threads][axes + width];
+  const Index top = Index{blockIdx.x} * depth * kernel_threads + threadIdx.x;
   R own[depth][axes];
   R sums[depth][width] = {};
 #pragma unroll
   for (int e = 0; e < depth * axes; ++e) {
     own[e / axes][e % axes] =
-        e % axes < targets.cols ? targets(min(top + e / axes * threads, targets.rows - 1), e % axes) : 0;
+        e % axes < targets.cols ? targets(min(top + e / axes * kernel_threads, targets.rows - 1), e % axes) : 0;
   }
-  for (Index first = Index{blockIdx.y} * threads; first < x.rows; first += Index{gridDim.y} * threads) {
+  for (Index first = Index{blockIdx.y} * kernel_threads; first < x.rows; first += Index{gridDim.y} * kernel_threads) {
     const Index source = first + threadIdx.x;
     __syncthreads();
     for (int k = 0; k < axes; ++k)
@@ -57,7 +57,7 @@ __global__ __launch_bounds__(threads) void fused_kernel(Covariance covariance, I
   }
 #pragma unroll
   for (int e = 0; e < depth * width; ++e) {
-    const Index row = top + e / width * threads;
+    const Index row = top + e / width * kernel_threads;
     if (row < targets.rows && e % width < x.cols)
       shares(row, blockIdx.y * x.cols + e % width) = sums[e / width][e % width];
   }
@@ -65,15 +65,16 @@ __global__ __launch_bounds__(threads) void fused_kernel(Covariance covariance, I
 
 template <Kind kind, class R>
 void fused(Gpu& gpu, const KernelProduct<R>& product, In<R> targets, In<R> sources, In<R> x, View<R> y) {
-  const Index strips = ceil_div(y.rows, depth * threads);
-  const Index count = std::min({ceil_div(x.rows, threads), ceil_div(16 * gpu.properties().multiprocessors, strips),
-                                gpu.fitting<R>(y.shape().size())});
+  const Index strips = ceil_div(y.rows, depth * kernel_threads);
+  const Index count =
+      std::min({ceil_div(x.rows, kernel_threads), ceil_div(16 * gpu.properties().multiprocessors, strips),
+                gpu.fitting<R>(y.shape().size())});
   Gpu::Workspace workspace(gpu);
   const View<R> shares = workspace.take<R>(y.rows, count * y.cols);
   const auto kernel = targets.cols <= 3
                           ? (x.cols == 1 ? fused_kernel<kind, 3, 1, R> : fused_kernel<kind, 3, widest_fused, R>)
                           : fused_kernel<kind, 8, widest_fused, R>;
-  kernel<<<dim3(strips, count), threads, 0, gpu.stream()>>>(product.covariance, targets, sources, x, shares);
+  kernel<<<dim3(strips, count), kernel_threads, 0, gpu.stream()>>>(product.covariance, targets, sources, x, shares);
   for_each_entry(gpu, y.shape(), [=, blend = product.blend] __device__(Index i, Index j) {
     R sum = 0;
     for (Index k = j; k < shares.cols; k += y.cols) sum += shares(i, k);

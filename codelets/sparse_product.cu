@@ -5,15 +5,15 @@
 namespace starla::core {
 namespace {
 
-constexpr int threads = 256;
+constexpr int sparse_threads = 256;
 constexpr int entries_per_lane = 4;  // whose loads are in flight together
 
 template <class T, int width>
-__global__ __launch_bounds__(threads) void sparse_kernel(SparseProduct<T> product, int lane_bits, In<int> pattern,
-                                                         In<T> values, In<T> x, View<T> y) {
+__global__ __launch_bounds__(sparse_threads) void sparse_kernel(SparseProduct<T> product, int lane_bits,
+                                                                In<int> pattern, In<T> values, In<T> x, View<T> y) {
   const int lanes = 1 << lane_bits;
   const int lane = threadIdx.x % warp_size;
-  const Index row = (Index{blockIdx.x} * threads + threadIdx.x) >> lane_bits;
+  const Index row = (Index{blockIdx.x} * sparse_threads + threadIdx.x) >> lane_bits;
   const bool exists = row < product.stored_rows;
   const int begin = exists ? pattern(row) : 0;
   const int end = exists ? pattern(row + 1) : 0;
@@ -65,9 +65,10 @@ __global__ __launch_bounds__(threads) void sparse_kernel(SparseProduct<T> produc
 template <class T> void SparseProduct<T>::cuda(Gpu& gpu, In<int> pattern, In<T> values, In<T> x, InOut<T> y) const {
   int lane_bits = 0;
   while (1 << lane_bits < warp_size && (Index{stored_rows} * entries_per_lane << lane_bits) < entries) ++lane_bits;
-  const dim3 grid(ceil_div(Index{stored_rows} << lane_bits, threads), std::min<Index>(ceil_div(y.cols, 4), 1024));
+  const dim3 grid(ceil_div(Index{stored_rows} << lane_bits, sparse_threads),
+                  std::min<Index>(ceil_div(y.cols, 4), 1024));
   const auto kernel = y.cols == 1 ? sparse_kernel<T, 1> : sparse_kernel<T, 4>;
-  kernel<<<grid, threads, 0, gpu.stream()>>>(*this, lane_bits, pattern, values, x, y);
+  kernel<<<grid, sparse_threads, 0, gpu.stream()>>>(*this, lane_bits, pattern, values, x, y);
   check_launch("sparse_product");
 }
 

@@ -6,6 +6,7 @@
 #include "codelets/trmm.hpp"
 #include "codelets/trsm.hpp"
 #include "codelets/trtri.hpp"
+#include "graphs/blocks.hpp"
 #include "graphs/entrywise.hpp"
 #include "graphs/streaming.hpp"
 #include "tasks/submit.hpp"
@@ -13,59 +14,127 @@
 namespace starla::core {
 namespace {
 
+/// Beyond the GPUs' budgets, a triangle is worked on in groups of tile columns or rows. A group stays on the GPUs while
+/// the rest streams past it once.
+template <class T> class Groups {
+ public:
+  Groups(const Matrix<T>& a, Index bytes) : a_(a), streams_(stream_if_larger_than_gpu(bytes, a.tile_bytes())) {}
+
+  bool streams() const { return streams_; }
+  /// How many lines of length(0), length(1), ... tiles fit together: at least 1, and at most `count`.
+  template <class F> Index fitting(Index count, F length) const {
+    Index room = room_on_gpus() / a_.tile_bytes() * 3 / 4 - length(0);
+    Index lines = 1;
+    while (lines < count && (room -= length(lines)) >= 0) ++lines;
+    return lines;
+  }
+  void done_with(Index i, Index j) const {
+    if (streams_) a_(i, j).demote();
+  }
+
+ private:
+  const Matrix<T>& a_;
+  bool streams_;
+};
+
 /// L := L⁻¹, from the last column backwards and with true solves. Other orders lose digits on smooth kernels.
-template <class T> void invert_triangle(const Matrix<T>& l, Math math) {
+template <class T> void invert_triangle(const Matrix<T>& l, const Groups<T>& groups, Math math) {
   const Index n = l.tile_rows();
-  for (Index j = n - 1; j >= 0; --j) {
-    const auto urgency = [&](Index k) { return Priority{(j - 2 * n) * n + k}; };
-    for (Index k = n - 1; k > j; --k) {
-      for (Index i = k + 1; i < n; ++i)
-        submit(urgency(k), Gemm<T>{{.alpha = -1, .math = math}}, l(i, k), l(k, j), l(i, j));
-      submit(urgency(k), Trmm<T>{Op::none, -1, math}, l(k, k), l(k, j));
+  const auto urgency = [&](Index j, Index k) { return Priority{groups.streams() ? 0 : (j - 2 * n) * n + k}; };
+  const auto apply_column = [&](Index k, Range columns, bool is_last_use) {
+    for (Index i = k + 1; i < n; ++i) {
+      for (Index j = columns.begin; j < columns.end; ++j)
+        submit(urgency(j, k), Gemm<T>{{.alpha = -1, .math = math}}, l(i, k), l(k, j), l(i, j));
+      if (is_last_use) groups.done_with(i, k);
     }
-    for (Index i = j + 1; i < n; ++i) submit(urgency(n), Trsm<T>{Side::right, Op::none, math}, l(j, j), l(i, j));
-    submit(urgency(n), Trtri<T>{}, l(j, j));
+    for (Index j = columns.begin; j < columns.end; ++j)
+      submit(urgency(j, k), Trmm<T>{Op::none, -1, math}, l(k, k), l(k, j));
+    if (is_last_use) groups.done_with(k, k);
+  };
+  for (Index end = n, begin = 0; end > 0; end = begin) {
+    begin = end - (groups.streams() ? groups.fitting(end, [&](Index line) { return n - end + line + 1; }) : 1);
+    for (Index k = n - 1; k >= end; --k) apply_column(k, {begin, end}, true);
+    for (Index j = end - 1; j >= begin; --j) {
+      for (Index k = end - 1; k > j; --k) apply_column(k, {j, j + 1}, j == begin);
+      for (Index i = j + 1; i < n; ++i) submit(urgency(j, n), Trsm<T>{Side::right, Op::none, math}, l(j, j), l(i, j));
+      submit(urgency(j, n), Trtri<T>{}, l(j, j));
+    }
   }
 }
 
 /// The lower triangle of L := Lᴴ·L.
-template <class T> void square_triangle(const Matrix<T>& l, Math math) {
+template <class T> void square_triangle(const Matrix<T>& l, const Groups<T>& groups, Math math) {
   const Index n = l.tile_rows();
-  for (Index k = 0; k < n; ++k) {
-    const Priority urgency{-2 * n * n - k};
-    for (Index j = 0; j < k; ++j) {
-      submit(urgency, Herk<T>{Op::adjoint, 1, math}, l(k, j), l(j, j));
-      for (Index i = j + 1; i < k; ++i)
-        submit(urgency, Gemm<T>{{.op_a = Op::adjoint, .math = math}}, l(k, i), l(k, j), l(i, j));
+  const auto urgency = [&](Index k) { return Priority{groups.streams() ? 0 : -2 * n * n - k}; };
+  const auto add_rows = [&](Range rows, Range targets, bool is_last_use) {
+    for (Index j = 0; j < targets.end; ++j) {
+      for (Index i = std::max(j, targets.begin); i < targets.end; ++i) {
+        for (Index k = rows.begin; k < rows.end; ++k) {
+          if (i == j)
+            submit(urgency(k), Herk<T>{Op::adjoint, 1, math}, l(k, j), l(j, j));
+          else
+            submit(urgency(k), Gemm<T>{{.op_a = Op::adjoint, .math = math}}, l(k, i), l(k, j), l(i, j));
+        }
+        if (is_last_use) groups.done_with(i, j);
+      }
     }
-    for (Index j = 0; j < k; ++j) submit(urgency, Trmm<T>{Op::adjoint, 1, math}, l(k, k), l(k, j));
-    submit(urgency, Lauum<T>{}, l(k, k));
+  };
+  for (Index begin = 0, end = 0; begin < n; begin = end) {
+    end = begin + (groups.streams() ? groups.fitting(n - begin, [&](Index line) { return begin + line + 1; }) : 1);
+    add_rows({begin, end}, {0, begin}, true);
+    for (Index k = begin; k < end; ++k) {
+      add_rows({k, k + 1}, {begin, k}, k + 1 == end);
+      for (Index j = 0; j < k; ++j) submit(urgency(k), Trmm<T>{Op::adjoint, 1, math}, l(k, k), l(k, j));
+      submit(urgency(k), Lauum<T>{}, l(k, k));
+    }
   }
 }
 
 }  // namespace
 
+// Right-looking within a group of columns, and left-looking from group to group. In core there is one group.
 template <class T> std::vector<Tile<Pivots>> factor(const Matrix<T>& a, Math math) {
   const Index n = a.tile_rows();
+  const Groups<T> groups(a, a.bytes() / 2 + n * a.tile_bytes());
   // Rows weigh most, since the tiles arrive from the host by rows.
-  const auto urgency = [&](Index k, Index i, Index j) { return Priority{5 * n - 3 * i - j - k}; };
-  if (!stream_if_larger_than_gpu(a.bytes() / 2 + n * a.tile_bytes(), a.tile_bytes())) {
-    // By rows, the work that has arrived soon outgrows the bus.
-    for (Index i = 0; i < n; ++i) {
-      for (Index j = 0; j <= i; ++j) a(i, j).prefetch(urgency(0, i, 0).value);
-    }
-  }
-  std::vector<Tile<Pivots>> pivots;
-  for (Index k = 0; k < n; ++k) {
-    submit(urgency(k, k, k), Potrf<T>{k * a.tile_size()}, a(k, k), pivots.emplace_back(Shape{1, 1}, a(k, k).owner()));
-    for (Index i = k + 1; i < n; ++i)
-      submit(urgency(k, i, k), Trsm<T>{Side::right, Op::adjoint, math}, a(k, k), a(i, k));
-    for (Index j = k + 1; j < n; ++j) {
+  const auto urgency = [&](Index k, Index i, Index j) {
+    return Priority{groups.streams() ? -k : 5 * n - 3 * i - j - k};
+  };
+  const auto update = [&](Index k, Index i, Index j) {
+    if (i == j)
       submit(urgency(k, j, j), Herk<T>{Op::none, -1, math}, a(j, k), a(j, j));
-      for (Index i = j + 1; i < n; ++i) {
-        submit(urgency(k, i, j), Gemm<T>{{.op_b = Op::adjoint, .alpha = -1, .math = math}}, a(i, k), a(j, k), a(i, j));
+    else
+      submit(urgency(k, i, j), Gemm<T>{{.op_b = Op::adjoint, .alpha = -1, .math = math}}, a(i, k), a(j, k), a(i, j));
+  };
+  const auto stream_past = [&](Index k, Range columns) {
+    for (Index i = columns.begin; i < n; ++i) {
+      for (Index j = columns.begin; j < std::min(i + 1, columns.end); ++j) update(k, i, j);
+      if (i >= columns.end) groups.done_with(i, k);
+    }
+    for (Index j = columns.begin; j < columns.end; ++j) groups.done_with(j, k);
+    groups.done_with(k, k);
+  };
+  // By rows, the work that has arrived soon outgrows the bus.
+  for (Index i = 0; i < n && !groups.streams(); ++i) {
+    for (Index j = 0; j <= i; ++j) a(i, j).prefetch(urgency(0, i, 0).value);
+  }
+
+  std::vector<Tile<Pivots>> pivots;
+  for (Index begin = 0, end = 0; begin < n; begin = end) {
+    end = groups.streams() ? begin + groups.fitting(n - begin, [&](Index line) { return n - begin - line; }) : n;
+    for (Index k = 0; k < begin; ++k) stream_past(k, {begin, end});
+    for (Index k = begin; k < end; ++k) {
+      submit(urgency(k, k, k), Potrf<T>{k * a.tile_size()}, a(k, k), pivots.emplace_back(Shape{1, 1}, a(k, k).owner()));
+      for (Index i = k + 1; i < n; ++i)
+        submit(urgency(k, i, k), Trsm<T>{Side::right, Op::adjoint, math}, a(k, k), a(i, k));
+      if (groups.streams()) {
+        stream_past(k, {k + 1, end});
+        continue;
       }
-      a(j, k).retire();
+      for (Index j = k + 1; j < n; ++j) {
+        for (Index i = j; i < n; ++i) update(k, i, j);
+        a(j, k).retire();
+      }
     }
   }
   return pivots;
@@ -90,9 +159,9 @@ template <class T> void substitute(const Matrix<T>& l, Op op, const Matrix<T>& b
 }
 
 template <class T> void invert(const Matrix<T>& l, Math math) {
-  stream_if_larger_than_gpu(l.bytes(), l.tile_bytes());
-  invert_triangle(l, math);
-  square_triangle(l, math);
+  const Groups<T> groups(l, l.bytes());
+  invert_triangle(l, groups, math);
+  square_triangle(l, groups, math);
   complete(l, Part::hermitian);
 }
 

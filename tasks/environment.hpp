@@ -15,10 +15,10 @@ class Environment {
   Environment() = default;
   Environment(const Environment&) = delete;
   Environment& operator=(const Environment&) = delete;
-  ~Environment();
+  ~Environment() { restore(); }
 
-  /// Refuses the STARPU_* values on which StarPU would abort or silently fall back.
-  static void validate();
+  void restore();
+  static std::optional<std::string> text(const std::string& name);
   static std::optional<Index> number(const char* name);
   void set(const std::string& name, const std::string& value);
   /// Leaves a value that the user has set.
@@ -30,8 +30,5 @@ class Environment {
 
 /// Creates the folder if need be, and tells whether files can be made in it.
 bool make_writable_folder(const std::string& path);
-
-/// Where StarPU may keep its measurements of the bus. It aborts on a folder that it cannot write.
-std::string calibration_folder();
 
 }  // namespace starla::core

@@ -69,6 +69,10 @@ void HostMemory::require_ram(double bytes, const std::string& purpose) const {
 }
 
 std::shared_ptr<std::byte> HostMemory::map_ram(Index bytes, bool pinned) {
+  if (!pinned && bytes < own_mapping) {
+    auto* small = static_cast<std::byte*>(std::memset(allocate(bytes, false), 0, bytes));
+    return {small, [this, bytes](std::byte* start) { release(start, bytes, false); }};
+  }
   auto* memory = static_cast<std::byte*>(map_anonymous(bytes));
   used_ += bytes;
   if (pinned) {

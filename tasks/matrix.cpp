@@ -16,7 +16,7 @@ constexpr Index alignment = 64;
 struct Slot {
   Position index;
   TileBuffer buffer;
-  int owner;
+  Placement placement;
   Index offset = 0;
 };
 
@@ -47,12 +47,13 @@ void require_sensible_tiles(Shape shape, Index tile_size, Index element_bytes) {
 
 std::vector<std::shared_ptr<Handle>> allocate_tiles(Shape shape, Index tile_size, Index element_bytes) {
   require_possible(shape, element_bytes);
+  const Shape tiles{ceil_div(shape.rows, tile_size), ceil_div(shape.cols, tile_size)};
   std::vector<TileRequest> requests;
   for (Index left = 0; left < shape.cols && shape.rows > 0; left += tile_size) {
     for (Index top = 0; top < shape.rows; top += tile_size) {
       const Position index{top / tile_size, left / tile_size};
       const Shape extent{std::min(tile_size, shape.rows - top), std::min(tile_size, shape.cols - left)};
-      requests.push_back({index, extent, element_bytes, runtime().ranks().owner_of(index.row, index.col)});
+      requests.push_back({index, extent, element_bytes, place(index, tiles)});
     }
   }
   return allocate_tiles(requests);
@@ -63,13 +64,13 @@ std::vector<std::shared_ptr<Handle>> allocate_tiles(const std::vector<TileReques
   const Ranks& ranks = runtime().ranks();
   std::vector<Slot> slots;
   slots.reserve(requests.size());
-  for (const auto& [index, shape, bytes, owner] : requests)
-    slots.push_back({index, {.shape = shape, .element_bytes = bytes}, owner});
+  for (const auto& [index, shape, bytes, placement] : requests)
+    slots.push_back({index, {.shape = shape, .element_bytes = bytes}, placement});
 
   // Factorisations use the trailing corner longest, so it gets the RAM.
   std::vector<Slot*> own;
   for (Slot& slot : slots) {
-    if (slot.owner == ranks.rank()) own.push_back(&slot);
+    if (slot.placement.rank == ranks.rank()) own.push_back(&slot);
   }
   std::stable_sort(own.begin(), own.end(), [](const Slot* a, const Slot* b) {
     return std::min(a->index.row, a->index.col) > std::min(b->index.row, b->index.col);
@@ -93,11 +94,11 @@ std::vector<std::shared_ptr<Handle>> allocate_tiles(const std::vector<TileReques
   std::vector<std::shared_ptr<Handle>> handles;
   for (Slot& slot : slots) {
     std::shared_ptr<std::byte> home;
-    if (slot.owner == ranks.rank()) {
+    if (slot.placement.rank == ranks.rank()) {
       home = slot.buffer.spilled ? scratch : ram;
       slot.buffer.data = home.get() + slot.offset;
     }
-    handles.push_back(std::make_shared<Handle>(slot.buffer, home, slot.owner, true));
+    handles.push_back(std::make_shared<Handle>(slot.buffer, home, slot.placement, true));
     starpu_data_set_coordinates(handles.back()->data(), 2, static_cast<int>(slot.index.row),
                                 static_cast<int>(slot.index.col));
   }

@@ -16,7 +16,7 @@ struct TileRequest {
   Position index;
   Shape shape;
   Index element_bytes;
-  int owner;
+  Placement placement;
 };
 
 /// Zeroed tiles, pinned where there is a GPU and on scratch beyond the host's budget.

@@ -9,6 +9,7 @@
 #include <cstdlib>
 
 #include "codelets/support/errors.hpp"
+#include "tasks/environment.hpp"
 #include "tasks/tile_interface.hpp"
 
 namespace starla::core {
@@ -48,6 +49,8 @@ Ranks::Ranks() {
   uses_mpi_ = started != 0 || rank_variable() != nullptr;
   if (!uses_mpi_) return;
   if (started == 0) {
+    Environment environment;
+    environment.set_default("OMPI_MCA_mpi_yield_when_idle", "1");  // the polling thread has no core of its own
     int provided = 0;
     MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &provided);
     std::atexit([] { MPI_Finalize(); });  // MPI starts once, but a program may start several runtimes
@@ -59,16 +62,9 @@ Ranks::Ranks() {
   MPI_Comm_rank(node, &rank_on_node_);
   MPI_Comm_size(node, &count_on_node_);
   MPI_Comm_free(&node);
-  for (int rows = 1; rows * rows <= count_; ++rows) {
-    if (count_ % rows == 0) grid_rows_ = count_ / rows;
-  }
 #else
   if (launcher_rank() > 0) throw ResourceError("this build has no MPI, so it runs as one process only");
 #endif
-}
-
-int Ranks::owner_of(Index tile_row, Index tile_col) const {
-  return static_cast<int>(tile_row % grid_rows_ + tile_col % (count_ / grid_rows_) * grid_rows_);
 }
 
 int Ranks::start_starpu(starpu_conf& conf) const {
@@ -78,8 +74,7 @@ int Ranks::start_starpu(starpu_conf& conf) const {
     if (status != 0) return status;
     starpu_mpi_interface_datatype_node_register(tile_interface().interfaceid, tile_datatype,
                                                 [](MPI_Datatype* type) { MPI_Type_free(type); });
-    static const int policy = starpu_mpi_node_selection_register_policy(choose_rank);
-    return starpu_mpi_node_selection_set_current_policy(policy);
+    return starpu_mpi_node_selection_set_current_policy(starpu_mpi_node_selection_register_policy(choose_rank));
   }
 #endif
   return starpu_init(&conf);

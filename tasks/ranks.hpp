@@ -25,8 +25,6 @@ class Ranks {
   int rank_on_node() const { return rank_on_node_; }
   int count_on_node() const { return count_on_node_; }
   bool uses_mpi() const { return uses_mpi_; }
-  /// Deals tiles out 2-D block-cyclically.
-  int owner_of(Index tile_row, Index tile_col) const;
 
   /// Returns StarPU's status.
   int start_starpu(starpu_conf& conf) const;
@@ -52,7 +50,7 @@ class Ranks {
   void gather_bytes(const void* own, std::size_t bytes, void* all);
 
   bool uses_mpi_ = false;
-  int rank_ = 0, count_ = 1, rank_on_node_ = 0, count_on_node_ = 1, grid_rows_ = 1;
+  int rank_ = 0, count_ = 1, rank_on_node_ = 0, count_on_node_ = 1;
   Index next_tag_ = 0;
 };
 

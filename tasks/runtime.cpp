@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "codelets/support/errors.hpp"
+#include "codelets/support/openblas.hpp"
 
 namespace starla::core {
 namespace {
@@ -49,20 +50,23 @@ Failure describe(const std::exception_ptr& exception) {
 
 Runtime::Awake::Awake(Runtime& runtime) : runtime_(runtime) {
   runtime_.caller_.lock();
-  if (runtime_.awake_++ == 0) starpu_resume();
+  if (runtime_.awake_++ > 0) return;
+  runtime_.blas_threads_before_ = openblas::set_threads(1);
+  starpu_resume();
 }
 
 Runtime::Awake::~Awake() {
   if (--runtime_.awake_ == 0) {
     runtime_.drain();
     starpu_pause();
+    openblas::set_threads(runtime_.blas_threads_before_);
   }
   runtime_.caller_.unlock();
 }
 
 void Runtime::drain() {
-  // Beside a GPU this thread has a core, and waking it from sleep would take longer than many a graph.
-  const auto patience = std::chrono::steady_clock::now() + std::chrono::milliseconds(capacity().gpus > 0 ? 4 : 0);
+  // Waking this thread from sleep would take longer than many a graph. Beside a GPU it has a core to wait on.
+  const auto patience = std::chrono::steady_clock::now() + std::chrono::microseconds(capacity().gpus > 0 ? 4000 : 300);
   while (std::chrono::steady_clock::now() < patience && starpu_task_nsubmitted() > 0) std::this_thread::yield();
   ranks_.wait_for_tasks();
   std::unique_lock lock(mutex_);
@@ -70,14 +74,21 @@ void Runtime::drain() {
   lock.unlock();
   ranks_.wait_for_tasks();  // those that the moves held back
   // A waiting task takes about 3 KiB, and they may have a twentieth of the host's budget.
-  const Index affordable = std::clamp<Index>(capacity().host_memory >> 16, 256, default_task_window);
+  Index affordable = std::clamp<Index>(capacity().host_memory >> 16, 256, default_task_window);
+  // Across ranks, it also holds a buffer for each tile that it is to receive.
+  if (ranks_.count() > 1) affordable = std::min<Index>(affordable, 128 + 48 * Index{starpu_worker_get_count()});
   task_window_ = Environment::number("STARPU_LIMIT_MAX_SUBMITTED_TASKS").value_or(affordable);
   eviction_window_ = std::numeric_limits<Index>::max();
 }
 
 void Runtime::wait() {
   drain();
+  guard([&] { throw_if_interrupted(); });
   throw_first_failure();
+}
+
+void Runtime::throw_if_interrupted() const {
+  if (interrupted_) throw std::runtime_error("the run was interrupted");
 }
 
 void Runtime::throw_first_failure() {
@@ -104,10 +115,12 @@ Measurement Runtime::measure(double flops, const std::function<void()>& graph) {
   c.expected_flops = flops / ranks_.count();
   for (auto& [node, memory] : gpu_memory_) memory.take_peak();
 
+  if (recording_) mark_trace(graph_begins);
   const auto start = std::chrono::steady_clock::now();
   graph();
   wait();
   const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
+  if (recording_) mark_trace(graph_ends);
   c.expected_flops = 0;
 
   Measurement own{elapsed.count(), c.cpu_tasks, c.cuda_tasks, c.bytes_to_gpu, c.bytes_from_gpu};

@@ -8,12 +8,14 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <span>
 
 #include "tasks/environment.hpp"
 #include "tasks/gpu_memory.hpp"
 #include "tasks/host_memory.hpp"
 #include "tasks/machine.hpp"
 #include "tasks/ranks.hpp"
+#include "tasks/trace.hpp"
 
 namespace starla::core {
 
@@ -35,7 +37,8 @@ class Runtime {
   Runtime& operator=(const Runtime&) = delete;
   ~Runtime();
 
-  /// Idle workers spin, so they run only while one of these exists. It also keeps other threads out.
+  /// Idle workers spin, so they run only while one of these exists. It also keeps other threads out, and the BLAS
+  /// to one thread.
   class Awake {
    public:
     explicit Awake(Runtime& runtime);
@@ -65,6 +68,9 @@ class Runtime {
   }
   /// Keeps the exception in flight for wait().
   void record_failure() noexcept;
+  /// While this is set, every task and every wait() fails. Any thread may call it.
+  void set_interrupted(bool interrupted) { interrupted_ = interrupted; }
+  void throw_if_interrupted() const;
 
   /// The streams start with workspaces that are enough for vectors. This gives them those that the budget plans for.
   void use_full_workspaces() { grow_workspaces(full_workspace_); }
@@ -85,6 +91,8 @@ class Runtime {
   HostMemory& host_memory() { return *host_memory_; }
   GpuMemory& gpu_memory(unsigned node) { return gpu_memory_.at(node); }
   const std::vector<unsigned>& gpu_nodes() const { return gpu_nodes_; }
+  /// A bit for each CPU worker, and for each worker of one GPU.
+  std::span<std::uint32_t> workers_beside(Index gpu) { return worker_masks_[gpu]; }
   Gpu& gpu_of_this_worker();
   double cpu_rate() const { return cpu_rate_; }
   void wait_for_task_window() const;
@@ -107,7 +115,7 @@ class Runtime {
   Environment environment_;
   Ranks ranks_;
   Machine machine_;
-  std::string trace_folder_;
+  std::optional<Recording> recording_;
   bool started_ = false;
   int blas_threads_before_ = 0;
   double cpu_rate_ = 0;
@@ -115,6 +123,7 @@ class Runtime {
   std::optional<HostMemory> host_memory_;
   std::map<unsigned, GpuMemory> gpu_memory_;
   std::vector<unsigned> gpu_nodes_;
+  std::vector<std::vector<std::uint32_t>> worker_masks_;
   std::vector<std::shared_ptr<Gpu>> gpu_of_worker_;
   Index workspace_ = 0, full_workspace_ = 0;  ///< of a stream
   Counters counters_;
@@ -125,7 +134,7 @@ class Runtime {
   std::mutex mutex_;
   std::condition_variable move_ended_;
   Index moves_ = 0, evicting_bytes_ = 0, eviction_window_ = 0, task_window_ = 0;
-  std::atomic<bool> failed_ = false;
+  std::atomic<bool> failed_ = false, interrupted_ = false;
   std::exception_ptr failure_;
 };
 

@@ -1,15 +1,19 @@
 // Starts and stops the runtime.
 #include <fmt/format.h>
+#include <sched.h>
 #include <starpu.h>
 
 #include <algorithm>
+#include <set>
+#include <sstream>
 
 #include "codelets/support/errors.hpp"
 #include "codelets/support/gpu_driver.hpp"
 #include "codelets/support/openblas.hpp"
+#include "tasks/calibration.hpp"
 #include "tasks/room.hpp"
 #include "tasks/runtime.hpp"
-#include "tasks/trace.hpp"
+#include "tasks/variables.hpp"
 
 namespace starla::core {
 namespace {
@@ -23,14 +27,32 @@ std::optional<Index> chosen(std::optional<Index> setting, const char* variable, 
   return value ? std::optional(*value * unit) : std::nullopt;
 }
 
+/// How many GPUs the user's own list names, if there is one.
+std::optional<Index> count_listed_gpus(Index present) {
+  auto list = Environment::text("STARPU_WORKERS_CUDAID");
+  if (!list || present == 0) return std::nullopt;
+  std::ranges::replace(*list, ',', ' ');
+  std::istringstream words(*list);
+  std::set<double> devices;
+  for (double device = 0; words >> device;) {
+    if (device >= static_cast<double>(present) || !devices.insert(device).second) {
+      throw std::invalid_argument(
+          fmt::format("STARPU_WORKERS_CUDAID={} must name different GPUs from 0 to {}", *list, present - 1));
+    }
+  }
+  return std::ssize(devices);
+}
+
 /// Ranks on one node take their own GPUs where there are enough, and share them otherwise.
 Index choose_gpus(const Settings& settings, const Ranks& ranks, Environment& environment) {
   const Index present = settings.gpus == 0 ? 0 : std::min<Index>(std::ssize(gpu_driver::devices()), STARPU_MAXCUDADEVS);
-  if (settings.gpus && *settings.gpus > present) {
-    throw ResourceError(fmt::format("{} GPUs were asked for, and {} can be used", *settings.gpus, present));
+  const std::optional<Index> listed = count_listed_gpus(present);
+  const Index usable = listed.value_or(present);
+  if (settings.gpus && *settings.gpus > usable) {
+    throw ResourceError(fmt::format("{} GPUs were asked for, and {} can be used", *settings.gpus, usable));
   }
-  const Index share = std::max<Index>(present / ranks.count_on_node(), 1);
-  const Index gpus = std::min(chosen(settings.gpus, "STARPU_NCUDA").value_or(share), present);
+  const Index share = listed.value_or(std::max<Index>(present / ranks.count_on_node(), 1));
+  const Index gpus = std::min(chosen(settings.gpus, "STARPU_NCUDA").value_or(share), usable);
   environment.set("STARPU_NCUDA", std::to_string(gpus));
   if (gpus > 0 && ranks.count_on_node() > 1) {
     std::vector<Index> devices(gpus);
@@ -64,10 +86,27 @@ void set_starpu_defaults(Environment& environment, bool with_gpus) {
   // Graphs say when a tile should go home; StarPU's guesses would only load the bus.
   environment.set_default("STARPU_MINIMUM_CLEAN_BUFFERS", "0");
   environment.set_default("STARPU_TARGET_CLEAN_BUFFERS", "0");
-  environment.set("STARPU_PERF_MODEL_DIR", calibration_folder());
-  if (with_gpus && Environment::number("STARPU_NWORKER_PER_CUDA") == 0) {
-    throw std::invalid_argument("STARPU_NWORKER_PER_CUDA=0 leaves the GPUs without a worker");
+  prepare_calibration(environment);
+  const Index streams = *Environment::number("STARPU_NWORKER_PER_CUDA");
+  if (with_gpus && (streams < 1 || streams > 16))
+    throw std::invalid_argument(fmt::format("STARPU_NWORKER_PER_CUDA={} is not a whole number from 1 to 16", streams));
+}
+
+[[maybe_unused]] std::vector<std::uint32_t> workers_of_host_and(unsigned node) {
+  std::vector<std::uint32_t> mask(starpu_worker_get_count() / 32 + 1);
+  for (int worker = 0; worker < static_cast<int>(starpu_worker_get_count()); ++worker) {
+    if (starpu_worker_get_type(worker) == STARPU_CPU_WORKER || starpu_worker_get_memory_node(worker) == node)
+      mask[worker / 32] |= 1U << worker % 32;
   }
+  return mask;
+}
+
+/// Idle CPU workers spin. They must give way where the threads that submit tasks or pass messages have no core.
+void let_idle_workers_yield(bool wanted) {
+  static std::atomic<bool> yields;
+  yields = wanted;
+  [[maybe_unused]] static const int hook =
+      starpu_idle_hook_register([](void*) { return !yields || sched_yield() == 0 ? 1U : 0U; }, nullptr);
 }
 
 template <class F> void on_each_gpu_worker(F work) {
@@ -79,7 +118,7 @@ template <class F> void on_each_gpu_worker(F work) {
 
 Runtime& runtime() { return *current; }
 
-Runtime::Runtime(const Settings& settings) : trace_folder_(settings.trace) {
+Runtime::Runtime(const Settings& settings) {
   if (Runtime* none = nullptr; !current.compare_exchange_strong(none, this)) {
     throw std::invalid_argument("a runtime is running already; it lasts as long as any of its matrices");
   }
@@ -98,7 +137,7 @@ Runtime::~Runtime() {
 }
 
 void Runtime::prepare(const Settings& settings) {
-  Environment::validate();
+  validate_variables();
   Capacity& capacity = machine_.capacity;
   machine_.topology = read_topology();
   capacity.gpus = choose_gpus(settings, ranks_, environment_);
@@ -109,9 +148,8 @@ void Runtime::prepare(const Settings& settings) {
       std::min(available, chosen(settings.host_memory, "STARPU_LIMIT_CPU_MEM", 1 << 20).value_or(available));
   host_memory_.emplace(capacity.host_memory, settings.scratch);
   set_starpu_defaults(environment_, capacity.gpus > 0);
-  if (!trace_folder_.empty()) start_trace(trace_folder_, environment_);
+  if (!settings.trace.empty()) recording_.emplace(settings.trace, ranks_.rank(), environment_);
 
-  blas_threads_before_ = openblas::set_threads(1);
   if (capacity.cpus > 0) {
     cpu_rate_ = openblas::measure_rate();
     if (const auto warning = openblas::kernel_warning()) machine_.warnings.push_back(*warning);
@@ -128,12 +166,14 @@ void Runtime::start(const Settings& settings) {
     throw ResourceError(fmt::format("StarPU did not start: {}", std::strerror(-status)));
   }
   started_ = true;
+  let_idle_workers_yield(capacity().gpus == 0 || ranks_.count() > 1);
   machine_.capacity.cpus = starpu_cpu_worker_get_count();
   machine_.scheduler = starpu_sched_ctx_get_sched_policy(0)->policy_name;
   machine_.starpu_version = fmt::format("{}.{}.{}", STARPU_MAJOR_VERSION, STARPU_MINOR_VERSION, STARPU_RELEASE_VERSION);
   guard([&] { start_gpus(settings); });
   wait();
   agree_on_capacity();
+  if (!recording_) environment_.restore();  // StarPU reads the trace's variables again when it stops
 }
 
 void Runtime::start_gpus([[maybe_unused]] const Settings& settings) {
@@ -161,6 +201,7 @@ void Runtime::start_gpus([[maybe_unused]] const Settings& settings) {
   const Index for_tiles = std::max<Index>(capacity.gpu_tile_memory(), 0);
   for (const unsigned node : gpu_nodes_) gpu_memory_.try_emplace(node, starpu_memory_node_get_devid(node), for_tiles);
 
+  for (const unsigned node : gpu_nodes_) worker_masks_.push_back(workers_of_host_and(node));
   gpu_of_worker_.resize(starpu_worker_get_count());
   on_each_gpu_worker([&](int worker) {
     guard([&] {
@@ -205,9 +246,11 @@ void Runtime::stop() noexcept {
     if (!gpu_of_worker_.empty()) on_each_gpu_worker([&](int worker) { gpu_of_worker_[worker].reset(); });
     ranks_.stop_starpu();
     gpu_memory_.clear();
-    if (!trace_folder_.empty() && ranks_.rank() == 0) finish_trace(trace_folder_, ranks_.count());
+    if (recording_) {
+      if (ranks_.rank() == 0) recording_->convert(ranks_.count());
+      ranks_.gather(std::vector{0});  // the other ranks keep their records until then
+    }
   }
-  if (blas_threads_before_ > 0) openblas::set_threads(blas_threads_before_);
   current = nullptr;
 }
 

@@ -34,13 +34,19 @@ struct Job {
 
 void run_on_cpu(void** buffers, void* argument) {
   const Job& job = *static_cast<Job*>(argument);
-  runtime().guard([&] { job.body->cpu(buffers); });
+  runtime().guard([&] {
+    runtime().throw_if_interrupted();
+    job.body->cpu(buffers);
+  });
   for (std::size_t k = 0; k < job.operands; ++k) static_cast<TileBuffer*>(buffers[k])->page_out();
   ++runtime().counters().cpu_tasks;
 }
 
 [[maybe_unused]] void run_on_gpu(void** buffers, void* argument) {
-  runtime().guard([&] { static_cast<Job*>(argument)->body->cuda(runtime().gpu_of_this_worker(), buffers); });
+  runtime().guard([&] {
+    runtime().throw_if_interrupted();
+    static_cast<Job*>(argument)->body->cuda(runtime().gpu_of_this_worker(), buffers);
+  });
   ++runtime().counters().cuda_tasks;
 }
 
@@ -69,6 +75,7 @@ starpu_codelet* codelet_named(const char* name, bool has_cuda) {
     model.arch_cost_function = microseconds;
     model.symbol = name;
     codelet.name = name;
+    codelet.color = task_colour(name);
     codelet.model = &model;
     codelet.nbuffers = STARPU_VARIABLE_NBUFFERS;
     codelet.cpu_funcs[0] = run_on_cpu;
@@ -99,6 +106,30 @@ Load load_of(Cost cost, std::span<const Operand> operands) {
   return load;
 }
 
+/// That of the largest operand, so that the least data moves. Among equals, a written one counts.
+int home_gpu(std::span<const Operand> operands) {
+  const auto weight = [](const Operand& operand) {
+    return std::pair(operand.shape.size() * operand.handle->layout().element_bytes, operand.access != Access::read);
+  };
+  return std::ranges::max_element(operands, {}, weight)->handle->gpu();
+}
+
+/// The other schedulers hang or abort on a task that only some of the GPUs may run.
+bool honours_worker_lists(const std::string& scheduler) {
+  return scheduler.starts_with("dm") || scheduler == "eager" || scheduler == "prio" || scheduler == "lws" ||
+         scheduler == "ws";
+}
+
+void choose_gpu(starpu_task& task, const Cost& cost, std::span<const Operand> operands) {
+  if (cost.gpu) {
+    task.execute_on_a_specific_worker = 1;
+    while (starpu_worker_get_memory_node(task.workerid) != runtime().gpu_nodes()[*cost.gpu]) ++task.workerid;
+  } else if (const int gpu = home_gpu(operands); gpu >= 0 && honours_worker_lists(runtime().machine().scheduler)) {
+    task.workerids = runtime().workers_beside(gpu).data();
+    task.workerids_len = runtime().workers_beside(gpu).size();
+  }
+}
+
 }  // namespace
 
 void submit(const char* name, Priority priority, Cost cost, std::span<const Operand> operands,
@@ -117,6 +148,7 @@ void submit(const char* name, Priority priority, Cost cost, std::span<const Oper
   if (!body->has_cuda() && capacity.cpus > 0) task->where = STARPU_CPU;
   task->flops = cost.flops;
   if (cost.workers != Workers::any) task->where = cost.workers == Workers::cpus ? STARPU_CPU : STARPU_CUDA;
+  if (runtime().gpu_nodes().size() > 1) choose_gpu(*task, cost, operands);
   constexpr Index most = std::numeric_limits<int>::max() / 2;
   task->priority = static_cast<int>(std::clamp(priority.value, -most, most));
   for (const Operand& operand : operands) {

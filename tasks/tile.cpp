@@ -30,10 +30,10 @@ void start_move(Move move, starpu_data_access_mode mode) {
 
 }  // namespace
 
-Handle::Handle(TileBuffer buffer, std::shared_ptr<std::byte> home, int owner, bool has_value)
-    : layout_(buffer), home_(std::move(home)), owner_(owner), has_value_(has_value) {
+Handle::Handle(TileBuffer buffer, std::shared_ptr<std::byte> home, Placement placement, bool has_value)
+    : layout_(buffer), home_(std::move(home)), placement_(placement), has_value_(has_value) {
   starpu_data_register(&data_, home_ ? STARPU_MAIN_RAM : -1, &layout_, &tile_interface());
-  runtime().ranks().register_data(data_, owner_);
+  runtime().ranks().register_data(data_, owner());
 }
 
 Handle::~Handle() {
@@ -43,7 +43,7 @@ Handle::~Handle() {
     starpu_data_unregister_submit(data_);
 }
 
-bool Handle::is_local() const { return owner_ == runtime().ranks().rank(); }
+bool Handle::is_local() const { return owner() == runtime().ranks().rank(); }
 
 void Handle::access(int mode, const std::function<void(void*)>& use) const {
   starpu_data_acquire(data_, static_cast<starpu_data_access_mode>(mode));
@@ -73,8 +73,8 @@ void Handle::write(const std::function<void(void*)>& use) {
 
 void Handle::prefetch(Index priority) const {
   const std::vector<unsigned>& nodes = runtime().gpu_nodes();
-  if (is_local() && nodes.size() == 1)
-    starpu_data_prefetch_on_node_prio(data_, nodes.front(), 1, static_cast<int>(priority));
+  if (is_local() && !nodes.empty())
+    starpu_data_prefetch_on_node_prio(data_, nodes[std::max(gpu(), 0)], 1, static_cast<int>(priority));
 }
 
 void Handle::send_home() const {
@@ -87,9 +87,14 @@ void Handle::evict() const {
   if (is_local() && has_value_) start_move({data_, STARPU_MAIN_RAM, layout_.bytes()}, STARPU_RW);
 }
 
-void Handle::move_to_gpu(Index index) const {
+void Handle::demote() const {
+  drop_remote_copies();
+  if (is_local() && has_value_) starpu_data_wont_use(data_);
+}
+
+void Handle::move_to_gpu() const {
   const std::vector<unsigned>& nodes = runtime().gpu_nodes();
-  if (is_local() && !nodes.empty()) start_move({data_, static_cast<int>(nodes[index % nodes.size()]), 0}, STARPU_RW);
+  if (is_local() && !nodes.empty()) start_move({data_, static_cast<int>(nodes[std::max(gpu(), 0)]), 0}, STARPU_RW);
 }
 
 void Handle::drop_remote_copies() const { runtime().ranks().drop_remote_copies(data_); }

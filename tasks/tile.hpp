@@ -5,6 +5,7 @@
 #include <memory>
 #include <utility>
 
+#include "tasks/placement.hpp"
 #include "tasks/ranks.hpp"
 #include "tasks/tile_interface.hpp"
 
@@ -17,14 +18,15 @@ class Handle {
  public:
   /// With `buffer.data`, which `home` keeps alive, the owner holds the tile there. Without, it is a
   /// temporary: it takes memory only where and while tasks use it.
-  Handle(TileBuffer buffer, std::shared_ptr<std::byte> home, int owner, bool has_value);
+  Handle(TileBuffer buffer, std::shared_ptr<std::byte> home, Placement placement, bool has_value);
   Handle(const Handle&) = delete;
   Handle& operator=(const Handle&) = delete;
   ~Handle();
 
   DataHandle data() const { return data_; }
   const TileBuffer& layout() const { return layout_; }
-  int owner() const { return owner_; }
+  int owner() const { return placement_.rank; }
+  int gpu() const { return placement_.gpu; }
   bool is_local() const;
   /// Notes that a task writes the tile, and tells whether it had a value before.
   bool overwrite() { return std::exchange(has_value_, true); }
@@ -39,7 +41,8 @@ class Handle {
   void prefetch(Index priority) const;
   void send_home() const;
   void evict() const;
-  void move_to_gpu(Index index) const;
+  void demote() const;
+  void move_to_gpu() const;
   void drop_remote_copies() const;
   void discard();
 
@@ -49,7 +52,7 @@ class Handle {
   DataHandle data_ = nullptr;
   TileBuffer layout_;
   std::shared_ptr<std::byte> home_;
-  int owner_;
+  Placement placement_;
   bool has_value_;
 };
 
@@ -60,7 +63,8 @@ template <class T> class Tile {
   explicit Tile(std::shared_ptr<Handle> handle) : handle_(std::move(handle)), shape_(handle_->layout().shape) {}
   /// A temporary, undefined until a task writes it. It lasts until its last task has run.
   Tile(Shape shape, int owner)
-      : Tile(std::make_shared<Handle>(TileBuffer{.shape = shape, .element_bytes = sizeof(T)}, nullptr, owner, false)) {}
+      : Tile(std::make_shared<Handle>(TileBuffer{.shape = shape, .element_bytes = sizeof(T)}, nullptr, Placement{owner},
+                                      false)) {}
 
   Shape shape() const { return shape_; }
   Position origin() const { return origin_; }
@@ -89,10 +93,12 @@ template <class T> class Tile {
     handle_->write([&](void* data) { use(view(data)); });
   }
 
-  /// Starts the transfer to the GPU before a task asks for it. With several GPUs it is left to the scheduler.
+  /// Starts the transfer to its GPU before a task asks for it.
   void prefetch(Index priority) const { handle_->prefetch(priority); }
   /// Not needed soon: other ranks drop their copies.
   void retire() const { handle_->drop_remote_copies(); }
+  /// Also writes the tile back to the host, and makes it the first to go when a GPU needs room.
+  void demote() const { handle_->demote(); }
   /// Also writes the tile back to the host and frees its GPU memory. It waits for the eviction window.
   void evict() const { handle_->evict(); }
   /// The value is not needed again: every copy is dropped, and none written back.

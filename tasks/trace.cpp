@@ -2,8 +2,12 @@
 
 #include <fmt/format.h>
 #include <starpu.h>
+#include <unistd.h>
 
+#include <cmath>
 #include <cstdlib>
+#include <list>
+#include <utility>
 #include <vector>
 
 namespace starla::core {
@@ -16,37 +20,66 @@ bool can_trace() {
 #endif
 }
 
-void start_trace(const std::string& folder, Environment& environment) {
+unsigned task_colour(std::string_view name) {
+  // The kernels that meet in the large graphs get colours that are far apart. Red is StarPU's, for idle workers.
+  static const std::map<std::string_view, unsigned> chosen = {
+      {"generate", 0xc9c19a}, {"survey", 0x9fc7b0},      {"gemm", 0x3b7dd8},          {"herk", 0x35b8c9},
+      {"trsm", 0xf2a61d},     {"potrf", 0xb03ac2},       {"trmm", 0x4caf50},          {"trtri", 0xe57fb0},
+      {"lauum", 0x8d6340},    {"copy", 0xa5b1bd},        {"panel_qr", 0xe8731a},      {"narrow_band", 0x7e57c2},
+      {"chase", 0x2e8b57},    {"bisect", 0xd4c21e},      {"widening_gemm", 0x27519c}, {"sparse_product", 0x1f9e89},
+      {"project", 0xc98a3b},  {"tall_product", 0x6aa9f0}};
+  if (const auto found = chosen.find(name); found != chosen.end()) return found->second;
+  unsigned hash = 2166136261;
+  for (const char c : name) hash = (hash ^ static_cast<unsigned char>(c)) * 16777619;
+  unsigned colour = 0;
+  for (const double third : {0, 1, 2}) {
+    const double turn = (hash >> 8) % 360 / 360.0 + third / 3;
+    colour = colour << 8 | static_cast<unsigned>(120 + 20 * (hash % 4) + 70 * std::cos(2 * M_PI * turn));
+  }
+  return colour;
+}
+
+void mark_trace(const char* event) { starpu_fxt_trace_user_event_string(event); }
+
+Recording::Recording(std::string folder, int rank, Environment& environment)
+    : folder_(std::move(folder)), record_(record_of(rank)) {
   if (!can_trace()) throw std::invalid_argument("this StarPU was built without FxT, so it cannot record a trace");
-  if (!make_writable_folder(folder))
-    throw std::invalid_argument(fmt::format("cannot write to the trace folder {}", folder));
+  if (folder_.size() > 900) throw std::invalid_argument("the name of the trace folder is longer than 900 characters");
+  if (!make_writable_folder(folder_))
+    throw std::invalid_argument(fmt::format("cannot write to the trace folder {}", folder_));
   environment.set("STARPU_FXT_TRACE", "1");
-  environment.set("STARPU_FXT_PREFIX", folder);
-  environment.set("STARPU_FXT_SUFFIX", "events");
+  environment.set("STARPU_FXT_PREFIX", folder_);
+  environment.set("STARPU_FXT_SUFFIX", ".events");
   environment.set("STARPU_GENERATE_TRACE", "0");  // it cannot merge ranks
 }
 
-void finish_trace([[maybe_unused]] const std::string& folder, [[maybe_unused]] int ranks) {
+std::string Recording::record_of(int rank) const { return fmt::format("{}/.events_{}", folder_, rank); }
+
+void Recording::convert([[maybe_unused]] int ranks) const {
 #ifdef STARPU_USE_FXT
-  std::vector<std::string> records(std::min(ranks, STARPU_FXT_MAX_FILES));
   starpu_fxt_options options{};
   starpu_fxt_options_init(&options);
-  for (std::string& record : records) {
-    record = fmt::format("{}/events_{}", folder, options.ninputfiles);
-    options.filenames[options.ninputfiles++] = record.data();
+  std::list<std::string> records;
+  for (int rank = 0; rank < std::min(ranks, STARPU_FXT_MAX_FILES); ++rank) {
+    if (access(record_of(rank).c_str(), R_OK) == 0)  // another node may not share the folder
+      options.filenames[options.ninputfiles++] = records.emplace_back(record_of(rank)).data();
   }
   for (char** unwanted :
        {&options.comms_path, &options.data_path, &options.papi_path, &options.anim_path, &options.states_path,
         &options.distrib_time_path, &options.activity_path, &options.sched_tasks_path}) {
-    std::free(*unwanted);
-    *unwanted = nullptr;
+    std::free(std::exchange(*unwanted, nullptr));
   }
-  std::string destination = folder;
-  options.dir = destination.data();
+  std::map<std::string, Leftover> parts;
+  for (char** name : {&options.out_paje_path, &options.dag_path, &options.tasks_path}) {
+    const auto part =
+        parts.try_emplace(fmt::format("{}/{}", folder_, *name), fmt::format("{}/.{}.part", folder_, *name));
+    std::free(std::exchange(*name, strdup(part.first->second.path().c_str())));
+  }
   options.no_acquire = 1;
-  starpu_fxt_generate_trace(&options);
+  options.use_task_color = 1;
+  if (!records.empty()) starpu_fxt_generate_trace(&options);
   starpu_fxt_options_shutdown(&options);
-  for (const std::string& record : records) std::remove(record.c_str());
+  for (const auto& [path, part] : parts) std::rename(part.path().c_str(), path.c_str());
 #endif
 }
 

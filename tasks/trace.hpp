@@ -2,15 +2,36 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 
 #include "tasks/environment.hpp"
+#include "tasks/leftover.hpp"
 
 namespace starla::core {
 
 bool can_trace();
-/// Called before StarPU starts.
-void start_trace(const std::string& folder, Environment& environment);
-/// Merges the ranks' records into paje.trace, dag.dot and tasks.rec, after StarPU has stopped.
-void finish_trace(const std::string& folder, int ranks);
+
+/// As 0xRRGGBB. It follows from the name alone, so it is the same in every trace.
+unsigned task_colour(std::string_view name);
+
+/// Events that bracket each timed graph.
+constexpr auto graph_begins = "graph_begins";
+constexpr auto graph_ends = "graph_ends";
+void mark_trace(const char* event);
+
+/// It starts before StarPU does.
+class Recording {
+ public:
+  Recording(std::string folder, int rank, Environment& environment);
+
+  /// Merges the ranks' records into paje.trace, dag.dot and tasks.rec, after StarPU has stopped.
+  void convert(int ranks) const;
+
+ private:
+  std::string record_of(int rank) const;
+
+  std::string folder_;
+  Leftover record_;
+};
 
 }  // namespace starla::core

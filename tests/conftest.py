@@ -1,12 +1,25 @@
+import contextlib
+import functools
 import json
 import os
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 BIN = Path(os.environ.get("STARLA_BIN", Path(__file__).parents[1] / "build" / "bin"))
+PACKAGES = BIN.parent / "python"
+sys.path.insert(0, str(PACKAGES))
+# Open MPI's search for networks and OpenBLAS's threads would take longer than most runs.
+QUICK_START = {"OMPI_MCA_pml": "ob1", "OPENBLAS_NUM_THREADS": "1"}
+
+
+@functools.cache
+def has_mpi():
+    info = subprocess.run([BIN / "starla", "info", "--json"], capture_output=True, check=True)
+    return shutil.which("mpirun") is not None and json.loads(info.stdout)["features"]["mpi"]
 
 
 class Starla:
@@ -16,22 +29,32 @@ class Starla:
         self.folder = folder
         self.program = BIN / "starla"
 
-    def run(self, *words, ranks=None, env=None, program="starla", **options):
+    @contextlib.contextmanager
+    def start(self, *words, ranks=None, env=None, program="starla", wrapper=(), **options):
         launcher = []
         if ranks:
-            if not shutil.which("mpirun") or not self("info")["features"]["mpi"]:
+            if not has_mpi():
                 pytest.skip("needs MPI")
             launcher = ["mpirun", "--quiet", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "-n", ranks]
-        return subprocess.run(
-            [str(word) for word in [*launcher, BIN / program, *words]],
+        process = subprocess.Popen(
+            [str(word) for word in [*launcher, *wrapper, BIN / program, *words]],
             cwd=self.folder,
-            env={**os.environ, **(env or {})},
-            capture_output=True,
+            env={**os.environ, **QUICK_START, **(env or {})},
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
             text=True,
-            timeout=300,
-            check=False,
             **options,
         )
+        with process:
+            try:
+                yield process
+            finally:
+                process.terminate()
+
+    def run(self, *words, **options):
+        with self.start(*words, **options) as process:
+            out, err = process.communicate(timeout=300)
+        return subprocess.CompletedProcess(process.args, process.returncode, out, err)
 
     def __call__(self, *words, **options):
         """The JSON of a run that must succeed."""
@@ -84,3 +107,46 @@ def data():
 def reference(data):
     header, *rows = (line.split("\t") for line in (data / "reference.tsv").read_text().splitlines())
     return {row[0]: dict(zip(header, row)) for row in rows}
+
+
+@pytest.fixture
+def package():
+    """The Python package, in this process."""
+    return pytest.importorskip("starla._core") and sys.modules["starla"]
+
+
+@pytest.fixture
+def script(starla, package):
+    """Runs Python code that must succeed in a process of its own, and gives what it prints."""
+
+    def run(code, env=None, **options):
+        done = starla.run(
+            "-c", code, program=sys.executable, env={"PYTHONPATH": str(PACKAGES), **(env or {})}, **options
+        )
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    return run
+
+
+@pytest.fixture(
+    params=[
+        "cholesky gen:spd:600",
+        "inverse gen:spd:600",
+        "solve gen:normal:400x300 gen:normal:400x3",
+        "solve gen:spd:400 gen:normal:400x2 --method cg",
+        "logdet gen:spd:600",
+        "svd gen:normal:500x400",
+        "svd gen:normal:400x300 --vectors",
+        "svd gen:spectrum:500x400:cond=1e9 --rank 4",
+        "gemm gen:normal:500x400 gen:normal:500x300 --adjoint-a",
+        "arnoldi gen:normal:400x400 --steps 8",
+        "eig gen:minij:400 --count 2",
+        "trace gen:spd:400 --method hutchinson",
+        "diag gen:spd:400 --method xdiag --probes 64",
+        "partition gen:grid:40x30 --parts 3",
+    ]
+)
+def any_command(request):
+    """The words of a small checked run of each command and main method."""
+    return [*request.param.split(), "--tile", 100, "--check"]

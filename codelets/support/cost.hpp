@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "codelets/support/scalar.hpp"
 
 namespace starla::core {
@@ -12,6 +14,7 @@ struct Cost {
   int precision = 64;   ///< bits of their operands
   double launches = 1;  ///< GPU kernels that follow each other
   Workers workers = Workers::any;
+  std::optional<int> gpu = {};  ///< the only one that can run it, among those in use
 };
 
 /// The cost of `multiply_adds` operations on T.

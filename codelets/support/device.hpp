@@ -17,6 +17,7 @@ struct Cpu {};
 
 struct GpuProperties {
   std::string name;
+  int device = 0;  ///< CUDA's number for it
   Index memory = 0;
   int multiprocessors = 0;
   int shared_bytes = 0;  ///< the most for one block

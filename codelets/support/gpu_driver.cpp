@@ -45,6 +45,7 @@ GpuProperties describe(int device) {
   const double slowdown64 = attribute(cudaDevAttrSingleToDoublePrecisionPerfRatio);
   const bool tensor64 = card.major >= 8 && slowdown64 <= 2;
   return {.name = card.name,
+          .device = device,
           .memory = static_cast<Index>(card.totalGlobalMem),
           .multiprocessors = card.multiProcessorCount,
           .shared_bytes = static_cast<int>(card.sharedMemPerBlockOptin),
@@ -73,6 +74,11 @@ Index free_memory(int device) {
   return static_cast<Index>(free);
 }
 
+void synchronise(int device) {
+  const OnDevice on(device);
+  check(cudaDeviceSynchronize(), "cudaDeviceSynchronize");
+}
+
 void* allocate(int device, Index bytes) {
   const OnDevice on(device);
   void* memory = nullptr;
@@ -91,6 +97,7 @@ void unpin(void* memory) { succeeded(cudaHostUnregister(memory)); }
 
 std::vector<GpuProperties> devices() { return {}; }
 Index free_memory(int /*device*/) { return 0; }
+void synchronise(int /*device*/) {}
 void* allocate(int /*device*/, Index /*bytes*/) { return nullptr; }
 void release(int /*device*/, void* /*memory*/) {}
 bool pin(void* /*memory*/, Index /*bytes*/) { return false; }

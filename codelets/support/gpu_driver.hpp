@@ -10,6 +10,8 @@ namespace starla::core::gpu_driver {
 /// One entry for each usable GPU; none without a driver.
 std::vector<GpuProperties> devices();
 Index free_memory(int device);
+/// Waits for all that this process has queued on the device.
+void synchronise(int device);
 /// Null when the device is full.
 void* allocate(int device, Index bytes);
 void release(int device, void* memory);

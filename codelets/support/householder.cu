@@ -10,8 +10,8 @@
 namespace starla::core {
 namespace {
 
-constexpr int warps = 16;
-constexpr int threads = warps * warp_size;
+constexpr int panel_warps = 16;
+constexpr int panel_threads = panel_warps * warp_size;
 template <class T> constexpr int register_rows = 64 / sizeof(T);  // of one lane
 
 // Blocks pass numbers through memory that starts as all ones, a NaN that no block sends. A number is
@@ -64,9 +64,10 @@ template <class T> struct Work {
 };
 
 /// Without `in_registers`, for panels too tall for that, the columns stay in V.
-template <class T, bool in_registers> __global__ __launch_bounds__(threads, 1) void householder_kernel(Work<T> work) {
+template <class T, bool in_registers>
+__global__ __launch_bounds__(panel_threads, 1) void householder_kernel(Work<T> work) {
   constexpr int order = widest_leaf_panel<T>;
-  constexpr int slots = order / warps;
+  constexpr int slots = order / panel_warps;
   constexpr int group = warp_size / slots;
   constexpr int unrolled = in_registers ? register_rows<T> : 4;
   __shared__ T current[register_rows<T> * warp_size];
@@ -88,20 +89,20 @@ template <class T, bool in_registers> __global__ __launch_bounds__(threads, 1) v
     if constexpr (in_registers)
       return held[slot][k];
     else
-      return row < height && slot * warps + warp < width ? p.v(row, slot * warps + warp) : T(0);
+      return row < height && slot * panel_warps + warp < width ? p.v(row, slot * panel_warps + warp) : T(0);
   };
   const auto put = [&](int slot, int k, T value) {
     const int row = top + k * warp_size;
     if constexpr (in_registers)
       held[slot][k] = value;
-    else if (row < height && slot * warps + warp < width)
-      p.v(row, slot * warps + warp) = value;
+    else if (row < height && slot * panel_warps + warp < width)
+      p.v(row, slot * panel_warps + warp) = value;
   };
   const auto for_each_own = [&](auto f) {
 #pragma unroll unrolled
     for (int k = 0; k < depth; ++k) {
 #pragma unroll
-      for (int slot = 0; slot < slots; ++slot) f(slot, k, top + k * warp_size, slot * warps + warp);
+      for (int slot = 0; slot < slots; ++slot) f(slot, k, top + k * warp_size, slot * panel_warps + warp);
     }
   };
   const auto below_pivot = [&](int j, int k) -> T {
@@ -122,11 +123,11 @@ template <class T, bool in_registers> __global__ __launch_bounds__(threads, 1) v
       if (row < height && col < width) (p.op == Op::none ? p.source(row, col) : p.source(col, row)) = 0;
     });
   }
-  for (int k = threadIdx.x; k < order * order; k += threads) gram[k / order][k % order] = 0;
+  for (int k = threadIdx.x; k < order * order; k += panel_threads) gram[k / order][k % order] = 0;
   if (threadIdx.x < order) taus[threadIdx.x] = 0;
 
   for (int j = 0; j < width; ++j) {
-    if (in_registers && warp == j % warps) {
+    if (in_registers && warp == j % panel_warps) {
       for_each_own([&](int slot, int k, int row, int col) {
         if (col == j) current[k * warp_size + lane] = row > j ? get(slot, k) : T(0);
       });
@@ -141,7 +142,7 @@ template <class T, bool in_registers> __global__ __launch_bounds__(threads, 1) v
       partial[slot] += conj(x[in_registers ? k : 0]) * get(slot, k);
       if (k < order / warp_size && row == j) send(column_slots + col * (blocks + 1) + blocks, get(slot, k));
     });
-    const int own = lane / group * warps + warp;
+    const int own = lane / group * panel_warps + warp;
     const T in_block = sum_to_groups(partial);
     if (lane % group == 0) send(column_slots + own * (blocks + 1) + blockIdx.x, in_block);
     T pivot = 0;
@@ -156,7 +157,7 @@ template <class T, bool in_registers> __global__ __launch_bounds__(threads, 1) v
     const auto with_v = [&](int col) { return pivot_row[col] + conj(h.scale) * products[col]; };  // vᴴ·column
     T weight[slots];
 #pragma unroll
-    for (int slot = 0; slot < slots; ++slot) weight[slot] = with_v(slot * warps + warp) * h.tau;
+    for (int slot = 0; slot < slots; ++slot) weight[slot] = with_v(slot * panel_warps + warp) * h.tau;
     T v = 0;
     for_each_own([&](int slot, int k, int row, int col) {
       if (slot == 0) v = row == j ? T(1) : (in_registers ? x[in_registers ? k : 0] : below_pivot(j, k)) * h.scale;
@@ -213,7 +214,7 @@ template <class T> void leaf::householder(Gpu& gpu, const Panels<T>& panels) {
     Gpu::Workspace workspace(gpu);
     const View<T> exchange = workspace.take<T>(count * square * (blocks + 1));
     check(cudaMemsetAsync(exchange.data, 0xff, exchange.rows * sizeof(T), gpu.stream()), "cudaMemsetAsync");
-    launch_together(gpu, kernel, dim3(blocks, count), threads,
+    launch_together(gpu, kernel, dim3(blocks, count), panel_threads,
                     Work<T>{panels[first], static_cast<int>(rows_per_lane), exchange.data});
   }
 }

@@ -26,7 +26,7 @@ std::optional<std::string> kernel_warning() {
 
 int set_threads(int count) {
   const int before = openblas_get_num_threads();
-  openblas_set_num_threads(count);
+  if (count != before) openblas_set_num_threads(count);
   return before;
 }
 
@@ -34,12 +34,14 @@ double measure_rate() {
   constexpr Index n = 192;
   std::vector<double> entries(2 * n * n, 1.0);
   const View<double> a{entries.data(), n, n, n};
+  const int threads = set_threads(1);
   double fastest = 1;
   for (int attempt = 0; attempt < 3; ++attempt) {
     const auto start = std::chrono::steady_clock::now();
     gemm<double>(Cpu{}, {}, a, a, a.col_range(n, n));
     fastest = std::min(fastest, std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
   }
+  set_threads(threads);
   return 2 * n * n * n / std::max(fastest, 1e-6);
 }
 

@@ -7,13 +7,13 @@
 namespace starla::core {
 namespace {
 
-constexpr int threads = 256;
-constexpr int teams = threads / lanes_per_row;
+constexpr int trsm_threads = 256;
+constexpr int teams = trsm_threads / lanes_per_row;
 template <class T> constexpr int step = sizeof(T) <= 8 ? 64 : 32;
 /// Two rows a thread halve the reads of shared memory, which bound the FP64 kernel.
 template <class T> constexpr int rows_per_team = sizeof(T) >= 8 ? 2 : 1;
 
-template <class T> __global__ __launch_bounds__(threads, 2) void right_trsm_kernel(Op op, In<T> l, View<T> b) {
+template <class T> __global__ __launch_bounds__(trsm_threads, 2) void right_trsm_kernel(Op op, In<T> l, View<T> b) {
   constexpr int width = step<T>;
   constexpr int depth = width / 2;
   constexpr int slots = width / lanes_per_row;
@@ -35,7 +35,7 @@ template <class T> __global__ __launch_bounds__(threads, 2) void right_trsm_kern
   /// store(j, k, U(first_row + j, first_col + k)) for a block of U, read along the columns of L.
   const auto load_upper = [&]<int height>(int first_row, int first_col, auto store) {
 #pragma unroll
-    for (int first = 0; first < height * width; first += threads) {
+    for (int first = 0; first < height * width; first += trsm_threads) {
       const int index = first + threadIdx.x;
       const int j = op == Op::adjoint ? index / width : index % height;
       const int k = op == Op::adjoint ? index % width : index / height;
@@ -65,7 +65,7 @@ template <class T> __global__ __launch_bounds__(threads, 2) void right_trsm_kern
     for (int first = 0; first < left; first += depth) {
       load_upper.template operator()<depth>(first, left, [&](int j, int k, T entry) { s.earlier.upper[j][k] = entry; });
 #pragma unroll
-      for (int j = threadIdx.x / strip, k = 0; k < depth * strip / threads; ++k, j += threads / strip) {
+      for (int j = threadIdx.x / strip, k = 0; k < depth * strip / trsm_threads; ++k, j += trsm_threads / strip) {
         const Index row = top + threadIdx.x % strip;
         s.earlier.solved[j][threadIdx.x % strip] = row < b.rows ? b(row, place(first + j)) : T(0);
       }
@@ -100,7 +100,7 @@ template <class T> __global__ __launch_bounds__(threads, 2) void right_trsm_kern
 
 template <class T> void leaf::right_trsm(Gpu& gpu, Op op, In<T> l, View<T> b) {
   const auto blocks = static_cast<unsigned>(ceil_div(b.rows, teams * rows_per_team<T>));
-  right_trsm_kernel<T><<<blocks, threads, 0, gpu.stream()>>>(op, l, b);
+  right_trsm_kernel<T><<<blocks, trsm_threads, 0, gpu.stream()>>>(op, l, b);
   check_launch("right_trsm");
 }
 

@@ -7,7 +7,7 @@
 namespace starla::core {
 namespace {
 
-constexpr Index longest_inner = 2048;  // tensor cores truncate as they add, so the error grows with it
+constexpr Index longest_sign_inner = 2048;  // tensor cores truncate as they add, so the error grows with it
 
 /// These write two rows at a time, and pad them with zeros.
 __device__ __half2& pair_at(View<Half> parts, Index pair, Index j) {
@@ -36,7 +36,7 @@ void stack_twice(Gpu& gpu, In<float> b, View<Half> parts) {
 }  // namespace
 
 bool sign_gemm(Gpu& gpu, float alpha, In<float> a, In<float> b, View<float> c) {
-  const Index chunk = std::min(longest_inner, round_up(a.cols, 8));
+  const Index chunk = std::min(longest_sign_inner, round_up(a.cols, 8));
   const Index most_rows = (gpu.fitting<Half>(2 * chunk) - b.cols - ceil_div(a.rows, chunk) - 1) / 128 * 128;
   if (most_rows < 128) return false;
   const Index strip = round_up(ceil_div(a.rows, ceil_div(a.rows, most_rows)), 128);

@@ -37,7 +37,7 @@ template <class T> SparseBlocks<T>::SparseBlocks(const Csr<T>& a, Index block_ro
 
   std::vector<TileRequest> requests;
   for (const Block& block : blocks_) {
-    const int owner = owner_of_block(block.index.row);
+    const Placement owner = place({block.index.row, 0}, {ceil_div(a.shape.rows, block_rows), 1});
     const Index integers = (block.leads ? 1 : 2) * Index{block.stored_rows} + 1 + block.entries;
     requests.push_back({block.index, {integers, 1}, sizeof(int), owner});
     requests.push_back({block.index, {std::max(block.entries, 1), 1}, sizeof(T), owner});

@@ -14,9 +14,9 @@ Graph upload(const HostGraph& graph, const HostMatrix<double>& vertices) {
   if (order + edges > most)
     throw ResourceError(
         fmt::format("the graph has {} vertices and ends of edges, and the most is {}", order + edges, most));
-  const auto handles = allocate_tiles({{{}, {order + 1 + edges, 1}, sizeof(int), Graph::owner},
-                                       {{}, {std::max<Index>(edges, 1), 1}, sizeof(double), Graph::owner},
-                                       {{}, vertices.shape(), sizeof(double), Graph::owner}});
+  const auto handles = allocate_tiles({{{}, {order + 1 + edges, 1}, sizeof(int), {Graph::owner}},
+                                       {{}, {std::max<Index>(edges, 1), 1}, sizeof(double), {Graph::owner}},
+                                       {{}, vertices.shape(), sizeof(double), {Graph::owner}}});
   Graph tiles{static_cast<int>(order), static_cast<int>(edges), Tile<int>(handles[0]), Tile<double>(handles[1]),
               Tile<double>(handles[2])};
   tiles.pattern.write([&](View<int> pattern) {

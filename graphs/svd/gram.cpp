@@ -101,7 +101,8 @@ template <class T> class GramRoute {
       for (Index i = j; i < std::ssize(cols_); ++i) {
         const Region cell{cols_[i], cols_[j]};
         submit({}, Clear<T>{},
-               cells.emplace_back(cell, Tile<T>(cell.shape(), runtime().ranks().owner_of(i, j))).second);
+               cells.emplace_back(cell, Tile<T>(cell.shape(), place({i, j}, {a_.tile_cols(), a_.tile_cols()}).rank))
+                   .second);
       }
     }
     for (const Range k : rows_) {

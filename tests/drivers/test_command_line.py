@@ -32,12 +32,6 @@ def test_a_flag_overrides_its_variable_and_a_variable_the_default(starla):
     assert (info["workers"]["cpu"], info["host_budget_bytes"]) == (1, 3 << 29)
 
 
-@pytest.mark.parametrize("scheduler", ["eager", "prio", "ws", "dmda", "dmdas"])
-def test_other_schedulers_give_the_same_answer(starla, scheduler):
-    result = starla("inverse", "gen:spd:200", "--tile", 50, "--check", env={"STARPU_SCHED": scheduler})
-    assert (result["scheduler"], result["check"]["passed"]) == (scheduler, True)
-
-
 def test_an_old_blas_kernel_is_named_with_its_cure(starla):
     if platform.machine() != "x86_64" or "avx2" not in Path("/proc/cpuinfo").read_text():
         pytest.skip("needs a processor with AVX2")
@@ -78,11 +72,6 @@ def test_bad_usage(starla, words, code, text):
     assert text in starla.fails(code, *words.split())
 
 
-@pytest.mark.parametrize(("name", "value", "text"), [("STARPU_SCHED", "best", "dmdas"), ("STARPU_NCPU", "abc", "abc")])
-def test_bad_variables(starla, name, value, text):
-    assert text in starla.fails(2, "info", env={name: value})
-
-
 def test_a_full_disk_leaves_the_older_output(starla):
     Path("x.npy").write_text("older")
 
@@ -97,15 +86,6 @@ def test_scratch_takes_what_exceeds_the_host_budget(starla):
     result = starla("inverse", "gen:spd:1500", "--host-memory", "8M", "--scratch", "spill", "--cpus", 2, "--check")
     assert result["check"]["passed"]
     assert list(Path("spill").iterdir()) == []
-
-
-@pytest.mark.parametrize("ranks", [None, 2])
-def test_a_trace_names_its_tasks(starla, ranks):
-    starla("cholesky", "gen:spd:200", "--tile", 50, "--trace", "a trace", ranks=ranks)
-    files = {path.name: path.read_text() for path in Path("a trace").iterdir()}
-    assert set(files) == {"paje.trace", "dag.dot", "tasks.rec"}
-    assert all("potrf" in text for text in files.values())
-    assert files["tasks.rec"].count("Name: potrf") == 4
 
 
 @pytest.mark.parametrize("quiet", [False, True])

@@ -12,7 +12,8 @@ static _Thread_local int current_device;
 
 #undef starpu_task_submit
 int starpu_task_submit(struct starpu_task* task) {
-  int (*submit)(struct starpu_task*) = dlsym(RTLD_NEXT, "starpu_task_submit");
+  // By its path, since Python loads it out of the reach of RTLD_NEXT.
+  int (*submit)(struct starpu_task*) = dlsym(dlopen(STARPU_LIBRARY, RTLD_LAZY), "starpu_task_submit");
   if (task->cl != NULL && task->cl->cpu_funcs[0] != NULL && task->cl->cuda_funcs[0] != NULL)
     task->cl->cuda_funcs[0] = task->cl->cpu_funcs[0];
   return submit(task);

@@ -1,0 +1,30 @@
+#include "tasks/placement.hpp"
+
+#include "tasks/runtime.hpp"
+
+namespace starla::core {
+namespace {
+
+/// The squarest grid of `count` cells that the tiles cover, with the longer side along their longer one.
+Shape grid_for(Index count, Shape tiles) {
+  Index narrow = 1;
+  for (Index side = 2; side * side <= count && side <= std::min(tiles.rows, tiles.cols); ++side) {
+    if (count % side == 0) narrow = side;
+  }
+  return tiles.rows >= tiles.cols ? Shape{count / narrow, narrow} : Shape{narrow, count / narrow};
+}
+
+int cell_of(Position tile, Shape grid) {
+  return static_cast<int>(tile.row % grid.rows + tile.col % grid.cols * grid.rows);
+}
+
+}  // namespace
+
+Placement place(Position tile, Shape tiles) {
+  const Shape ranks = grid_for(runtime().ranks().count(), tiles);
+  const Shape gpus = grid_for(std::max<Index>(std::ssize(runtime().gpu_nodes()), 1),
+                              {ceil_div(tiles.rows, ranks.rows), ceil_div(tiles.cols, ranks.cols)});
+  return {cell_of(tile, ranks), cell_of({tile.row / ranks.rows, tile.col / ranks.cols}, gpus)};
+}
+
+}  // namespace starla::core

@@ -1,0 +1,16 @@
+// Which rank owns a tile of a matrix, and which of that rank's GPUs works on it.
+#pragma once
+
+#include "codelets/support/view.hpp"
+
+namespace starla::core {
+
+struct Placement {
+  int rank = 0;
+  int gpu = -1;  ///< among the rank's; -1 leaves it to the scheduler
+};
+
+/// Block-cyclic in two dimensions, or in one for a matrix with too few `tiles` in the other.
+Placement place(Position tile, Shape tiles);
+
+}  // namespace starla::core

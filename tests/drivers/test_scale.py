@@ -1,0 +1,92 @@
+"""Several ranks, several GPUs, and each scheduler."""
+
+import re
+import sys
+
+import numpy as np
+import pytest
+
+ANSWERS = ["logdet", "singular_values", "eigenvalues", "ritz_values", "trace"]
+
+
+def assert_same_answer(result, expected):
+    assert result["check"]["passed"]
+    for key in set(ANSWERS) & set(expected):
+        np.testing.assert_allclose(result[key], expected[key], rtol=1e-6, atol=1e-9)
+
+
+def test_every_command_on_1_to_4_ranks(starla, any_command):
+    expected = starla(*any_command, ranks=1)
+    for ranks in [2, 3, 4]:
+        result = starla(*any_command, ranks=ranks)
+        assert result["ranks"] == ranks
+        assert_same_answer(result, expected)
+
+
+def test_every_command_on_four_gpus(starla, mock_gpus, any_command):
+    result = starla(*any_command, "--cpus", 0, env={**mock_gpus(4), "STARPU_NWORKER_PER_CUDA": "1"})
+    assert result["gpu_peak_bytes"] > 0
+    assert_same_answer(result, starla(*any_command, "--gpus", 0))
+
+
+@pytest.mark.parametrize("words", ["inverse gen:spd:800", "svd gen:normal:800x800", "gemm gen:spd:800 gen:spd:800"])
+def test_dense_jobs_use_all_gpus(starla, mock_gpus, words):
+    starla(
+        *words.split(), "--tile", 100, "--cpus", 0, "--trace", "t", env={**mock_gpus(4), "STARPU_NWORKER_PER_CUDA": "1"}
+    )
+    tasks = [worker["tasks"] for worker in starla("report", "t")["workers"]]
+    assert len(tasks) == 4
+    assert min(tasks) > sum(tasks) / 10
+
+
+def test_ranks_on_one_node_take_different_gpus(starla, mock_gpus):
+    starla("cholesky", "gen:spd:400", "--tile", 100, "--cpus", 0, "--trace", "t", ranks=2, env=mock_gpus(2))
+    busy = {worker["name"].split("_")[0] for worker in starla("report", "t")["workers"] if worker["tasks"]}
+    assert busy == {"rank 0 CUDA0", "rank 1 CUDA1"}
+
+
+def test_gpus_can_be_chosen_by_number(starla, mock_gpus):
+    env = {**mock_gpus(4), "STARPU_WORKERS_CUDAID": "3 1", "STARPU_NWORKER_PER_CUDA": "1"}
+    assert starla("inverse", "gen:spd:400", "--tile", 100, "--cpus", 0, "--check", "--trace", "t", env=env)["check"][
+        "passed"
+    ]
+    assert {worker["name"][:5] for worker in starla("report", "t")["workers"]} == {"CUDA1", "CUDA3"}
+    assert "from 0 to 3" in starla.fails(2, "info", env={**env, "STARPU_WORKERS_CUDAID": "4"})
+
+
+PEAK = """
+import os, sys
+usage = os.wait4(os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0)[2]
+os.write(2, b"%d " % (usage.ru_maxrss << 10))
+"""
+
+
+@pytest.mark.parametrize(("command", "order"), [("cholesky", 6000), ("svd", 3500)])
+def test_a_rank_holds_only_its_part(starla, command, order):
+    def peak(order, ranks):
+        done = starla.run(command, f"gen:minij:{order}", "--gpus", 0, ranks=ranks, wrapper=[sys.executable, "-c", PEAK])
+        assert "seconds" in done.stdout, done.stderr
+        return max(int(word) for word in done.stderr.split() if word.isdigit())
+
+    # At this size the libraries take more than the matrix.
+    assert peak(order, 4) - peak(10, 4) < 8 * order**2 / 2
+
+
+def schedulers(starla):
+    return re.search("none of (.*)", starla.fails(2, "info", env={"STARPU_SCHED": "best"}))[1].split(", ")
+
+
+@pytest.mark.parametrize("gpus", [0, 2])
+def test_every_scheduler_gives_right_answers(starla, script, request, gpus):
+    env = {**request.getfixturevalue("mock_gpus")(gpus), "STARPU_NWORKER_PER_CUDA": "1"} if gpus else {}
+    names = schedulers(starla)
+    assert {"eager", "prio", "ws", "lws", "dmda", "dmdas"} <= set(names)
+    names = names[::4] if gpus else names  # each start takes a second there
+    code = f"""
+import os, starla
+for os.environ["STARPU_SCHED"] in {names}:
+    starla.configure(cpus={2 - gpus}, gpus={gpus})
+    starla.svd("gen:normal:100x80", tile=32, check=True)
+    starla.inv("gen:spd:100", tile=32, check=True)
+"""
+    script(code, env=env)
