@@ -105,7 +105,7 @@ Graph Internals::load_graph(const Runtime& runtime, const io::Source& source, bo
 }
 
 Graph Graph::load(const Runtime& runtime, const std::string& input, bool weighted) {
-  return Internals::load_graph(runtime, *detail::open(runtime, input, 0), weighted);
+  return Internals::load_graph(runtime, *detail::open(runtime, input, {}), weighted);
 }
 
 Graph Graph::of(const Runtime& runtime, std::int64_t vertices, const std::int64_t* row_starts,

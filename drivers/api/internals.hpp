@@ -60,7 +60,7 @@ struct Internals {
 
 /// Every public function does its work through this: the workers are awake, and failures become Errors.
 /// The runtime is held by value, since the work may destroy the last matrix that uses it.
-template <class F> auto call(std::shared_ptr<core::Runtime> runtime, F&& work) {  // NOLINT(performance-*)
+template <class F> auto call(std::shared_ptr<core::Runtime> runtime, F&& work) {
   try {
     const core::Runtime::Awake awake(*runtime);
     return work();
@@ -73,7 +73,7 @@ template <class F> auto call(std::shared_ptr<core::Runtime> runtime, F&& work) {
 Precision precision_for(const io::Source& source, const MatrixOptions& options);
 
 /// Opens an input, with the same outcome on every rank.
-std::unique_ptr<io::Source> open(const Runtime& runtime, const std::string& input, std::uint64_t seed);
+std::unique_ptr<io::Source> open(const Runtime& runtime, const std::string& input, const MatrixOptions& options);
 
 }  // namespace detail
 }  // namespace starla

@@ -74,7 +74,9 @@ Report Operands::run(const char* method, const Options& options, double flops,
     if (capacity.gpus > 0 && !(resident && inputs.contains(handle))) handle->evict();
   }
   runtime.wait();
-  for (core::Index k = 0; resident && k < std::ssize(inputs_); ++k) inputs_[k]->move_to_gpu(k);
+  for (const core::Handle* handle : inputs_) {
+    if (resident) handle->move_to_gpu();
+  }
 
   const core::Measurement taken = runtime.measure(flops, [&] {
     graph();

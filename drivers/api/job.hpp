@@ -5,7 +5,7 @@
 
 #include "codelets/support/host_matrix.hpp"
 #include "drivers/api/internals.hpp"
-#include "drivers/io/array.hpp"
+#include "drivers/io/memory_array.hpp"
 #include "graphs/survey.hpp"
 #include "starla/report.hpp"
 
@@ -27,7 +27,7 @@ void retile(const Matrix& matrix, core::Index tile_size);
 
 template <class T>
 Matrix matrix_of(const Internals::Owner& runtime, const core::HostMatrix<T>& entries, Precision precision) {
-  return Internals::load(runtime, *io::open_memory(entries.view().data, io::precision_for<T>, entries.shape()),
+  return Internals::load(runtime, *io::open_memory({entries.view().data, io::precision_for<T>, entries.shape()}),
                          {precision});
 }
 

@@ -2,8 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <future>
+
 #include "drivers/api/internals.hpp"
-#include "drivers/io/array.hpp"
+#include "drivers/io/memory_array.hpp"
 #include "drivers/io/output.hpp"
 #include "graphs/entrywise.hpp"
 #include "tasks/room.hpp"
@@ -22,11 +24,17 @@ Matrix::Data& Internals::of(const Matrix& matrix) {
   return *matrix.data_;
 }
 
-std::unique_ptr<io::Source> detail::open(const Runtime& runtime, const std::string& input, std::uint64_t seed) {
+std::unique_ptr<io::Source> detail::open(const Runtime& runtime, const std::string& input,
+                                         const MatrixOptions& options) {
+  // The workers sleep on while a file is parsed.
+  auto opened = std::async(std::launch::deferred, io::open, input, options.seed);
+  opened.wait();
   return call(Internals::of(runtime), [&] {
     std::unique_ptr<io::Source> source;
-    core::runtime().guard([&] { source = io::open(input, seed); });
+    core::runtime().guard([&] { source = opened.get(); });
     core::runtime().wait();
+    if (options.notes != nullptr)
+      options.notes->insert(options.notes->end(), source->notes.begin(), source->notes.end());
     return source;
   });
 }
@@ -65,13 +73,13 @@ Matrix& Matrix::operator=(Matrix&& other) noexcept = default;
 Matrix::~Matrix() = default;
 
 Matrix Matrix::load(const Runtime& runtime, const std::string& input, const MatrixOptions& options) {
-  return Internals::load(Internals::of(runtime), *detail::open(runtime, input, options.seed), options);
+  return Internals::load(Internals::of(runtime), *detail::open(runtime, input, options), options);
 }
 
 Matrix Matrix::copy_from(const Runtime& runtime, const void* entries, Precision type, std::int64_t rows,
                          std::int64_t cols, const MatrixOptions& options) {
   if (entries == nullptr && rows > 0 && cols > 0) throw Error(Error::Kind::input, "the entries are a null pointer");
-  return Internals::load(Internals::of(runtime), *io::open_memory(entries, type, {rows, cols}), options);
+  return Internals::load(Internals::of(runtime), *io::open_memory({entries, type, {rows, cols}}), options);
 }
 
 Matrix Matrix::clone() const {
@@ -95,7 +103,7 @@ void Matrix::copy_to(void* entries, Precision type) const {
   if (io::is_complex(precision()) && !io::is_complex(type)) {
     throw Error(Error::Kind::input, "the entries of a complex matrix need a complex type");
   }
-  detail::call(data_->runtime, [&] { io::copy_to_memory(data_->tiles, entries, type); });
+  detail::call(data_->runtime, [&] { io::copy_to_memory(data_->tiles, {entries, type, {rows(), cols()}}); });
 }
 
 void Matrix::save(const std::string& path) const {

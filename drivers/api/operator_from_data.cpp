@@ -65,7 +65,7 @@ Operator Internals::load_operator(const Runtime& runtime, const io::Source& sour
 }
 
 Operator Operator::load(const Runtime& runtime, const std::string& input, const MatrixOptions& options) {
-  return Internals::load_operator(runtime, *detail::open(runtime, input, options.seed), options);
+  return Internals::load_operator(runtime, *detail::open(runtime, input, options), options);
 }
 
 Operator::Operator(Matrix dense) {

@@ -10,7 +10,7 @@ namespace {
 
 /// Errors need the true values, so the input is a generator that has a closed form for them.
 std::vector<double> true_values(const Setup& setup) {
-  const core::Shape shape = detail::open(setup.runtime, setup.input, 0)->shape;
+  const core::Shape shape = detail::open(setup.runtime, setup.input, {})->shape;
   const auto n = static_cast<double>(std::min(shape.rows, shape.cols));
   const std::size_t equals = setup.input.find('=');
   std::vector<double> values;

@@ -42,7 +42,11 @@ template <class F> constexpr auto with_type(Precision precision, F f) {
   }
 }
 
-/// The same for the type in which its sums are formed.
+inline Index bytes_of(Precision precision) {
+  return with_type(precision, [](auto entry) { return Index{sizeof entry}; });
+}
+
+/// f(T{}) for the type in which its sums are formed.
 template <class F> constexpr auto with_arithmetic_type(Precision precision, F f) {
   return with_type(precision, [&]<class T>(T) { return f(core::Arithmetic<T>{}); });
 }

@@ -7,6 +7,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "codelets/support/entrywise.hpp"
+
 namespace starla::io {
 namespace {
 
@@ -58,6 +60,38 @@ const StoredType* find_type(std::string_view StoredType::*format, std::string_vi
 BinaryArray::BinaryArray(const std::string& path) : file_(::open(path.c_str(), O_RDONLY | O_CLOEXEC)) { name = path; }
 
 BinaryArray::~BinaryArray() { close(file_); }
+
+void BinaryArray::fill(const AnyMatrix& matrix) const {
+  constexpr Index longest_run = 4096;
+  // 16 lines or more, so that rows, too, reach the tile in whole cache lines.
+  std::vector<Number> buffer(16 * longest_run);
+  const core::Op order = by_rows_ ? core::Op::adjoint : core::Op::none;
+  const Index stride = shape.under(order).rows;
+  const auto fill_block = [&]<class T>(core::View<T> block, core::Position origin) {
+    const auto [length, lines] = block.shape().under(order);
+    const Index start = by_rows_ ? origin.row * stride + origin.col : origin.col * stride + origin.row;
+    const core::View<Number> part{buffer.data(), length, lines, length};
+    const Index reads = length == stride ? 1 : lines;
+    for (Index line = 0; line < reads; ++line) read(start + line * stride, length * lines / reads, &part(0, line));
+    for_each_entry(core::Cpu{}, block.shape(),
+                   [&](Index i, Index j) { block(i, j) = core::convert<T>(by_rows_ ? part(j, i) : part(i, j)); });
+  };
+  const auto fill_tile = [&](auto tile, core::Position origin) {
+    const Index length = std::min(longest_run, tile.shape().under(order).rows);
+    const Shape step = Shape{length, std::ssize(buffer) / length}.under(order);
+    for (Index j = 0; j < tile.cols; j += step.cols) {
+      for (Index i = 0; i < tile.rows; i += step.rows) {
+        fill_block(tile.block(i, j, std::min(step.rows, tile.rows - i), std::min(step.cols, tile.cols - j)),
+                   {origin.row + i, origin.col + j});
+      }
+    }
+  };
+  std::visit(
+      [&](const auto& a) {
+        a.for_each_index([&](Index i, Index j) { a(i, j).write([&](auto tile) { fill_tile(tile, a.origin(i, j)); }); });
+      },
+      matrix);
+}
 
 void BinaryArray::read(Index first, Index count, Number* into) const {
   raw_.resize(count * type_->bytes);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "drivers/io/array.hpp"
+#include "drivers/io/source.hpp"
 
 namespace starla::io {
 
@@ -15,15 +15,17 @@ struct StoredType {
 /// Null where no type has that code.
 const StoredType* find_type(std::string_view StoredType::*format, std::string_view code);
 
-/// An array in a file, behind a header that a subclass reads.
-class BinaryArray : public ArraySource {
+/// An array in a file, behind a header that a subclass reads. It is read tile by tile, so no second copy is held.
+class BinaryArray : public Source {
  public:
   explicit BinaryArray(const std::string& path);
   BinaryArray(const BinaryArray&) = delete;
   BinaryArray& operator=(const BinaryArray&) = delete;
   ~BinaryArray() override;
 
-  void read(Index first, Index count, Number* into) const final;
+  void fill(const AnyMatrix& matrix) const final;
+  /// Reads `count` entries that follow each other in storage.
+  void read(Index first, Index count, Number* into) const;
 
  protected:
   [[noreturn]] void fail(const std::string& cause) const;
@@ -33,7 +35,7 @@ class BinaryArray : public ArraySource {
   long double describe(const StoredType& type, std::vector<Index> extents);
 
   Index data_start_ = 0;
-  bool swapped_ = false;
+  bool swapped_ = false, by_rows_ = false;
 
  private:
   int file_;

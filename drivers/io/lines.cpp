@@ -9,10 +9,8 @@
 
 namespace starla::io {
 
-constexpr std::size_t longest_line = 1 << 20;
-
 Lines::Lines(std::string path)
-    : path_(std::move(path)), file_(gzopen(path_.c_str(), "rb"), gzclose), buffer_(longest_line) {
+    : path_(std::move(path)), file_(gzopen(path_.c_str(), "rbe"), gzclose), buffer_(1 << 16) {
   if (!file_) throw std::invalid_argument(fmt::format("{}: {}", path_, std::strerror(errno)));
   refill();
   const std::string_view start(buffer_.data(), end_);
@@ -20,17 +18,27 @@ Lines::Lines(std::string path)
   if (start.starts_with("\xFF\xFE") || start.starts_with("\xFE\xFF")) fail("the text is UTF-16; save it as UTF-8", 1);
 }
 
+bool Lines::is_compressed() const { return gzdirect(file_.get()) == 0; }
+
 bool Lines::refill() {
+  constexpr std::size_t longest_line = 1 << 28;
   std::memmove(buffer_.data(), buffer_.data() + begin_, end_ - begin_);
   end_ -= std::exchange(begin_, 0);
-  if (end_ == buffer_.size()) fail("the line is longer than 1 MiB", number_ + 1);
+  if (end_ == longest_line) fail("the line is longer than 256 MiB", number_ + 1);
+  if (end_ > buffer_.size() / 2) buffer_.resize(std::min(2 * buffer_.size(), longest_line));
   const int count = gzread(file_.get(), buffer_.data() + end_, static_cast<unsigned>(buffer_.size() - end_));
   int status = Z_OK;
   gzerror(file_.get(), &status);
   if (status != Z_OK)
     fail(status == Z_ERRNO ? std::strerror(errno) : "the compressed data is damaged or cut short", number_ + 1);
   end_ += count;
+  next_feed_ = find('\n');
+  next_return_ = find('\r');
   return count > 0;
+}
+
+std::size_t Lines::find(char ending) const {
+  return std::min(std::string_view(buffer_.data(), end_).find(ending, begin_), end_);
 }
 
 std::optional<std::string_view> Lines::next() {
@@ -39,21 +47,26 @@ std::optional<std::string_view> Lines::next() {
     ++begin_;
     return next();
   }
-  std::size_t length = 0;
-  while (begin_ + length < end_ || refill()) {
-    const char c = buffer_[begin_ + length];
-    after_carriage_return_ = c == '\r';
-    if (c == '\n' || c == '\r') break;
-    ++length;
-  }
-  const std::string_view line(buffer_.data() + begin_, length);
-  begin_ = std::min(end_, begin_ + length + 1);
+  if (next_feed_ < begin_) next_feed_ = find('\n');
+  if (next_return_ < begin_) next_return_ = find('\r');
+  while (std::min(next_feed_, next_return_) == end_ && refill()) continue;
+  const std::size_t ending = std::min(next_feed_, next_return_);
+  const std::string_view line(buffer_.data() + begin_, ending - begin_);
+  after_carriage_return_ = next_return_ < next_feed_;
+  begin_ = std::min(end_, ending + 1);
   ++number_;
   return line;
 }
 
 void Lines::fail(const std::string& cause, core::Index line) const {
   throw std::invalid_argument(fmt::format("{}, line {}: {}", path_, std::max<core::Index>(line, 1), cause));
+}
+
+std::string_view trimmed(std::string_view text) {
+  const auto is_blank = [](char c) { return c == ' ' || c == '\t'; };
+  while (!text.empty() && is_blank(text.front())) text.remove_prefix(1);
+  while (!text.empty() && is_blank(text.back())) text.remove_suffix(1);
+  return text;
 }
 
 std::string quoted(std::string_view word) {

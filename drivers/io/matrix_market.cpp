@@ -2,8 +2,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <charconv>
+#include <filesystem>
 
-#include "drivers/io/array.hpp"
 #include "drivers/io/lines.hpp"
 #include "drivers/io/numbers.hpp"
 #include "drivers/io/source.hpp"
@@ -19,49 +20,63 @@ Number mirrored(Number value, Symmetry symmetry) {
   return symmetry == Symmetry::hermitian ? conj(value) : value;
 }
 
-/// The array format: columns in full, or from the diagonal down.
-struct Dense final : ArraySource {
-  void read(Index first, Index count, Number* into) const override {
-    for (Index k = 0; k < count; ++k) {
-      const auto [col, row] = std::div(first + k, shape.rows);
-      if (symmetry == Symmetry::general)
-        into[k] = stored(first + k);
-      else if (symmetry == Symmetry::skew && row == col)
-        into[k] = 0;
-      else
-        into[k] = row >= col ? packed(row, col) : mirrored(packed(col, row), symmetry);
+/// With its mirror image, if it has one.
+void visit_with_image(const Triplet& entry, Symmetry symmetry, const EntryVisitor& visit) {
+  visit(entry);
+  if (symmetry != Symmetry::general && entry.row != entry.col)
+    visit({entry.col, entry.row, mirrored(entry.value, symmetry)});
+}
+
+/// The array format. It stays in its file, so a rank holds nothing but its own tiles.
+struct Dense final : Source {
+  void visit_entries(const EntryVisitor& visit) const override;
+
+  std::string path;
+};
+
+struct Coordinates final : Source {
+  struct Entry {
+    int row, col;
+    double real;
+  };
+
+  void visit_entries(const EntryVisitor& visit) const override {
+    for (std::size_t k = 0; k < entries.size(); ++k) {
+      const auto [row, col, real] = entries[k];
+      visit_with_image({row, col, {real, imaginary_parts.empty() ? 0 : imaginary_parts[k]}}, symmetry, visit);
     }
-  }
-  Number stored(Index k) const {
-    return is_complex(precision) ? Number(parts[2 * k], parts[2 * k + 1]) : Number(parts[k]);
-  }
-  Number packed(Index i, Index j) const {
-    const Index gap = symmetry == Symmetry::skew ? 1 : 0;
-    return stored(j * (shape.rows - gap) - j * (j - 1) / 2 + i - j - gap);
   }
 
   Symmetry symmetry = Symmetry::general;
-  std::vector<double> parts;
-};
-
-struct Triplets final : Source {
-  void visit_entries(const EntryVisitor& visit) const override { std::for_each(entries.begin(), entries.end(), visit); }
-
-  std::vector<Triplet> entries;
+  std::vector<Entry> entries;
+  std::vector<double> imaginary_parts;
 };
 
 class Reader {
  public:
-  explicit Reader(const std::string& path) : lines_(path) {}
-
-  std::unique_ptr<Source> read() {
+  explicit Reader(const std::string& path) : path_(path), lines_(path) {
     read_banner();
     read_sizes();
-    std::unique_ptr<Source> source = coordinate_ ? read_triplets() : read_array();
-    if (next_content()) lines_.fail(fmt::format("there are more entries than the {} that the sizes call for", count_));
+  }
+
+  std::unique_ptr<Source> open() {
+    std::unique_ptr<Source> source = coordinate_ ? read_coordinates() : open_array();
     source->shape = shape_;
     source->precision = field_ == Field::complex ? Precision::c128 : Precision::f64;
     return source;
+  }
+
+  /// Columns in full, or from the diagonal down.
+  void read_array(Shape expected, const EntryVisitor& visit) {
+    if (coordinate_ || shape_ != expected) lines_.fail("the file has changed since it was opened");
+    const auto top_of = [&](Index col) {
+      return symmetry_ == Symmetry::general ? 0 : col + (symmetry_ == Symmetry::skew ? 1 : 0);
+    };
+    core::Position at{top_of(0), 0};
+    for_each_entry([&] {
+      visit_with_image({at.row, at.col, value()}, symmetry_, visit);
+      if (++at.row == shape_.rows) at = {top_of(at.col + 1), at.col + 1};
+    });
   }
 
  private:
@@ -103,7 +118,24 @@ class Reader {
     lines_.fail(fmt::format("the {} {} is none of {}", what, quoted(found), fmt::join(names, ", ")));
   }
 
+  /// Moves to `end` if a word ends there. Most numbers are written plainly, and need no closer look.
+  bool take_up_to(const char* end) {
+    if (end == rest_.begin() || (end != rest_.end() && !is_blank(*end))) return false;
+    rest_.remove_prefix(end - rest_.begin());
+    return true;
+  }
+
   Index integer(const char* what, Index least, Index most) {
+    at_end_of_line();
+    Index plain = 0;
+    const char* end = rest_.begin();
+    for (const char* last = end + std::min<std::size_t>(rest_.size(), 18); end != last && *end >= '0' && *end <= '9';
+         ++end)
+      plain = 10 * plain + (*end - '0');
+    return plain >= least && plain <= most && take_up_to(end) ? plain : unusual_integer(what, least, most);
+  }
+
+  Index unusual_integer(const char* what, Index least, Index most) {
     const std::string_view found = word(what);
     const auto value = parse_integer(found);
     if (!value || *value < least || *value > most) {
@@ -113,6 +145,14 @@ class Reader {
   }
 
   double real(const char* what) {
+    at_end_of_line();
+    double plain = 0;
+    const auto [end, error] = std::from_chars(rest_.begin(), rest_.end(), plain);
+    const bool is_valid = error == std::errc{} && (field_ != Field::integer || plain == std::trunc(plain));
+    return is_valid && take_up_to(end) ? plain : unusual_real(what);
+  }
+
+  double unusual_real(const char* what) {
     const std::string_view found = word(what);
     const auto value = parse_real(found);
     if (!value) lines_.fail(fmt::format("the {} {} is not a number", what, quoted(found)));
@@ -167,59 +207,65 @@ class Reader {
     end_line();
   }
 
-  /// Memory grows with what the file holds, not with what it claims.
+  /// A bound that follows from the size of the file, whatever it claims. Deflate packs at most 1032 bytes into one.
+  Index most_entries(bool unpacked) const {
+    return static_cast<Index>(std::filesystem::file_size(path_)) * (unpacked && lines_.is_compressed() ? 1032 : 1) /
+           (coordinate_ ? 4 : 2);
+  }
+
   template <class F> void for_each_entry(F read_entry) {
     for (Index k = 0; k < count_; ++k) {
       if (!next_content()) lines_.fail(fmt::format("the file ends after {} of its {} entries", k, count_));
       read_entry();
       end_line();
     }
+    if (next_content()) lines_.fail(fmt::format("there are more entries than the {} that the sizes call for", count_));
   }
 
-  std::unique_ptr<Source> read_array() {
+  std::unique_ptr<Source> open_array() {
+    if (count_ > most_entries(true)) read_array(shape_, [](const Triplet&) {});  // fails at the place
     auto dense = std::make_unique<Dense>();
-    dense->symmetry = symmetry_;
-    for_each_entry([&] {
-      const Number entry = value();
-      dense->parts.push_back(entry.re);
-      if (field_ == Field::complex) dense->parts.push_back(entry.im);
-    });
+    dense->path = path_;
     return dense;
   }
 
-  std::unique_ptr<Source> read_triplets() {
-    auto sparse = std::make_unique<Triplets>();
+  std::unique_ptr<Source> read_coordinates() {
+    auto sparse = std::make_unique<Coordinates>();
+    sparse->symmetry = symmetry_;
+    sparse->entries.reserve(std::min(count_, most_entries(false)));
     std::vector<std::array<Index, 3>> above;  // the mirrored place, and the line
+    Index images = 0;
     for_each_entry([&] {
       const Triplet entry{integer("row", 1, shape_.rows) - 1, vector_ ? 0 : integer("column", 1, shape_.cols) - 1,
                           value()};
+      sparse->entries.push_back({static_cast<int>(entry.row), static_cast<int>(entry.col), entry.value.re});
+      if (field_ == Field::complex) sparse->imaginary_parts.push_back(entry.value.im);
+      if (symmetry_ == Symmetry::general) return;
       if (symmetry_ == Symmetry::skew && entry.row == entry.col && !(entry.value == 0)) {
         lines_.fail("a skew-symmetric matrix has only zeros on its diagonal");
       }
-      if (symmetry_ != Symmetry::general && entry.row < entry.col)
-        above.push_back({entry.col, entry.row, lines_.number()});
-      sparse->entries.push_back(entry);
+      if (entry.row != entry.col) ++images;
+      if (entry.row < entry.col) above.push_back({entry.col, entry.row, lines_.number()});
     });
-    if (symmetry_ != Symmetry::general) add_mirror_images(sparse->entries, std::move(above));
-    sparse->sparse_entries = static_cast<double>(sparse->entries.size());
+    if (!above.empty() && std::ssize(above) < images) refuse_twins(sparse->entries, std::move(above));
+    sparse->sparse_entries = static_cast<double>(count_ + images);
     return sparse;
   }
 
   /// Either triangle may be stored, but a pair stored twice would be doubled.
-  void add_mirror_images(std::vector<Triplet>& entries, std::vector<std::array<Index, 3>> above) const {
+  void refuse_twins(const std::vector<Coordinates::Entry>& entries, std::vector<std::array<Index, 3>> above) const {
     std::sort(above.begin(), above.end());
-    for (std::size_t k = 0, stored = entries.size(); k < stored; ++k) {
-      const auto [row, col, entry] = entries[k];
+    for (const auto [row, col, real] : entries) {
       const auto twin = std::lower_bound(above.begin(), above.end(), std::array<Index, 3>{row, col, 0});
       if (twin != above.end() && (*twin)[0] == row && (*twin)[1] == col) {
         lines_.fail(fmt::format("both ({0}, {1}) and ({1}, {0}) are stored, so the banner should say 'general'",
                                 row + 1, col + 1),
                     (*twin)[2]);
       }
-      if (row != col) entries.push_back({col, row, mirrored(entry, symmetry_)});
     }
   }
 
+  std::string path_;
   Lines lines_;
   std::string_view rest_;
   bool vector_ = false, coordinate_ = false;
@@ -229,8 +275,10 @@ class Reader {
   Index count_ = 0;
 };
 
+void Dense::visit_entries(const EntryVisitor& visit) const { Reader(path).read_array(shape, visit); }
+
 }  // namespace
 
-std::unique_ptr<Source> open_matrix_market(const std::string& path) { return Reader(path).read(); }
+std::unique_ptr<Source> open_matrix_market(const std::string& path) { return Reader(path).open(); }
 
 }  // namespace starla::io

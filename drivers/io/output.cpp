@@ -12,10 +12,22 @@
 namespace starla::io {
 namespace {
 
+enum class Format { npy, matrix_market, matrix_market_gzip, commas, tabs, spaces };
+
+Format format_of(const std::string& path) {
+  constexpr std::string_view extensions[] = {".npy", ".mtx", ".mtx.gz", ".csv", ".tsv", ".txt"};
+  const auto* const found = std::ranges::find_if(extensions, [&](auto end) { return lower_case(path).ends_with(end); });
+  if (found != std::end(extensions)) return static_cast<Format>(found - extensions);
+  throw std::invalid_argument(fmt::format("{}: the extension must be one of {}", path, fmt::join(extensions, ", ")));
+}
+
+bool is_table(Format format) { return format >= Format::commas; }
+
 /// .npy has no BF16, and text needs a type that can be printed.
 template <class T> using Written = core::Arithmetic<T>;
 
 template <class T> std::string header(Format format, Shape shape) {
+  if (is_table(format)) return "";
   if (format != Format::npy) {
     return fmt::format("%%MatrixMarket matrix array {} general\n{} {}\n", core::is_complex<T> ? "complex" : "real",
                        shape.rows, shape.cols);
@@ -26,7 +38,23 @@ template <class T> std::string header(Format format, Shape shape) {
   return fmt::format("\x93NUMPY\x01{0}{1}{0}{2}\n", '\0', static_cast<char>(118), fields);
 }
 
-template <class T> void write_entries(OutputFile& file, Format format, const std::vector<T>& entries) {
+/// With a decimal point, so that "1,5" cannot be taken for one number.
+template <class T> void write_rows(OutputFile& file, Format format, core::In<T> rows) {
+  const char separator = format == Format::commas ? ',' : (format == Format::tabs ? '\t' : ' ');
+  fmt::memory_buffer line;
+  for (Index i = 0; i < rows.rows && rows.cols > 0; ++i) {
+    line.clear();
+    for (Index j = 0; j < rows.cols; ++j) {
+      const auto wide = core::widen(rows(i, j));
+      fmt::format_to(fmt::appender(line), "{:#}", core::real(wide));
+      if (core::is_complex<T>) fmt::format_to(fmt::appender(line), "{:+#}j", core::imag(wide));
+      line.push_back(j + 1 < rows.cols ? separator : '\n');
+    }
+    file.write({line.data(), line.size()});
+  }
+}
+
+template <class T> void write_columns(OutputFile& file, Format format, const std::vector<T>& entries) {
   if (format == Format::npy)
     return file.write({reinterpret_cast<const char*>(entries.data()), entries.size() * sizeof(T)});
   for (const T& entry : entries) {
@@ -51,20 +79,25 @@ template <class T> void save_tiles(const core::Matrix<T>& a, const std::string& 
       [&] { file.emplace(path, format == Format::matrix_market_gzip).write(header<Written<T>>(format, a.shape())); });
 
   const Index room = std::min(runtime.capacity().host_memory / 16, Index{1} << 28) / Index{sizeof(Written<T>)};
-  const Index width = std::clamp<Index>(room / std::max<Index>(a.rows(), 1), 1, a.tile_size());
+  const core::Op order = is_table(format) ? core::Op::adjoint : core::Op::none;
+  const Shape lines = a.shape().under(order);  // in the order of the file, one to a column
+  const Index width = std::clamp<Index>(room / std::max<Index>(lines.rows, 1), 1, a.tile_size());
   std::vector<Written<T>> strip;
-  for (Index left = 0; left < a.cols() && a.rows() > 0; left += width) {
-    const core::Region columns{{0, a.rows()}, {left, std::min(a.cols(), left + width)}};
-    on_first_rank([&] { strip.resize(columns.shape().size()); });
-    for (const core::Piece<T>& piece : pieces(a, columns)) {
-      const core::View<Written<T>> whole{strip.data(), a.rows(), columns.cols.size(), a.rows()};
+  for (Index left = 0; left < lines.cols && lines.rows > 0; left += width) {
+    const core::Region region = core::Region{{0, lines.rows}, {left, std::min(lines.cols, left + width)}}.under(order);
+    const Shape shape = region.shape();
+    on_first_rank([&] { strip.resize(shape.size()); });
+    const core::View<Written<T>> whole{strip.data(), shape.rows, shape.cols, shape.rows};
+    for (const core::Piece<T>& piece : pieces(a, region)) {
       const auto gather = [&](core::In<T> block) {
         core::copy<T>(core::Cpu{}, block,
-                      whole.block(piece.region.rows.begin, piece.region.cols.begin - left, block.rows, block.cols));
+                      whole.block(piece.region.rows.begin - region.rows.begin,
+                                  piece.region.cols.begin - region.cols.begin, block.rows, block.cols));
       };
       piece.block.read(gather, core::Readers::first_rank);
     }
-    on_first_rank([&] { write_entries(*file, format, strip); });
+    on_first_rank(
+        [&] { is_table(format) ? write_rows<Written<T>>(*file, format, whole) : write_columns(*file, format, strip); });
   }
   runtime.wait();
   on_first_rank([&] { file->commit(); });

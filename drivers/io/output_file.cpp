@@ -21,15 +21,14 @@ OutputFile::OutputFile(std::string path, bool compressed) : path_(std::move(path
     if (access(path_.c_str(), W_OK) != 0) fail(errno);
     target_ = fs::canonical(path_);  // a link stays a link
   }
-  temporary_ = fs::path(target_).replace_filename(fmt::format(".starla-{}-{}.part", getpid(), fmt::ptr(this)));
-  file_ = gzopen(temporary_.c_str(), compressed ? "wbe1" : "wbeT");
+  temporary_.emplace(fs::path(target_).replace_filename(fmt::format(".starla-{}-{}.part", getpid(), fmt::ptr(this))));
+  file_ = gzopen(temporary_->path().c_str(), compressed ? "wbe1" : "wbeT");
   if (file_ == nullptr) fail(errno);
   gzbuffer(file_, 1 << 18);
 }
 
 OutputFile::~OutputFile() {
   if (file_ != nullptr) gzclose(file_);
-  unlink(temporary_.c_str());
 }
 
 void OutputFile::write(std::string_view bytes) {
@@ -40,8 +39,8 @@ void OutputFile::commit() {
   if (gzclose(std::exchange(file_, nullptr)) != Z_OK) fail(errno);
   std::error_code missing;
   const fs::file_status older = fs::status(target_, missing);
-  if (!missing) fs::permissions(temporary_, older.permissions(), missing);
-  if (std::rename(temporary_.c_str(), target_.c_str()) != 0) fail(errno);
+  if (!missing) fs::permissions(temporary_->path(), older.permissions(), missing);
+  if (std::rename(temporary_->path().c_str(), target_.c_str()) != 0) fail(errno);
 }
 
 void OutputFile::fail(int error) const {

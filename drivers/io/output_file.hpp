@@ -1,7 +1,10 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
+
+#include "tasks/leftover.hpp"
 
 struct gzFile_s;
 
@@ -21,7 +24,8 @@ class OutputFile {
  private:
   [[noreturn]] void fail(int error) const;
 
-  std::string path_, target_, temporary_;
+  std::string path_, target_;
+  std::optional<core::Leftover> temporary_;
   gzFile_s* file_ = nullptr;
 };
 

@@ -18,7 +18,8 @@ std::vector<double> places(core::In<double> coordinates, Index axis) {
   std::vector<double> all(coordinates.rows, size / 2);
   if (axis >= coordinates.cols) return all;
   const auto [low, high] = std::minmax_element(&coordinates(0, axis), &coordinates(0, axis) + coordinates.rows);
-  for (Index v = 0; v<coordinates.rows&& * high> * low; ++v)
+  if (*low == *high) return all;
+  for (Index v = 0; v < coordinates.rows; ++v)
     all[v] = size * (0.03 + 0.94 * (coordinates(v, axis) - *low) / (*high - *low));
   return all;
 }

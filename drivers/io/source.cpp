@@ -5,39 +5,44 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <map>
+
+#include "tasks/runtime.hpp"
 
 namespace starla::io {
 
 void Source::fill(const AnyMatrix& matrix) const {
+  constexpr Index batch = 1 << 18;
   const auto fill_tiles = [&]<class T>(const core::Matrix<T>& a) {
     const Index size = a.tile_size();
-    std::vector<std::vector<Triplet>> by_tile(a.tile_rows() * a.tile_cols());
-    visit_entries(
-        [&](const Triplet& entry) { by_tile[entry.row / size + entry.col / size * a.tile_rows()].push_back(entry); });
-    a.for_each_index([&](Index i, Index j) {
-      a(i, j).write([&](core::View<T> tile) {
-        for (const Triplet& entry : by_tile[i + j * a.tile_rows()]) {
-          T& sum = tile(entry.row % size, entry.col % size);
-          sum = core::convert<T>(core::convert<Number>(sum) + entry.value);
-        }
-      });
+    std::map<std::pair<Index, Index>, std::vector<Triplet>> by_tile;
+    const auto add_batch = [&] {
+      core::runtime().throw_if_interrupted();
+      for (const auto& tile : std::exchange(by_tile, {})) {
+        a(tile.first.first, tile.first.second).write([&](core::View<T> entries) {
+          for (const Triplet& entry : tile.second) {
+            T& sum = entries(entry.row, entry.col);
+            sum = core::convert<T>(core::convert<Number>(sum) + entry.value);
+          }
+        });
+      }
+    };
+    Index count = 0;
+    visit_entries([&](const Triplet& entry) {
+      const auto [i, row] = std::div(entry.row, size);
+      const auto [j, col] = std::div(entry.col, size);
+      by_tile[{i, j}].push_back({row, col, entry.value});
+      if (++count % batch == 0) add_batch();
     });
+    add_batch();
   };
-  std::visit(fill_tiles, matrix);
+  core::runtime().guard([&] { std::visit(fill_tiles, matrix); });
 }
 
 std::string lower_case(std::string_view text) {
   std::string lower(text);
   for (char& c : lower) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
   return lower;
-}
-
-Format format_of(const std::string& path) {
-  const std::string name = lower_case(path);
-  if (name.ends_with(".npy")) return Format::npy;
-  if (name.ends_with(".mtx")) return Format::matrix_market;
-  if (name.ends_with(".mtx.gz")) return Format::matrix_market_gzip;
-  throw std::invalid_argument(fmt::format("{}: the extension must be .mtx, .mtx.gz or .npy", path));
 }
 
 namespace {
@@ -47,13 +52,20 @@ constexpr std::string_view before_tensor = ".safetensors:";
 std::unique_ptr<Source> open_file(const std::string& path, const std::optional<std::string>& tensor) {
   if (access(path.c_str(), R_OK) != 0) throw std::invalid_argument(fmt::format("{}: {}", path, std::strerror(errno)));
   if (std::filesystem::is_directory(path)) throw std::invalid_argument(fmt::format("{} is a folder", path));
-  const std::string name = lower_case(path);
+  if (!std::filesystem::is_regular_file(path))
+    throw std::invalid_argument(fmt::format("{} is a pipe or a device, and not a file that can be read twice", path));
+  std::string name = lower_case(path);
   if (name.ends_with(".npy")) return open_npy(path);
-  if (name.ends_with(".mtx") || name.ends_with(".mtx.gz")) return open_matrix_market(path);
-  if (name.ends_with(".graph")) return open_metis(path);
   if (name.ends_with(".safetensors")) return open_safetensors(path, tensor);
-  throw std::invalid_argument(
-      fmt::format("{}: the extension must be .mtx, .mtx.gz, .npy, .safetensors or .graph", path));
+  if (name.ends_with(".gz")) name.resize(name.size() - 3);
+  if (name.ends_with(".mtx")) return open_matrix_market(path);
+  if (name.ends_with(".graph")) return open_metis(path);
+  if (name.ends_with(".csv")) return open_table(path, ',');
+  if (name.ends_with(".tsv")) return open_table(path, '\t');
+  if (name.ends_with(".txt")) return open_table(path, ' ');
+  throw std::invalid_argument(fmt::format(
+      "{}: the extension must be .npy, .safetensors, or one of .mtx, .graph, .csv, .tsv and .txt with or without .gz",
+      path));
 }
 
 }  // namespace

@@ -20,7 +20,7 @@ struct Source {
   virtual ~Source() = default;
   /// Sets the entries of a zero matrix of this shape. Each rank handles its own tiles.
   virtual void fill(const AnyMatrix& matrix) const;
-  /// Of a sparse source, in any order. Entries in one place are to be added up.
+  /// Of a source that is sparse or in text, in any order. Entries in one place are to be added up.
   virtual void visit_entries(const EntryVisitor& /*visit*/) const {}
 
   std::string name;
@@ -29,7 +29,7 @@ struct Source {
   std::optional<double> sparse_entries;  ///< at most; nothing for a dense source
   bool is_graph = false;                 ///< its entries are edges' weights
   std::vector<double> vertex_weights;    ///< of a graph that has any, vertex by vertex
-  std::vector<std::string> notes;        ///< of what was left out
+  std::vector<std::string> notes;        ///< of what was skipped or assumed
 };
 
 /// A generator, or a file by its extension.
@@ -39,15 +39,12 @@ std::unique_ptr<Source> open_generator(const std::string& spelling, std::uint64_
 std::unique_ptr<Source> open_matrix_market(const std::string& path);
 std::unique_ptr<Source> open_metis(const std::string& path);
 std::unique_ptr<Source> open_npy(const std::string& path);
+/// `named_separator` is the one that the file's extension stands for.
+std::unique_ptr<Source> open_table(const std::string& path, char named_separator);
 /// Without a name, the file must have just one.
 std::unique_ptr<Source> open_safetensors(const std::string& path, const std::optional<std::string>& tensor);
 /// Whether it is FILE.safetensors:TENSOR.
 bool names_a_tensor(const std::string& input);
-
-/// Of files that are written.
-enum class Format { matrix_market, matrix_market_gzip, npy };
-/// Throws for an extension that names none.
-Format format_of(const std::string& path);
 
 std::string lower_case(std::string_view text);
 

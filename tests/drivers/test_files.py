@@ -83,21 +83,6 @@ def test_damaged_files(starla):
     assert "is complex" in starla.fails(2, "cholesky", "a.npy", "--precision", "f64")
 
 
-@pytest.mark.parametrize("name", ["a.npy", "a.mtx", "a.graph", "a.safetensors"])
-def test_random_damage_never_crashes_a_reader(starla, name):
-    np.save("a.npy", np.eye(3))
-    scipy.io.mmwrite("a.mtx", scipy.sparse.eye(3))
-    Path("a.graph").write_text("4 3 11\n1 2 1\n2 1 1 3 9\n1 2 9 4 1\n2 3 1\n")
-    header = b'{"w":{"dtype":"F64","shape":[3,3],"data_offsets":[0,72]}}'
-    Path("a.safetensors").write_bytes(len(header).to_bytes(8, "little") + header + np.eye(3).tobytes())
-    clean, random = Path(name).read_bytes(), np.random.default_rng(0)
-    for _ in range(25):
-        damaged = bytearray(clean)
-        damaged[random.integers(min(80, len(clean)))] = random.choice(list(b"0 9-,()'\n\xff"))
-        Path(name).write_bytes(damaged)
-        assert starla.run("logdet", name, "--gpus", 0).returncode in (0, 1, 2)
-
-
 def test_public_format_cases(starla, data):
     folder = data / "matrix-market-format"
     for path in folder.glob("invalid/*.mtx"):

@@ -20,12 +20,13 @@ struct MatrixOptions {
   std::optional<Precision> precision = {};  ///< by default the input's own, and FP64 for text, integers and generators
   std::optional<std::int64_t> tile = {};    ///< by default a size that suits the machine
   std::uint64_t seed = 0;                   ///< of a generator
+  std::vector<std::string>* notes = nullptr;  ///< is told what the reader of a file skipped or assumed
 };
 
 /// A dense matrix in tiles. Algorithms work in place, so they take it by value: move it in, or clone it.
 class Matrix {
  public:
-  /// From a Matrix Market or .npy file, "FILE.safetensors:TENSOR", or a generator such as "gen:spd:1000".
+  /// From a Matrix Market, .npy or table file, "FILE.safetensors:TENSOR", or a generator such as "gen:spd:1000".
   static Matrix load(const Runtime& runtime, const std::string& input, const MatrixOptions& options = {});
 
   /// From rows·cols entries by columns. T is float, double or a std::complex of them.
@@ -51,7 +52,7 @@ class Matrix {
     return all;
   }
 
-  /// Writes .npy, .mtx or .mtx.gz, by the extension. After a failure an older file is still whole.
+  /// Writes .npy, .mtx, .mtx.gz, .csv, .tsv or .txt, by the extension. After a failure an older file is still whole.
   void save(const std::string& path) const;
 
  private:
