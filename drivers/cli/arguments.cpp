@@ -34,7 +34,7 @@ class Command {
     });
   }
   Command& output(const char* flag, const char* what, std::string& target) {
-    return text(flag, "FILE", fmt::format("Write {} as .npy, .mtx or .mtx.gz", what), target);
+    return text(flag, "FILE", fmt::format("Write {} as .npy, .mtx, .mtx.gz, .csv, .tsv or .txt", what), target);
   }
   template <class Target> Command& integer(const char* flag, const char* help, core::Index least, Target& target) {
     return option(flag, "N", help, [=, &target](const std::string& text) {
@@ -106,13 +106,17 @@ class Command {
     return flag("--quiet", "No progress bar", a_.quiet);
   }
 
+  Command& trace_folder() {
+    app_.add_option("DIR", a_.inputs, "A folder that --trace has filled")->required()->expected(1);
+    return *this;
+  }
+
   /// What every computing command has, after its own options.
   void computes(int least_inputs, int most_inputs, const char* result) {
     app_.add_option(
             "INPUT", a_.inputs,
-            "A .mtx, .mtx.gz, .npy or .graph file, FILE.safetensors:TENSOR, a generator such as gen:spd:1000, or an "
-            "expression such as "
-            "'kron(A,B) + 0.1*I'")
+            "A .mtx, .npy, .csv, .tsv, .txt or .graph file, FILE.safetensors:TENSOR, a generator such as gen:spd:1000, "
+            "or an expression such as 'kron(A,B) + 0.1*I'")
         ->required()
         ->expected(least_inputs, most_inputs);
     const auto bind = [&lets = a_.lets](const std::vector<std::string>& bindings) {
@@ -216,9 +220,22 @@ void add_commands(CLI::App& app, Arguments& a) {
       .text("--plot", "FILE.svg", "Draw the parts on the spectral embedding", a.plot)
       .computes(1, 1, nullptr);
   command("info", "Show the build, the workers and the machine").machine();
+  command("report", "Summarise a trace, and draw it on one HTML page")
+      .trace_folder()
+      .text("--out", "FILE", "The page (default: DIR/report.html)", a.out)
+      .flag("--whole-run", "Cover reading, checks and repeats too, and not only the last timed graph", a.whole_run)
+      .flag("--json", "Print one JSON object", a.json)
+      .flag("--quiet", "No progress bar", a.quiet);
+  command("tune", "With COMMAND INPUT... after it: try tile sizes, schedulers and stream counts, and print the best");
 }
 
 }  // namespace
+
+std::vector<std::string> Arguments::outputs() const {
+  std::vector<std::string> paths = {out, out_vectors, out_vt, out_means, out_labels, plot};
+  std::erase(paths, "");
+  return paths;
+}
 
 std::int64_t parse_size(const std::string& flag, const std::string& text) {
   const std::string lower = io::lower_case(text);
@@ -245,8 +262,11 @@ std::optional<Arguments> parse_arguments(int count, char** words) {
 
   std::vector<std::string> commands;
   for (const CLI::App* command : app.get_subcommands({})) commands.push_back(command->get_name());
+  a.words.assign(words + 1, words + count);
+  a.tune = count > 2 && a.words[0] == "tune" && a.words[1] != "-h" && a.words[1] != "--help";
+  if (a.tune) a.words.erase(a.words.begin());
   // CLI11 takes the words backwards. A space keeps it from reading an expression such as -A as a flag.
-  std::vector<std::string> backwards(std::reverse_iterator(words + count), std::reverse_iterator(words + 1));
+  std::vector<std::string> backwards(a.words.rbegin(), a.words.rend());
   const bool has_names =
       std::ranges::any_of(backwards, [](const std::string& word) { return word.starts_with("--let"); });
   for (std::string& word : backwards) {
@@ -265,10 +285,12 @@ std::optional<Arguments> parse_arguments(int count, char** words) {
   }
   if (app.get_subcommands().empty()) {
     refuse(fmt::format("{}; the commands are {}",
-                       count > 1 ? fmt::format("{} is not a command", words[1]) : "no command was given",
+                       count > 1 ? fmt::format("{} is not a command", a.words[0]) : "no command was given",
                        fmt::join(commands, ", ")));
   }
   a.command = app.get_subcommands().front()->get_name();
+  if (a.command == "tune" || (a.tune && (a.command == "info" || a.command == "report")))
+    refuse("tune needs a computing command after it, as in 'starla tune cholesky gen:spd:8000'");
   for (std::string& input : a.inputs) {
     if (input.starts_with(" -")) input.erase(0, 1);
   }

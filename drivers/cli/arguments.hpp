@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "drivers/cli/printing.hpp"
 #include "starla/starla.hpp"
 
 namespace starla::cli {
@@ -33,6 +34,15 @@ struct Arguments {
   std::string out_labels, plot;  ///< text files
   std::optional<int> repeat;
   bool json = false, quiet = false;
+  bool whole_run = false;
+
+  bool tune = false;
+  std::vector<std::string> words;                ///< of the command to tune
+  std::function<void(const Json&)> take_result;  ///< of a trial, instead of printing it
+  std::optional<double> time_limit;              ///< of a trial, in seconds
+
+  /// The files to write.
+  std::vector<std::string> outputs() const;
 };
 
 /// Nothing, when it has printed the help or the version.

@@ -17,5 +17,10 @@ void run_trace(const Arguments& arguments);
 void run_diag(const Arguments& arguments);
 void run_partition(const Arguments& arguments);
 void run_info(const Arguments& arguments);
+void run_report(const Arguments& arguments);
+
+using CommandFunction = void (*)(const Arguments&);
+/// Runs a computing command with several settings, and prints the fastest.
+void tune(CommandFunction command, const Arguments& arguments);
 
 }  // namespace starla::cli

@@ -46,8 +46,8 @@ Inputs::Inputs(const Runtime& runtime, const Arguments& arguments, std::size_t f
 
 void Inputs::open(const std::string& input, bool holds_sums) {
   if (sources_.contains(input)) return;
-  const Precision own =
-      sources_.emplace(input, detail::open(runtime_, input, arguments_.matrix.seed)).first->second->precision;
+  const MatrixOptions reading{.seed = arguments_.matrix.seed, .notes = &warnings_};
+  const Precision own = sources_.emplace(input, detail::open(runtime_, input, reading)).first->second->precision;
   if (sources_.size() == 1) precision_ = own;
   if (!holds_sums || io::arithmetic_of(own) != io::arithmetic_of(precision_))
     precision_ = common_precision(precision_, own);
@@ -65,14 +65,17 @@ void Inputs::open_names(const std::string& text, const Expression& expression, b
 Matrix Inputs::matrix(std::size_t index, core::Tiling tiling) {
   MatrixOptions own = options();
   if (index >= first_sum_) own.precision = io::arithmetic_of(precision_);
-  if (!is_expression(index)) {
-    if (index == 0) shape_ = source(index).shape;
-    return Internals::load(Internals::of(runtime_), source(index), own, tiling);
-  }
-  const Operator a = op(index);
-  Matrix formed = Internals::dense(a, own.tile, tiling);
-  detail::call(a, [&](const auto& typed) { typed.list_warnings(warnings_); });
-  return formed;
+  const auto formed = [&] {
+    const Operator a = op(index);
+    Matrix dense = Internals::dense(a, own.tile, tiling);
+    detail::call(a, [&](const auto& typed) { typed.list_warnings(warnings_); });
+    return dense;
+  };
+  Matrix a = is_expression(index) ? formed() : Internals::load(Internals::of(runtime_), source(index), own, tiling);
+  if (index > 0) return a;
+  shape_ = {a.rows(), a.cols()};
+  tile_ = std::visit([](const auto& tiles) { return tiles.tile_size(); }, Internals::of(a).tiles);
+  return a;
 }
 
 Operator Inputs::op(std::size_t index) {
@@ -86,7 +89,9 @@ Operator Inputs::op(std::size_t index) {
   const Scope scope{runtime_, io::arithmetic_of(precision_),
                     [&](const std::string& name) { return load(arguments_.lets.at(name)); }};
   Operator a = is_expression(index) ? evaluate(input, expressions_.at(index), scope) : load(input);
-  if (index == 0) shape_ = {a.rows(), a.cols()};
+  if (index > 0) return a;
+  shape_ = {a.rows(), a.cols()};
+  tile_ = detail::call(a, [](const auto& typed) { return typed.traits().block_rows; });
   return a;
 }
 
@@ -97,7 +102,7 @@ Graph Inputs::graph(bool weighted) {
     return Internals::load_graph(runtime_, source(0), weighted);
   }
   const std::vector<std::complex<double>> entries = matrix(0).entries<std::complex<double>>();
-  return Internals::load_graph(runtime_, *io::open_memory(entries.data(), Precision::c128, shape_), weighted);
+  return Internals::load_graph(runtime_, *io::open_memory({entries.data(), Precision::c128, shape_}), weighted);
 }
 
 }  // namespace starla::cli

@@ -18,6 +18,8 @@ class Inputs {
   Precision precision() const { return precision_; }
   /// Of the first, once it has been asked for.
   core::Shape shape() const { return shape_; }
+  /// The same for its tile size, or the rows in a block of an operator. A graph has none.
+  std::optional<core::Index> tile() const { return tile_; }
   /// Known before it is loaded, unless it is an expression.
   std::optional<core::Shape> stored_shape(std::size_t index) const {
     return is_expression(index) ? std::nullopt : std::optional(source(index).shape);
@@ -25,7 +27,7 @@ class Inputs {
   bool is_expression(std::size_t index) const { return expressions_.contains(index); }
   /// Whether it is given entry by entry.
   bool is_dense(std::size_t index) const { return !is_expression(index) && !source(index).sparse_entries; }
-  /// Of approximations in the expressions that were formed.
+  /// Of what the readers skipped or assumed, and of approximations in the expressions that were formed.
   const std::vector<std::string>& warnings() const { return warnings_; }
 
   /// A fresh copy.
@@ -45,6 +47,7 @@ class Inputs {
   std::size_t first_sum_;
   Precision precision_ = Precision::f64;
   core::Shape shape_;
+  std::optional<core::Index> tile_;
   std::map<std::string, std::unique_ptr<io::Source>> sources_;
   std::map<std::size_t, Expression> expressions_;
   std::vector<std::string> warnings_;

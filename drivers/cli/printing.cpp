@@ -46,23 +46,22 @@ Json as_pairs(const std::vector<std::complex<double>>& values) {
   return pairs;
 }
 
-void print_result(const Json& result, bool as_json) {
-  std::string text;
-  if (as_json) {
-    text = result.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n";
-  } else {
-    for (const auto& item : result.items()) {
-      std::string label = item.key();
-      std::replace(label.begin(), label.end(), '_', ' ');
-      if (label != "warnings") text += fmt::format("{:<19}{}\n", label, readable(item.key(), item.value()));
-    }
-  }
+void print_text(const std::string& text, const Json& warnings) {
   if (std::fputs(text.c_str(), stdout) < 0 || std::fflush(stdout) != 0) {
     throw core::ResourceError(fmt::format("cannot write to standard output: {}", std::strerror(errno)));
   }
-  if (as_json) return;
-  for (const Json& warning : result.at("warnings"))
-    fmt::print(stderr, "starla: warning: {}\n", warning.get<std::string>());
+  for (const Json& warning : warnings) fmt::print(stderr, "starla: warning: {}\n", warning.get<std::string>());
+}
+
+void print_result(const Json& result, bool as_json) {
+  if (as_json) return print_text(result.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n");
+  std::string text;
+  for (const auto& item : result.items()) {
+    std::string label = item.key();
+    std::replace(label.begin(), label.end(), '_', ' ');
+    if (label != "warnings") text += fmt::format("{:<18} {}\n", label, readable(item.key(), item.value()));
+  }
+  print_text(text, result.at("warnings"));
 }
 
 }  // namespace starla::cli

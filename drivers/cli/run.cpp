@@ -21,10 +21,9 @@ double median(std::vector<double> values) {
 Run::Run(const Arguments& arguments, std::size_t first_sum)
     : arguments_(arguments), runtime_(arguments.runtime), inputs_(runtime_, arguments, first_sum) {
   if (!arguments.quiet && runtime_.rank() == 0) progress_.emplace(*Internals::of(runtime_), arguments.command);
+  if (arguments.time_limit) watchdog_.emplace(*Internals::of(runtime_), *arguments.time_limit);
   std::set<std::string> paths;
-  for (const std::string& path : {arguments.out, arguments.out_vectors, arguments.out_vt, arguments.out_means,
-                                  arguments.out_labels, arguments.plot}) {
-    if (path.empty()) continue;
+  for (const std::string& path : arguments.outputs()) {
     if (!paths.insert(path).second)
       throw Error(Error::Kind::input, fmt::format("two results cannot both be written to {}", path));
     detail::call(Internals::of(runtime_), [&] {
@@ -65,14 +64,18 @@ void Run::save(const std::vector<std::complex<double>>& values, const std::strin
 
 void Run::finish(const Json& keys) {
   progress_.reset();
-  for (const auto& more : {warnings_, inputs_.warnings()})
-    report_.warnings.insert(report_.warnings.end(), more.begin(), more.end());
+  for (const auto& more : {warnings_, inputs_.warnings()}) {
+    for (const std::string& warning : more) {
+      if (std::ranges::count(report_.warnings, warning) == 0) report_.warnings.push_back(warning);
+    }
+  }
   std::erase(report_.warnings, failure_);
   Json result = {{"command", arguments_.command},
                  {"method", report_.method},
                  {"shape", {inputs_.shape().rows, inputs_.shape().cols}},
                  {"precision", io::name_of(inputs_.precision())},
                  {"math", arguments_.options.math == Math::fast ? "fast" : "strict"}};
+  if (inputs_.tile()) result["tile"] = *inputs_.tile();
   if (arguments_.jitter > 0) result["jitter"] = arguments_.jitter;
   result.update(keys);
   if (report_.check) result["check"] = {{"ratio", report_.check->ratio}, {"passed", report_.check->passed()}};
@@ -81,12 +84,16 @@ void Run::finish(const Json& keys) {
            {"total_seconds", std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count()},
            {"ranks", runtime_.ranks()},
            {"scheduler", Internals::of(runtime_)->machine().scheduler},
+           {"streams", Internals::of(runtime_)->capacity().streams},
            {"tasks", {{"cpu", report_.cpu_tasks}, {"cuda", report_.cuda_tasks}}},
            {"bytes_to_gpu", report_.bytes_to_gpu},
            {"bytes_from_gpu", report_.bytes_from_gpu},
            {"gpu_peak_bytes", report_.gpu_peak_bytes},
            {"warnings", report_.warnings}});
-  if (runtime_.rank() == 0) print_result(result, arguments_.json);
+  if (arguments_.take_result)
+    arguments_.take_result(result);
+  else if (runtime_.rank() == 0)
+    print_result(result, arguments_.json);
   if (!failure_.empty()) throw Error(Error::Kind::numerical, failure_);
   if (!passed()) {
     throw Error(Error::Kind::numerical,

@@ -7,6 +7,7 @@
 #include "drivers/cli/inputs.hpp"
 #include "drivers/cli/printing.hpp"
 #include "drivers/cli/progress_bar.hpp"
+#include "drivers/cli/watchdog.hpp"
 
 namespace starla::cli {
 
@@ -69,6 +70,7 @@ class Run {
   Runtime runtime_;
   Inputs inputs_;
   std::optional<ProgressBar> progress_;
+  std::optional<Watchdog> watchdog_;
   std::vector<std::string> warnings_;
   std::vector<double> seconds_;
   Report report_;

@@ -1,0 +1,69 @@
+#include <filesystem>
+
+#include "drivers/cli/commands.hpp"
+#include "drivers/cli/printing.hpp"
+#include "drivers/io/output_file.hpp"
+#include "tasks/ranks.hpp"
+#include "traces/report/page.hpp"
+#include "traces/report/tables.hpp"
+
+namespace starla::cli {
+namespace {
+
+using traces::share;
+using traces::Total;
+
+Json keys_of_tasks(const Total& total) {
+  return {{"name", total.name},
+          {"tasks", total.count},
+          {"seconds", total.milliseconds / 1e3},
+          {"gflops", 1e3 * share(total.gflop, total.milliseconds)}};
+}
+
+Json keys_of(const traces::Summary& summary) {
+  Json kernels = Json::array();
+  for (const Total& kernel : summary.kernels) kernels.push_back(keys_of_tasks(kernel));
+  Json workers = Json::array();
+  for (const Total& worker : summary.workers) {
+    workers.push_back(keys_of_tasks(worker));
+    workers.back()["idle_share"] = summary.idle_share(worker);
+  }
+  const Total& moved = summary.transfers;
+  Json critical;
+  if (summary.critical_path)
+    critical = {{"tasks", summary.critical_path->size()}, {"seconds", summary.tasks.critical_milliseconds / 1e3}};
+  return {{"command", "report"},
+          {"whole_run", summary.is_whole_run},
+          {"seconds", summary.window.length() / 1e3},
+          {"gflops", 1e3 * share(summary.tasks.gflop, summary.window.length())},
+          {"idle_share", summary.idle_share()},
+          {"kernels", kernels},
+          {"workers", workers},
+          {"transfers",
+           {{"count", moved.count},
+            {"bytes", std::llround(moved.bytes)},
+            {"seconds", moved.milliseconds / 1e3},
+            {"hidden_share", moved.count > 0 ? Json(share(moved.hidden_milliseconds, moved.milliseconds)) : Json()}}},
+          {"critical_path", critical}};
+}
+
+}  // namespace
+
+void run_report(const Arguments& arguments) {
+  if (core::launcher_rank() != 0) return;
+  const traces::Summary summary = traces::summarise(arguments.inputs[0], arguments.whole_run);
+  const std::string page =
+      arguments.out.empty() ? std::string(std::filesystem::path(summary.folder) / "report.html") : arguments.out;
+  io::OutputFile file(page, false);
+  file.write(traces::page_of(summary));
+  file.commit();
+
+  Json result = keys_of(summary);
+  result.update(Json{{"page", page}, {"warnings", summary.warnings}});
+  if (arguments.json) return print_result(result, true);
+  std::string text;
+  for (const traces::Table& table : traces::tables_of(summary)) text += traces::as_text(table) + "\n";
+  print_text(text + "The chart is in " + page + "\n", result.at("warnings"));
+}
+
+}  // namespace starla::cli

@@ -1,0 +1,175 @@
+// Changes one setting at a time, and keeps each change that makes a command faster.
+#include <fmt/format.h>
+
+#include <chrono>
+
+#include "drivers/cli/commands.hpp"
+#include "drivers/cli/printing.hpp"
+#include "tasks/environment.hpp"
+#include "tasks/ranks.hpp"
+#include "traces/report/tables.hpp"
+
+namespace starla::cli {
+namespace {
+
+constexpr auto scheduler_variable = "STARPU_SCHED";
+constexpr auto streams_variable = "STARPU_NWORKER_PER_CUDA";
+constexpr double least_gain = 1.03;  // less is noise
+
+struct Trial {
+  std::optional<std::int64_t> tile;
+  std::string scheduler;
+  std::int64_t streams = 0;
+  std::optional<double> seconds;
+  std::string failure;
+
+  Json keys() const {
+    Json keys = {{"tile", tile ? Json(*tile) : Json()},
+                 {"scheduler", scheduler},
+                 {"streams", streams},
+                 {"seconds", seconds ? Json(*seconds) : Json()}};
+    if (!seconds) keys["failure"] = failure;
+    return keys;
+  }
+};
+
+class Tuner {
+ public:
+  /// Runs the command as it was given. Its failure is the tuner's.
+  Tuner(CommandFunction command, const Arguments& arguments) : command_(command), arguments_(arguments) {
+    arguments_.repeat = arguments.repeat.value_or(3);
+    given_ = run(arguments_);
+    best_ = trials_.emplace_back(
+        Trial{given_.contains("tile") ? std::optional(given_["tile"].get<std::int64_t>()) : std::nullopt,
+              given_["scheduler"], given_["streams"], given_["seconds"].get<double>()});
+    if (given_["ranks"] == 1) arguments_.time_limit = 2 + 3 * given_["total_seconds"].get<double>();
+  }
+
+  /// What the user has set stays as it is.
+  void search() {
+    if (best_.tile && !arguments_.matrix.tile) try_tiles();
+    if (!core::Environment::text(scheduler_variable))
+      try_each(&Trial::scheduler, {"dmdas", "dmdar", "dmda", "lws", "prio"});
+    if (best_.streams > 0 && !core::Environment::text(streams_variable)) try_each(&Trial::streams, {1, 2, 4, 8});
+  }
+
+  void print() const {
+    const std::string flags = best_.tile ? fmt::format("--tile {}", *best_.tile) : "";
+    std::string variables = fmt::format("{}={}", scheduler_variable, best_.scheduler);
+    if (best_.streams > 0) variables += fmt::format(" {}={}", streams_variable, best_.streams);
+    const double speedup = traces::share(*trials_[0].seconds, *best_.seconds);
+    if (!arguments_.json) {
+      return print_text(fmt::format("{}\nThe best is {:.2f} times as fast as the first:\n  {} starla {} {}\n", table(),
+                                    speedup, variables, command_line(), arguments_.matrix.tile ? "" : flags),
+                        given_["warnings"]);
+    }
+    Json trials = Json::array();
+    for (const Trial& trial : trials_) trials.push_back(trial.keys());
+    print_result({{"command", "tune"},
+                  {"tuned", arguments_.command},
+                  {"best", best_.keys()},
+                  {"flags", flags},
+                  {"variables", variables},
+                  {"speedup", speedup},
+                  {"trials", trials},
+                  {"warnings", given_["warnings"]}},
+                 true);
+  }
+
+ private:
+  Json run(Arguments arguments) const {
+    Json result;
+    arguments.take_result = [&](const Json& keys) { result = keys; };
+    command_(arguments);
+    return result;
+  }
+
+  void attempt(Trial trial) {
+    const auto is_same = [&](const Trial& other) {
+      return std::tie(trial.tile, trial.scheduler, trial.streams) ==
+             std::tie(other.tile, other.scheduler, other.streams);
+    };
+    if (std::ranges::any_of(trials_, is_same)) return;
+    core::Environment environment;
+    environment.set(scheduler_variable, trial.scheduler);
+    if (trial.streams > 0) environment.set(streams_variable, std::to_string(trial.streams));
+    Arguments arguments = arguments_;
+    arguments.matrix.tile = trial.tile;
+    trial.seconds.reset();
+    const auto start = std::chrono::steady_clock::now();
+    try {
+      trial.seconds = run(arguments)["seconds"].get<double>();
+    } catch (const Error& error) {
+      const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
+      trial.failure = elapsed.count() >= arguments.time_limit.value_or(INFINITY) ? "stopped as too slow" : error.what();
+    }
+    trials_.push_back(trial);
+    if (trial.seconds && *trial.seconds * least_gain < *best_.seconds) best_ = trial;
+  }
+
+  template <class T> void try_each(T Trial::*setting, const std::vector<T>& values) {
+    for (const T& value : values) {
+      Trial trial = best_;
+      trial.*setting = value;
+      attempt(trial);
+    }
+  }
+
+  /// Around the best size, for as long as that moves.
+  void try_tiles() {
+    const std::int64_t longest = std::max(given_["shape"][0], given_["shape"][1]);
+    std::optional<std::int64_t> centre;
+    for (int round = 0; round < 3 && centre != best_.tile; ++round) {
+      centre = best_.tile;
+      std::vector<std::optional<std::int64_t>> sizes;
+      for (const int quarters : {2, 3, 6, 8}) {
+        const std::int64_t size = core::round_up(std::min(*centre, longest) * quarters / 4, 32);
+        if (size > 0 && size < 2 * longest) sizes.emplace_back(size);
+      }
+      try_each(&Trial::tile, sizes);
+    }
+  }
+
+  std::string table() const {
+    traces::Table table{{"scheduler", "tile", "streams", "seconds"}};
+    std::string failures;
+    for (const Trial& trial : trials_) {
+      table.rows.push_back({trial.scheduler, trial.tile ? std::to_string(*trial.tile) : "-",
+                            trial.streams > 0 ? std::to_string(trial.streams) : "-",
+                            trial.seconds ? fmt::format("{:.3g}", *trial.seconds) : "none"});
+      if (!trial.seconds) failures += fmt::format("Trial {}: {}\n", table.rows.size(), trial.failure);
+    }
+    return traces::as_text(table) + failures;
+  }
+
+  std::string command_line() const {
+    std::vector<std::string> words;
+    for (const std::string& word : arguments_.words) {
+      const auto is_plain = [](unsigned char c) {
+        return std::isalnum(c) != 0 || std::strchr("-_./:=+,", c) != nullptr;
+      };
+      std::string text;
+      for (const char c : word) text += c == '\'' ? R"('\'')" : std::string(1, c);
+      words.push_back(std::ranges::all_of(word, is_plain) ? word : "'" + text + "'");
+    }
+    return fmt::format("{}", fmt::join(words, " "));
+  }
+
+  CommandFunction command_;
+  Arguments arguments_;
+  Json given_;
+  std::vector<Trial> trials_;
+  Trial best_;
+};
+
+}  // namespace
+
+void tune(CommandFunction command, const Arguments& arguments) {
+  if (!arguments.runtime.trace.empty() || !arguments.outputs().empty())
+    throw Error(Error::Kind::input, "tune writes no files, so it takes no --out, --plot or --trace");
+  Tuner tuner(command, arguments);
+  tuner.search();
+  if (core::launcher_rank() == 0) tuner.print();
+}
+
+}  // namespace starla::cli

@@ -1,0 +1,140 @@
+import html
+import json
+import lzma
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+HEADER = """%EventDef PajeCreateContainer 7
+% Time date
+% Alias string
+% Type string
+% Container string
+% Name string
+%EndEventDef
+""" + "".join(
+    f"%EventDef {kind}\n" + "".join(f"% {field} string\n" for field in fields.split()) + "%EndEventDef\n"
+    for kind, fields in [
+        ("PajeSetState 10", "Time Container Type Value"),
+        ("PajeSetState 20", "Time Container Type Value JobId GFlop"),
+        ("PajeStartLink 18", "Time Type Container Value StartContainer Key"),
+        ("PajeEndLink 19", "Time Type Container Value EndContainer Key"),
+    ]
+)
+MACHINE = (
+    "7 0 mm0 Mm mn0 M0\n7 0 mm1 Mm mn1 M1\n7 0 t0 T mn0 T0\n7 0 t1 T mn1 T1\n7 0 w0 W t0 CPU0\n7 0 w1 W t1 CUDA0_0\n"
+)
+
+
+def write_trace(folder, tasks, transfers=(), edges=()):
+    """A task is (worker, kernel, begin, end), and takes one GFLOP."""
+    lines = [f'20 {b} w{w} WS "{name}" {k} 1\n10 {e} w{w} WS I\n' for k, (w, name, b, e) in enumerate(tasks)]
+    lines += [f"18 {b} F p 1024 mm0 c{k}\n19 {e} F p 1024 mm1 c{k}\n" for k, (b, e) in enumerate(transfers)]
+    Path(folder).mkdir(exist_ok=True)
+    Path(folder, "paje.trace").write_text(HEADER + MACHINE + "".join(lines))
+    Path(folder, "dag.dot").write_text(
+        "digraph G {\n" + "".join(f' "task_{a}"->"task_{b}"\n' for a, b in edges) + "}\n"
+    )
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_figures_agree_with_counting_milliseconds(starla, seed):
+    random = np.random.default_rng(seed)
+    times = np.cumsum(random.integers(1, 9, 40)).reshape(20, 2)
+    tasks = [(random.integers(2), random.choice(["a", "b"]), begin, end) for begin, end in times]
+    transfers = np.sort(random.integers(times.min(), times.max(), (4, 2)))
+    edges = sorted((a, b) for a in range(20) for b in range(a + 1, 20) if random.random() < 0.15)
+    write_trace("t", tasks, transfers, edges)
+    report = starla("report", "t")
+
+    lengths = times[:, 1] - times[:, 0]
+    chains = lengths.copy()
+    for a, b in edges:
+        chains[b] = max(chains[b], chains[a] + lengths[b])
+    moving = {t for begin, end in transfers for t in range(begin, end)}
+    on_gpu = {t for worker, _, begin, end in tasks for t in range(begin, end) if worker == 1}
+    assert report["critical_path"]["seconds"] == pytest.approx(chains.max() / 1e3)
+    assert report["transfers"]["hidden_share"] == pytest.approx(len(moving & on_gpu) / len(moving))
+    assert report["idle_share"] == pytest.approx(1 - lengths.sum() / 2 / np.ptp(times))
+    for kernel in report["kernels"]:
+        own = lengths[[task[1] == kernel["name"] for task in tasks]]
+        assert (kernel["tasks"], kernel["gflops"]) == (len(own), pytest.approx(1e3 / own.mean()))
+
+
+@pytest.mark.parametrize("ranks", [None, 2])
+def test_a_traced_run_is_reported(starla, ranks):
+    run = starla(
+        "cholesky",
+        "gen:spd:800",
+        "--tile",
+        200,
+        "--gpus",
+        0,
+        "--check",
+        "--repeat",
+        1,
+        "--trace",
+        "a trace",
+        ranks=ranks,
+    )
+    files = {path.name: path.read_text() for path in Path("a trace").iterdir()}
+    assert set(files) == {"paje.trace", "dag.dot", "tasks.rec"}
+    assert all("potrf" in text for text in files.values())
+
+    report = starla("report", "a trace")
+    counts = {kernel["name"]: kernel["tasks"] for kernel in report["kernels"]}
+    assert counts == {"potrf": 4, "trsm": 6, "herk": 6, "gemm": 4}
+    assert sum(counts.values()) == run["tasks"]["cpu"]
+    assert 7 <= report["critical_path"]["tasks"] <= 10
+    assert report["critical_path"]["seconds"] <= report["seconds"]
+    assert (report["transfers"]["bytes"] > 0) == (ranks == 2)
+    assert "generate" in starla.run("report", "a trace", "--whole-run").stdout
+
+
+def test_a_kernel_keeps_its_colour(starla):
+    def colours(*words):
+        starla(*words, "--tile", 50, "--trace", "t")
+        return dict(re.findall(r'^6\t(\w+)\tWS\t\w+\t"(.*)"', Path("t/paje.trace").read_text(), re.MULTILINE))
+
+    first, second = colours("inverse", "gen:spd:200"), colours("gemm", "gen:spd:200", "gen:spd:200")
+    assert len(set(first.values())) == len(first) >= 7
+    assert (first["gemm"], first["generate"]) == (second["gemm"], second["generate"])
+
+
+def test_names_stay_text_on_a_page_that_needs_nothing_else(starla):
+    folder, kernel = "<img src=x onerror=alert(1)>&'", "</script><b>"
+    write_trace(folder, [(0, kernel, 0, 1)])
+    page = Path(starla("report", folder, "--out", "page.html")["page"]).read_text()
+    assert not re.search("<img|<b>|http|<script src", page)
+    assert folder in html.unescape(re.search("<h1>(.*)</h1>", page)[1])
+    assert json.loads(re.search('application/json">(.*?)</script>', page)[1])["kinds"][0]["name"] == kernel
+
+
+def test_the_recorded_svd_hides_its_transfers(starla):
+    recorded = Path(__file__).parents[2] / "traces" / "svd-streamed" / "paje.trace.xz"
+    Path("paje.trace").write_bytes(lzma.decompress(recorded.read_bytes()))
+    report = starla("report", ".")
+    assert report["transfers"]["hidden_share"] > 0.5
+    assert (report["critical_path"], len(report["warnings"])) == (None, 1)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("paje.trace", "", "no Paje header"),
+        ("paje.trace", "some words\n", "line 1: 'some' is no event"),
+        ("paje.trace", HEADER + MACHINE + "10 soon w0 WS I\n", "'soon' is not a number"),
+        ("paje.trace", HEADER + MACHINE + "20 1 w0 WS gemm 1", "lacks its GFlop"),
+        ("paje.trace", HEADER + MACHINE + "20 1 w0 WS gemm 1 1\n", "cut short"),
+        ("dag.dot", 'digraph G {\n"task_0"->"task_0"\n', "cycle"),
+    ],
+    ids=lambda value: value[-16:],
+)
+def test_damaged_traces(starla, name, text, message):
+    assert "paje.trace" in starla.fails(2, "report", "t")
+    write_trace("t", [(0, "gemm", 0, 1)])
+    Path("t", name).write_text(text)
+    assert message in starla.fails(2, "report", "t")
+    assert not Path("t/report.html").exists()

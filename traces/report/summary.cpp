@@ -1,0 +1,127 @@
+#include "traces/report/summary.hpp"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "traces/report/critical_path.hpp"
+
+namespace starla::traces {
+namespace {
+
+/// Disjoint and in order.
+std::vector<Span> merged(std::vector<Span> spans) {
+  std::ranges::sort(spans, {}, &Span::begin);
+  std::vector<Span> result;
+  for (const Span& span : spans) {
+    if (result.empty() || span.begin > result.back().end) result.push_back(span);
+    result.back().end = std::max(result.back().end, span.end);
+  }
+  return result;
+}
+
+/// Of merged spans.
+double overlap(const std::vector<Span>& a, const std::vector<Span>& b) {
+  double total = 0;
+  for (auto x = a.begin(), y = b.begin(); x != a.end() && y != b.end(); x->end < y->end ? ++x : ++y)
+    total += std::max(std::min(x->end, y->end) - std::max(x->begin, y->begin), 0.0);
+  return total;
+}
+
+Span extent_of(const Timeline& timeline) {
+  std::vector<Span> spans(timeline.tasks.begin(), timeline.tasks.end());
+  spans.insert(spans.end(), timeline.transfers.begin(), timeline.transfers.end());
+  spans = merged(std::move(spans));
+  return spans.empty() ? Span{} : Span{spans.front().begin, spans.back().end};
+}
+
+template <class T> void keep_within(Span window, std::vector<T>& spans) {
+  std::erase_if(spans, [&](const Span& span) { return span.begin < window.begin || span.begin > window.end; });
+  for (Span& span : spans) span.end = std::min(span.end, window.end);
+}
+
+void add_up_tasks(Summary& summary) {
+  const Timeline& timeline = summary.timeline;
+  for (const std::string& name : timeline.kernels) summary.kernels.push_back({name});
+  for (const std::string& name : timeline.workers) summary.workers.push_back({name});
+  const auto totals_of = [&](const Task& task) {
+    return std::array{&summary.kernels[task.kernel], &summary.workers[task.worker], &summary.tasks};
+  };
+  for (const Task& task : timeline.tasks) {
+    for (Total* total : totals_of(task)) {
+      ++total->count;
+      total->milliseconds += task.length();
+      total->gflop += task.gflop;
+    }
+  }
+  for (const std::size_t k : summary.critical_path.value_or(std::vector<std::size_t>{})) {
+    for (Total* total : totals_of(timeline.tasks[k])) total->critical_milliseconds += timeline.tasks[k].length();
+  }
+  std::erase_if(summary.kernels, [](const Total& kernel) { return kernel.count == 0; });
+  std::ranges::stable_sort(summary.kernels, std::greater{}, &Total::milliseconds);
+}
+
+Total add_up_route(const Timeline& timeline, std::size_t route) {
+  Total total{timeline.routes[route].name};
+  std::vector<Span> moving;
+  for (const Transfer& transfer : timeline.transfers) {
+    if (transfer.route != route) continue;
+    moving.push_back(static_cast<const Span&>(transfer));
+    ++total.count;
+    total.bytes += transfer.bytes;
+  }
+  std::vector<Span> computing;
+  for (const Task& task : timeline.tasks) {
+    if (std::ranges::count(timeline.routes[route].workers, task.worker) > 0)
+      computing.push_back(static_cast<const Span&>(task));
+  }
+  moving = merged(std::move(moving));
+  total.milliseconds = overlap(moving, moving);
+  total.hidden_milliseconds = overlap(moving, merged(std::move(computing)));
+  return total;
+}
+
+void add_up_transfers(Summary& summary) {
+  for (std::size_t route = 0; route < summary.timeline.routes.size(); ++route) {
+    const Total total = add_up_route(summary.timeline, route);
+    if (total.count > 0) summary.routes.push_back(total);
+    summary.transfers.count += total.count;
+    summary.transfers.bytes += total.bytes;
+    summary.transfers.milliseconds += total.milliseconds;
+    summary.transfers.hidden_milliseconds += total.hidden_milliseconds;
+  }
+  std::ranges::sort(summary.routes, {}, &Total::name);
+}
+
+}  // namespace
+
+double Summary::idle_share(const Total& worker) const {
+  return std::max(1 - share(worker.milliseconds, window.length()), 0.0);
+}
+
+double Summary::idle_share() const {
+  return idle_share({.milliseconds = share(tasks.milliseconds, static_cast<double>(workers.size()))});
+}
+
+Summary summarise(const std::string& folder, bool whole_run) {
+  std::error_code ignored;
+  const std::string paje = std::filesystem::path(folder) / "paje.trace";
+  const std::string dag = std::filesystem::path(folder) / "dag.dot";
+  if (!std::filesystem::is_regular_file(paje, ignored))
+    throw std::invalid_argument(folder + " is not a folder with a paje.trace, as --trace DIR writes it");
+
+  Summary summary{.folder = folder, .timeline = read_timeline(paje)};
+  Timeline& timeline = summary.timeline;
+  summary.is_whole_run = whole_run || !timeline.last_graph;
+  summary.window = summary.is_whole_run ? extent_of(timeline) : *timeline.last_graph;
+  keep_within(summary.window, timeline.tasks);
+  keep_within(summary.window, timeline.transfers);
+  if (std::filesystem::is_regular_file(dag, ignored))
+    summary.critical_path = critical_path(timeline.tasks, dag);
+  else
+    summary.warnings.emplace_back("there is no dag.dot, so the critical path is not known");
+  add_up_tasks(summary);
+  add_up_transfers(summary);
+  return summary;
+}
+
+}  // namespace starla::traces

@@ -1,0 +1,39 @@
+// Where the time of a traced run went.
+#pragma once
+
+#include "traces/report/timeline.hpp"
+
+namespace starla::traces {
+
+/// Figures of a kernel, a worker or a route.
+struct Total {
+  std::string name;
+  std::size_t count = 0;
+  double milliseconds = 0;  ///< for a route, while any of its transfers was under way
+  double gflop = 0;
+  double critical_milliseconds = 0;
+  double bytes = 0, hidden_milliseconds = 0;
+};
+
+struct Summary {
+  std::string folder;
+  bool is_whole_run = false;
+  Span window;
+  Timeline timeline;  ///< within the window
+  std::optional<std::vector<std::size_t>> critical_path;
+  std::vector<Total> kernels, workers, routes;  ///< the kernels by falling time
+  Total tasks, transfers;
+  std::vector<std::string> warnings;
+
+  double idle_share(const Total& worker) const;
+  /// Of all workers together.
+  double idle_share() const;
+};
+
+/// Of the last timed graph in a folder that --trace has filled, or of the whole run.
+Summary summarise(const std::string& folder, bool whole_run);
+
+/// 0 where the whole is.
+inline double share(double part, double whole) { return whole > 0 ? part / whole : 0; }
+
+}  // namespace starla::traces

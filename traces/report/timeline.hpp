@@ -1,0 +1,43 @@
+// What a trace says of tasks and transfers. Times are in milliseconds.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace starla::traces {
+
+struct Span {
+  double begin = 0, end = 0;
+
+  double length() const { return end - begin; }
+};
+
+struct Task : Span {
+  std::size_t worker = 0, kernel = 0;
+  double gflop = 0;
+  std::string job;  ///< its number in dag.dot
+};
+
+struct Transfer : Span {
+  std::size_t route = 0;
+  double bytes = 0;
+};
+
+struct Route {
+  std::string name;
+  std::vector<std::size_t> workers;  ///< whose tasks hide its transfers: those of its GPUs, or of the receiving rank
+};
+
+struct Timeline {
+  std::vector<std::string> workers, kernels;
+  std::vector<Route> routes;
+  std::vector<Task> tasks;
+  std::vector<Transfer> transfers;
+  std::optional<Span> last_graph;  ///< the last one that was timed
+};
+
+/// Reads StarPU's Paje file.
+Timeline read_timeline(const std::string& path);
+
+}  // namespace starla::traces
