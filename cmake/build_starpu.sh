@@ -49,9 +49,13 @@ cd "$work/source"
 # CUDA 13 dropped cudaDeviceProp::computeMode.
 sed -i 's/props\[devid\]\.computeMode/({ int mode = 0; cudaDeviceGetAttribute(\&mode, cudaDevAttrComputeMode, devid); mode; })/' \
   src/drivers/cuda/driver_cuda.c
+# A copy that is installed elsewhere must not look for calibrations under the prefix that it was built for.
+sed -i '/_perf_model_add_dir(STARPU_SAMPLING_DIR/d' src/core/perfmodel/perfmodel.c
+# The polling thread shares a core with a worker, which would starve for the lock that it polls under.
+sed -i 's/STARPU_VALGRIND_YIELD();/sched_yield();/' mpi/src/mpi/starpu_mpi_mpi.c
 
 options=(--prefix="$prefix" --with-fxt --enable-maxcpus=256 --enable-maxcudadev=8
-  --enable-blas-lib=none --disable-{opencl,hip,fortran,starpufft,starpupy,socl,mlr,static}
+  --enable-blas-lib=none --disable-{opencl,hip,fortran,starpufft,starpupy,socl,mlr,static,gdb,openmp}
   --disable-build-{doc,examples,tests})
 if nvcc=$(command -v nvcc); then
   cuda=${CUDA_HOME:-$(dirname "$(dirname "$(readlink -f "$nvcc")")")}
@@ -63,4 +67,5 @@ command -v mpicc >/dev/null || options+=(--disable-mpi)
 
 { ./configure "${options[@]}" && make -j"$(nproc)" && make install; } >"$prefix/build.log" 2>&1 ||
   fail "StarPU did not build; see $prefix/build.log"
+cp COPYING.LGPL "$prefix"
 touch "$prefix/complete"

@@ -9,11 +9,19 @@ find_package(fmt REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_path(RANDOM123_INCLUDE_DIR Random123/philox.h REQUIRED)
-pkg_check_modules(STARPU REQUIRED IMPORTED_TARGET starpu-1.4)
 pkg_check_modules(HWLOC REQUIRED IMPORTED_TARGET hwloc)
 pkg_check_modules(OPENBLAS REQUIRED IMPORTED_TARGET openblas)
 # Some builds of OpenBLAS contain LAPACKE.
 find_library(LAPACKE_LIBRARY NAMES lapacke openblas HINTS ${OPENBLAS_LIBRARY_DIRS} REQUIRED)
+
+pkg_check_modules(STARPU QUIET starpu-1.4)
+if(NOT STARPU_FOUND)
+  pkg_check_modules(FXT REQUIRED fxt)
+  execute_process(COMMAND ${PROJECT_SOURCE_DIR}/cmake/choose_starpu.sh ${PROJECT_SOURCE_DIR}/.deps
+                  OUTPUT_VARIABLE starpu_folder OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+  set(ENV{PKG_CONFIG_PATH} "${starpu_folder}:$ENV{PKG_CONFIG_PATH}")
+endif()
+pkg_check_modules(STARPU REQUIRED IMPORTED_TARGET starpu-1.4)
 
 set(CMAKE_REQUIRED_INCLUDES ${STARPU_INCLUDE_DIRS})
 check_symbol_exists(STARPU_USE_CUDA starpu_config.h STARPU_HAS_CUDA)
@@ -45,8 +53,9 @@ endif()
 
 find_program(CCACHE ccache)
 if(CCACHE)
-  set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
-  set(CMAKE_CUDA_COMPILER_LAUNCHER ${CCACHE})
+  # With relative paths, other checkouts and pip's builds share the cache.
+  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} ${CCACHE})
+  set(CMAKE_CUDA_COMPILER_LAUNCHER ${CMAKE_CXX_COMPILER_LAUNCHER})
 endif()
 
 message(STATUS "Starla: CUDA ${STARLA_CUDA}, MPI ${STARLA_MPI}, StarPU ${STARPU_VERSION} in ${STARPU_PREFIX}")

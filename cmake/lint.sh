@@ -3,11 +3,7 @@
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
-tools=.deps/linters
-if [[ ! -e $tools/bin/mypy ]]; then
-  python3 -m venv "$tools"
-  "$tools/bin/pip" install --quiet --disable-pip-version-check ruff==0.8.4 mypy==1.14.0
-fi
+tools=.deps/python
 sources() {
   local patterns=()
   for pattern in "$@"; do patterns+=(-o -name "$pattern"); done
@@ -19,7 +15,7 @@ sources '*.c' '*.cpp' '*.hpp' '*.cu' '*.cuh' | xargs clang-format --dry-run --We
 "$tools/bin/ruff" check .
 "$tools/bin/mypy"
 # clang-tidy cannot parse current CUDA headers as device code, so it sees kernels only through what they share.
-sed -n 's/^ *"file": "\(.*\.c\(pp\|xx\)\?\)",\?$/\1/p' build/compile_commands.json |
+sed -n 's/^ *"file": "\(.*\.c\(pp\|xx\)\?\)",\?$/\1/p' build/compile_commands.json | grep -v /nanobind/ |
   xargs -P "$(nproc)" -n 1 clang-tidy -p build --quiet --config-file=.clang-tidy \
     --extra-arg=-Wno-unknown-warning-option 2> >(grep -v ' generated\.$' >&2)
 echo "The linters found nothing."

@@ -3,7 +3,9 @@
 
 has() { command -v "$1"; }
 has_header() { echo "#if !__has_include(<$1>)"$'\n#error\n#endif' | "${CXX:-c++}" -E -x c++ -; }
-has_module() { python3 -c "import $1" || /usr/bin/python3 -c "import $1"; }
+has_libfuzzer() { compgen -G "$(clang++ -print-runtime-dir)/libclang_rt.fuzzer*"; }
+has_module() { python3 -c "import $1"; }
+has_python_headers() { [[ -e $(python3 -c "import sysconfig; print(sysconfig.get_path('include'))")/Python.h ]]; }
 
 build_packages=(
   "g++:has ${CXX:-c++}" "make:has make" "cmake:has cmake" "ninja-build:has ninja" "pkg-config:has pkg-config"
@@ -14,10 +16,11 @@ build_packages=(
 )
 optional_packages=("libopenmpi-dev:has mpicc" "openmpi-bin:has mpirun" "ccache:has ccache")
 test_packages=(
-  "libgtest-dev:has_header gtest/gtest.h"
-  "python3-pytest:has_module pytest,scipy" "python3-scipy:has_module pytest,scipy"
+  "libgtest-dev:has_header gtest/gtest.h" "python3-venv:has_module ensurepip" "python3-dev:has_python_headers"
+  "git:has git"
 )
-lint_packages=("clang-format:has clang-format" "clang-tidy:has clang-tidy" "python3-venv:has_module ensurepip")
+fuzz_packages=("clang:has clang++" "libclang-rt-dev:has_libfuzzer")
+lint_packages=("clang-format:has clang-format" "clang-tidy:has clang-tidy")
 
 # Installs those that are missing. Where it cannot, it fails and leaves their names in `missing`.
 install_packages() {

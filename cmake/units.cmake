@@ -1,9 +1,10 @@
-# Compiles the C++ files of each folder as one unit. They share most of their templates, so this shortens a clean build,
-# and clang-tidy by far.
+# Compiles the C++ files of each folder as one unit, and its CUDA files as another. They share most of their templates, so
+# this shortens a clean build, and clang-tidy by far.
 option(STARLA_UNITS "Compile a folder at a time" ON)
 
 function(compile_by_folder target)
   get_target_property(sources ${target} SOURCES)
+  list(FILTER sources INCLUDE REGEX "\\.cpp$")
   foreach(source IN LISTS sources)
     cmake_path(GET source PARENT_PATH folder)
     file(RELATIVE_PATH folder ${PROJECT_SOURCE_DIR} ${folder})
@@ -12,4 +13,24 @@ function(compile_by_folder target)
   endforeach()
   set_target_properties(${target} PROPERTIES UNITY_BUILD ${STARLA_UNITS} UNITY_BUILD_MODE GROUP
                                              UNITY_BUILD_CODE_AFTER_INCLUDE "#undef INSTANTIATE")
+endfunction()
+
+# CMake makes no units of CUDA files, so this does.
+function(add_cuda_by_folder target)
+  set(units)
+  foreach(source IN LISTS ARGN)
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(GET folder FILENAME unit)
+    if(STARLA_UNITS AND source MATCHES "\\.cu$")
+      list(APPEND units ${unit})
+      string(APPEND text_of_${unit} "#include \"${source}\"\n#undef INSTANTIATE\n")
+    else()
+      target_sources(${target} PRIVATE ${source})
+    endif()
+  endforeach()
+  list(REMOVE_DUPLICATES units)
+  foreach(unit IN LISTS units)
+    file(CONFIGURE OUTPUT units/${unit}.cu CONTENT "${text_of_${unit}}")
+    target_sources(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/units/${unit}.cu)
+  endforeach()
 endfunction()

@@ -1,0 +1,31 @@
+# Installs the library, its headers, the command and a CMake package, all of which find each other by relative paths.
+# A wheel takes the components `runtime` and `python`.
+include(GNUInstallDirs)
+include(CMakePackageConfigHelpers)
+
+cmake_path(RELATIVE_PATH CMAKE_INSTALL_FULL_LIBDIR BASE_DIRECTORY ${CMAKE_INSTALL_FULL_BINDIR} OUTPUT_VARIABLE bin_to_lib)
+set_target_properties(starla_cli PROPERTIES INSTALL_RPATH $ORIGIN/${bin_to_lib} INSTALL_RPATH_USE_LINK_PATH ON)
+set_target_properties(starla PROPERTIES INSTALL_RPATH $ORIGIN/starla INSTALL_RPATH_USE_LINK_PATH ON)
+
+install(TARGETS starla_cli COMPONENT runtime)
+install(TARGETS starla EXPORT Starla LIBRARY COMPONENT runtime NAMELINK_COMPONENT development
+        INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(FILES LICENSE NOTICES.md DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/starla COMPONENT runtime)
+
+# A StarPU that build_starpu.sh has made goes along, under the names that the loader asks for.
+if(EXISTS ${STARPU_PREFIX}/complete)
+  file(GLOB sonames ${STARPU_LIBDIR}/libstarpu*.so.[0-9])
+  foreach(soname IN LISTS sonames)
+    file(REAL_PATH ${soname} library)
+    cmake_path(GET soname FILENAME name)
+    install(PROGRAMS ${library} RENAME ${name} DESTINATION ${CMAKE_INSTALL_LIBDIR}/starla COMPONENT runtime)
+  endforeach()
+  install(FILES ${STARPU_PREFIX}/COPYING.LGPL cmake/build_starpu.sh
+          DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/starla/starpu COMPONENT runtime)
+endif()
+
+set(package ${CMAKE_INSTALL_LIBDIR}/cmake/Starla)
+write_basic_package_version_file(StarlaConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
+install(DIRECTORY drivers/api/starla TYPE INCLUDE COMPONENT development)
+install(EXPORT Starla NAMESPACE Starla:: FILE StarlaConfig.cmake DESTINATION ${package} COMPONENT development)
+install(FILES ${PROJECT_BINARY_DIR}/StarlaConfigVersion.cmake DESTINATION ${package} COMPONENT development)

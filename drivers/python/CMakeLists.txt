@@ -1,0 +1,25 @@
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARIABLE nanobind_ROOT
+                OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+find_package(nanobind CONFIG REQUIRED)
+
+file(GLOB module_sources CONFIGURE_DEPENDS *.cpp)
+nanobind_add_module(_core NB_SUPPRESS_WARNINGS ${module_sources})
+compile_by_folder(_core)
+target_link_libraries(_core PRIVATE starla starla_internal)
+
+if(SKBUILD)
+  include(GNUInstallDirs)
+  set_target_properties(_core PROPERTIES INSTALL_RPATH $ORIGIN/${CMAKE_INSTALL_LIBDIR} INSTALL_RPATH_USE_LINK_PATH ON)
+  install(TARGETS _core DESTINATION . COMPONENT python)
+else()
+  # Links lay the package out as in a wheel, so that PYTHONPATH=build/python finds it.
+  set(package ${PROJECT_BINARY_DIR}/python/starla)
+  set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
+  file(MAKE_DIRECTORY ${package})
+  file(GLOB python_sources CONFIGURE_DEPENDS starla/*.py*)
+  foreach(source IN LISTS python_sources CMAKE_RUNTIME_OUTPUT_DIRECTORY)
+    cmake_path(GET source FILENAME name)
+    file(CREATE_LINK ${source} ${package}/${name} SYMBOLIC)
+  endforeach()
+endif()

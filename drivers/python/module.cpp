@@ -1,0 +1,50 @@
+#include "drivers/api/internals.hpp"
+#include "drivers/python/bindings.hpp"
+
+namespace starla::python {
+namespace {
+
+void raise_in_python(const std::exception_ptr& exception, void* /*payload*/) try {
+  std::rethrow_exception(exception);
+} catch (const Error& error) {
+  const nb::module_ errors = nb::module_::import_("starla._errors");
+  nb::object type = nb::borrow(PyExc_ValueError);
+  if (error.kind() == Error::Kind::numerical) type = errors.attr("LinAlgError");
+  if (error.kind() == Error::Kind::resources) type = errors.attr("ResourceError");
+  PyErr_SetObject(type.ptr(), nb::steal(PyUnicode_DecodeFSDefault(error.what())).ptr());
+}
+
+}  // namespace
+}  // namespace starla::python
+
+NB_MODULE(_core, module) {
+  using namespace starla;
+  using namespace starla::python;
+  using namespace nb::literals;
+  nb::set_leak_warnings(false);  // a program may hold operators to its end
+  nb::register_exception_translator(raise_in_python);
+  module.attr("version") = STARLA_VERSION;
+  module.attr("built_with_cuda") = core::built_with_cuda;
+
+  module.def(
+      "configure",
+      [](std::optional<int> cpus, std::optional<int> gpus, std::optional<std::int64_t> gpu_memory,
+         std::optional<std::int64_t> host_memory, const std::string& scratch, const std::string& trace) {
+        python::close(RuntimeOptions{cpus, gpus, gpu_memory, host_memory, scratch, trace});
+      },
+      "cpus"_a.none(), "gpus"_a.none(), "gpu_memory"_a.none(), "host_memory"_a.none(), "scratch"_a, "trace"_a);
+  module.def("start", [] { run([] { runtime(); }); });
+  module.def("close", [] { python::close(std::nullopt); });
+  module.def("is_running", is_running);
+  module.def("gpu_room", [] {
+    return compute([] { return detail::Internals::of(runtime())->capacity().gpu_tile_memory(); }, Length::brief);
+  });
+
+  nb::class_<Held>(module, "Held")
+      .def_prop_ro("shape", &Held::shape)
+      .def_prop_ro("precision", [](const Held& held) { return static_cast<int>(held.precision()); })
+      .def_prop_ro("is_hermitian", &Held::is_hermitian);
+  bind_arrays(module);
+  bind_operators(module);
+  bind_algorithms(module);
+}

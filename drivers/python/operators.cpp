@@ -1,0 +1,108 @@
+#include "drivers/api/internals.hpp"
+#include "drivers/python/bindings.hpp"
+
+namespace starla::python {
+namespace {
+
+/// Binds `make`, which gives an Operator.
+template <class... Parameters, class... Names>
+void bind_maker(nb::module_& module, const char* name, Operator (*make)(Parameters...), const Names&... names) {
+  const auto held = [make](Parameters... arguments) { return compute([&]() -> Held { return {make(arguments...)}; }); };
+  module.def(name, held, names...);
+}
+
+/// Copies cross in both directions, so Python never sees a tile's memory. It keeps `multiply` alive.
+template <class T> Operator of_function(std::int64_t rows, std::int64_t cols, nb::handle multiply, bool hermitian) {
+  const auto cpu = [=](const Multiplication<T>& m) {
+    const std::int64_t from = m.adjoint ? rows : cols;
+    const std::int64_t to = m.adjoint ? cols : rows;
+    std::vector<T> x(from * m.count);
+    for (std::int64_t j = 0; j < m.count; ++j) std::copy_n(m.x + j * m.x_stride, from, x.data() + j * from);
+    call_back([&] {
+      const auto y = nb::cast<Vector<T>>(multiply(as_array(std::move(x)), m.count, m.adjoint), false);
+      if (std::cmp_not_equal(y.size(), to * m.count)) throw nb::value_error("the product has the wrong size");
+      for (std::int64_t j = 0; j < m.count; ++j) std::copy_n(y.data() + j * to, to, m.y + j * m.y_stride);
+    });
+  };
+  return Operator::of<T>(runtime(), rows, cols, {.cpu = cpu, .hermitian = hermitian});
+}
+
+template <class T>
+Operator of_sparse(std::int64_t cols, const Vector<std::int64_t>& starts, const Vector<std::int64_t>& columns,
+                   const Vector<T>& values, std::optional<std::int64_t> tile) {
+  return Operator::sparse(runtime(), static_cast<std::int64_t>(starts.size()) - 1, cols, starts.data(), columns.data(),
+                          values.data(), {.tile = tile});
+}
+
+template <class T> void bind_typed(nb::module_& module, const std::string& precision) {
+  using namespace nb::literals;
+  bind_maker(module, ("function_" + precision).c_str(), of_function<T>);
+  bind_maker(module, "sparse", of_sparse<T>, "cols"_a, "starts"_a, "columns"_a, "values"_a.noconvert(),
+             "tile"_a.none());
+}
+
+}  // namespace
+
+void bind_operators(nb::module_& module) {
+  using namespace nb::literals;
+  using H = const Held&;
+  bind_typed<double>(module, "float64");
+  bind_typed<float>(module, "float32");
+  bind_typed<std::complex<double>>(module, "complex128");
+  bind_typed<std::complex<float>>(module, "complex64");
+  const auto bind = [&](const char* name, auto make, const auto&... names) {
+    bind_maker(module, name, +make, names...);
+  };
+
+  module.def("dense",
+             [](H a) { return compute([&] { return Held(Operator(std::move(a.matrix())), true); }, a.length()); });
+  bind("identity", [](std::int64_t order, int precision) {
+    return Operator::identity(runtime(), order, static_cast<Precision>(precision));
+  });
+  bind("permutation", [](const Vector<std::int64_t>& sources, int precision) {
+    return Operator::permutation(runtime(), {sources.data(), sources.data() + sources.size()},
+                                 static_cast<Precision>(precision));
+  });
+  bind("diagonal", [](H entries) { return Operator::diagonal(entries.matrix()); });
+  bind("toeplitz", [](H column) { return Operator::toeplitz(column.matrix()); });
+  bind("low_rank", [](H u, H v) { return Operator::low_rank(std::move(u.matrix()), std::move(v.matrix())); });
+  bind(
+      "kernel",
+      [](H x, const Held* y, double length, std::optional<double> nu) {
+        return y == nullptr ? Operator::kernel(x.matrix(), {length, nu})
+                            : Operator::kernel(x.matrix(), y->matrix(), {length, nu});
+      },
+      "x"_a, "y"_a.none(), "length"_a, "nu"_a.none());
+
+  bind("add", [](H a, H b) { return a.op() + b.op(); });
+  bind("multiply", [](H a, H b) { return a.op() * b.op(); });
+  bind("scale", [](H a, std::complex<double> weight) { return weight * a.op(); });
+  bind("adjoint", [](H a) { return adjoint(a.op()); });
+  bind("inv", [](H a) { return inv(a.op()); });
+  bind("kron", [](H a, H b) { return kron(a.op(), b.op()); });
+  bind("kronsum", [](H a, H b) { return kronsum(a.op(), b.op()); });
+  bind("tril", [](H a) { return tril(a.op()); });
+  bind("triu", [](H a) { return triu(a.op()); });
+  bind("block_diag", [](const std::vector<const Held*>& held) {
+    std::vector<Operator> blocks;
+    blocks.reserve(held.size());
+    for (const Held* block : held) blocks.push_back(block->op());
+    return blockdiag(blocks);
+  });
+
+  module.def(
+      "load",
+      [](const nb::bytes& path, std::optional<int> precision, std::optional<std::int64_t> tile, std::uint64_t seed) {
+        const std::string input(path.c_str(), path.size());
+        std::vector<std::string> notes;
+        MatrixOptions options{.tile = tile, .seed = seed, .notes = &notes};
+        if (precision) options.precision = static_cast<Precision>(*precision);
+        Held a = compute([&]() -> Held { return {Operator::load(runtime(), input, options)}; });
+        nb::list texts;
+        for (const std::string& note : notes) texts.append(nb::steal(PyUnicode_DecodeFSDefault(note.c_str())));
+        return nb::make_tuple(std::move(a), texts);
+      },
+      "path"_a, "precision"_a.none(), "tile"_a.none(), "seed"_a);
+}
+
+}  // namespace starla::python

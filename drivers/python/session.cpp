@@ -1,0 +1,195 @@
+#include "drivers/python/session.hpp"
+
+#include <unistd.h>
+
+#include <future>
+#include <map>
+#include <thread>
+
+#include "drivers/api/internals.hpp"
+
+namespace starla::python {
+namespace {
+
+using namespace std::chrono_literals;
+
+thread_local bool is_in_task = false;
+
+class Session {
+ public:
+  /// It is never destroyed, so neither an exit nor a fork has to wait for its thread.
+  static Session& get() {
+    static Session& session = *new Session;
+    return session;
+  }
+
+  bool is_forked() const { return process_ != 0 && process_ != getpid(); }
+
+  std::future<void> queue(std::function<void()> job) {
+    if (process_.exchange(getpid()) == 0) std::thread([this] { serve(); }).detach();
+    const std::scoped_lock lock(mutex_);
+    std::future<void> done = jobs_.emplace_back(std::move(job)).get_future();
+    has_jobs_.notify_one();
+    return done;
+  }
+
+  /// On any thread.
+  void execute(const std::function<void()>& work) {
+    const std::scoped_lock executing(executing_);
+    std::unique_lock lock(mutex_);
+    const std::vector<std::uint64_t> keys = std::exchange(dropped_, {});
+    lock.unlock();
+    std::optional<core::Runtime::Awake> awake;  // once for all of them
+    if (!keys.empty() && runtime_) awake.emplace(*detail::Internals::of(*runtime_));
+    for (const std::uint64_t key : keys) values.erase(key);
+    awake.reset();
+    work();
+  }
+
+  void drop(std::uint64_t key) {
+    const std::scoped_lock lock(mutex_);
+    dropped_.push_back(key);
+  }
+
+  void set_interrupted(bool interrupted) {
+    const std::scoped_lock lock(mutex_);
+    if (runtime_) detail::Internals::of(*runtime_)->set_interrupted(interrupted);
+  }
+
+  const Runtime& runtime() {
+    if (!runtime_) replace_runtime(Runtime(options));
+    return *runtime_;
+  }
+
+  void replace_runtime(std::optional<Runtime> next) {
+    const std::scoped_lock lock(mutex_);
+    runtime_.swap(next);
+    is_running = runtime_.has_value();
+    const auto is_first = [](const core::GpuProperties& gpu) { return gpu.device == 0; };
+    suits_any_thread = is_running && std::ranges::all_of(detail::Internals::of(*runtime_)->machine().gpus, is_first);
+  }
+
+  std::timed_mutex turn;
+  std::atomic<bool> is_running = false;
+  std::atomic<bool> suits_any_thread = false;  ///< other GPUs than the first would change its current device
+  std::exception_ptr raised_in_task;
+  // These belong to the work that is being executed.
+  RuntimeOptions options;
+  std::map<std::uint64_t, Held::Value> values;
+  std::uint64_t last_key = 0;
+
+ private:
+  [[noreturn]] void serve() {
+    for (;;) {
+      std::unique_lock lock(mutex_);
+      has_jobs_.wait(lock, [&] { return !jobs_.empty(); });
+      auto jobs = std::exchange(jobs_, {});
+      lock.unlock();
+      for (auto& job : jobs) job();
+    }
+  }
+
+  std::atomic<pid_t> process_ = 0;
+  std::mutex executing_, mutex_;
+  std::vector<std::uint64_t> dropped_;
+  std::condition_variable has_jobs_;
+  std::vector<std::packaged_task<void()>> jobs_;
+  std::optional<Runtime> runtime_;
+};
+
+/// Repeats `wait` without the GIL until it succeeds, or a signal handler raises.
+template <class F> std::optional<nb::python_error> wait_for(F wait) {
+  while (!(nb::gil_scoped_release(), wait())) {
+    if (PyErr_CheckSignals() != 0) return nb::python_error();
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+void run(const std::function<void()>& work, Length length) {
+  Session& session = Session::get();
+  if (is_in_task) throw std::runtime_error("an operator's product cannot call Starla");
+  if (session.is_forked()) {
+    throw std::runtime_error(
+        "Starla was in use before this process was forked, and its threads were left behind; start processes with "
+        "multiprocessing's 'spawn' method, or fork before the first call");
+  }
+  std::unique_lock turn(session.turn, std::defer_lock);
+  if (auto signal = wait_for([&] { return turn.try_lock_for(50ms); })) throw std::move(*signal);
+
+  if (length == Length::brief && session.suits_any_thread) return nb::gil_scoped_release(), session.execute(work);
+
+  std::future<void> done = session.queue([&] { session.execute(work); });
+  const auto is_done = [&] { return done.wait_for(50ms) == std::future_status::ready; };
+  auto signal = wait_for(is_done);
+  if (signal) {
+    const nb::gil_scoped_release unlocked;
+    do session.set_interrupted(true);  // again, in case the runtime was still starting
+    while (!is_done());
+    session.set_interrupted(false);
+  }
+  const std::exception_ptr raised = std::exchange(session.raised_in_task, nullptr);
+  if (signal) throw std::move(*signal);
+  if (raised) std::rethrow_exception(raised);
+  done.get();
+}
+
+void close(const std::optional<RuntimeOptions>& options) {
+  run([&] {
+    Session& session = Session::get();
+    session.values.clear();
+    session.replace_runtime(std::nullopt);
+    if (options) session.options = *options;
+  });
+}
+
+bool is_running() { return Session::get().is_running && !Session::get().is_forked(); }
+
+const Runtime& runtime() { return Session::get().runtime(); }
+
+void call_back(const std::function<void()>& work) {
+  const nb::gil_scoped_acquire locked;
+  is_in_task = true;
+  std::exception_ptr raised;
+  try {
+    work();
+  } catch (...) {
+    raised = Session::get().raised_in_task = std::current_exception();
+  }
+  is_in_task = false;
+  if (raised) throw std::runtime_error("the operator's product failed");
+}
+
+Held::Held(Value value, bool is_dense) : key_(++Session::get().last_key) {
+  std::visit(
+      [&](const auto& a) { std::tie(shape_, precision_) = std::pair(std::pair(a.rows(), a.cols()), a.precision()); },
+      value);
+  is_hermitian_ = std::holds_alternative<Operator>(value) && std::get<Operator>(value).is_hermitian();
+  if (is_dense || std::holds_alternative<Matrix>(value)) length_ = length_for(shape_.first, shape_.second);
+  Session::get().values.emplace(key_, std::move(value));
+}
+
+Held::Held(Held&& other) noexcept
+    : key_(std::exchange(other.key_, 0)),
+      shape_(std::move(other.shape_)),
+      precision_(other.precision_),
+      is_hermitian_(other.is_hermitian_),
+      length_(other.length_) {}
+
+Held::~Held() {
+  Session& session = Session::get();
+  if (key_ == 0 || session.is_forked()) return;
+  session.drop(key_);
+  if (length_ == Length::any)
+    session.queue([&session] { session.execute([] {}); });  // a small one can wait for the next call
+}
+
+Held::Value& Held::value() const {
+  const auto found = Session::get().values.find(key_);
+  if (found == Session::get().values.end())
+    throw Error(Error::Kind::input, "this operator was made before close() or configure(), which freed it");
+  return found->second;
+}
+
+}  // namespace starla::python

@@ -1,0 +1,72 @@
+// The runtime, and the matrices and operators that Python holds. They live on a thread of their own, which leaves the
+// caller's thread free to notice Ctrl-C.
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+#include <functional>
+#include <variant>
+
+#include "starla/starla.hpp"
+
+namespace starla::python {
+
+namespace nb = nanobind;
+
+/// Work that is over in milliseconds needs no Ctrl-C, and waking another thread would double its time.
+enum class Length { any, brief };
+
+inline Length length_for(std::int64_t rows, std::int64_t cols) {
+  return std::max(rows, cols) <= 128 ? Length::brief : Length::any;
+}
+
+/// Runs `work` without the GIL, and on the session's thread unless it is brief. Callers take turns.
+void run(const std::function<void()>& work, Length length = Length::any);
+
+template <class F> auto compute(F work, Length length = Length::any) {
+  std::optional<decltype(work())> result;
+  run([&] { result.emplace(work()); }, length);
+  return std::move(*result);
+}
+
+/// Ends the runtime and frees all that is held. The next runtime gets `options`, if they are given.
+void close(const std::optional<RuntimeOptions>& options);
+bool is_running();
+
+/// Starts it if need be. Only `work` may call this.
+const Runtime& runtime();
+
+/// Calls Python from a task, with the GIL. What that raises comes out of run().
+void call_back(const std::function<void()>& work);
+
+/// Python's claim on a value. Only `work` may make one or look inside, and any thread may drop it without waiting.
+class Held {
+ public:
+  using Value = std::variant<Matrix, Operator>;
+
+  /// `is_dense` vouches for an operator that its entries are stored.
+  Held(Value value, bool is_dense = false);
+  Held(Held&& other) noexcept;
+  Held& operator=(Held&&) = delete;
+  ~Held();
+
+  Matrix& matrix() const { return std::get<Matrix>(value()); }
+  const Operator& op() const { return std::get<Operator>(value()); }
+
+  std::pair<std::int64_t, std::int64_t> shape() const { return shape_; }
+  Precision precision() const { return precision_; }
+  bool is_hermitian() const { return is_hermitian_; }
+  /// Of a direct method on it.
+  Length length() const { return length_; }
+
+ private:
+  Value& value() const;
+
+  std::uint64_t key_ = 0;
+  std::pair<std::int64_t, std::int64_t> shape_;
+  Precision precision_ = Precision::f64;
+  bool is_hermitian_ = false;
+  Length length_ = Length::any;
+};
+
+}  // namespace starla::python

@@ -1,0 +1,180 @@
+"""Dense arrays of NumPy, PyTorch and CuPy, on their way into tiles and back."""
+
+import enum
+import sys
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from . import _core, _runtime
+
+Array = Any
+"""Of NumPy, PyTorch or CuPy."""
+
+PRECISIONS = ["float64", "float32", "float16", "bfloat16", "complex128", "complex64"]  # in the library's order
+_NUMPY_PRECISIONS = {np.dtype(name): name for name in PRECISIONS if name != "bfloat16"}
+_CUDA_DEVICES = (2, 13)  # in DLPack's numbering
+
+
+class Use(enum.IntEnum):
+    """What the tiles are cut for."""
+
+    PRODUCTS = 0
+    OPERATOR = 1
+    SINGULAR_VALUES = 2
+    SINGULAR_VECTORS = 3
+
+
+@dataclass(frozen=True)
+class Home:
+    """Where results go: to the library and the device that an input came from."""
+
+    library: str = "numpy"
+    device: Any = None
+    is_gpu: bool = False
+
+    def empty(self, shape: tuple[int, ...], precision: str) -> Array:
+        module = sys.modules[self.library]
+        if self.library == "torch":
+            return module.empty(shape[::-1], dtype=getattr(module, precision), device=self.device).t()
+        if self.library == "cupy":
+            with self.device:
+                return module.empty(shape, precision, order="F")
+        return np.empty(shape, precision, order="F")
+
+    def take(self, values: NDArray[Any], precision: str) -> Array:
+        """Complex values must be real for a real precision. Those that overflow 32 bits keep 64."""
+        values = values if "complex" in precision else values.real
+        with np.errstate(over="ignore"):
+            rounded = values.astype(precision, order="C")
+        values = rounded if np.isfinite(rounded).all() else np.ascontiguousarray(values)
+        if self.library == "torch":
+            return sys.modules["torch"].from_numpy(values).to(self.device)
+        if self.library == "cupy":
+            with self.device:
+                return sys.modules["cupy"].asarray(values)
+        return values
+
+    def fetch(self, matrix: _core.Held, *, as_vector: bool = False, into: "Dense | None" = None) -> Array:
+        """`into` takes the result if it can hold it."""
+        shape = matrix.shape[:1] if as_vector else matrix.shape
+        precision = PRECISIONS[matrix.precision]
+        if into and into.can_hold(shape, precision, self):
+            _core.copy_into(matrix, into.entries)
+            return into.entries
+        array = self.empty(shape, precision)
+        if 0 not in shape:
+            _core.copy_into(matrix, array)
+        return array
+
+    def keeps_resident(self, *matrices: _core.Held, more_entries: int = 0) -> bool:
+        """Whether a job can start and end on the GPU, with room for results twice as large as its inputs."""
+        return self.is_gpu and 3 * sum(map(_bytes_of, matrices)) + 16 * more_entries <= _core.gpu_room()
+
+
+def _bytes_of(matrix: _core.Held) -> int:
+    return matrix.shape[0] * matrix.shape[1] * [8, 4, 2, 2, 16, 8][matrix.precision]
+
+
+def common_home(*homes: Home) -> Home:
+    """The first on a GPU, or else the first that is not NumPy's."""
+    return max(homes, key=lambda home: (home.is_gpu, home.library != "numpy"))
+
+
+def arithmetic_of(precision: str) -> str:
+    return "float32" if precision in ("float16", "bfloat16") else precision
+
+
+def real_of(precision: str) -> str:
+    return "float64" if precision in ("float64", "complex128") else "float32"
+
+
+def complex_of(precision: str) -> str:
+    return "complex128" if real_of(precision) == "float64" else "complex64"
+
+
+def common_precision(*precisions: str) -> str:
+    """The narrowest that holds all."""
+    if len(set(precisions)) == 1:
+        return precisions[0]
+    real = "float64" if any(real_of(precision) == "float64" for precision in precisions) else "float32"
+    return complex_of(real) if any("complex" in precision for precision in precisions) else real
+
+
+def precision_of(dtype: DTypeLike, name: str = "dtype") -> str:
+    """Integers become FP64, and so do longer floats."""
+    given = np.dtype(dtype)
+    if given.kind not in "biufc":
+        raise TypeError(f"{name} has entries of type {given}, which are not numbers")
+    return _NUMPY_PRECISIONS.get(given.newbyteorder("="), "complex128" if given.kind == "c" else "float64")
+
+
+class Dense:
+    """A caller's vector or matrix. Tiles are filled straight from it wherever its type allows."""
+
+    def __init__(self, given: Any, name: str) -> None:
+        self.name = name
+        self.home = Home()
+        if isinstance(given, getattr(sys.modules.get("torch"), "Tensor", ())):
+            self._take_tensor(given)
+        elif isinstance(given, getattr(sys.modules.get("cupy"), "ndarray", ())):
+            self.home = Home("cupy", given.device, is_gpu=True)
+            self.precision = precision_of(given.dtype, name)
+            self.entries = given.astype(self.precision, copy=False)
+        else:
+            self._take_array(given)
+        self.shape: tuple[int, ...] = tuple(self.entries.shape)
+        self._is_given = self.entries is given
+        if len(self.shape) not in (1, 2):
+            raise ValueError(f"{name} has {len(self.shape)} dimensions, and a vector or a matrix is needed")
+
+    def _take_tensor(self, tensor: Any) -> None:
+        torch = sys.modules["torch"]
+        if tensor.layout != torch.strided or tensor.device.type not in ("cpu", "cuda"):
+            raise TypeError(f"{self.name} must be a dense tensor on the CPU or a CUDA device")
+        self.home = Home("torch", tensor.device, tensor.is_cuda)
+        self.precision = str(tensor.dtype).removeprefix("torch.")
+        if self.precision not in PRECISIONS:
+            self.precision = "complex64" if tensor.is_complex() else "float64"
+        tensor = tensor.detach() if tensor.requires_grad else tensor
+        self.entries = tensor.resolve_conj().resolve_neg().to(getattr(torch, self.precision))
+
+    def _take_array(self, given: Any) -> None:
+        if not isinstance(given, np.ndarray) and hasattr(given, "__dlpack_device__"):
+            if given.__dlpack_device__()[0] in _CUDA_DEVICES:
+                raise TypeError(f"{self.name} is on a GPU; pass it through torch.from_dlpack or cupy.from_dlpack")
+            given = np.from_dlpack(given)
+        if hasattr(given, "recordmask") and given.mask.any():
+            raise ValueError(f"{self.name} has masked entries")
+        array = given if type(given) in (np.ndarray, np.memmap) else np.asarray(given)
+        self.precision = precision_of(array.dtype, self.name)
+        is_usable = array.dtype in _NUMPY_PRECISIONS and not any(step % array.itemsize for step in array.strides)
+        self.entries = array if is_usable else array.astype(self.precision)
+
+    def can_hold(self, shape: tuple[int, ...], precision: str, home: Home) -> bool:
+        is_writable = self.home.library != "numpy" or self.entries.flags.writeable
+        steps = self.entries.stride() if self.home.library == "torch" else self.entries.strides
+        is_own_memory = self._is_given and is_writable and 0 not in (*steps, *shape)
+        return is_own_memory and (self.shape, self.precision, self.home) == (shape, precision, home)
+
+    def tiles(self, precision: str = "", tile: int | None = None, use: Use = Use.PRODUCTS) -> _core.Held:
+        precision = precision or self.precision
+        entries = self.entries
+        if 0 in self.shape:
+            entries = np.empty(self.shape, arithmetic_of(self.precision))
+        elif (
+            self.home.is_gpu
+            and precision != self.precision
+            and ("complex" in precision or "complex" not in self.precision)
+        ):
+            is_torch = self.home.library == "torch"
+            entries = entries.to(getattr(sys.modules["torch"], precision)) if is_torch else entries.astype(precision)
+        _runtime.start()
+        return _core.matrix_of(entries, self.name, PRECISIONS.index(precision), tile, use)
+
+    def on_host(self) -> NDArray[Any]:
+        if self.home.library == "torch":
+            return np.asarray(self.entries.to("cpu", getattr(sys.modules["torch"], arithmetic_of(self.precision))))
+        return np.asarray(self.entries.get() if self.home.library == "cupy" else self.entries)

@@ -1,0 +1,199 @@
+"""The class Operator, and what can become one."""
+
+from __future__ import annotations
+
+import numbers
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from . import _core, _runtime, _sources
+from ._arrays import PRECISIONS, Array, Dense, Home, Use, arithmetic_of, common_home, common_precision, precision_of
+from ._report import Options, conclude, core_options
+
+Operand = Any
+"""An array, an `Operator`, a sparse matrix, a `LinearOperator`, or the name of a file or a generator."""
+
+
+class Operator:
+    """A matrix that is used through its products. It holds a copy of its data, and never changes.
+
+    `+`, `-`, `@` and `*` with a number make new operators and form nothing. `@` with an array multiplies.
+    """
+
+    __array_ufunc__ = None  # so that NumPy leaves `array @ operator` to us
+    _held: _core.Held
+    _home: Home
+    _callbacks: frozenset[_sources.Multiply]  # the library only borrows them
+
+    def __init__(
+        self, a: Operand, *, dtype: DTypeLike = None, hermitian: bool = False, tile: int | None = None
+    ) -> None:
+        """`hermitian` vouches for a `LinearOperator`. Where there are entries, Starla looks at them."""
+        precision = "" if dtype is None else arithmetic_of(precision_of(dtype))
+        vars(self).update(vars(Input(a, "a", {"tile": tile}).operator(precision, hermitian=hermitian)))
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self._held.shape
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return np.dtype(self._precision)
+
+    @property
+    def _precision(self) -> str:
+        return PRECISIONS[self._held.precision]
+
+    def _options(self, options: Options, **own: Any) -> dict[str, Any]:
+        return core_options(options, resident=self._home.keeps_resident(self._held), **own)
+
+    def _invariant(self, value: complex) -> float | complex:
+        """A trace or a sign, which is real where it must be."""
+        return value if "complex" in self._precision and not self._held.is_hermitian else value.real
+
+    @property
+    def H(self) -> Operator:
+        """The conjugate transpose."""
+        return wrap(_core.adjoint(self._held), self)
+
+    def toarray(self) -> Array:
+        """Forms the matrix."""
+        return self._home.fetch(_core.form(self._held, None, Use.PRODUCTS))
+
+    def matvec(self, x: Array) -> Array:
+        """With `rmatvec`, this lets SciPy's iterative solvers take the operator."""
+        vectors = Dense(x, "x")
+        home = common_home(vectors.home, self._home)
+        tiles = vectors.tiles(self._precision)
+        outcome = _core.apply(self._held, tiles, core_options({}, resident=home.keeps_resident(self._held, tiles)))
+        return conclude(outcome, home.fetch(outcome["matrices"][0], as_vector=len(vectors.shape) == 1))
+
+    def rmatvec(self, x: Array) -> Array:
+        return self.H.matvec(x)
+
+    def __matmul__(self, other: Operand) -> Any:
+        if Input.is_dense(other):
+            return self.matvec(other)
+        left, right = operators(self, other)
+        return wrap(_core.multiply(left._held, right._held), left, right)
+
+    def __rmatmul__(self, other: Operand) -> Any:
+        if not Input.is_dense(other):
+            return operators(other, self)[0] @ self
+        given = Dense(other, "x").entries
+        product = self.H.matvec((given.T if given.ndim == 2 else given).conj()).conj()
+        return product.T if given.ndim == 2 else product
+
+    def __add__(self, other: Operand) -> Operator:
+        if isinstance(other, numbers.Number):
+            raise TypeError("a number cannot be added to an operator; add a multiple of identity(n)")
+        left, right = operators(self, other)
+        return wrap(_core.add(left._held, right._held), left, right)
+
+    __radd__ = __add__
+
+    def __sub__(self, other: Operand) -> Operator:
+        return self + (other if isinstance(other, numbers.Number) else -operators(self, other)[1])
+
+    def __rsub__(self, other: Operand) -> Operator:
+        return (-self).__add__(other)
+
+    def __mul__(self, other: complex | Operator) -> Operator:
+        if isinstance(other, Operator):
+            return wrap(_core.multiply(self._held, other._held), self, other)
+        if not isinstance(other, numbers.Number):
+            raise TypeError("* takes a number or an operator; use @ for a product with an array")
+        return wrap(_core.scale(self._held, complex(other)), self)
+
+    __rmul__ = __mul__
+
+    def __truediv__(self, other: complex) -> Operator:
+        return self * (1 / other)
+
+    def __neg__(self) -> Operator:
+        return self * -1
+
+    def __repr__(self) -> str:
+        return f"<{self.shape[0]}x{self.shape[1]} starla.Operator of {self.dtype}>"
+
+    def __reduce__(self) -> str:
+        raise TypeError("an Operator lives in this process's runtime, so it cannot be pickled or copied")
+
+
+def wrap(held: _core.Held, *parts: Operator | Dense) -> Operator:
+    operator = Operator.__new__(Operator)
+    operator._held = held
+    operator._home = common_home(Home(), *(part.home if isinstance(part, Dense) else part._home for part in parts))
+    operator._callbacks = frozenset().union(*(part._callbacks for part in parts if isinstance(part, Operator)))
+    return operator
+
+
+class Input:
+    """An operand of any kind, before its precision is settled."""
+
+    def __init__(self, given: Operand, name: str, options: Options | None = None) -> None:
+        self.name = name
+        self.options = options or {}
+        self.given = given
+        self.dense = Dense(given, name) if Input.is_dense(given) else None
+        self.home = self.dense.home if self.dense else getattr(given, "_home", Home())
+        self.precision: str | None = None  # a file tells it only when it is read
+        if self.dense:
+            self.precision = self.dense.precision
+        elif not _sources.is_path(given):
+            self.precision = precision_of(given.dtype, name)
+
+    @staticmethod
+    def is_dense(a: Operand) -> bool:
+        is_lazy = isinstance(a, Operator) or _sources.is_linear_operator(a)
+        return not (is_lazy or _sources.is_path(a) or _sources.is_sparse(a))
+
+    @property
+    def is_vector(self) -> bool:
+        return self.dense is not None and len(self.dense.shape) == 1
+
+    def operator(self, precision: str = "", *, hermitian: bool = False) -> Operator:
+        tile = self.options.get("tile")
+        precision = arithmetic_of(precision or self.precision or "")
+        if "complex" in (self.precision or "") and "complex" not in precision:
+            raise ValueError(f"{self.name} is complex, so its precision cannot be {precision}")
+        if isinstance(self.given, Operator):
+            if precision != self.precision:
+                raise ValueError(f"{self.name} is an operator of {self.precision}, and {precision} is needed")
+            return self.given
+        if self.dense:
+            return wrap(_core.dense(self.dense.tiles(precision, tile, Use.OPERATOR)), self.dense)
+        _runtime.start()
+        if _sources.is_path(self.given):
+            return wrap(_sources.load(self.given, precision, tile, self.options.get("seed", 0)))
+        if _sources.is_sparse(self.given):
+            return wrap(_sources.sparse(self.given, self.name, precision, tile))
+        multiply = _sources.products_of(self.given, self.name, precision, hermitian)
+        operator = wrap(getattr(_core, f"function_{precision}")(*self.given.shape, multiply, hermitian))
+        operator._callbacks = frozenset([multiply])
+        return operator
+
+    def matrix(self, precision: str = "", *, use: Use = Use.PRODUCTS) -> _core.Held:
+        """Fresh tiles, which an algorithm may use up."""
+        tile = self.options.get("tile")
+        if self.dense:
+            return self.dense.tiles(precision, tile, use)
+        operator = self.operator(precision)
+        return _core.form(operator._held, tile, use)
+
+
+def settle_precision(*inputs: Input) -> str:
+    """An operator keeps its own, and the rest follow it. Without one, it is the narrowest that holds all."""
+    for given in inputs:
+        if isinstance(given.given, Operator):
+            return given.given._precision
+    return common_precision(*(given.precision or "float64" for given in inputs))
+
+
+def operators(*operands: Operand) -> list[Operator]:
+    """In one precision."""
+    inputs = [Input(operand, f"operand {number}") for number, operand in enumerate(operands, 1)]
+    precision = settle_precision(*inputs)
+    return [given.operator(precision) for given in inputs]

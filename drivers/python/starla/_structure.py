@@ -1,0 +1,88 @@
+"""Operators with a structure, which solves, determinants, traces, diagonals and eigenvalues make use of."""
+
+import functools
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from . import _core, _runtime
+from ._arrays import PRECISIONS, Array, Dense, arithmetic_of, common_precision, precision_of
+from ._operator import Operand, Operator, operators, wrap
+
+
+def identity(n: int, dtype: DTypeLike = float) -> Operator:
+    _runtime.start()
+    return wrap(_core.identity(n, PRECISIONS.index(arithmetic_of(precision_of(dtype)))))
+
+
+def permutation(sources: ArrayLike, dtype: DTypeLike = float) -> Operator:
+    """Its product with x is x[sources]."""
+    indices = np.asarray(sources)
+    if indices.ndim != 1 or indices.dtype.kind not in "iu":
+        raise ValueError("sources must be a vector of integers")
+    _runtime.start()
+    precision = PRECISIONS.index(arithmetic_of(precision_of(dtype)))
+    return wrap(_core.permutation(np.ascontiguousarray(indices, np.int64), precision))
+
+
+def _of_arrays(make: Callable[..., _core.Held], **arrays: Array) -> Operator:
+    parts = [Dense(array, name) for name, array in arrays.items()]
+    precision = arithmetic_of(common_precision(*(part.precision for part in parts)))
+    return wrap(make(*(part.tiles(precision) for part in parts)), *parts)
+
+
+def diagonal(entries: Array) -> Operator:
+    return _of_arrays(_core.diagonal, entries=entries)
+
+
+def toeplitz(column: Array) -> Operator:
+    """Its first row is the conjugate of its first column."""
+    return _of_arrays(_core.toeplitz, column=column)
+
+
+def low_rank(u: Array, v: Array) -> Operator:
+    """U·Vᴴ."""
+    return _of_arrays(_core.low_rank, u=u, v=v)
+
+
+def _kernel(x: Array, y: Array | None, length: float, nu: float | None) -> Operator:
+    if y is None:
+        return _of_arrays(lambda points: _core.kernel(points, None, length, nu), x=x)
+    return _of_arrays(lambda rows, columns: _core.kernel(rows, columns, length, nu), x=x, y=y)
+
+
+def rbf(x: Array, length: float, *, y: Array | None = None) -> Operator:
+    """exp(−r²/(2·length²)) at the distances r between the rows of x, or between those of x and y."""
+    return _kernel(x, y, length, None)
+
+
+def matern(x: Array, length: float, nu: float, *, y: Array | None = None) -> Operator:
+    """As `rbf`, with Matérn's covariance of smoothness nu."""
+    return _kernel(x, y, length, nu)
+
+
+def kron(a: Operand, b: Operand, *more: Operand) -> Operator:
+    factors = operators(a, b, *more)
+    return wrap(functools.reduce(_core.kron, (factor._held for factor in factors)), *factors)
+
+
+def kronsum(a: Operand, b: Operand) -> Operator:
+    """A ⊗ I + I ⊗ B. SciPy's function of this name takes its operands in the other order."""
+    left, right = operators(a, b)
+    return wrap(_core.kronsum(left._held, right._held), left, right)
+
+
+def block_diag(first: Operand, *more: Operand) -> Operator:
+    blocks = operators(first, *more)
+    return wrap(_core.block_diag([block._held for block in blocks]), *blocks)
+
+
+def tril(a: Operand) -> Operator:
+    (whole,) = operators(a)
+    return wrap(_core.tril(whole._held), whole)
+
+
+def triu(a: Operand) -> Operator:
+    (whole,) = operators(a)
+    return wrap(_core.triu(whole._held), whole)

@@ -1,0 +1,71 @@
+"""The README's examples, against installed copies."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+
+
+def run(*words, **options):
+    done = subprocess.run([str(word) for word in words], capture_output=True, text=True, check=False, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def example(language):
+    return re.search(f"```{language}\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[1]
+
+
+def assert_stands_alone(program, *forbidden):
+    libraries = re.findall(r"=> (.*) \(", run("ldd", program))
+    assert any("libstarla" in library for library in libraries)
+    assert not [
+        library for library in libraries if any(Path(library).resolve().is_relative_to(folder) for folder in forbidden)
+    ]
+    assert json.loads(run(program, "cholesky", "gen:spd:50", "--check", "--json"))["check"]["passed"]
+
+
+def test_a_moved_installation_serves_a_cmake_project(starla):
+    run("cmake", "--install", starla.program.parents[1], "--prefix", "first")
+    prefix = Path("first").rename("moved here").resolve()
+    assert_stands_alone(prefix / "bin" / "starla", ROOT)
+    assert (prefix / "share/doc/starla/NOTICES.md").exists()
+
+    Path("example.cpp").write_text(example("cpp"))
+    Path("CMakeLists.txt").write_text("cmake_minimum_required(VERSION 3.16)\nproject(Example CXX)\n" + example("cmake"))
+    run("cmake", "-S", ".", "-B", "build", f"-DCMAKE_PREFIX_PATH={prefix}")
+    run("cmake", "--build", "build")
+    assert "log det" in run("build/example")
+
+
+def test_pip_installs_a_wheel_built_from_a_git_url(starla, package):
+    if not shutil.which("ccache"):
+        pytest.skip("needs ccache, or it would compile everything again")
+    source = starla.folder / "source"
+    shutil.copytree(ROOT, source, ignore=shutil.ignore_patterns(".*", "build", "build-*"))
+    run("git", "init", cwd=source)
+    run("git", "add", ".", cwd=source)
+    run("git", "-c", "user.name=test", "-c", "user.email=test@localhost", "commit", "-m", "Copy", cwd=source)
+
+    run(sys.executable, "-m", "venv", "fresh")
+    tools = starla.folder / "fresh" / "bin"
+    cache = (starla.program.parents[1] / "CMakeCache.txt").read_text()
+    starpu = re.search("^STARPU_LIBDIR:INTERNAL=(.*)", cache, re.MULTILINE)[1]
+    env = {**os.environ, "PKG_CONFIG_PATH": f"{starpu}/pkgconfig:{os.environ.get('PKG_CONFIG_PATH', '')}"}
+    env["CXX"] = re.search("^CMAKE_CXX_COMPILER:.*?=(.*)", cache, re.MULTILINE)[1]  # ccache tells them apart by name
+    run(tools / "pip", "wheel", "--no-deps", f"git+{source.as_uri()}", env=env)
+    shutil.rmtree(source)
+    run(tools / "pip", "install", "--no-compile", *Path().glob("starla-*.whl"))
+
+    run(tools / "python", "-c", example("python"))
+    assert run(tools / "starla", "--version").strip() == package.__version__
+    (installed,) = starla.folder.glob("fresh/lib/*/site-packages/starla")
+    assert (installed / "py.typed").exists()
+    assert_stands_alone(installed / "bin" / "starla", ROOT)
