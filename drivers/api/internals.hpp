@@ -60,7 +60,7 @@ struct Internals {
 
 /// Every public function does its work through this: the workers are awake, and failures become Errors.
 /// The runtime is held by value, since the work may destroy the last matrix that uses it.
-template <class F> auto call(std::shared_ptr<core::Runtime> runtime, F&& work) {
+template <class F> auto call(std::shared_ptr<core::Runtime> runtime, F&& work) {  // NOLINT(performance-*)
   try {
     const core::Runtime::Awake awake(*runtime);
     return work();
