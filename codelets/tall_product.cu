@@ -84,6 +84,33 @@ template <class T> void by_cublas(Gpu& gpu, In<T> a, In<T> b, View<Wide<T>> sum)
   }
 }
 
+/// A slice of the rows for each block of cuBLAS's kernel, which then runs as fast as on a square product.
+template <class T> bool by_slices(Gpu& gpu, In<T> a, In<T> b, View<Wide<T>> sum) {
+  using Sum = Arithmetic<T>;
+  const Index entries = sum.shape().size();
+  const Index wanted = gpu.properties().multiprocessors * (sizeof(Real<Sum>) == 8 ? 1 : 2);
+  const Index length = round_up(ceil_div(a.rows, wanted), 32);
+  const Index whole = a.rows / length;
+  const Index slices = ceil_div(a.rows, length);
+  if (length < 1024 || slices > gpu.fitting<Sum>(entries)) return false;
+  Gpu::Workspace workspace(gpu);
+  const View<Sum> parts = workspace.take<Sum>(entries, slices);
+  const auto multiply = [&](Index first, Index count, Index rows) {
+    gemm<T>(gpu, {.op_a = Op::adjoint, .beta = 0, .batch = {count, length, length, entries}},
+            a.row_range(first * length, rows), b.row_range(first * length, rows),
+            View<Sum>{parts.data + first * entries, sum.rows, sum.cols, sum.rows});
+  };
+  multiply(0, whole, length);
+  if (slices > whole) multiply(whole, 1, a.rows % length);
+  for_each_entry(gpu, sum.shape(), [=] __device__(Index i, Index j) {
+    Wide<T> total = 0;
+#pragma unroll 16
+    for (Index slice = 0; slice < slices; ++slice) total += widen(parts(i + j * sum.rows, slice));
+    sum(i, j) = total;
+  });
+  return true;
+}
+
 }  // namespace
 
 template <class T> void TallProduct<T>::cuda(Gpu& gpu, In<T> a, In<T> b, Out<Wide<T>> sum) const {
@@ -92,13 +119,13 @@ template <class T> void TallProduct<T>::cuda(Gpu& gpu, In<T> a, In<T> b, Out<Wid
   if (card.shared_bytes < 80 << 10) return by_cublas<T>(gpu, a, b, sum);
   if (width <= 4) return by_own_kernel<T, LaneCell<T, 2>>(gpu, a, b, sum);
   if constexpr (std::is_floating_point_v<T>) {
-    if (card.has_fast_fp64_mma && width > 8 && width <= 96) {
+    if (card.has_fast_fp64_mma && width > 8 && width <= (sizeof(T) == 8 ? 96 : 64)) {
       return (width <= 16 ? by_own_kernel<T, TensorCell<T, 16>> : by_own_kernel<T, TensorCell<T, 32>>)(gpu, a, b, sum);
     }
   }
   if (width <= (std::is_same_v<T, float> ? 32 : 16))
     return by_own_kernel<T, LaneCell<T, is_complex<T> ? 4 : 8>>(gpu, a, b, sum);
-  by_cublas<T>(gpu, a, b, sum);
+  if (!by_slices<T>(gpu, a, b, sum)) by_cublas<T>(gpu, a, b, sum);
 }
 
 #define INSTANTIATE(T) template void TallProduct<T>::cuda(Gpu&, In<T>, In<T>, Out<Wide<T>>) const;

@@ -29,3 +29,10 @@ def test_mismatches_are_usage_errors(starla):
 @pytest.mark.parametrize("words", [["gen:normal:4000000x8"] * 2 + ["--adjoint-a"], ["gen:spd:3000", "gen:minij:3000"]])
 def test_operands_beyond_the_gpu_budget(starla, words):
     assert starla("gemm", *words, "--gpu-memory", "64M", "--cpus", 0, "--check")["gpu_peak_bytes"] <= 64 << 20
+
+
+@pytest.mark.usefixtures("gpu")
+@pytest.mark.parametrize("precision", ["f64", "f32", "bf16", "c64"])
+def test_a_long_and_wide_product_is_cut_into_slices(starla, precision):
+    words = ["gen:normal:600001x100", "gen:normal:600001x121", "--adjoint-a", "--precision", precision]
+    assert starla("gemm", *words, "--cpus", 0, "--check")["check"]["passed"]
