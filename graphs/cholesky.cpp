@@ -21,11 +21,13 @@ template <class T> class Groups {
   Groups(const Matrix<T>& a, Index bytes) : a_(a), streams_(stream_if_larger_than_gpu(bytes, a.tile_bytes())) {}
 
   bool streams() const { return streams_; }
+  /// In tiles. The rest of the budget is for those that stream.
+  Index room() const { return room_on_gpus() / a_.tile_bytes() * 3 / 4; }
   /// How many lines of length(0), length(1), ... tiles fit together: at least 1, and at most `count`.
   template <class F> Index fitting(Index count, F length) const {
-    Index room = room_on_gpus() / a_.tile_bytes() * 3 / 4 - length(0);
+    Index left = room() - length(0);
     Index lines = 1;
-    while (lines < count && (room -= length(lines)) >= 0) ++lines;
+    while (lines < count && (left -= length(lines)) >= 0) ++lines;
     return lines;
   }
   void done_with(Index i, Index j) const {
@@ -90,54 +92,85 @@ template <class T> void square_triangle(const Matrix<T>& l, const Groups<T>& gro
   }
 }
 
+/// The steps of the factorisation, in the two orders that it takes them.
+template <class T> class Factoriser {
+ public:
+  Factoriser(const Matrix<T>& a, Math math)
+      : a_(a), n_(a.tile_rows()), groups_(a, a.bytes() / 2 + n_ * a.tile_bytes()), math_(math) {}
+
+  std::vector<Tile<Pivots>> run() && {
+    if (groups_.streams())
+      left_looking(n_);
+    else
+      right_looking();
+    return std::move(pivots_);
+  }
+
+ private:
+  /// In core, rows weigh most, since the tiles arrive from the host by rows.
+  Priority urgency(Index k, Index i, Index j) const { return {groups_.streams() ? stage_ : 5 * n_ - 3 * i - j - k}; }
+
+  void update(Index k, Index i, Index j) const {
+    if (i == j)
+      submit(urgency(k, j, j), Herk<T>{Op::none, -1, math_}, a_(j, k), a_(j, j));
+    else
+      submit(urgency(k, i, j), Gemm<T>{{.op_b = Op::adjoint, .alpha = -1, .math = math_}}, a_(i, k), a_(j, k),
+             a_(i, j));
+  }
+
+  void finish_column(Index k, Range rows) {
+    for (Index i = rows.begin; i < rows.end; ++i) {
+      if (i == k)
+        submit(urgency(k, k, k), Potrf<T>{k * a_.tile_size()}, a_(k, k),
+               pivots_.emplace_back(Shape{1, 1}, a_(k, k).owner()));
+      else
+        submit(urgency(k, i, k), Trsm<T>{Side::right, Op::adjoint, math_}, a_(k, k), a_(i, k));
+    }
+  }
+
+  void right_looking() {
+    // By rows, the work that has arrived soon outgrows the bus.
+    for (Index i = 0; i < n_; ++i) {
+      for (Index j = 0; j <= i; ++j) a_(i, j).prefetch(urgency(0, i, 0).value);
+    }
+    for (Index k = 0; k < n_; ++k) {
+      finish_column(k, {k, n_});
+      for (Index j = k + 1; j < n_; ++j) {
+        for (Index i = j; i < n_; ++i) update(k, i, j);
+        a_(j, k).retire();
+      }
+    }
+  }
+
+  /// The rows above `end`, a group at a time. A group's tiles arrive column by column, and row j leaves after column
+  /// j, so the bus has an even load.
+  void left_looking(Index end) {
+    Index begin = end - 1;
+    while (begin > 0 && (end - begin + 1) * begin <= groups_.room()) --begin;
+    if (begin > 0) left_looking(begin);
+    for (Index j = 0; j < end; ++j, --stage_) {
+      const Range rows{std::max(j, begin), end};
+      for (Index k = 0; k < j; ++k) {
+        for (Index i = rows.begin; i < end; ++i) update(k, i, j);
+        groups_.done_with(j, k);
+      }
+      finish_column(j, rows);
+      groups_.done_with(j, j);
+    }
+  }
+
+  const Matrix<T>& a_;
+  Index n_;
+  Groups<T> groups_;
+  Math math_;
+  Index stage_ = 0;
+  std::vector<Tile<Pivots>> pivots_;
+};
+
 }  // namespace
 
-// Right-looking within a group of columns, and left-looking from group to group. In core there is one group.
 template <class T> std::vector<Tile<Pivots>> factor(const Matrix<T>& a, Math math) {
-  const Index n = a.tile_rows();
-  const Groups<T> groups(a, a.bytes() / 2 + n * a.tile_bytes());
-  // Rows weigh most, since the tiles arrive from the host by rows.
-  const auto urgency = [&](Index k, Index i, Index j) {
-    return Priority{groups.streams() ? -k : 5 * n - 3 * i - j - k};
-  };
-  const auto update = [&](Index k, Index i, Index j) {
-    if (i == j)
-      submit(urgency(k, j, j), Herk<T>{Op::none, -1, math}, a(j, k), a(j, j));
-    else
-      submit(urgency(k, i, j), Gemm<T>{{.op_b = Op::adjoint, .alpha = -1, .math = math}}, a(i, k), a(j, k), a(i, j));
-  };
-  const auto stream_past = [&](Index k, Range columns) {
-    for (Index i = columns.begin; i < n; ++i) {
-      for (Index j = columns.begin; j < std::min(i + 1, columns.end); ++j) update(k, i, j);
-      if (i >= columns.end) groups.done_with(i, k);
-    }
-    for (Index j = columns.begin; j < columns.end; ++j) groups.done_with(j, k);
-    groups.done_with(k, k);
-  };
-  // By rows, the work that has arrived soon outgrows the bus.
-  for (Index i = 0; i < n && !groups.streams(); ++i) {
-    for (Index j = 0; j <= i; ++j) a(i, j).prefetch(urgency(0, i, 0).value);
-  }
-
-  std::vector<Tile<Pivots>> pivots;
-  for (Index begin = 0, end = 0; begin < n; begin = end) {
-    end = groups.streams() ? begin + groups.fitting(n - begin, [&](Index line) { return n - begin - line; }) : n;
-    for (Index k = 0; k < begin; ++k) stream_past(k, {begin, end});
-    for (Index k = begin; k < end; ++k) {
-      submit(urgency(k, k, k), Potrf<T>{k * a.tile_size()}, a(k, k), pivots.emplace_back(Shape{1, 1}, a(k, k).owner()));
-      for (Index i = k + 1; i < n; ++i)
-        submit(urgency(k, i, k), Trsm<T>{Side::right, Op::adjoint, math}, a(k, k), a(i, k));
-      if (groups.streams()) {
-        stream_past(k, {k + 1, end});
-        continue;
-      }
-      for (Index j = k + 1; j < n; ++j) {
-        for (Index i = j; i < n; ++i) update(k, i, j);
-        a(j, k).retire();
-      }
-    }
-  }
-  return pivots;
+  return Factoriser<T>(a, math).run();
 }
 
 template <class T> void substitute(const Matrix<T>& l, Op op, const Matrix<T>& b, Math math) {
