@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <fstream>
+#include <optional>
 
 namespace starla::core {
 namespace {
@@ -39,11 +40,17 @@ Topology read_topology() {
   hwloc_bitmap_t allowed = hwloc_bitmap_alloc_full();
   hwloc_get_cpubind(tree, allowed, HWLOC_CPUBIND_THREAD);
   const int depth = hwloc_get_type_or_below_depth(tree, HWLOC_OBJ_CORE);
+  std::optional<unsigned> next;
   for (hwloc_obj_t core = nullptr; (core = hwloc_get_next_obj_by_depth(tree, depth, core)) != nullptr;) {
-    if (hwloc_bitmap_intersects(core->cpuset, allowed) != 0)
-      ++topology.cores;
-    else
-      topology.whole_node = false;
+    std::vector<int> threads;
+    for (hwloc_obj_t thread = nullptr;
+         (thread = hwloc_get_next_obj_inside_cpuset_by_type(tree, core->cpuset, HWLOC_OBJ_PU, thread)) != nullptr;) {
+      if (hwloc_bitmap_isset(allowed, thread->os_index) == 0) continue;
+      threads.push_back(static_cast<int>(thread->os_index));
+      if (next && thread->logical_index != next) topology.has_gaps = true;
+      next = thread->logical_index + 1;
+    }
+    if (!threads.empty()) topology.cores.push_back(std::move(threads));
   }
   hwloc_bitmap_free(allowed);
   hwloc_topology_destroy(tree);

@@ -41,9 +41,9 @@ struct Capacity {
 struct Topology {
   std::string processor;
   int packages = 0, numa_nodes = 0;
-  int cores = 0;           ///< that this process may use
-  bool whole_node = true;  ///< false when a launcher has bound it to some of them
-  Index memory = 0;        ///< available now, within a container's limit
+  std::vector<std::vector<int>> cores;  ///< those that this process may use, each with its allowed hardware threads
+  bool has_gaps = false;                ///< between those threads, in hwloc's order
+  Index memory = 0;                     ///< available now, within a container's limit
 };
 
 struct Machine {

@@ -1,5 +1,6 @@
 #include "tasks/ranks.hpp"
 
+#include <sched.h>
 #include <starpu.h>
 
 #ifdef STARLA_MPI
@@ -33,6 +34,15 @@ int tile_datatype(DataHandle data, unsigned node, MPI_Datatype* type) {
   return MPI_Type_commit(type);
 }
 
+/// Launchers give ranks the same cores or none in common, so this tells their sets apart.
+int first_allowed_cpu() {
+  cpu_set_t allowed{};
+  sched_getaffinity(0, sizeof allowed, &allowed);
+  int cpu = 0;
+  while (cpu < CPU_SETSIZE && !CPU_ISSET(cpu, &allowed)) ++cpu;
+  return cpu;
+}
+
 thread_local int chosen_rank = 0;
 int choose_rank(int /*me*/, int /*count*/, starpu_data_descr* /*data*/, int /*operands*/) { return chosen_rank; }
 
@@ -61,6 +71,11 @@ Ranks::Ranks() {
   MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, rank_, MPI_INFO_NULL, &node);
   MPI_Comm_rank(node, &rank_on_node_);
   MPI_Comm_size(node, &count_on_node_);
+  MPI_Comm cores = MPI_COMM_NULL;
+  MPI_Comm_split(node, first_allowed_cpu(), rank_, &cores);
+  MPI_Comm_rank(cores, &rank_on_cores_);
+  MPI_Comm_size(cores, &count_on_cores_);
+  MPI_Comm_free(&cores);
   MPI_Comm_free(&node);
 #else
   if (launcher_rank() > 0) throw ResourceError("this build has no MPI, so it runs as one process only");

@@ -24,6 +24,9 @@ class Ranks {
   int count() const { return count_; }
   int rank_on_node() const { return rank_on_node_; }
   int count_on_node() const { return count_on_node_; }
+  /// Among the ranks of this node that may use the same cores.
+  int rank_on_cores() const { return rank_on_cores_; }
+  int count_on_cores() const { return count_on_cores_; }
   bool uses_mpi() const { return uses_mpi_; }
 
   /// Returns StarPU's status.
@@ -50,7 +53,7 @@ class Ranks {
   void gather_bytes(const void* own, std::size_t bytes, void* all);
 
   bool uses_mpi_ = false;
-  int rank_ = 0, count_ = 1, rank_on_node_ = 0, count_on_node_ = 1;
+  int rank_ = 0, count_ = 1, rank_on_node_ = 0, count_on_node_ = 1, rank_on_cores_ = 0, count_on_cores_ = 1;
   Index next_tag_ = 0;
 };
 

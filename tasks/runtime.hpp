@@ -19,6 +19,8 @@
 
 namespace starla::core {
 
+class CoreShare;
+
 struct Counters {
   std::atomic<Index> cpu_tasks = 0, cuda_tasks = 0, bytes_to_gpu = 0, bytes_from_gpu = 0;
   std::atomic<double> flops = 0, expected_flops = 0;
@@ -103,7 +105,7 @@ class Runtime {
  private:
   static constexpr Index default_task_window = 8192;
 
-  void prepare(const Settings& settings);
+  void prepare(const Settings& settings, const CoreShare& share);
   void start(const Settings& settings);
   void start_gpus(const Settings& settings);
   void grow_workspaces(Index bytes);

@@ -11,6 +11,7 @@
 #include "codelets/support/gpu_driver.hpp"
 #include "codelets/support/openblas.hpp"
 #include "tasks/calibration.hpp"
+#include "tasks/core_share.hpp"
 #include "tasks/room.hpp"
 #include "tasks/runtime.hpp"
 #include "tasks/variables.hpp"
@@ -63,9 +64,8 @@ Index choose_gpus(const Settings& settings, const Ranks& ranks, Environment& env
 }
 
 /// Beside GPUs, each of them and the submitting thread keep a core.
-Index choose_cpus(const Settings& settings, const Ranks& ranks, const Topology& topology, Index gpus,
-                  Environment& environment) {
-  const Index cores = topology.cores / (topology.whole_node ? ranks.count_on_node() : 1);
+Index choose_cpus(const Settings& settings, const CoreShare& share, Index gpus, Environment& environment) {
+  const Index cores = share.cores();
   const Index spare = gpus > 0 ? std::max<Index>(cores - gpus - 1, 0) : std::max<Index>(cores, 1);
   const Index cpus =
       chosen(chosen(settings.cpus, "STARPU_NCPU"), "STARPU_NCPUS").value_or(std::min<Index>(spare, STARPU_MAXCPUS));
@@ -74,7 +74,7 @@ Index choose_cpus(const Settings& settings, const Ranks& ranks, const Topology& 
   }
   environment.set("STARPU_NCPU", std::to_string(cpus));
   // Bound workers of different processes would land on the same cores.
-  if (ranks.count_on_node() > 1 || cpus < spare || cpus + gpus > cores)
+  if (!share.allows_binding() || cpus < spare || cpus + gpus > cores)
     environment.set_default("STARPU_WORKERS_NOBIND", "1");
   return cpus;
 }
@@ -83,6 +83,7 @@ void set_starpu_defaults(Environment& environment, bool with_gpus) {
   environment.set_default("STARPU_SCHED", with_gpus ? "dmdas" : "lws");
   environment.set_default("STARPU_NWORKER_PER_CUDA", "4");
   environment.set_default("STARPU_SILENT", "1");
+  environment.set_default("STARPU_MPI_NOBIND", "1");  // its thread has no core of its own, so it takes any idle one
   // Graphs say when a tile should go home; StarPU's guesses would only load the bus.
   environment.set_default("STARPU_MINIMUM_CLEAN_BUFFERS", "0");
   environment.set_default("STARPU_TARGET_CLEAN_BUFFERS", "0");
@@ -136,12 +137,11 @@ Runtime::~Runtime() {
   stop();
 }
 
-void Runtime::prepare(const Settings& settings) {
+void Runtime::prepare(const Settings& settings, const CoreShare& share) {
   validate_variables();
   Capacity& capacity = machine_.capacity;
-  machine_.topology = read_topology();
   capacity.gpus = choose_gpus(settings, ranks_, environment_);
-  capacity.cpus = choose_cpus(settings, ranks_, machine_.topology, capacity.gpus, environment_);
+  capacity.cpus = choose_cpus(settings, share, capacity.gpus, environment_);
   if (capacity.cpus + capacity.gpus == 0) throw ResourceError("there is no worker: no CPU and no GPU is in use");
   const Index available = machine_.topology.memory / ranks_.count_on_node();
   capacity.host_memory =
@@ -157,7 +157,9 @@ void Runtime::prepare(const Settings& settings) {
 }
 
 void Runtime::start(const Settings& settings) {
-  guard([&] { prepare(settings); });
+  machine_.topology = read_topology();
+  const CoreShare share(machine_.topology, ranks_);
+  guard([&] { prepare(settings, share); });
   throw_first_failure();
   starpu_conf conf{};
   starpu_conf_init(&conf);

@@ -26,7 +26,7 @@ void run_info(const Arguments& arguments) {
        {{"processor", topology.processor},
         {"packages", topology.packages},
         {"numa_nodes", topology.numa_nodes},
-        {"cores", topology.cores}}},
+        {"cores", topology.cores.size()}}},
       {"host_budget_bytes", capacity.host_memory},
       {"gpu_budget_bytes", capacity.gpu_memory},
       {"blas_kernel", core::openblas::kernel()},

@@ -1,5 +1,6 @@
 """Several ranks, several GPUs, and each scheduler."""
 
+import json
 import re
 import sys
 
@@ -90,3 +91,20 @@ for os.environ["STARPU_SCHED"] in {names}:
     starla.inv("gen:spd:100", tile=32, check=True)
 """
     script(code, env=env)
+
+
+def test_ranks_share_out_the_cores(starla, script):
+    if starla("info")["topology"]["cores"] < 2:
+        pytest.skip("needs two cores")
+    code = """
+import json, os, pathlib, starla
+allowed = os.sched_getaffinity(0)
+starla.configure(gpus=0)
+threads = pathlib.Path("/proc/self/task").iterdir()
+workers = [int(thread.name) for thread in threads if (thread / "comm").read_text().startswith("CPU")]
+os.write(1, json.dumps([sorted(os.sched_getaffinity(worker)) for worker in workers]).encode() + b"\\n")
+assert os.sched_getaffinity(0) == allowed
+"""
+    first, second = (set(sum(json.loads(line), [])) for line in script(code, ranks=2).splitlines())
+    assert len(first) == len(second) > 0
+    assert not first & second
