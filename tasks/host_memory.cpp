@@ -73,6 +73,7 @@ std::shared_ptr<std::byte> HostMemory::map_ram(Index bytes, bool pinned) {
     auto* small = static_cast<std::byte*>(std::memset(allocate(bytes, false), 0, bytes));
     return {small, [this, bytes](std::byte* start) { release(start, bytes, false); }};
   }
+  free_spares(bytes);
   auto* memory = static_cast<std::byte*>(map_anonymous(bytes));
   used_ += bytes;
   if (pinned) {
@@ -122,17 +123,39 @@ bool HostMemory::should_spill(Index bytes) const {
 
 void* HostMemory::allocate(Index bytes, bool spilled) {
   if (spilled) return map_file(bytes);
-  void* memory = bytes >= own_mapping ? map_anonymous(bytes) : ::operator new (bytes, std::align_val_t{64});
+  void* memory = bytes >= own_mapping ? reuse_or_map(bytes) : ::operator new (bytes, std::align_val_t{64});
   used_ += bytes;
   return memory;
 }
 
 void HostMemory::release(void* memory, Index bytes, bool spilled) {
-  if (spilled || bytes >= own_mapping)
-    munmap(memory, bytes);
-  else
-    ::operator delete (memory, std::align_val_t{64});
   if (!spilled) used_ -= bytes;
+  if (spilled || (bytes >= own_mapping && has_scratch())) {  // pages of scratch files need the room
+    munmap(memory, bytes);
+  } else if (bytes >= own_mapping) {
+    const std::scoped_lock lock(mutex_);
+    spares_.emplace(bytes, memory);
+  } else {
+    ::operator delete (memory, std::align_val_t{64});
+  }
+}
+
+// As much goes back as is newly mapped, so spares do not raise the peak.
+void* HostMemory::reuse_or_map(Index bytes) {
+  std::unique_lock lock(mutex_);
+  if (const auto spare = spares_.extract(bytes)) return spare.mapped();
+  lock.unlock();
+  free_spares(bytes);
+  return map_anonymous(bytes);
+}
+
+void HostMemory::free_spares(Index bytes) {
+  const std::scoped_lock lock(mutex_);
+  while (bytes > 0 && !spares_.empty()) {
+    const auto spare = spares_.extract(spares_.begin());
+    munmap(spare.mapped(), spare.key());
+    bytes -= spare.key();
+  }
 }
 
 }  // namespace starla::core

@@ -2,7 +2,10 @@
 #pragma once
 
 #include <atomic>
+#include <limits>
+#include <map>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
 
@@ -13,6 +16,9 @@ namespace starla::core {
 class HostMemory {
  public:
   HostMemory(Index budget, std::string scratch_folder);
+  HostMemory(const HostMemory&) = delete;
+  HostMemory& operator=(const HostMemory&) = delete;
+  ~HostMemory() { free_spares(); }
 
   bool has_scratch() const { return !scratch_.empty(); }
   Index budget() const { return budget_; }
@@ -36,14 +42,19 @@ class HostMemory {
   /// For temporaries and copies. It overdraws the budget rather than fail, since StarPU would wait for ever.
   void* allocate(Index bytes, bool spilled);
   void release(void* memory, Index bytes, bool spilled);
+  /// Large blocks are kept for the next of their size, since fresh pages are slow. This returns them to the system.
+  void free_spares(Index bytes = std::numeric_limits<Index>::max());
 
  private:
   std::optional<std::string> shortage(double bytes, const std::string& purpose) const;
+  void* reuse_or_map(Index bytes);
   void* map_file(Index bytes) const;
 
   Index budget_;
   std::string scratch_;
   std::atomic<Index> used_ = 0;
+  std::mutex mutex_;
+  std::multimap<Index, void*> spares_;
 };
 
 }  // namespace starla::core

@@ -13,6 +13,9 @@ constexpr Index most_tiles = Index{1} << 20;
 constexpr Index most_tile_bytes = (Index{1} << 31) - 1;
 constexpr Index alignment = 64;
 
+/// Pinning less would take longer than many transfers without it.
+constexpr Index least_pinned_bytes = Index{1} << 18;
+
 struct Slot {
   Position index;
   TileBuffer buffer;
@@ -87,7 +90,7 @@ std::vector<std::shared_ptr<Handle>> allocate_tiles(const std::vector<TileReques
   std::shared_ptr<std::byte> scratch;
   runtime().guard([&] {
     if (scratch_bytes > 0) scratch = host.map_scratch(scratch_bytes);
-    if (ram_bytes > 0) ram = host.map_ram(ram_bytes, !runtime().gpu_nodes().empty());
+    if (ram_bytes > 0) ram = host.map_ram(ram_bytes, !runtime().gpu_nodes().empty() && ram_bytes >= least_pinned_bytes);
   });
   runtime().wait();
 

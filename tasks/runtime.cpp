@@ -58,6 +58,7 @@ Runtime::Awake::Awake(Runtime& runtime) : runtime_(runtime) {
 Runtime::Awake::~Awake() {
   if (--runtime_.awake_ == 0) {
     runtime_.drain();
+    runtime_.host_memory_->free_spares();
     starpu_pause();
     openblas::set_threads(runtime_.blas_threads_before_);
   }

@@ -28,6 +28,13 @@ void start_move(Move move, starpu_data_access_mode mode) {
   starpu_data_acquire_on_node_cb(move.data, move.node, mode, finish_move, new Move(move));
 }
 
+/// Nothing without a GPU, or for another rank's tile.
+std::optional<int> gpu_node_of(const Handle& handle) {
+  const std::vector<unsigned>& nodes = runtime().gpu_nodes();
+  if (!handle.is_local() || nodes.empty()) return std::nullopt;
+  return static_cast<int>(nodes[std::max(handle.gpu(), 0)]);
+}
+
 }  // namespace
 
 Handle::Handle(TileBuffer buffer, std::shared_ptr<std::byte> home, Placement placement, bool has_value)
@@ -72,9 +79,8 @@ void Handle::write(const std::function<void(void*)>& use) {
 }
 
 void Handle::prefetch(Index priority) const {
-  const std::vector<unsigned>& nodes = runtime().gpu_nodes();
-  if (is_local() && !nodes.empty())
-    starpu_data_prefetch_on_node_prio(data_, nodes[std::max(gpu(), 0)], 1, static_cast<int>(priority));
+  if (const auto node = gpu_node_of(*this))
+    starpu_data_prefetch_on_node_prio(data_, *node, 1, static_cast<int>(priority));
 }
 
 void Handle::send_home() const {
@@ -93,8 +99,7 @@ void Handle::demote() const {
 }
 
 void Handle::move_to_gpu() const {
-  const std::vector<unsigned>& nodes = runtime().gpu_nodes();
-  if (is_local() && !nodes.empty()) start_move({data_, static_cast<int>(nodes[std::max(gpu(), 0)]), 0}, STARPU_RW);
+  if (const auto node = gpu_node_of(*this)) start_move({data_, *node, 0}, STARPU_RW);
 }
 
 void Handle::drop_remote_copies() const { runtime().ranks().drop_remote_copies(data_); }

@@ -83,8 +83,8 @@ template <class T> class Campaign {
   /// Each round takes the samples that seem to be missing, within a factor that a small sample can be trusted for.
   void probe_until_done(Estimator method) {
     while (!is_done() && !exact_is_cheaper()) {
-      const double most = best_.values.size() > 1 ? 512 : 8;
-      const double missing = (std::min(1.03 * shortfall(), most) - 1) * static_cast<double>(samples_);
+      const auto [reserve, most] = best_.values.size() > 1 ? std::pair(1.01, 512.0) : std::pair(1.03, 8.0);
+      const double missing = (std::min(reserve * shortfall(), most) - 1) * static_cast<double>(samples_);
       probe(goal_.tolerance ? round_up(static_cast<Index>(missing) + 1, 16) : left(), method);
     }
   }

@@ -37,8 +37,8 @@ SvdPlan::SvdPlan(Shape matrix, Index tile, Index element_bytes, bool vectors)
 
   // A GPU runs all sweeps in flight in one kernel. On CPUs, each needs a task and chunks of its own.
   chunk_columns = on_gpu ? ceil_div(n, 2) : narrow * std::clamp<Index>(n / narrow / (4 * cores), 4, 32);
-  sweeps_per_task = on_gpu ? std::min<Index>(n, 4096) : chunk_columns / narrow;
-  values_per_task = on_gpu ? 16384 : (cores < 8 ? n : round_up(ceil_div(n, 2 * cores), 32));
+  sweeps_per_task = on_gpu || n <= chunk_columns ? std::min<Index>(n, 4096) : chunk_columns / narrow;
+  values_per_task = on_gpu ? 16384 : (cores < 8 || n <= 256 ? n : round_up(ceil_div(n, 2 * cores), 32));
   if (vectors) plan_vectors();
 }
 
@@ -136,10 +136,10 @@ Index tiling(Shape matrix, Index element_bytes, std::optional<Index> given, bool
   // A GPU updates a tile with a narrow panel in less time than a task takes, unless the tile is large.
   const Index devices = runtime().capacity().gpus * runtime().ranks().count();
   const auto suits = [&](Index size) {
-    return size <= 4096 && size * devices < std::max(matrix.rows, matrix.cols) &&
+    return size <= (vectors ? 4096 : 2048) && size * devices < std::max(matrix.rows, matrix.cols) &&
            fits({8 * footprint(size).task_bytes, footprint(size).shared_bytes});
   };
-  while (!given && vectors && devices > 0 && suits(2 * tile)) tile *= 2;
+  while (!given && devices > 0 && suits(2 * tile)) tile *= 2;
   return checked_tile(matrix, element_bytes, tile, footprint);
 }
 
