@@ -14,6 +14,7 @@ namespace {
 
 constexpr auto scheduler_variable = "STARPU_SCHED";
 constexpr auto streams_variable = "STARPU_NWORKER_PER_CUDA";
+constexpr auto cpus_variable = "STARPU_NCPU";
 constexpr double least_gain = 1.03;  // less is noise
 
 struct Trial {
@@ -22,12 +23,14 @@ struct Trial {
   std::int64_t streams = 0;
   std::optional<double> seconds;
   std::string failure;
+  bool without_cpus = false;
 
   Json keys() const {
     Json keys = {{"tile", tile ? Json(*tile) : Json()},
                  {"scheduler", scheduler},
                  {"streams", streams},
                  {"seconds", seconds ? Json(*seconds) : Json()}};
+    if (without_cpus) keys["cpus"] = 0;
     if (!seconds) keys["failure"] = failure;
     return keys;
   }
@@ -57,6 +60,7 @@ class Tuner {
     const std::string flags = best_.tile ? fmt::format("--tile {}", *best_.tile) : "";
     std::string variables = fmt::format("{}={}", scheduler_variable, best_.scheduler);
     if (best_.streams > 0) variables += fmt::format(" {}={}", streams_variable, best_.streams);
+    if (best_.without_cpus) variables += fmt::format(" {}=0", cpus_variable);
     const double speedup = traces::share(*trials_[0].seconds, *best_.seconds);
     if (!arguments_.json) {
       return print_text(fmt::format("{}\nThe best is {:.2f} times as fast as the first:\n  {} starla {} {}\n", table(),
@@ -93,6 +97,9 @@ class Tuner {
     core::Environment environment;
     environment.set(scheduler_variable, trial.scheduler);
     if (trial.streams > 0) environment.set(streams_variable, std::to_string(trial.streams));
+    // A scheduler that ignores costs would put slow CPU tasks on the critical path.
+    trial.without_cpus = trial.streams > 0 && !trial.scheduler.starts_with("dm") && may_drop_cpus_;
+    if (trial.without_cpus) environment.set(cpus_variable, "0");
     Arguments arguments = arguments_;
     arguments.matrix.tile = trial.tile;
     trial.seconds.reset();
@@ -134,7 +141,8 @@ class Tuner {
     traces::Table table{{"scheduler", "tile", "streams", "seconds"}};
     std::string failures;
     for (const Trial& trial : trials_) {
-      table.rows.push_back({trial.scheduler, trial.tile ? std::to_string(*trial.tile) : "-",
+      table.rows.push_back({trial.scheduler + (trial.without_cpus ? ", no CPUs" : ""),
+                            trial.tile ? std::to_string(*trial.tile) : "-",
                             trial.streams > 0 ? std::to_string(trial.streams) : "-",
                             trial.seconds ? fmt::format("{:.3g}", *trial.seconds) : "none"});
       if (!trial.seconds) failures += fmt::format("Trial {}: {}\n", table.rows.size(), trial.failure);
@@ -157,6 +165,8 @@ class Tuner {
 
   CommandFunction command_;
   Arguments arguments_;
+  bool may_drop_cpus_ = !arguments_.runtime.cpus && !core::Environment::text(cpus_variable) &&
+                        !core::Environment::text("STARPU_NCPUS") && !core::Environment::text(scheduler_variable);
   Json given_;
   std::vector<Trial> trials_;
   Trial best_;

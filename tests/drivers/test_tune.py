@@ -44,3 +44,9 @@ def test_the_last_line_is_a_command(starla, ranks):
 )
 def test_bad_usage(starla, words, code, text):
     assert text in starla.fails(code, "tune", *words.split())
+
+
+def test_schedulers_without_costs_are_tried_on_the_gpu_alone(starla, mock_gpus):
+    env = {**mock_gpus(1), "STARPU_NWORKER_PER_CUDA": "1"}
+    trials = starla("tune", "cholesky", "gen:spd:200", "--tile", 64, "--repeat", 1, env=env)["trials"]
+    assert {trial["scheduler"] for trial in trials if trial.get("cpus") == 0} == {"lws", "prio"}
