@@ -4,8 +4,8 @@
 
 namespace starla::core {
 
-/// While it lives, tasks go to one kind of worker. Their rounding errors then repeat, which a result needs if it is
-/// discrete.
+/// While it lives, tasks go to one kind of worker. Their data then stays in one place, and their rounding errors
+/// repeat, which a result needs if it is discrete.
 class Confinement {
  public:
   explicit Confinement(Workers workers);

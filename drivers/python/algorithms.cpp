@@ -1,6 +1,7 @@
 // Each algorithm takes its options in a dict, and returns a dict of its results and its report.
 #include "drivers/api/internals.hpp"
 #include "drivers/python/bindings.hpp"
+#include "tasks/confinement.hpp"
 
 namespace starla::python {
 namespace {
@@ -20,8 +21,16 @@ template <class T> T get(const nb::dict& options, const char* key) {
   }
 }
 
-Options common(const nb::dict& o) {
-  return {get<Math>(o, "math"), get<bool>(o, "check"), get<bool>(o, "resident"), get<std::uint64_t>(o, "seed")};
+/// Gives `work` the options that all algorithms share. CPU workers would draw a resident job's arrays over the bus.
+template <class F> auto perform(const nb::dict& o, F work, Length length = Length::any) {
+  const Options options{get<Math>(o, "math"), get<bool>(o, "check"), get<bool>(o, "resident"),
+                        get<std::uint64_t>(o, "seed")};
+  const auto confined = [&] {
+    const bool is_on_gpus = options.resident && detail::Internals::of(runtime())->capacity().gpus > 0;
+    const core::Confinement confinement(is_on_gpus ? core::Workers::gpus : core::Workers::any);
+    return work(options);
+  };
+  return compute(confined, length);
 }
 
 class Results {
@@ -60,12 +69,13 @@ template <class Result> struct Outcome : Result {
   Results results() { return Results(this->report)("matrices", std::move(matrices)); }
 };
 
-template <class F> nb::dict matrix_result(Length length, F work) {
-  return compute([&] { return Outcome(work()).hold(&MatrixResult::matrix); }, length).results().dict();
+template <class F> nb::dict matrix_result(const nb::dict& o, Length length, F work) {
+  const auto held = [&](const Options& options) { return Outcome(work(options)).hold(&MatrixResult::matrix); };
+  return perform(o, held, length).results().dict();
 }
 
 nb::dict run_cholesky(const Held& a, const nb::dict& o) {
-  return matrix_result(a.length(), [&a, options = common(o), jitter = get<double>(o, "jitter")] {
+  return matrix_result(o, a.length(), [&a, jitter = get<double>(o, "jitter")](const Options& options) {
     const Cholesky factor(std::move(a.matrix()), options, jitter);
     // The factor ends here, so L need not be copied.
     return MatrixResult{std::move(const_cast<Matrix&>(factor.lower())), factor.report()};
@@ -74,14 +84,14 @@ nb::dict run_cholesky(const Held& a, const nb::dict& o) {
 
 /// None, if it takes a more general method.
 nb::object run_inverse(const Held& a, const nb::dict& o) try {
-  return matrix_result(a.length(), [&a, options = common(o)] { return inverse(std::move(a.matrix()), options); });
+  return matrix_result(o, a.length(), [&a](const Options& options) { return inverse(std::move(a.matrix()), options); });
 } catch (const detail::NotPositiveDefinite&) {
   return nb::none();
 }
 
 /// Likewise.
 nb::object run_cholesky_solve(const Held& a, const Held& b, const nb::dict& o) try {
-  return matrix_result(std::min(a.length(), b.length()), [&, options = common(o)] {
+  return matrix_result(o, std::min(a.length(), b.length()), [&](const Options& options) {
     return cholesky_solve(std::move(a.matrix()), std::move(b.matrix()), options);
   });
 } catch (const detail::NotPositiveDefinite&) {
@@ -91,29 +101,30 @@ nb::object run_cholesky_solve(const Held& a, const Held& b, const nb::dict& o) t
 nb::dict run_gemm(const Held& a, const Held& b, const nb::dict& o) {
   const GemmOptions how{get<bool>(o, "adjoint_a"), get<std::complex<double>>(o, "alpha"),
                         get<std::complex<double>>(o, "beta")};
-  return matrix_result(std::min(a.length(), b.length()), [&, c = get<const Held*>(o, "c"), options = common(o)] {
+  return matrix_result(o, std::min(a.length(), b.length()), [&, c = get<const Held*>(o, "c")](const Options& options) {
     return c == nullptr ? gemm(a.matrix(), b.matrix(), how, options)
                         : gemm(a.matrix(), b.matrix(), std::move(c->matrix()), how, options);
   });
 }
 
 nb::dict run_apply(const Held& a, const Held& x, const nb::dict& o) {
-  return matrix_result(std::min(a.length(), x.length()),
-                       [&, options = common(o)] { return a.op().apply(x.matrix(), options); });
+  return matrix_result(o, std::min(a.length(), x.length()),
+                       [&](const Options& options) { return a.op().apply(x.matrix(), options); });
 }
 
 nb::dict run_solve(const Held& a, const Held& b, const nb::dict& o) {
   const SolveOptions how{get<SolveMethod>(o, "method"), get<Real>(o, "tol"), get<Count>(o, "maxiter")};
-  auto r =
-      compute([&, options = common(o)] { return Outcome(solve(a.op(), b.matrix(), how, options)).hold(&Solution::x); },
-              how.method == SolveMethod::automatic ? std::min(a.length(), b.length()) : Length::any);
+  auto r = perform(
+      o, [&](const Options& options) { return Outcome(solve(a.op(), b.matrix(), how, options)).hold(&Solution::x); },
+      how.method == SolveMethod::automatic ? std::min(a.length(), b.length()) : Length::any);
   return r.results()("residual", r.residual)("converged", r.converged)("iterations", r.iterations).dict();
 }
 
 nb::dict run_logdet(const Held& a, const nb::dict& o) {
   const LogdetOptions how{get<LogdetMethod>(o, "method"), get<Real>(o, "tol"), get<Count>(o, "maxiter")};
-  const auto r = compute([&, options = common(o)] { return logdet(a.op(), how, options); },
-                         how.method == LogdetMethod::automatic ? a.length() : Length::any);
+  const auto r = perform(
+      o, [&](const Options& options) { return logdet(a.op(), how, options); },
+      how.method == LogdetMethod::automatic ? a.length() : Length::any);
   return Results(r.report)("value", r.value)("sign", r.sign)("standard_error", r.standard_error)("converged",
                                                                                                  r.converged)
       .dict();
@@ -123,8 +134,9 @@ nb::dict run_svd(const Held& a, const nb::dict& o) {
   const SvdOptions how{get<SvdMethod>(o, "method"), get<Count>(o, "rank"),
                        get<bool>(o, "vectors"),     get<bool>(o, "center"),
                        get<Real>(o, "tol"),         get<Count>(o, "maxiter").value_or(SvdOptions().max_passes)};
-  auto r = compute(
-      [&, options = common(o), is_lazy = get<bool>(o, "lazy")] {
+  auto r = perform(
+      o,
+      [&, is_lazy = get<bool>(o, "lazy")](const Options& options) {
         return Outcome(is_lazy ? svd(a.op(), how, options) : svd(std::move(a.matrix()), how, options))
             .hold(&Svd::u)
             .hold(&Svd::vt);
@@ -147,7 +159,8 @@ nb::dict run_eig(const Held& a, const nb::dict& o) {
                        get<Count>(o, "maxiter").value_or(EigOptions().max_restarts),
                        get<bool>(o, "return_eigenvectors"),
                        get<Preconditioner>(o, "preconditioner")};
-  auto r = compute([&, options = common(o)] { return Outcome(eig(a.op(), how, options)).hold(&Eigenpairs::vectors); });
+  auto r =
+      perform(o, [&](const Options& options) { return Outcome(eig(a.op(), how, options)).hold(&Eigenpairs::vectors); });
   Results results = r.results()("values", as_array(r.values))("residuals", as_array(r.residuals));
   return results("converged", r.converged)("pair_converged", r.pair_converged)("products", r.products)("restarts",
                                                                                                        r.restarts)
@@ -155,12 +168,13 @@ nb::dict run_eig(const Held& a, const nb::dict& o) {
 }
 
 nb::dict run_arnoldi(const Held& a, const nb::dict& o) {
-  auto r = compute([&, start = get<const Held*>(o, "v0"), steps = get<std::int64_t>(o, "steps"), options = common(o)] {
-    return Outcome(start == nullptr ? arnoldi(a.op(), steps, options)
-                                    : arnoldi(a.op(), start->matrix(), steps, options))
-        .hold(&ArnoldiDecomposition::q)
-        .hold(&ArnoldiDecomposition::h);
-  });
+  auto r =
+      perform(o, [&, start = get<const Held*>(o, "v0"), steps = get<std::int64_t>(o, "steps")](const Options& options) {
+        return Outcome(start == nullptr ? arnoldi(a.op(), steps, options)
+                                        : arnoldi(a.op(), start->matrix(), steps, options))
+            .hold(&ArnoldiDecomposition::q)
+            .hold(&ArnoldiDecomposition::h);
+      });
   return r.results()("ritz_values", as_array(r.ritz_values))("breakdowns", r.breakdowns).dict();
 }
 
@@ -174,12 +188,13 @@ Results results_of(const Estimate& r) {
 }
 
 nb::dict run_trace(const Held& a, const nb::dict& o) {
-  const auto r = compute([&, how = estimate_options(o), options = common(o)] { return trace(a.op(), how, options); });
+  const auto r =
+      perform(o, [&, how = estimate_options(o)](const Options& options) { return trace(a.op(), how, options); });
   return results_of(r)("value", r.value).dict();
 }
 
 nb::dict run_diag(const Held& a, const nb::dict& o) {
-  auto r = compute([&, offset = get<std::int64_t>(o, "k"), how = estimate_options(o), options = common(o)] {
+  auto r = perform(o, [&, offset = get<std::int64_t>(o, "k"), how = estimate_options(o)](const Options& options) {
     return diag(a.op(), offset, how, options);
   });
   return results_of(r)("values", as_array(std::move(r.values)))("standard_errors",
@@ -196,7 +211,7 @@ nb::dict run_partition(const nb::dict& o) {
   const auto vertex_weights = get<Vector<std::int64_t>>(o, "vertex_weights");
   const PartitionOptions how{get<std::int64_t>(o, "parts"), get<double>(o, "imbalance"), get<bool>(o, "refine"),
                              get<Laplacian>(o, "laplacian"), get<Preconditioner>(o, "preconditioner")};
-  auto r = compute([&, weighted = get<bool>(o, "weighted"), options = common(o)] {
+  auto r = perform(o, [&, weighted = get<bool>(o, "weighted")](const Options& options) {
     const Graph graph = !input.empty()
                             ? Graph::load(runtime(), input, weighted)
                             : Graph::of(runtime(), static_cast<std::int64_t>(starts.size()) - 1, starts.data(),

@@ -17,10 +17,10 @@ def test_torch(request, device, dtype):
     exact = weight.detach().to(torch.complex128 if weight.is_complex() else torch.float64)
     before = exact.clone()
     gram = sl.gemm(weight, weight, adjoint_a=True, tile=64)
-    assert (sl.last_report().bytes_to_gpu, gram.device) == (0, weight.device)
+    assert device == "cpu" or sl.last_report().bytes_to_gpu == 0
     u, s, vh = sl.svd(weight)
     solution = sl.solve(gram, torch.arange(70, device=device))
-    assert {result.device for result in [u, s, vh, solution]} == {weight.device}
+    assert {result.device for result in [gram, u, s, vh, solution]} == {weight.device}
     assert torch.allclose(gram.to(exact.dtype), exact.mH @ exact, atol=1e-3)
     assert torch.allclose((u * s @ vh).to(exact.dtype), exact, atol=1e-3)
     assert torch.allclose(sl.svdvals(weight).double(), s.double(), rtol=1e-2)
@@ -40,9 +40,8 @@ def test_cupy(gpu):
     assert cupy.allclose(sl.svdvals(a), cupy.linalg.svd(a, compute_uv=False))
 
 
-def test_an_array_on_a_gpu_is_read_and_written_there(script, mock_gpus):
-    """The imitated GPUs live in host memory, so a NumPy array needs only another device in its DLPack record."""
-    code = """
+# The imitated GPUs live in host memory, so a NumPy array needs only another device in its DLPack record.
+PRELUDE = """
 import ctypes, numpy as np, pytest, starla
 from starla import _core
 
@@ -52,7 +51,11 @@ def on_gpu(array, device):
     pointer.restype, pointer.argtypes = ctypes.c_void_p, [ctypes.py_object, ctypes.c_char_p]
     (ctypes.c_int32 * 2).from_address(pointer(capsule, b"dltensor") + 8)[:] = 2, device
     return capsule
+"""
 
+
+def test_an_array_on_a_gpu_is_read_and_written_there(script, mock_gpus):
+    code = """
 starla.configure(cpus=0, gpus=2)
 a = np.random.default_rng(0).normal(size=(150, 90))[::-1]
 for device in [0, 1]:
@@ -63,4 +66,16 @@ for device in [0, 1]:
 with pytest.raises(starla.ResourceError, match="GPU 2, which Starla does not use"):
     _core.matrix_of(on_gpu(a, 2), "a", 0, None, 0)
 """
-    script(code, env=mock_gpus(3))
+    script(PRELUDE + code, env=mock_gpus(3))
+
+
+def test_cpu_workers_leave_an_array_on_its_gpu(script, mock_gpus):
+    code = """
+starla.configure(cpus=1, gpus=1)
+a = _core.matrix_of(on_gpu(np.random.default_rng(0).normal(size=(30, 7)), 0), "a", 0, 4, 0)
+options = dict(math=0, check=False, resident=True, seed=0, c=None, alpha=1, beta=1, adjoint_a=True, jitter=0)
+gram = _core.gemm(a, a, options)
+for report in [gram, _core.cholesky(gram["matrices"][0], options)]:
+    assert report["bytes_to_gpu"] == report["bytes_from_gpu"] == 0, report
+"""
+    script(PRELUDE + code, env=mock_gpus(1))

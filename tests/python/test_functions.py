@@ -107,7 +107,7 @@ def test_an_input_is_overwritten_on_request():
 @pytest.mark.parametrize("form", ["csr", "csc", "coo", "dia", "operator"])
 def test_sparse_matrices_and_linear_operators(form):
     n = 60
-    a = scipy.sparse.diags([-1, 4 + np.arange(n), -2], [-1, 0, 1], (n, n))
+    a = scipy.sparse.diags([-1.0, 4.0 + np.arange(n), -2.0], [-1, 0, 1], (n, n))
     given = scipy.sparse.linalg.aslinearoperator(a) if form == "operator" else a.asformat(form)
     dense, b = a.toarray(), np.arange(n)
     np.testing.assert_allclose(sl.solve(given, b), np.linalg.solve(dense, b), atol=1e-6)
