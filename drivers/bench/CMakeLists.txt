@@ -5,7 +5,7 @@ endif()
 add_executable(starla-bench ${bench_sources})
 compile_by_folder(starla-bench)
 set_source_files_properties(cublas_gpu.cpp cusolver_gpu.cpp lapack.cpp PROPERTIES UNITY_GROUP peers)
-target_link_libraries(starla-bench PRIVATE starla starla_internal CLI11::CLI11)
+target_link_libraries(starla-bench PRIVATE starla starla_internal CLI11::CLI11 nlohmann_json::nlohmann_json)
 
 if(TARGET CUDA::cupti)
   add_library(launch_counter MODULE launch_counter.c)

@@ -11,7 +11,7 @@ import cola
 import numpy as np
 import torch
 from cola.linalg.decompositions.arnoldi import arnoldi
-from side_by_side import BIN, print_table, starla, timed
+from side_by_side import BIN, report, starla, timed
 
 STEPS = 100
 REPEAT = 5
@@ -20,7 +20,7 @@ REPEAT = 5
 def figures(q: torch.Tensor, launches: int, peak_bytes: int) -> dict[str, float]:
     gram = q.double().T @ q.double()
     loss = torch.linalg.norm(torch.eye(len(gram), device=q.device) - gram)
-    return {"|I-Q'Q|": float(loss), "launches": launches, "GPU peak MiB": peak_bytes / 2**20}
+    return {"‖I − QᴴQ‖": float(loss), "launches": launches, "GPU MiB": peak_bytes / 2**20}
 
 
 def starla_launches(*words: object) -> int:
@@ -36,9 +36,9 @@ def time_starla(a: torch.Tensor) -> tuple[float, dict[str, float]]:
         source, target = Path(folder, "a.npy"), Path(folder, "q.npy")
         np.save(source, a.T.contiguous().cpu().numpy().T)
         words = ["arnoldi", source, "--steps", STEPS, "--resident"]
-        report = starla(*words, "--out-q", target, "--repeat", REPEAT)
+        result = starla(*words, "--out-q", target, "--repeat", REPEAT)
         q = torch.from_numpy(np.load(target))
-        return report["seconds"], figures(q, starla_launches(*words), report["gpu_peak_bytes"])
+        return result["seconds"], figures(q, starla_launches(*words), result["gpu_peak_bytes"])
 
 
 def time_cola(a: torch.Tensor) -> tuple[float, dict[str, float]]:
@@ -60,8 +60,7 @@ def main(*orders: str) -> None:
     torch.manual_seed(0)
     for n in map(int, orders):
         a = torch.randn(n, n, device="cuda")
-        print(f"n = {n}")
-        print_table({"Starla, resident": time_starla(a), "CoLA": time_cola(a)})
+        report(f"n = {n}", {"Starla": time_starla(a)}, {"CoLA": time_cola(a)})
 
 
 if __name__ == "__main__":

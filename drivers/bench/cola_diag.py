@@ -11,7 +11,7 @@ import cola
 import numpy as np
 import torch
 from cola.linalg.trace.diagonal_estimation import hutchinson_diag_estimate
-from side_by_side import print_table, starla, timed
+from side_by_side import report, starla, timed
 
 REPEAT = 5
 
@@ -35,10 +35,11 @@ def main(order: str = "20000") -> None:
         np.save(source, a.cpu().numpy().T)
         for math in ("fast", "strict"):
             words = ["--method", "hutchinson", "--tol", error(diagonal), "--math", math, "--out", target]
-            report = starla("diag", source, *words, "--resident", "--repeat", REPEAT)
-            figures = {"error": error(torch.from_numpy(np.load(target))), "probes": report["products"]}
-            rows[f"Starla, {math}"] = report["seconds"], figures
-    print_table({**rows, "CoLA": (seconds, {"error": error(diagonal), "probes": 100 * (info["iterations"] - 1)})})
+            result = starla("diag", source, *words, "--resident", "--repeat", REPEAT)
+            figures = {"error": error(torch.from_numpy(np.load(target))), "products": result["products"]}
+            rows[f"Starla, {math}"] = result["seconds"], figures
+    theirs = {"error": error(diagonal), "products": 100 * (info["iterations"] - 1)}
+    report(f"n = {n}", rows, {"CoLA": (seconds, theirs)})
 
 
 if __name__ == "__main__":

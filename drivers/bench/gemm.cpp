@@ -1,5 +1,3 @@
-#include <fmt/format.h>
-
 #include "drivers/api/job.hpp"
 #include "drivers/bench/jobs.hpp"
 #include "graphs/gemm_check.hpp"
@@ -42,9 +40,7 @@ Table compare_gemm(const Setup& setup) {
     if (!setup.has_gpu()) return table;
     const Index bytes = a.rows() * a.cols() * (is_wide ? 8 : 4);
     const double copy = gpu_copy_bandwidth(bytes, setup.repeat);
-    const auto share = [&](const Row& row) { return 200 * static_cast<double>(bytes) / row.seconds / copy; };
-    table.notes.push_back(fmt::format("Of a copy's {:.2f} TB/s, Starla reaches {:.0f}% and cuBLAS {:.0f}%.",
-                                      copy / 1e12, share(table.starla.front()), share(table.peers.front())));
+    table.figures = {{"% of a copy", 200 * static_cast<double>(bytes) / table.starla.front().seconds / copy}};
   }
   return table;
 }

@@ -14,7 +14,7 @@ import gpytorch
 import numpy as np
 import torch
 from linear_operator.operators import AddedDiagLinearOperator, ConstantDiagLinearOperator, LinearOperator
-from side_by_side import print_table, starla
+from side_by_side import report, starla
 
 NOISE = 0.1
 TOLERANCE = 1e-4
@@ -60,15 +60,15 @@ def main(count: str = "200000") -> None:
 
     def figures(x: torch.Tensor, peak_bytes: int) -> dict[str, float]:
         residual = torch.linalg.norm(with_noise(points) @ x - b) / torch.linalg.norm(b)
-        return {"residual": float(residual), "GPU peak GB": peak_bytes / 1e9}
+        return {"error": float(residual), "GPU GB": peak_bytes / 1e9}
 
     with tempfile.TemporaryDirectory() as folder:
         paths = [Path(folder, f"{name}.npy") for name in "pbx"]
         np.save(paths[0], points.cpu().numpy())
         np.save(paths[1], b.cpu().numpy())
         words = [f"rbf(X,1) + {NOISE}*I", paths[1], f"--let=X={paths[0]}", "--tol", TOLERANCE, "--out", paths[2]]
-        report = starla("solve", *words)
-        ours = figures(torch.from_numpy(np.load(paths[2])).to(b), report["gpu_peak_bytes"])
+        result = starla("solve", *words)
+        ours = figures(torch.from_numpy(np.load(paths[2])).to(b), result["gpu_peak_bytes"])
 
     gpytorch_solve(points[:3000], b[:3000])
     torch.cuda.reset_peak_memory_stats()
@@ -77,7 +77,7 @@ def main(count: str = "200000") -> None:
     torch.cuda.synchronize()
     seconds = time.perf_counter() - start
     theirs = figures(x, torch.cuda.max_memory_allocated())
-    print_table({f"Starla, {report['iterations']} steps": (report["seconds"], ours), "GPyTorch": (seconds, theirs)})
+    report(f"{count} points", {"Starla": (result["seconds"], ours)}, {"GPyTorch": (seconds, theirs)})
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 import scipy.sparse.linalg
-from side_by_side import print_table, starla, timed
+from side_by_side import report, starla, timed
 
 COUNT = 10
 TOLERANCE = 1e-8
@@ -54,14 +54,14 @@ def main(peer: str, grid: str) -> None:
     a, truth = laplacian(extents), true_values(extents)
 
     def figures(values: Any, residuals: Any) -> dict[str, float]:
-        return {"value error": np.abs(np.sort(values) - truth).max(), "residual": np.max(residuals)}
+        return {"error": np.abs(np.sort(values) - truth).max(), "residual": np.max(residuals)}
 
     place = ["--gpus", 0] if peer == "scipy" else ["--resident"]
-    report = starla("eig", f"gen:grid:{grid}", "--count", COUNT, "--tol", TOLERANCE, "--repeat", 1, *place)
-    ours = figures([re for re, _ in report["eigenvalues"]], report["residuals"])
+    result = starla("eig", f"gen:grid:{grid}", "--count", COUNT, "--tol", TOLERANCE, "--repeat", 1, *place)
+    ours = figures([re for re, _ in result["eigenvalues"]], result["residuals"])
     seconds, values, vectors = time_peer(peer, a, truth[-1])
     theirs = figures(values, np.linalg.norm(a @ vectors - vectors * values, axis=0))
-    print_table({"Starla": (report["seconds"], ours), f"{peer} eigsh": (seconds, theirs)})
+    report(grid, {"Starla": (result["seconds"], ours)}, {f"{peer} eigsh": (seconds, theirs)})
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "drivers/api/internals.hpp"
-#include "drivers/bench/peers.hpp"
+#include "drivers/bench/table.hpp"
 #include "starla/starla.hpp"
 
 namespace starla::bench {
@@ -12,7 +12,7 @@ struct Setup {
   MatrixOptions matrix;
   Math math;
   int repeat;
-  bool streams;                    ///< the GPU has a budget, so no run is resident
+  std::vector<bool> residences;    ///< a row of Starla's for each
   std::vector<std::string> peers;  ///< of the SVD on a GPU
   bool vectors;
 
@@ -26,19 +26,12 @@ struct Setup {
   bool has_gpu() const { return detail::Internals::of(runtime)->capacity().gpus > 0; }
 };
 
-/// Starla's rows come first, and the peers' after them.
-struct Table {
-  std::string error_name;
-  std::vector<Row> starla, peers;
-  std::vector<std::string> notes;
-};
-
 Table compare_cholesky(const Setup& setup, bool invert);
 Table compare_svd(const Setup& setup);
 /// AᴴB, where B is the input under another seed.
 Table compare_gemm(const Setup& setup);
 
-/// Starla's rows: resident where there is a GPU, and from the host. `run` gives its report and its error.
+/// Starla's rows. `run` gives its report and its error.
 std::vector<Row> time_starla(const Setup& setup, const std::function<std::pair<Report, double>(const Options&)>& run);
 
 }  // namespace starla::bench

@@ -9,8 +9,7 @@ namespace starla::bench {
 
 std::vector<Row> time_starla(const Setup& setup, const std::function<std::pair<Report, double>(const Options&)>& run) {
   std::vector<Row> rows;
-  for (const bool resident : {true, false}) {
-    if (resident && (!setup.has_gpu() || setup.streams)) continue;
+  for (const bool resident : setup.residences) {
     Row& row = rows.emplace_back(Row{resident ? "Starla, resident" : "Starla, from the host"});
     int runs = 0;
     row.seconds = median_seconds(setup.repeat, [&] {
@@ -26,26 +25,12 @@ std::vector<Row> time_starla(const Setup& setup, const std::function<std::pair<R
 
 namespace {
 
-void print(const Table& table) {
-  constexpr auto columns = "{:<28}{:>10}{:>14}{:>12}{:>12}  {}\n";
-  fmt::print(columns, "", "seconds", "peer / this", "GPU peak", "moved", table.error_name);
-  for (const std::vector<Row>* rows : {&table.starla, &table.peers}) {
-    for (const Row& row : *rows) {
-      std::vector<std::string> ratios;
-      for (const Row& peer : table.peers) ratios.push_back(fmt::format("{:.2f}", peer.seconds / row.seconds));
-      fmt::print(columns, row.name, fmt::format("{:.4g}", row.seconds), fmt::format("{}", fmt::join(ratios, ", ")),
-                 core::format_bytes(static_cast<double>(row.gpu_peak_bytes)),
-                 core::format_bytes(static_cast<double>(row.bytes_moved)), fmt::format("{:.2e}", row.error));
-    }
-  }
-  for (const std::string& note : table.notes) fmt::print("{}\n", note);
-}
-
 int run(int count, char** words) {
   std::string job;
   std::vector<std::string> inputs;
   std::string precision = "f64";
   std::string math = "strict";
+  std::string start = "both";
   RuntimeOptions machine;
   MatrixOptions matrix;
   int repeat = 3;
@@ -58,6 +43,8 @@ int run(int count, char** words) {
   app.add_option("--precision", precision)->check(CLI::IsMember(precisions));
   app.add_option("--math", math)->check(CLI::IsMember({"strict", "fast"}));
   app.add_option("--repeat", repeat, "One warm-up, then the median of so many runs")->check(CLI::PositiveNumber);
+  app.add_option("--start", start, "Where Starla's data lies at the start and the end. Under a budget, on the host.")
+      ->check(CLI::IsMember({"gpu", "host", "both"}));
   app.add_option("--cpus", machine.cpus);
   app.add_option("--gpus", machine.gpus, "With 0, the peer is OpenBLAS");
   app.add_option("--gpu-memory", machine.gpu_memory, "Starla's budget; the peer has none")
@@ -79,15 +66,18 @@ int run(int count, char** words) {
   if (runtime.ranks() > 1) throw std::invalid_argument("the peers run on one rank, so the benchmark does too");
   const core::Machine& found = detail::Internals::of(runtime)->machine();
   for (const std::string& warning : found.warnings) fmt::print(stderr, "starla-bench: warning: {}\n", warning);
+  if (found.gpus.empty() || machine.gpu_memory) start = "host";
+  const auto residences = start == "both" ? std::vector{true, false} : std::vector{start == "gpu"};
   for (const std::string& input : inputs) {
     fmt::print("{} {} in {}, {} math, on {} cores and {}\n", job, input, precision, math, found.capacity.cpus,
                found.gpus.empty() ? "no GPU" : fmt::format("{} x {}", found.gpus.size(), found.gpus.front().name));
-    const Setup setup{
-        runtime, input,  matrix, math == "fast" ? Math::fast : Math::strict, repeat, machine.gpu_memory.has_value(),
-        peers,   vectors};
-    print(job == "svd" ? compare_svd(setup)
-                       : (job == "gemm" ? compare_gemm(setup) : compare_cholesky(setup, job == "inverse")));
-    std::fflush(stdout);
+    const Setup setup{runtime, input,      matrix, math == "fast" ? Math::fast : Math::strict,
+                      repeat,  residences, peers,  vectors};
+    const Table table = job == "svd"
+                            ? compare_svd(setup)
+                            : (job == "gemm" ? compare_gemm(setup) : compare_cholesky(setup, job == "inverse"));
+    print(table);
+    append_to_log(input, table);
   }
   return 0;
 }

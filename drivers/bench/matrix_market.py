@@ -3,12 +3,13 @@
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 import scipy.io
 import scipy.sparse
-from side_by_side import BIN, print_table, starla, timed
+from side_by_side import BIN, report, starla, timed
 
 ORDER = 1_000_000
 REPEAT = 2
@@ -30,14 +31,13 @@ def main(entries: str = "14500000") -> None:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "a.mtx")
         scipy.io.mmwrite(path, a)
-        size = {"MB": path.stat().st_size / 1e6}
-        reading = {"Starla, reading": lambda: read_only(path), "mmread": lambda: scipy.io.mmread(path)}
-        tracing = {
-            "starla trace": lambda: starla("trace", path, "--gpus", 0),
-            "mmread, tocsr, trace": lambda: scipy.io.mmread(path).tocsr().trace(),
+        jobs: dict[str, list[Callable[[], object]]] = {
+            "reading": [lambda: read_only(path), lambda: scipy.io.mmread(path)],
+            "the trace of": [lambda: starla("trace", path, "--gpus", 0), lambda: scipy.io.mmread(path).tocsr().trace()],
         }
-        for sides in [reading, tracing]:
-            print_table({name: (timed(work, REPEAT)[0], size) for name, work in sides.items()})
+        for job, sides in jobs.items():
+            ours, theirs = (timed(work, REPEAT)[0] for work in sides)
+            report(f"{job} {path.stat().st_size / 1e6:.0f} MB", {"Starla": (ours, {})}, {"mmread": (theirs, {})})
 
 
 if __name__ == "__main__":

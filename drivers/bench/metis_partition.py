@@ -13,7 +13,7 @@ import tempfile
 from pathlib import Path
 
 from grid_eigsh import laplacian
-from side_by_side import starla
+from side_by_side import report, starla
 
 
 def write_grid(extents: str, path: Path) -> None:
@@ -35,7 +35,6 @@ def gpmetis(path: Path, parts: str) -> tuple[int, float]:
 def main(part_counts: str, *words: str) -> None:
     end = words.index("--") if "--" in words else len(words)
     ratios = []
-    print(f"{'':<16}{'parts':>6}{'cut':>10}{'gpmetis':>10}{'ratio':>8}{'seconds':>10}{'gpmetis':>10}")
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "g.graph")
         for graph in words[:end]:
@@ -47,9 +46,12 @@ def main(part_counts: str, *words: str) -> None:
                 ours = starla("partition", path, "--parts", parts, *words[end + 1 :])
                 cut, seconds = gpmetis(path, parts)
                 ratios.append(ours["cut"] / cut)
-                cuts = f"{ours['cut']:>10}{cut:>10}{ratios[-1]:>8.3f}"
-                print(f"{Path(graph).name:<16}{parts:>6}{cuts}{ours['seconds']:>10.3f}{seconds:>10.3f}", flush=True)
-    print(f"The geometric mean of the ratios is {statistics.geometric_mean(ratios):.3f}.")
+                report(
+                    f"{Path(graph).name} into {parts}",
+                    {"Starla": (ours["seconds"], {"cut": ours["cut"]})},
+                    {"gpmetis": (seconds, {"cut": cut})},
+                )
+    print(f"The geometric mean of the cuts' ratios is {statistics.geometric_mean(ratios):.3f}.")
 
 
 if __name__ == "__main__":

@@ -20,8 +20,7 @@ struct Row {
   double error = 0;
 };
 
-/// The median of `repeat` times, after a warm-up. A first run of over 10 s stands alone: warming up would not show in
-/// it.
+/// The median of `repeat` times, after a warm-up. A first run of over 10 s stands alone.
 double median_seconds(int repeat, const std::function<double()>& timed_run);
 double seconds_of(const std::function<void()>& work);
 

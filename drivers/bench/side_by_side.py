@@ -11,6 +11,8 @@ from typing import Any, TypeVar
 
 BIN = Path(os.environ.get("STARLA_BIN", Path(__file__).parents[2] / "build" / "bin"))
 Result = TypeVar("Result")
+Rows = Mapping[str, tuple[float, Mapping[str, float]]]
+"""By name: the seconds, and the other figures."""
 
 
 def starla(*words: object) -> Any:
@@ -31,10 +33,17 @@ def timed(work: Callable[[], Result], repeat: int, wait: Callable[[], object] = 
     return statistics.median(seconds[1:]), result
 
 
-def print_table(rows: Mapping[str, tuple[float, Mapping[str, float]]]) -> None:
-    """Each row has its seconds and its other figures. The peer comes last."""
-    peer_seconds, columns = list(rows.values())[-1]
-    print(f"{'':<22}{'ms':>10}{'peer / this':>14}" + "".join(f"{name:>18}" for name in columns))
-    for name, (seconds, figures) in rows.items():
-        others = "".join(f"{figures[column]:>18.5g}" for column in columns)
-        print(f"{name:<22}{seconds * 1e3:>10.3f}{peer_seconds / seconds:>14.2f}{others}", flush=True)
+def records_of(rows: Rows) -> list[dict[str, Any]]:
+    return [{"name": name, "seconds": seconds, "figures": figures} for name, (seconds, figures) in rows.items()]
+
+
+def report(title: str, ours: Rows, peers: Rows) -> None:
+    """Prints a comparison, and appends it to the file that STARLA_BENCH_LOG names, as starla-bench does."""
+    print(title)
+    for name, (seconds, figures) in {**ours, **peers}.items():
+        ratios = [f"peer / this {theirs / seconds:.2f}" for theirs, _ in peers.values() if name in ours]
+        others = [f"{key} {value:.5g}" for key, value in figures.items()]
+        print(f"  {name:<28}{seconds * 1e3:>12.3f} ms", *ratios, *others, sep="   ", flush=True)
+    if "STARLA_BENCH_LOG" in os.environ:
+        with open(os.environ["STARLA_BENCH_LOG"], "a") as log:
+            print(json.dumps({"title": title, "starla": records_of(ours), "peers": records_of(peers)}), file=log)

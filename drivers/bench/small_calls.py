@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import starla
-from side_by_side import print_table, timed
+from side_by_side import report, timed
 
 REPEAT = 1001
 
@@ -23,8 +23,8 @@ def main(order: str = "64") -> None:
         (starla.svdvals, partial(np.linalg.svd, compute_uv=False), [g]),
     ]
     for ours, theirs, operands in jobs:
-        sides = {f"starla.{ours.__name__}": ours, "NumPy": theirs}
-        print_table({name: (timed(partial(work, *operands), REPEAT)[0], {}) for name, work in sides.items()})
+        own, peer = (timed(partial(work, *operands), REPEAT)[0] for work in (ours, theirs))
+        report(ours.__name__, {"Starla": (own, {})}, {"NumPy": (peer, {})})
 
 
 if __name__ == "__main__":

@@ -63,8 +63,8 @@ Table compare_svd(const Setup& setup) {
     options.check = options.check && setup.vectors;
     const Svd result = svd(setup.load(), {.vectors = setup.vectors}, options);
     if (const auto& r = result.ratios) {
-      table.notes = {fmt::format("Starla's ratios: reconstruction {:.2g}, orthogonality of U {:.2g} and of V {:.2g}.",
-                                 r->reconstruction, r->orthogonality_u, r->orthogonality_v)};
+      table.figures = {{"reconstruction ratio", r->reconstruction},
+                       {"orthogonality ratio", std::max(r->orthogonality_u, r->orthogonality_v)}};
     }
     return std::pair(result.report, error_of(result.values, truth));
   });

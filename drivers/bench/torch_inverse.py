@@ -6,14 +6,15 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from side_by_side import print_table, starla, timed
+from side_by_side import report, starla, timed
 
 REPEAT = 21
 
 
 def figures(a: torch.Tensor, inverse: torch.Tensor) -> dict[str, float]:
+    """‖I − XA‖/√n."""
     identity = torch.eye(len(a), dtype=torch.float64, device=a.device)
-    return {"|I-XA|/sqrt(n)": float(torch.linalg.norm(identity - inverse.double() @ a.double()) / len(a) ** 0.5)}
+    return {"error": float(torch.linalg.norm(identity - inverse.double() @ a.double()) / len(a) ** 0.5)}
 
 
 def main(order: str = "2048") -> None:
@@ -25,10 +26,10 @@ def main(order: str = "2048") -> None:
     with tempfile.TemporaryDirectory() as folder:
         source, target = Path(folder, "a.npy"), Path(folder, "x.npy")
         np.save(source, a.cpu().numpy())
-        report = starla("inverse", source, "--out", target, "--resident", "--repeat", REPEAT)
+        result = starla("inverse", source, "--out", target, "--resident", "--repeat", REPEAT)
         ours = torch.from_numpy(np.load(target)).to(a.device)
     seconds, theirs = timed(lambda: torch.cholesky_inverse(torch.linalg.cholesky(a)), REPEAT, torch.cuda.synchronize)
-    print_table({"Starla, resident": (report["seconds"], figures(a, ours)), "PyTorch": (seconds, figures(a, theirs))})
+    report(f"n = {n}", {"Starla": (result["seconds"], figures(a, ours))}, {"PyTorch": (seconds, figures(a, theirs))})
 
 
 if __name__ == "__main__":

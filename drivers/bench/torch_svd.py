@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from side_by_side import print_table, starla, timed
+from side_by_side import report, starla, timed
 
 RANK = 64
 
@@ -22,9 +22,9 @@ def errors(a: torch.Tensor, *factors: torch.Tensor) -> dict[str, float]:
     identity = torch.eye(len(a), dtype=torch.float64, device=a.device)
     norm = torch.linalg.norm
     return {
-        "|A-USV'|/|A|": float(norm(a - u * values.ravel() @ vt) / norm(a)),
-        "|I-U'U|/sqrt(n)": float(norm(identity - u.T @ u) / len(a) ** 0.5),
-        "|I-V'V|/sqrt(n)": float(norm(identity - vt @ vt.T) / len(a) ** 0.5),
+        "‖A − UΣVᴴ‖/‖A‖": float(norm(a - u * values.ravel() @ vt) / norm(a)),
+        "‖I − UᴴU‖/√n": float(norm(identity - u.T @ u) / len(a) ** 0.5),
+        "‖I − VᴴV‖/√n": float(norm(identity - vt @ vt.T) / len(a) ** 0.5),
     }
 
 
@@ -34,10 +34,10 @@ def gram(order: str = "8192") -> None:
         source, u, s, vt = (Path(folder, f"{name}.npy") for name in "ausv")
         np.save(source, a.cpu().numpy())
         words = ["--method", "gram", "--out-u", u, "--out", s, "--out-vt", vt]
-        report = starla("svd", source, *words, "--resident", "--repeat", 3)
+        result = starla("svd", source, *words, "--resident", "--repeat", 3)
         ours = errors(a, *(torch.from_numpy(np.load(path)) for path in (u, s, vt)))
     seconds, theirs = timed(lambda: torch.linalg.svd(a), 1, torch.cuda.synchronize)
-    print_table({"Starla, gram": (report["seconds"], ours), "torch.linalg.svd": (seconds, errors(a, *theirs))})
+    report(f"n = {order}", {"Starla": (result["seconds"], ours)}, {"torch.linalg.svd": (seconds, errors(a, *theirs))})
 
 
 def lowrank(order: str = "65536") -> None:
@@ -48,8 +48,8 @@ def lowrank(order: str = "65536") -> None:
         return float(np.abs(values[:RANK] / truth - 1).max())
 
     words = ["--precision", "f32", "--rank", RANK, "--vectors", "--resident", "--repeat", 2]
-    report = starla("svd", f"gen:minij:{n}", *words)
-    ours = error(report["singular_values"])
+    result = starla("svd", f"gen:minij:{n}", *words)
+    ours = error(result["singular_values"])
     indices = torch.arange(1, n + 1, dtype=torch.float32, device="cuda")
     a = torch.minimum(indices[:, None], indices)
     runs = []
@@ -58,11 +58,10 @@ def lowrank(order: str = "65536") -> None:
         seconds, (_, values, _) = timed(work, 1, torch.cuda.synchronize)
         runs.append((max(error(values.tolist()), ours), seconds, error(values.tolist()), q, niter))
     _, seconds, theirs, q, niter = min(runs)
-    print_table(
-        {
-            "Starla": (report["seconds"], {"value error": ours, "passes": report["passes"]}),
-            f"svd_lowrank, q={q}": (seconds, {"value error": theirs, "passes": 2 * niter + 2}),
-        }
+    report(
+        f"n = {n}",
+        {"Starla": (result["seconds"], {"error": ours, "passes": result["passes"]})},
+        {f"torch.svd_lowrank, q = {q}": (seconds, {"error": theirs, "passes": 2 * niter + 2})},
     )
 
 

@@ -1,0 +1,67 @@
+"""Measures Starla against itself: own_runs.py once|first|ranks|tune COMMAND INPUT [OPTION...].
+
+once    one run
+first   the first run on a machine, with no calibration files, beside the next process
+ranks   4 ranks that share out the cores, beside one process, with the peak memory of the largest
+tune    each trial of `starla tune`, beside the best
+"""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from typing import Any
+
+from side_by_side import BIN, report, starla
+
+LAUNCHER = ["mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "-n", "4"]
+
+
+def once(*words: str) -> None:
+    result = starla(*words)
+    figures = {key: result[key] for key in ("cut", "passes") if key in result}
+    figures["GPU GiB"] = result["gpu_peak_bytes"] / 2**30
+    figures["GiB moved"] = (result["bytes_to_gpu"] + result["bytes_from_gpu"]) / 2**30
+    if "check" in result:
+        figures["error"] = result["check"]["ratio"]
+        figures["% of tasks on CPUs"] = 100 * result["tasks"]["cpu"] / sum(result["tasks"].values())
+    report(words[1], {"Starla": (result["seconds"], figures)}, {})
+
+
+def first(*words: str) -> None:
+    with tempfile.TemporaryDirectory() as os.environ["STARPU_PERF_MODEL_DIR"]:
+        cold, warm = (starla(*words)["seconds"] for _ in range(2))
+    report(words[1], {"Starla": (cold, {})}, {"the next process": (warm, {})})
+
+
+def seconds_and_memory(*command: str) -> tuple[float, dict[str, float]]:
+    with subprocess.Popen([*command, "--json"], stdout=subprocess.PIPE) as process:
+        assert process.stdout is not None
+        output = process.stdout.read()
+        _, status, usage = os.wait4(process.pid, 0)
+    if status != 0:
+        raise subprocess.CalledProcessError(os.waitstatus_to_exitcode(status), command)
+    return json.loads(output)["seconds"], {"host GiB": usage.ru_maxrss / 2**20}
+
+
+def ranks(*words: str) -> None:
+    command = [str(BIN / "starla"), *words]
+    report(words[1], {"Starla": seconds_and_memory(*LAUNCHER, *command)}, {"one rank": seconds_and_memory(*command)})
+
+
+def tune(*words: str) -> None:
+    def settings(trial: Any) -> str:
+        streams = ", {streams} streams" if trial["streams"] else ""
+        return ("tile {tile}, {scheduler}" + streams).format(**trial) + (", no CPUs" if "cpus" in trial else "")
+
+    trials = starla("tune", *words)["trials"]
+    rows = {settings(trial): (trial["seconds"], dict[str, float]()) for trial in trials if trial["seconds"]}
+    report(words[0], rows, {"the best": (min(seconds for seconds, _ in rows.values()), {})})
+    for trial in trials:
+        if not trial["seconds"]:
+            print(f"  {settings(trial)}: {trial['failure']}")
+
+
+if __name__ == "__main__":
+    {"once": once, "first": first, "ranks": ranks, "tune": tune}[sys.argv[1]](*sys.argv[2:])

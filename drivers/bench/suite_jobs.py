@@ -1,0 +1,135 @@
+"""The rows of the manual's tables."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Job:
+    label: str
+    """`{}` stands for the title of each of its comparisons."""
+    command: str
+    """A script of this folder with its arguments, or the arguments of starla-bench."""
+    against: str = ""
+    """An earlier job of the section, whose first peer, or else whose Starla, is the peer here."""
+
+
+@dataclass(frozen=True)
+class Section:
+    jobs: list[Job]
+    needs_gpu: bool = True
+    cores: int | None = None
+    page: str = "benchmarks.md"
+
+
+def inputs(pattern: str, *sizes: int) -> str:
+    return " ".join(pattern.format(n=n, rows=2**28 // n) for n in sizes)
+
+
+SPD = inputs("gen:spd:{n}", 4096, 8192, 16384)
+SPECTRUM = "gen:spectrum:{n}x{n}:cond=10"
+TALL = inputs("gen:normal:{rows}x{n}", 1, 2, 3, 4, 8, 16, 32, 64, 96, 128)
+RESIDENT = "--start gpu --repeat 1"
+LARGE_SVD = "svd gen:minij:32768 --peers none " + RESIDENT
+TOP_64 = "svd gen:minij:65536 --precision f32 --rank 64 --vectors"
+
+SECTIONS = {
+    "cholesky": Section(
+        [
+            Job("Cholesky, {}", f"cholesky {SPD} --start gpu"),
+            Job("Cholesky, n = 32768", "cholesky gen:spd:32768"),
+            Job("… with `--cpus 0`", "cholesky gen:spd:32768 --cpus 0 " + RESIDENT),
+            Job("… with `--gpu-memory 2G`", "cholesky gen:spd:32768 --gpu-memory 2G"),
+            Job("… with no calibration files, from the host", "own_runs.py first cholesky gen:spd:32768"),
+            Job("Cholesky, n = 2000, `--tile 100`", "own_runs.py once cholesky gen:spd:2000 --tile 100 --check"),
+            Job("inverse, {}", f"inverse {SPD} gen:spd:32768 {RESIDENT}"),
+            Job("… in FP32 with `--math fast`", "inverse gen:spd:32768 --precision f32 --math fast " + RESIDENT),
+            Job("… with `--gpu-memory 2G`", "inverse gen:spd:32768 --gpu-memory 2G --repeat 1"),
+            Job("inverse in FP32, {}", "torch_inverse.py"),
+        ]
+    ),
+    "values": Section(
+        [
+            Job("{}", f"svd {inputs(SPECTRUM, 4096, 8192, 16384)} --peers gesvdp {RESIDENT}"),
+            Job("{}, FP32", f"svd {inputs(SPECTRUM, 16384)} --precision f32 --peers gesvdp {RESIDENT}"),
+            Job("n = 32768", "svd gen:minij:32768 --peers gesvd,gesvdp " + RESIDENT),
+            Job("… with `--gpu-memory 2G`", LARGE_SVD + " --gpu-memory 2G", against="n = 32768"),
+            Job("FP32", LARGE_SVD + " --precision f32"),
+            Job("… with 1G", LARGE_SVD + " --precision f32 --gpu-memory 1G"),
+            Job("FP16", LARGE_SVD + " --precision f16", against="FP32"),
+            Job("… with 512M", LARGE_SVD + " --precision f16 --gpu-memory 512M"),
+            Job("BF16", LARGE_SVD + " --precision bf16", against="FP32"),
+            Job("… with 512M", LARGE_SVD + " --precision bf16 --gpu-memory 512M"),
+            Job("n = 106496, which is 91 GB", "svd gen:minij:106496 --peers none --start host"),
+        ]
+    ),
+    "vectors": Section([Job("{}", f"svd {inputs(SPECTRUM, 8192, 16384)} --vectors --peers gesvdp {RESIDENT}")]),
+    "gram": Section([Job("{}", "torch_svd.py gram")]),
+    "top": Section(
+        [
+            Job("{}", "torch_svd.py lowrank"),
+            Job("… from the host, with `--gpu-memory 4G`", f"own_runs.py once {TOP_64} --gpu-memory 4G --repeat 1"),
+        ]
+    ),
+    "gemm": Section(
+        [
+            Job("FP32, {}", f"gemm {TALL} --precision f32 --start gpu --repeat 5"),
+            Job("FP64, {}", f"gemm {TALL} --start gpu --repeat 5"),
+        ]
+    ),
+    "arnoldi": Section([Job("{}", "cola_arnoldi.py 2000 20000")]),
+    "eig": Section([Job("{}", "grid_eigsh.py cupy 160x150x140")]),
+    "estimates": Section(
+        [
+            Job("diagonal, {}", "cola_diag.py"),
+            Job("trace, {}", "opaque_trace.py"),
+            Job("RBF solve, {}", "gpytorch_solve.py"),
+        ]
+    ),
+    "partition": Section(
+        [
+            Job("{}", "metis_partition.py 2,8,24,64 $STARLA_TEST_DATA/graphs/4elt.graph -- --repeat 1"),
+            Job("{}", "metis_partition.py 2,8,24,64 500x500 100x100x100 -- --repeat 1"),
+            *(
+                Job(f"`{graph}` into 64, a first run", f"own_runs.py once partition {graph} --parts 64")
+                for graph in ["gen:grid:100x100x100", "gen:grid:215x215x215", "gen:rmat:18"]
+            ),
+        ]
+    ),
+    "16-cores": Section(
+        [
+            Job("Cholesky, {}", "cholesky gen:spd:8192 --gpus 0"),
+            Job("Cholesky on 4 ranks, {}", "own_runs.py ranks cholesky gen:spd:16384 --gpus 0 --repeat 1"),
+            Job("singular values, {}", f"svd {inputs(SPECTRUM, 8192)} --gpus 0 --repeat 1"),
+            Job("the grid {} parts", "metis_partition.py 64 100x100x100 -- --gpus 0"),
+        ],
+        needs_gpu=False,
+        cores=16,
+    ),
+    "2-cores": Section(
+        [
+            Job("Cholesky, {}", "cholesky gen:spd:8192 --gpus 0"),
+            Job("singular values, {}", f"svd {inputs(SPECTRUM, 4096)} --gpus 0 --repeat 1"),
+            Job("10 eigenvalues of a {} grid", "grid_eigsh.py scipy 60x50x40"),
+            Job("the grid {} parts", "metis_partition.py 64 100x100x100 -- --gpus 0"),
+            Job("Cholesky on 4 ranks, {}", "own_runs.py ranks cholesky gen:spd:16384 --gpus 0"),
+            Job("singular values on 4 ranks, {}", "own_runs.py ranks svd gen:minij:12288 --gpus 0"),
+            Job("Matrix Market, {}", "matrix_market.py"),
+        ],
+        needs_gpu=False,
+        cores=2,
+    ),
+    "python": Section([Job("`{}`", "small_calls.py")], needs_gpu=False, cores=2),
+    "tune": Section(
+        [
+            Job("Cholesky", "own_runs.py tune cholesky gen:spd:16384 --repeat 2"),
+            Job("SVD", "own_runs.py tune svd gen:minij:8192 --repeat 1"),
+        ],
+        page="tuning.md",
+    ),
+    "tune-2-cores": Section(
+        [Job("Cholesky", "own_runs.py tune cholesky gen:spd:6000 --gpus 0")],
+        needs_gpu=False,
+        cores=2,
+        page="tuning.md",
+    ),
+}
