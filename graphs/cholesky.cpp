@@ -135,6 +135,7 @@ template <class T> class Factoriser {
     }
     for (Index k = 0; k < n_; ++k) {
       finish_column(k, {k, n_});
+      a_(k, k).retire();
       for (Index j = k + 1; j < n_; ++j) {
         for (Index i = j; i < n_; ++i) update(k, i, j);
         a_(j, k).retire();

@@ -18,6 +18,8 @@ template <class T> Findings survey(const Matrix<T>& a) {
 
 template <class T> Findings asymmetry(const Matrix<T>& a) {
   stream_if_larger_than_gpu(a.bytes(), a.tile_bytes());
+  // Each waiting task holds a buffer for another rank's tile.
+  if (runtime().ranks().count() > 1) runtime().narrow_task_window(8 + 2 * runtime().capacity().cpus);
   std::vector<Tile<Findings>> parts;
   a.for_each_index([&](Index i, Index j) {
     if (i < j) return;

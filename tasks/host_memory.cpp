@@ -45,8 +45,10 @@ void touch_pages(std::byte* memory, Index bytes) {
 
 }  // namespace
 
-HostMemory::HostMemory(Index budget, std::string scratch_folder)
-    : budget_(budget), scratch_(std::move(scratch_folder)) {
+HostMemory::HostMemory(Index budget, std::string scratch_folder, bool keeps_spares)
+    : budget_(budget),
+      scratch_(std::move(scratch_folder)),
+      keeps_spares_(keeps_spares && !has_scratch()) {  // pages of scratch files need the room
   if (has_scratch() && !make_writable_folder(scratch_)) {
     throw std::invalid_argument(fmt::format("cannot write to the scratch folder {}", scratch_));
   }
@@ -123,27 +125,42 @@ bool HostMemory::should_spill(Index bytes) const {
 
 void* HostMemory::allocate(Index bytes, bool spilled) {
   if (spilled) return map_file(bytes);
-  void* memory = bytes >= own_mapping ? reuse_or_map(bytes) : ::operator new (bytes, std::align_val_t{64});
+  void* memory =
+      bytes >= own_mapping ? reuse_or_map(round_up(bytes, page)) : ::operator new (bytes, std::align_val_t{64});
   used_ += bytes;
   return memory;
 }
 
 void HostMemory::release(void* memory, Index bytes, bool spilled) {
   if (!spilled) used_ -= bytes;
-  if (spilled || (bytes >= own_mapping && has_scratch())) {  // pages of scratch files need the room
+  if (spilled || (bytes >= own_mapping && !keeps_spares_)) {
     munmap(memory, bytes);
   } else if (bytes >= own_mapping) {
-    const std::scoped_lock lock(mutex_);
-    spares_.emplace(bytes, memory);
+    keep_spare(static_cast<std::byte*>(memory), round_up(bytes, page));
   } else {
     ::operator delete (memory, std::align_val_t{64});
   }
 }
 
+void HostMemory::keep_spare(std::byte* start, Index bytes) {
+  const std::scoped_lock lock(mutex_);
+  if (const auto next = spares_.extract(start + bytes)) bytes += next.mapped();
+  const auto after = spares_.lower_bound(start);
+  if (after != spares_.begin() && std::prev(after)->first + std::prev(after)->second == start)
+    std::prev(after)->second += bytes;
+  else
+    spares_.emplace(start, bytes);
+}
+
 // As much goes back as is newly mapped, so spares do not raise the peak.
 void* HostMemory::reuse_or_map(Index bytes) {
   std::unique_lock lock(mutex_);
-  if (const auto spare = spares_.extract(bytes)) return spare.mapped();
+  const auto waste = [&](const auto& spare) { return std::pair(spare.second < bytes, spare.second); };
+  if (const auto best = std::ranges::min_element(spares_, {}, waste); best != spares_.end() && best->second >= bytes) {
+    const auto spare = spares_.extract(best);
+    if (spare.mapped() > bytes) spares_.emplace(spare.key() + bytes, spare.mapped() - bytes);
+    return spare.key();
+  }
   lock.unlock();
   free_spares(bytes);
   return map_anonymous(bytes);
@@ -153,8 +170,8 @@ void HostMemory::free_spares(Index bytes) {
   const std::scoped_lock lock(mutex_);
   while (bytes > 0 && !spares_.empty()) {
     const auto spare = spares_.extract(spares_.begin());
-    munmap(spare.mapped(), spare.key());
-    bytes -= spare.key();
+    munmap(spare.key(), spare.mapped());
+    bytes -= spare.mapped();
   }
 }
 

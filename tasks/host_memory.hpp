@@ -15,7 +15,8 @@ namespace starla::core {
 
 class HostMemory {
  public:
-  HostMemory(Index budget, std::string scratch_folder);
+  /// Under MPI, buffers are allocated long before their data arrives, so spares would only add to the peak.
+  HostMemory(Index budget, std::string scratch_folder, bool keeps_spares);
   HostMemory(const HostMemory&) = delete;
   HostMemory& operator=(const HostMemory&) = delete;
   ~HostMemory() { free_spares(); }
@@ -42,19 +43,21 @@ class HostMemory {
   /// For temporaries and copies. It overdraws the budget rather than fail, since StarPU would wait for ever.
   void* allocate(Index bytes, bool spilled);
   void release(void* memory, Index bytes, bool spilled);
-  /// Large blocks are kept for the next of their size, since fresh pages are slow. This returns them to the system.
+  /// Large blocks are kept for reuse, since fresh pages are slow. This returns them to the system.
   void free_spares(Index bytes = std::numeric_limits<Index>::max());
 
  private:
   std::optional<std::string> shortage(double bytes, const std::string& purpose) const;
+  void keep_spare(std::byte* start, Index bytes);
   void* reuse_or_map(Index bytes);
   void* map_file(Index bytes) const;
 
   Index budget_;
   std::string scratch_;
+  bool keeps_spares_;
   std::atomic<Index> used_ = 0;
   std::mutex mutex_;
-  std::multimap<Index, void*> spares_;
+  std::map<std::byte*, Index> spares_;  ///< whole pages; neighbours are joined
 };
 
 }  // namespace starla::core

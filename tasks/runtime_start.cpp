@@ -146,7 +146,7 @@ void Runtime::prepare(const Settings& settings, const CoreShare& share) {
   const Index available = machine_.topology.memory / ranks_.count_on_node();
   capacity.host_memory =
       std::min(available, chosen(settings.host_memory, "STARPU_LIMIT_CPU_MEM", 1 << 20).value_or(available));
-  host_memory_.emplace(capacity.host_memory, settings.scratch);
+  host_memory_.emplace(capacity.host_memory, settings.scratch, ranks_.count() == 1);
   set_starpu_defaults(environment_, capacity.gpus > 0);
   if (!settings.trace.empty()) recording_.emplace(settings.trace, ranks_.rank(), environment_);
 

@@ -22,6 +22,15 @@ template <class T> Tile<T> rounded(Priority priority, const Tile<Arithmetic<T>>&
   }
 }
 
+/// A task would fetch the whole tile from another rank, so its owner cuts the block out first.
+template <class T> void copy_to_panel(Op op, const Tile<T>& block, const Tile<Arithmetic<T>>& target) {
+  using Sum = Arithmetic<T>;
+  if (block.owner() == target.owner()) return submit(for_panel, Copy<T, Sum>{{.op = op}}, block, target);
+  const Tile<Sum> parcel(target.shape(), block.owner());
+  submit(for_panel, Copy<T, Sum>{{.op = op}}, block, parcel);
+  submit(for_panel, Copy<Sum>{}, parcel, target);
+}
+
 }  // namespace
 
 template <class T>
@@ -91,7 +100,7 @@ template <class T> auto Sweeps<T>::factor_panel(Op op, Region panel, Region stil
   if (height < width) submit(for_panel, Clear<Sum>{}, v);
   for (const Piece<T>& part : parts) {
     subtract_pending(part.index, for_panel);
-    submit(for_panel, Copy<T, Sum>{{.op = op}}, part.block, cut(v, panel, part.region.under(op)));
+    copy_to_panel(op, part.block, cut(v, panel, part.region.under(op)));
     if ((part.region & triangle.under(op)).empty()) release(part.index, still_needed);
   }
   submit(for_panel, PanelQr<Sum>{}, v, r, t);
