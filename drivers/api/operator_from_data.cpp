@@ -41,8 +41,7 @@ core::OperatorPtr<T> sparse_from(const io::Source& source, Precision stored, std
   });
   const core::Findings entries = csr.survey();
   detail::require_finite(entries, source.name, stored);
-  const bool hermitian =
-      shape.rows == shape.cols && core::is_nearly_hermitian<T>(csr.asymmetry(), entries.squares.root());
+  const bool hermitian = csr.is_nearly_hermitian(entries.squares.root());
   return core::sparse_operator(std::move(csr), hermitian, tile);
 }
 

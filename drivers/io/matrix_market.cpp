@@ -5,6 +5,7 @@
 #include <charconv>
 #include <filesystem>
 
+#include "codelets/support/huge_pages.hpp"
 #include "drivers/io/lines.hpp"
 #include "drivers/io/numbers.hpp"
 #include "drivers/io/source.hpp"
@@ -90,7 +91,7 @@ class Reader {
   /// Moves past comments and empty lines.
   bool next_content() {
     while (const auto line = lines_.next()) {
-      rest_ = *line;
+      rest_ = {line->data(), line->size()};  // one wide copy would wait for the two narrow stores before it
       if (!at_end_of_line() && rest_.front() != '%') return true;
     }
     return false;
@@ -127,12 +128,9 @@ class Reader {
 
   Index integer(const char* what, Index least, Index most) {
     at_end_of_line();
-    Index plain = 0;
-    const char* end = rest_.begin();
-    for (const char* last = end + std::min<std::size_t>(rest_.size(), 18); end != last && *end >= '0' && *end <= '9';
-         ++end)
-      plain = 10 * plain + (*end - '0');
-    return plain >= least && plain <= most && take_up_to(end) ? plain : unusual_integer(what, least, most);
+    const auto [plain, length] = leading_digits(rest_);
+    const bool is_valid = plain >= least && plain <= most;
+    return is_valid && take_up_to(rest_.begin() + length) ? plain : unusual_integer(what, least, most);
   }
 
   Index unusual_integer(const char* what, Index least, Index most) {
@@ -232,7 +230,7 @@ class Reader {
   std::unique_ptr<Source> read_coordinates() {
     auto sparse = std::make_unique<Coordinates>();
     sparse->symmetry = symmetry_;
-    sparse->entries.reserve(std::min(count_, most_entries(false)));
+    core::reserve_on_huge_pages(sparse->entries, std::min(count_, most_entries(false)));
     std::vector<std::array<Index, 3>> above;  // the mirrored place, and the line
     Index images = 0;
     for_each_entry([&] {

@@ -4,6 +4,9 @@
 #include <numeric>
 #include <utility>
 
+#include "codelets/support/huge_pages.hpp"
+#include "graphs/survey.hpp"
+
 namespace starla::core {
 
 template <class T>
@@ -11,6 +14,8 @@ Csr<T>::Csr(Shape size, const std::function<void(const Visitor&)>& visit_entries
   // Shifted by one, the starts also serve as the rows' cursors.
   visit_entries([&](Index row, Index, T) { ++starts[row + 2]; });
   std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  reserve_on_huge_pages(columns, starts.back());
+  reserve_on_huge_pages(values, starts.back());
   columns.resize(starts.back());
   values.resize(starts.back());
   starts.pop_back();
@@ -61,15 +66,20 @@ template <class T> Findings Csr<T>::survey() const {
   return findings;
 }
 
-template <class T> long double Csr<T>::asymmetry() const {
+template <class T> bool Csr<T>::is_nearly_hermitian(long double norm) const {
+  if (shape.rows != shape.cols) return false;
   SquareSum squares;
-  for_each_entry([&](Index i, Index j, T value) {
-    const T mirror = conj((*this)(j, i));
-    const Wide<T> gap = widen(value) * 0.5 - widen(mirror) * 0.5;
-    if (value != 0) squares.add(gap);
-    if (mirror == 0) squares.add(gap);
-  });
-  return squares.root();
+  const auto holds = [&] { return core::is_nearly_hermitian<T>(squares.root(), norm); };
+  for (Index row = 0; row < shape.rows; ++row) {
+    if (row % 256 == 0 && !holds()) return false;
+    for (Index k = starts[row]; k < starts[row + 1]; ++k) {
+      const T mirror = conj((*this)(columns[k], row));
+      const Wide<T> gap = widen(values[k]) * 0.5 - widen(mirror) * 0.5;
+      if (values[k] != 0) squares.add(gap);
+      if (mirror == 0) squares.add(gap);
+    }
+  }
+  return holds();
 }
 
 #define INSTANTIATE(T) template struct Csr<T>;

@@ -23,8 +23,8 @@ template <class T> struct Csr {
   T operator()(Index row, Index col) const;
   Csr adjoint() const;
   Findings survey() const;
-  /// The norm of (A − Aᴴ)/2, for a square A.
-  long double asymmetry() const;
+  /// To the rounding of a matrix of this norm, so exactly for 0.
+  bool is_nearly_hermitian(long double norm) const;
 
   Shape shape;
   std::vector<Index> starts;

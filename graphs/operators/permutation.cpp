@@ -33,7 +33,7 @@ template <class T> OperatorPtr<T> permutation_operator(std::vector<Index> source
   Csr<T> ones({n, n}, [&](const auto& visit) {
     for (Index row = 0; row < n; ++row) visit(row, sources[row], T(1));
   });
-  const bool hermitian = ones.asymmetry() == 0;
+  const bool hermitian = ones.is_nearly_hermitian(0);
   return std::make_shared<Permutation<T>>(sparse_operator(std::move(ones), hermitian, std::nullopt),
                                           sign_of(std::move(sources)));
 }

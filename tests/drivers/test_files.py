@@ -45,6 +45,12 @@ def test_matrix_market_round_trips_exactly(starla, symmetry, sparse, out):
     np.testing.assert_array_equal(read_back(starla, "a.mtx", 7, out=out), a)
 
 
+def test_matrix_market_indices_of_any_length(starla):
+    lines = "".join(f"{k:0{k}} {1:0{21 - k}} {k}\n" for k in range(1, 21))
+    Path("a.mtx").write_text(f"{BANNER}20 1 20\n{lines}")
+    assert read_back(starla, "a.mtx", 20).ravel().tolist() == list(range(1, 21))
+
+
 def test_matrix_market_as_people_save_it(starla):
     text = "\ufeff%%matrixmarket MATRIX Coordinate Real General\r\n% note\r\n\r\n 2\t2 3\r\n1 1 +1.5D0\r2 1 3\n1 1 1"
     Path("A.MTX.GZ").write_bytes(gzip.compress(text.encode()))

@@ -23,6 +23,16 @@ TEST_P(OperatorIn, EveryKindMultipliesLikeItsMatrix) {
   }
 }
 
+TEST(Operator, OneStrayEntryAnywhereSpoilsSparseSymmetry) {
+  for (const Index row : {1, 256, 599}) {
+    Dense a = identity(600);
+    a(row, row - 1) = 0.5;
+    EXPECT_FALSE(sparse_of(a, Precision::f64).is_hermitian());
+    a(row - 1, row) = 0.5;
+    EXPECT_TRUE(sparse_of(a, Precision::f64).is_hermitian());
+  }
+}
+
 TEST(Operator, BadCompressedRowsAreNamed) {
   const std::vector<double> values{1, NAN};
   const auto make = [&](std::vector<Index> starts, std::vector<Index> columns) {
