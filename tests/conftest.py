@@ -3,6 +3,7 @@ import functools
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -14,6 +15,14 @@ PACKAGES = BIN.parent / "python"
 sys.path.insert(0, str(PACKAGES))
 # Open MPI's search for networks and OpenBLAS's threads would take longer than most runs.
 QUICK_START = {"OMPI_MCA_pml": "ob1", "OPENBLAS_NUM_THREADS": "1"}
+
+
+@pytest.fixture(scope="session", autouse=True)
+def deliverable_signals():
+    """Under nohup or in a background job these are ignored, and the programs would inherit that."""
+    for number in (signal.SIGINT, signal.SIGHUP):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, signal.SIG_DFL)
 
 
 @functools.cache
