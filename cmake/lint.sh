@@ -4,6 +4,8 @@ set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 tools=.deps/python
+# Version 22 passes over system headers, and takes a third of the time.
+tidy=$(command -v clang-tidy-22 || command -v clang-tidy)
 sources() {
   local patterns=()
   for pattern in "$@"; do patterns+=(-o -name "$pattern"); done
@@ -16,6 +18,6 @@ sources '*.c' '*.cpp' '*.hpp' '*.cu' '*.cuh' | xargs clang-format --dry-run --We
 "$tools/bin/mypy"
 # clang-tidy cannot parse current CUDA headers as device code, so it sees kernels only through what they share.
 sed -n 's/^ *"file": "\(.*\.c\(pp\|xx\)\?\)",\?$/\1/p' build/compile_commands.json | grep -v /nanobind/ |
-  xargs -P "$(nproc)" -n 1 clang-tidy -p build --quiet --config-file=.clang-tidy \
+  xargs -P "$(nproc)" -n 1 "$tidy" -p build --quiet --config-file=.clang-tidy \
     --extra-arg=-Wno-unknown-warning-option 2> >(grep -v ' generated\.$' >&2)
 echo "The linters found nothing."

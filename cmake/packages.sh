@@ -2,6 +2,7 @@
 # there already, from any source. Sourced by ./run.
 
 has() { command -v "$1"; }
+has_clang_tidy() { has clang-tidy-22 || has clang-tidy; }
 has_header() { echo "#if !__has_include(<$1>)"$'\n#error\n#endif' | "${CXX:-c++}" -E -x c++ -; }
 has_libfuzzer() { compgen -G "$(clang++ -print-runtime-dir)/libclang_rt.fuzzer*"; }
 has_module() { python3 -c "import $1"; }
@@ -20,7 +21,8 @@ test_packages=(
   "git:has git"
 )
 fuzz_packages=("clang:has clang++" "libclang-rt-dev:has_libfuzzer")
-lint_packages=("clang-format:has clang-format" "clang-tidy:has clang-tidy")
+lint_packages=("clang-format:has clang-format" "clang-tidy:has_clang_tidy")
+quick_lint_packages=("clang-tidy-22:has clang-tidy-22")
 
 # Installs those that are missing. Where it cannot, it fails and leaves their names in `missing`.
 install_packages() {

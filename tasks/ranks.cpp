@@ -50,7 +50,9 @@ int choose_rank(int /*me*/, int /*count*/, starpu_data_descr* /*data*/, int /*op
 
 }  // namespace
 
-int launcher_rank() { return rank_variable() != nullptr ? std::atoi(rank_variable()) : 0; }
+int launcher_rank() {
+  return rank_variable() != nullptr ? static_cast<int>(std::strtol(rank_variable(), nullptr, 10)) : 0;
+}
 
 Ranks::Ranks() {
 #ifdef STARLA_MPI

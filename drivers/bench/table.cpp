@@ -32,6 +32,7 @@ void print(const Table& table) {
   for (const std::vector<Row>* rows : {&table.starla, &table.peers}) {
     for (const Row& row : *rows) {
       std::vector<std::string> ratios;
+      ratios.reserve(table.peers.size());
       for (const Row& peer : table.peers) ratios.push_back(fmt::format("{:.2f}", peer.seconds / row.seconds));
       fmt::print(columns, row.name, fmt::format("{:.4g}", row.seconds), fmt::format("{}", fmt::join(ratios, ", ")),
                  core::format_bytes(static_cast<double>(row.gpu_peak_bytes)),

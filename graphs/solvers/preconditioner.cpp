@@ -18,6 +18,7 @@ template <class T> Preconditioner<T> precondition(const Operator<T>& a, const Re
     square_roots.push_back(std::sqrt(diagonal.emplace_back(positive > 0 ? positive : 1)));
   }
   std::vector<LowRank<T>> terms;
+  terms.reserve(near.roots.size());
   for (const OperatorPtr<T>& root : near.roots) terms.push_back({root, adjoint(root)});
   near.roots.push_back(diagonal_operator<T>(std::move(square_roots)));
   return {woodbury(diagonal, terms, request), near.roots};

@@ -91,7 +91,7 @@ template <class T> std::optional<Factor<T>> by_woodbury(const Operator<T>& a, co
   const Numbers d = diagonal_of_part(*sum(diagonals), 0).value_or(Numbers());
   if (std::find(d.begin(), d.end(), 0.0) != d.end()) return std::nullopt;
   try {
-    const Factor<T> factor = woodbury(d, terms, request);
+    Factor<T> factor = woodbury(d, terms, request);
     if (!is_accurate(a, *factor.inverse, request.seed)) return std::nullopt;
     request.note("woodbury");
     return factor;

@@ -31,7 +31,7 @@ template <class W> HostMatrix<W> entries_of(const Matrix<W>& a) {
 
 }  // namespace
 
-template <class W> SmallSvd<W>::SmallSvd(HostMatrix<W> a, Index count) {
+template <class W> SmallSvd<W>::SmallSvd(const HostMatrix<W>& a, Index count) {
   if (std::min(a.rows(), a.cols()) <= 600 && by_lapack(a, count, *this)) return;
   const Index tile = svd_vectors_tiling(a.shape(), sizeof(W), {});
   const Matrix<W> tiles(a.shape(), tile);

@@ -8,7 +8,7 @@ namespace starla::core {
 
 /// The `count` leading triplets of a matrix that every rank has, in FP64. It waits.
 template <class W> struct SmallSvd {
-  SmallSvd(HostMatrix<W> a, Index count);
+  SmallSvd(const HostMatrix<W>& a, Index count);
 
   std::vector<long double> values;
   HostMatrix<W> u, v;

@@ -82,9 +82,9 @@ TYPED_TEST(SvdCuda, ChaseMatchesCpuAcrossChunks) {
           body(Chase<T>{order, width, 0, 4, 0, chunk, true, false}, part(0), part(1), Array<T>(width + 1, 4));
       return std::get<0>(body(Chase<T>{order, width, 0, 4, chunk, chunk, false, true}, b, part(2), carry));
     };
-    EXPECT_LT(
-        distance(run([](auto... all) { return on_cpu(all...); }), run([](auto... all) { return on_gpu(all...); })),
-        1e4 * core::epsilon<T>);
+    EXPECT_LT(distance(run([](const auto&... all) { return on_cpu(all...); }),
+                       run([](const auto&... all) { return on_gpu(all...); })),
+              1e4 * core::epsilon<T>);
   }
 }
 
@@ -111,12 +111,12 @@ template <class Body> void expect_bisection_like_dqds(Body body) {
 }
 
 TEST(Bisect, OnTheCpu) {
-  expect_bisection_like_dqds([](auto... all) { return on_cpu(all...); });
+  expect_bisection_like_dqds([](const auto&... all) { return on_cpu(all...); });
 }
 
 TEST(Bisect, OnTheGpu) {
   SKIP_WITHOUT_GPU();
-  expect_bisection_like_dqds([](auto... all) { return on_gpu(all...); });
+  expect_bisection_like_dqds([](const auto&... all) { return on_gpu(all...); });
 }
 
 }  // namespace

@@ -82,6 +82,7 @@ Matrix upload(const Dense& a, Precision precision, std::optional<Index> tile) {
   const MatrixOptions options{.precision = precision, .tile = tile};
   if (is_complex(precision)) return Matrix::copy_of(shared_runtime(), a.entries.data(), a.rows, a.cols, options);
   std::vector<double> reals;
+  reals.reserve(a.entries.size());
   for (const Number entry : a.entries) reals.push_back(entry.real());
   return Matrix::copy_of(shared_runtime(), reals.data(), a.rows, a.cols, options);
 }

@@ -21,7 +21,7 @@ int starpu_task_submit(struct starpu_task* task) {
 
 cudaError_t cudaGetDeviceCount(int* count) {
   const char* given = getenv("MOCK_GPUS");
-  *count = given != NULL ? atoi(given) : 1;
+  *count = given != NULL ? (int)strtol(given, NULL, 10) : 1;
   return cudaSuccess;
 }
 
