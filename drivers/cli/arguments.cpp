@@ -40,10 +40,10 @@ class Command {
     return option(flag, "N", help, [=, &target](const std::string& text) {
       constexpr core::Index most =
           std::is_arithmetic_v<Target> ? std::numeric_limits<core::Index>::max() : std::numeric_limits<int>::max();
-      const core::Index value = io::parse_integer(text).value_or(least - 1);
-      if (value < least || value > most)
+      const auto value = io::parse_integer(text);
+      if (!value || *value < least || *value > most)
         refuse(fmt::format("{} {} is not a whole number from {} to {}", flag, text, least, most));
-      target = value;
+      target = *value;  // NOLINT(bugprone-optional-value-conversion): not every target is optional
     });
   }
   template <class Target>
