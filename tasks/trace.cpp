@@ -75,7 +75,7 @@ void Recording::convert([[maybe_unused]] int ranks) const {
         parts.try_emplace(fmt::format("{}/{}", folder_, *name), fmt::format("{}/.{}.part", folder_, *name));
     std::free(std::exchange(*name, strdup(part.first->second.path().c_str())));
   }
-  options.no_acquire = 1;
+  options.no_acquire = 0;  // the edges of a message end at its acquisitions
   options.use_task_color = 1;
   if (!records.empty()) starpu_fxt_generate_trace(&options);
   starpu_fxt_options_shutdown(&options);

@@ -1,3 +1,4 @@
+import graphlib
 import html
 import json
 import lzma
@@ -87,10 +88,25 @@ def test_a_traced_run_is_reported(starla, ranks):
     counts = {kernel["name"]: kernel["tasks"] for kernel in report["kernels"]}
     assert counts == {"potrf": 4, "trsm": 6, "herk": 6, "gemm": 4}
     assert sum(counts.values()) == run["tasks"]["cpu"]
-    assert 7 <= report["critical_path"]["tasks"] <= 10
+    # Timing picks the chain. The shortest from the first potrf to the last is a trsm and three herk.
+    assert 6 <= report["critical_path"]["tasks"] <= 10
     assert report["critical_path"]["seconds"] <= report["seconds"]
     assert (report["transfers"]["bytes"] > 0) == (ranks == 2)
     assert "generate" in starla.run("report", "a trace", "--whole-run").stdout
+
+
+@pytest.mark.parametrize("ranks", [None, 2, 3])
+def test_chains_of_tasks_lead_through_messages(starla, ranks):
+    starla("cholesky", "gen:spd:600", "--tile", 100, "--trace", "t", ranks=ranks)
+    dag = Path("t/dag.dot").read_text()
+    factors = set(re.findall(r'"(\w+)" \[ style=filled, label="potrf"', dag))
+    before = {}
+    for earlier, later in re.findall(r'"(\w+)"->"(\w+)"', dag):
+        before.setdefault(later, []).append(earlier)
+    chain = {}
+    for node in graphlib.TopologicalSorter(before).static_order():
+        chain[node] = (node in factors) + max((chain[earlier] for earlier in before.get(node, [])), default=0)
+    assert max(chain.values()) == len(factors) == 6
 
 
 def test_a_kernel_keeps_its_colour(starla):
