@@ -18,6 +18,7 @@ HEADER = """%EventDef PajeCreateContainer 7
 """ + "".join(
     f"%EventDef {kind}\n" + "".join(f"% {field} string\n" for field in fields.split()) + "%EndEventDef\n"
     for kind, fields in [
+        ("PajeNewEvent 9", "Time Type Container Value"),
         ("PajeSetState 10", "Time Container Type Value"),
         ("PajeSetState 20", "Time Container Type Value JobId GFlop"),
         ("PajeStartLink 18", "Time Type Container Value StartContainer Key"),
@@ -93,6 +94,21 @@ def test_a_traced_run_is_reported(starla, ranks):
     assert report["critical_path"]["seconds"] <= report["seconds"]
     assert (report["transfers"]["bytes"] > 0) == (ranks == 2)
     assert "generate" in starla.run("report", "a trace", "--whole-run").stdout
+
+
+@pytest.mark.parametrize("skew", [-5, 0, 5])
+def test_each_rank_is_cut_to_the_graph_by_its_own_clock(starla, skew):
+    lines = [HEADER]
+    for r, t in enumerate([10, 10 + skew]):
+        lines.append(f"7 0 {r}_w0 W {r}_t0 {r}_CPU0\n")
+        lines.append(f"9 {t + 2} prog_event {r}_p graph_begins\n9 {t + 5} prog_event {r}_p graph_ends\n")
+        for name, at in [("generate", t), ("potrf", t + 3), ("probe", t + 6)]:
+            lines.append(f"20 {at} {r}_w0 WS {name} {r}_{name} 1\n10 {at + 1} {r}_w0 WS I\n")
+            lines.append(f"18 {at} MPIL root 8 {r}_mpict {r}{name}\n19 {at + 1} MPIL root 8 {1 - r}_mpict {r}{name}\n")
+    Path("paje.trace").write_text("".join(lines))
+    report = starla("report", ".")
+    assert [(kernel["name"], kernel["tasks"]) for kernel in report["kernels"]] == [("potrf", 2)]
+    assert report["transfers"]["bytes"] == 16
 
 
 @pytest.mark.parametrize("ranks", [None, 2, 3])

@@ -27,16 +27,22 @@ double overlap(const std::vector<Span>& a, const std::vector<Span>& b) {
   return total;
 }
 
-Span extent_of(const Timeline& timeline) {
+Span extent_of(const Timeline& timeline, bool whole_run) {
   std::vector<Span> spans(timeline.tasks.begin(), timeline.tasks.end());
   spans.insert(spans.end(), timeline.transfers.begin(), timeline.transfers.end());
+  if (!whole_run) {
+    for (const auto& [rank, graph] : timeline.last_graph) spans.push_back(graph);
+  }
   spans = merged(std::move(spans));
   return spans.empty() ? Span{} : Span{spans.front().begin, spans.back().end};
 }
 
-template <class T> void keep_within(Span window, std::vector<T>& spans) {
-  std::erase_if(spans, [&](const Span& span) { return span.begin < window.begin || span.begin > window.end; });
-  for (Span& span : spans) span.end = std::min(span.end, window.end);
+template <class T> void keep_within(const std::map<std::string, Span>& windows, std::vector<T>& spans) {
+  std::erase_if(spans, [&](const T& span) {
+    const auto window = windows.find(span.rank);
+    return window == windows.end() || span.begin < window->second.begin || span.begin > window->second.end;
+  });
+  for (T& span : spans) span.end = std::min(span.end, windows.at(span.rank).end);
 }
 
 void add_up_tasks(Summary& summary) {
@@ -111,10 +117,12 @@ Summary summarise(const std::string& folder, bool whole_run) {
 
   Summary summary{.folder = folder, .timeline = read_timeline(paje)};
   Timeline& timeline = summary.timeline;
-  summary.is_whole_run = whole_run || !timeline.last_graph;
-  summary.window = summary.is_whole_run ? extent_of(timeline) : *timeline.last_graph;
-  keep_within(summary.window, timeline.tasks);
-  keep_within(summary.window, timeline.transfers);
+  summary.is_whole_run = whole_run || timeline.last_graph.empty();
+  if (!summary.is_whole_run) {
+    keep_within(timeline.last_graph, timeline.tasks);
+    keep_within(timeline.last_graph, timeline.transfers);
+  }
+  summary.window = extent_of(timeline, summary.is_whole_run);
   if (std::filesystem::is_regular_file(dag, ignored))
     summary.critical_path = critical_path(timeline.tasks, dag);
   else

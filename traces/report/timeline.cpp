@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <optional>
 #include <unordered_map>
 
 #include "drivers/io/lines.hpp"
@@ -40,11 +41,6 @@ class TimelineReader {
     for (const auto& [worker, task] : running_) {
       if (task) event_.fail("the trace is cut short: a task never ends");
     }
-    if (!graph_begins_.empty() && graph_ends_.size() == graph_begins_.size()) {
-      const auto time = &std::pair<const std::string, double>::second;
-      timeline_.last_graph = {std::ranges::min_element(graph_begins_, {}, time)->second,
-                              std::ranges::max_element(graph_ends_, {}, time)->second};
-    }
     return std::move(timeline_);
   }
 
@@ -77,12 +73,15 @@ class TimelineReader {
     if (!event_.has("GFlop")) return;
     const auto [kernel, is_new] = kernel_numbers_.try_emplace(event_.text("Value"), timeline_.kernels.size());
     if (is_new) timeline_.kernels.push_back(kernel->first);
-    task = Task{{time, time}, worker->second, kernel->second, event_.number("GFlop"), event_.text("JobId")};
+    const std::string rank = rank_of(worker->first);
+    task = Task{{time, time}, worker->second, kernel->second, event_.number("GFlop"), event_.text("JobId"), rank};
   }
 
   void mark() {
-    if (event_.text("Value") == core::graph_begins) graph_begins_[event_.text("Container")] = event_.number("Time");
-    if (event_.text("Value") == core::graph_ends) graph_ends_[event_.text("Container")] = event_.number("Time");
+    const std::string rank = rank_of(event_.text("Container"));
+    if (event_.text("Value") == core::graph_begins) graph_begins_[rank] = event_.number("Time");
+    if (event_.text("Value") == core::graph_ends && graph_begins_.contains(rank))
+      timeline_.last_graph[rank] = {graph_begins_[rank], std::max(graph_begins_[rank], event_.number("Time"))};
   }
 
   /// Its two ends come in any order.
@@ -95,7 +94,7 @@ class TimelineReader {
     const auto [route, is_new] = route_numbers_.try_emplace({link.from, link.to}, timeline_.routes.size());
     if (is_new) timeline_.routes.push_back(event_.text("Type") == "MPIL" ? between_ranks(link) : within_rank(link));
     timeline_.transfers.push_back(
-        {{link.begin, std::max(link.begin, link.end)}, route->second, event_.number("Value")});
+        {{link.begin, std::max(link.begin, link.end)}, route->second, event_.number("Value"), rank_of(link.from)});
     links_.erase(key);
   }
 
@@ -132,7 +131,7 @@ class TimelineReader {
   std::map<std::pair<std::string, std::string>, std::size_t> route_numbers_;
   std::map<std::size_t, std::optional<Task>> running_;
   std::unordered_map<std::string, Link> links_;
-  std::map<std::string, double> graph_begins_, graph_ends_;  ///< the last of each rank
+  std::map<std::string, double> graph_begins_;  ///< the last of each rank
 };
 
 }  // namespace

@@ -1,7 +1,7 @@
 // What a trace says of tasks and transfers. Times are in milliseconds.
 #pragma once
 
-#include <optional>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -17,11 +17,13 @@ struct Task : Span {
   std::size_t worker = 0, kernel = 0;
   double gflop = 0;
   std::string job;  ///< its number in dag.dot
+  std::string rank;
 };
 
 struct Transfer : Span {
   std::size_t route = 0;
   double bytes = 0;
+  std::string rank;  ///< of the sender
 };
 
 struct Route {
@@ -34,7 +36,7 @@ struct Timeline {
   std::vector<Route> routes;
   std::vector<Task> tasks;
   std::vector<Transfer> transfers;
-  std::optional<Span> last_graph;  ///< the last one that was timed
+  std::map<std::string, Span> last_graph;  ///< the last timed one, by rank, since their clocks may disagree
 };
 
 /// Reads StarPU's Paje file.
