@@ -83,7 +83,9 @@ template <class T> class Campaign {
   /// Each round takes the samples that seem to be missing, within a factor that a small sample can be trusted for.
   void probe_until_done(Estimator method) {
     while (!is_done() && !exact_is_cheaper()) {
-      const auto [reserve, most] = best_.values.size() > 1 ? std::pair(1.01, 512.0) : std::pair(1.03, 8.0);
+      // Noise adds to the norm of many entries, so the tolerance will tighten as the noise falls.
+      const double noise = error_ < size_ ? std::pow(error_ / size_, 2) : 1;
+      const auto [reserve, most] = best_.values.size() > 1 ? std::pair(1.01 + noise, 512.0) : std::pair(1.03, 8.0);
       const double missing = (std::min(reserve * shortfall(), most) - 1) * static_cast<double>(samples_);
       probe(goal_.tolerance ? round_up(static_cast<Index>(missing) + 1, 16) : left(), method);
     }
