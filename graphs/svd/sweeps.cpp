@@ -50,7 +50,8 @@ template <class T> auto Sweeps<T>::reflect(Op op, Region block, Index columns) -
   for (const Position tile : tiles) {
     if (residency_.keeps(tile)) subtract_pending(tile);
   }
-  std::map<Index, Tile<Sum>> projections;
+  // By first column and rank: each rank adds up its own tiles, so that none of them travels.
+  std::map<Index, std::map<int, Tile<Sum>>> projections;
   for (const Position tile : tiles) {
     const Region whole = region_of(a_, tile);
     const Region part = (whole & rest).under(op);
@@ -59,7 +60,7 @@ template <class T> auto Sweeps<T>::reflect(Op op, Region block, Index columns) -
     if (!part.empty()) {
       const Tile<T> entries = cut(a_(tile.row, tile.col), whole, whole & rest);
       const auto [x, is_new] =
-          projections.try_emplace(part.cols.begin, Shape{columns, part.cols.size()}, entries.owner());
+          projections[part.cols.begin].try_emplace(entries.owner(), Shape{columns, part.cols.size()}, entries.owner());
       submit(for_projection, Gemm<T, Sum>{{.op_a = Op::adjoint, .op_b = op, .beta = is_new ? 0. : 1.}},
              next.v.row_range(part.rows.begin - block.rows.begin, part.rows.size()), entries, x->second);
     }
@@ -71,10 +72,12 @@ template <class T> auto Sweeps<T>::reflect(Op op, Region block, Index columns) -
   // The budget has room for two reflections. A third would make StarPU evict what is needed next.
   if (residency_.is_streaming()) runtime().catch_up();
   while (!projections.empty()) {
-    const auto x = projections.extract(projections.begin());  // so that its memory is free for the next
-    const Tile<Sum> w(x.mapped().shape(), x.mapped().owner());
-    submit(for_weights, Gemm<Sum>{{.op_a = Op::adjoint, .beta = 0}}, t, x.mapped(), w);
-    pending_.w[x.key()] = rounded<T>(for_weights, w);
+    const auto parts = projections.extract(projections.begin());  // so that their memory is free for the next
+    const Tile<Sum>& first = parts.mapped().begin()->second;
+    const Tile<Sum> w(first.shape(), first.owner());
+    for (const auto& [rank, x] : parts.mapped())
+      submit(for_weights, Gemm<Sum>{{.op_a = Op::adjoint, .beta = rank == w.owner() ? 0. : 1.}}, t, x, w);
+    pending_.w[parts.key()] = rounded<T>(for_weights, w);
   }
   return {pending_.v, t};
 }

@@ -73,6 +73,13 @@ def test_a_rank_holds_only_its_part(starla, command, order):
     assert peak(order, 4) - peak(10, 4) < 8 * order**2 / 2
 
 
+def test_the_svd_sends_panels_and_no_tiles(starla):
+    order = 2048
+    starla("svd", f"gen:minij:{order}", "--tile", 256, "--gpus", 0, "--trace", "t", ranks=4)
+    # The panels add up to one matrix, and go to three ranks. With the tiles, over 15 matrices would travel.
+    assert starla("report", "t")["transfers"]["bytes"] < 7 * 8 * order**2
+
+
 def schedulers(starla):
     return re.search("none of (.*)", starla.fails(2, "info", env={"STARPU_SCHED": "best"}))[1].split(", ")
 
