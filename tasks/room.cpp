@@ -105,6 +105,9 @@ Index product_tiling(Shape shape, Index element_bytes, std::optional<Index> give
   const Index width = std::min(shape.rows, shape.cols);
   const Index length = std::max(shape.rows, shape.cols);
   Index tile = default_tile(shape, element_bytes, footprint);
+  // On one GPU, a shorter chain of tasks gains more than smaller ones side by side.
+  if (capacity.gpus * runtime().ranks().count() == 1 && tile == 1024 && fits({4 * footprint(2048).task_bytes}))
+    tile = 2048;
   if (width > 0 && width <= skinny_width && length > 16 * tile) {
     // Powers of two, so that the tiles of operands of different widths nest.
     const Index workers = (capacity.gpus > 0 ? capacity.gpus : 4 * capacity.cpus) * runtime().ranks().count();

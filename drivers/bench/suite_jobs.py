@@ -121,8 +121,9 @@ SECTIONS = {
     "python": Section([Job("`{}`", "small_calls.py")], needs_gpu=False, cores=2),
     "tune": Section(
         [
-            Job("Cholesky", "own_runs.py tune cholesky gen:spd:16384 --repeat 2"),
-            Job("SVD", "own_runs.py tune svd gen:minij:8192 --repeat 1"),
+            Job("Cholesky, n = 8192", "own_runs.py tune cholesky gen:spd:8192"),
+            Job("Cholesky, n = 16384", "own_runs.py tune cholesky gen:spd:16384 --repeat 2"),
+            Job("SVD, n = 8192", "own_runs.py tune svd gen:minij:8192 --repeat 1"),
         ],
         page="tuning.md",
     ),
