@@ -144,10 +144,21 @@ def test_names_stay_text_on_a_page_that_needs_nothing_else(starla):
     assert json.loads(re.search('application/json">(.*?)</script>', page)[1])["kinds"][0]["name"] == kernel
 
 
+def report_of_recorded(starla, name):
+    for packed in (Path(__file__).parents[2] / "traces" / name).glob("*.xz"):
+        Path(packed.stem).write_bytes(lzma.decompress(packed.read_bytes()))
+    return starla("report", ".")
+
+
+def test_the_recorded_cholesky_has_both_kinds_of_worker(starla):
+    report = report_of_recorded(starla, "cholesky-hybrid")
+    tasks = [sum(w["tasks"] for w in report["workers"] if w["name"].startswith(kind)) for kind in ["CPU", "CUDA"]]
+    assert tasks == [690, 850]
+    assert 0 < report["critical_path"]["seconds"] < report["seconds"]
+
+
 def test_the_recorded_svd_hides_its_transfers(starla):
-    recorded = Path(__file__).parents[2] / "traces" / "svd-streamed" / "paje.trace.xz"
-    Path("paje.trace").write_bytes(lzma.decompress(recorded.read_bytes()))
-    report = starla("report", ".")
+    report = report_of_recorded(starla, "svd-streamed")
     assert report["transfers"]["hidden_share"] > 0.5
     assert (report["critical_path"], len(report["warnings"])) == (None, 1)
 
