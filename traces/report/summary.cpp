@@ -27,12 +27,10 @@ double overlap(const std::vector<Span>& a, const std::vector<Span>& b) {
   return total;
 }
 
-Span extent_of(const Timeline& timeline, bool whole_run) {
+Span extent_of(const Timeline& timeline) {
   std::vector<Span> spans(timeline.tasks.begin(), timeline.tasks.end());
   spans.insert(spans.end(), timeline.transfers.begin(), timeline.transfers.end());
-  if (!whole_run) {
-    for (const auto& [rank, graph] : timeline.last_graph) spans.push_back(graph);
-  }
+  for (const auto& [rank, graph] : timeline.last_graph) spans.push_back(graph);
   spans = merged(std::move(spans));
   return spans.empty() ? Span{} : Span{spans.front().begin, spans.back().end};
 }
@@ -117,12 +115,13 @@ Summary summarise(const std::string& folder, bool whole_run) {
 
   Summary summary{.folder = folder, .timeline = read_timeline(paje)};
   Timeline& timeline = summary.timeline;
-  summary.is_whole_run = whole_run || timeline.last_graph.empty();
+  if (whole_run) timeline.last_graph.clear();
+  summary.is_whole_run = timeline.last_graph.empty();
   if (!summary.is_whole_run) {
     keep_within(timeline.last_graph, timeline.tasks);
     keep_within(timeline.last_graph, timeline.transfers);
   }
-  summary.window = extent_of(timeline, summary.is_whole_run);
+  summary.window = extent_of(timeline);
   if (std::filesystem::is_regular_file(dag, ignored))
     summary.critical_path = critical_path(timeline.tasks, dag);
   else
