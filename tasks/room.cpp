@@ -76,13 +76,20 @@ Index default_tile(Shape shape, Index element_bytes, const FootprintOf& footprin
   const auto enough_for_cpus = [&](Index tile) {
     return static_cast<double>(longest) / static_cast<double>(tile) >= 4 * std::sqrt(capacity.cpus * ranks);
   };
-  // On CPUs, columns a power of two apart would collide in the caches.
-  Index tile = capacity.gpus == 0 ? 768 : (longest > 12288 || longest <= 2048 ? 2048 : 1024);
-  if (capacity.gpus > 0 && element_bytes <= 4 && longest > 24576)
+  const auto leaves_room = [&](Index tile, Index times) {
+    return fits({times * footprint(tile).task_bytes, footprint(tile).shared_bytes});
+  };
+  Index tile = 2048;
+  if (capacity.gpus == 0) {
+    tile = 768;  // columns a power of two apart would collide in the caches
+    while (tile > 192 && !enough_for_cpus(tile)) tile /= 2;
+  } else if (longest > 24576 && element_bytes <= 4) {
     tile = 4096;  // tensor cores finish smaller ones too soon
-  while (capacity.gpus == 0 && tile > 192 && !enough_for_cpus(tile)) tile /= 2;
+  } else if (longest > 2048 && longest <= 12288 && (capacity.gpus * ranks > 1 || !leaves_room(tile, 4))) {
+    tile = 1024;  // a few large ones would neither feed several GPUs nor stream well
+  }
   // Streaming needs room well beyond the least.
-  while (tile > 64 && !fits({2 * footprint(tile).task_bytes, footprint(tile).shared_bytes})) tile /= 2;
+  while (tile > 64 && !leaves_room(tile, 2)) tile /= 2;
   return tile;
 }
 
@@ -105,9 +112,6 @@ Index product_tiling(Shape shape, Index element_bytes, std::optional<Index> give
   const Index width = std::min(shape.rows, shape.cols);
   const Index length = std::max(shape.rows, shape.cols);
   Index tile = default_tile(shape, element_bytes, footprint);
-  // On one GPU, a shorter chain of tasks gains more than smaller ones side by side.
-  if (capacity.gpus * runtime().ranks().count() == 1 && tile == 1024 && fits({4 * footprint(2048).task_bytes}))
-    tile = 2048;
   if (width > 0 && width <= skinny_width && length > 16 * tile) {
     // Powers of two, so that the tiles of operands of different widths nest.
     const Index workers = (capacity.gpus > 0 ? capacity.gpus : 4 * capacity.cpus) * runtime().ranks().count();
