@@ -1,4 +1,4 @@
-// cuBLAS, with its operands on the GPU.
+// cuBLAS, with its operands on the GPU, and the plain copies that bound any product.
 #include "codelets/support/vendor.hpp"
 #include "drivers/bench/gpu_arrays.hpp"
 
@@ -36,6 +36,17 @@ double gpu_copy_bandwidth(Index bytes, int repeat) {
   auto* const to = arrays.allocate<std::byte>(bytes);
   const auto work = [&] { check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToDevice), "cudaMemcpy"); };
   return 2 * static_cast<double>(bytes) / median_seconds(repeat, [&] { return seconds_on_gpu(work); });
+}
+
+double bus_bandwidth() {
+  constexpr std::size_t bytes = std::size_t{1} << 28;
+  GpuArrays arrays;
+  auto* const to = arrays.allocate<std::byte>(bytes);
+  void* from = nullptr;
+  check(cudaMallocHost(&from, bytes), "cudaMallocHost");
+  const std::unique_ptr<void, decltype(&cudaFreeHost)> owner(from, cudaFreeHost);
+  const auto work = [&] { check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyHostToDevice), "cudaMemcpy"); };
+  return bytes / median_seconds(9, [&] { return seconds_on_gpu(work); });
 }
 
 template Row cublas_gemm(const core::Matrix<double>&, const core::Matrix<double>&, const core::Matrix<double>&, int);

@@ -73,9 +73,11 @@ int run(int count, char** words) {
                found.gpus.empty() ? "no GPU" : fmt::format("{} x {}", found.gpus.size(), found.gpus.front().name));
     const Setup setup{runtime, input,      matrix, math == "fast" ? Math::fast : Math::strict,
                       repeat,  residences, peers,  vectors};
-    const Table table = job == "svd"
-                            ? compare_svd(setup)
-                            : (job == "gemm" ? compare_gemm(setup) : compare_cholesky(setup, job == "inverse"));
+    Table table = job == "svd" ? compare_svd(setup)
+                               : (job == "gemm" ? compare_gemm(setup) : compare_cholesky(setup, job == "inverse"));
+    if constexpr (core::built_with_cuda) {
+      if (setup.has_gpu() && machine.gpu_memory) table.figures.emplace_back("bus GB/s", bus_bandwidth() / 1e9);
+    }
     print(table);
     append_to_log(input, table);
   }

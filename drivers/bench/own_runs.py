@@ -13,16 +13,14 @@ import sys
 import tempfile
 from typing import Any
 
-from side_by_side import BIN, report, starla
+from side_by_side import BIN, gpu_traffic, report, starla
 
 LAUNCHER = ["mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "-n", "4"]
 
 
 def once(*words: str) -> None:
     result = starla(*words)
-    figures = {key: result[key] for key in ("cut", "passes") if key in result}
-    figures["GPU GiB"] = result["gpu_peak_bytes"] / 2**30
-    figures["GiB moved"] = (result["bytes_to_gpu"] + result["bytes_from_gpu"]) / 2**30
+    figures = ({"cut": result["cut"]} if "cut" in result else {}) | gpu_traffic(result)
     if "check" in result:
         figures["error"] = result["check"]["ratio"]
         figures["% of tasks on CPUs"] = 100 * result["tasks"]["cpu"] / sum(result["tasks"].values())

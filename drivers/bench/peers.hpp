@@ -35,6 +35,8 @@ template <class T>
 Row cublas_gemm(const core::Matrix<T>& a, const core::Matrix<T>& b, const core::Matrix<T>& c, int repeat);
 /// Bytes read and written in a second, by a copy of this size on the GPU.
 double gpu_copy_bandwidth(Index bytes, int repeat);
+/// Bytes in a second from pinned memory to the GPU.
+double bus_bandwidth();
 
 /// The SVD, of which only the values are kept. These leave `a` as it is.
 struct PeerValues {

@@ -21,6 +21,11 @@ def starla(*words: object) -> Any:
     return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
 
 
+def gpu_traffic(result: Any) -> dict[str, float]:
+    moved = result["bytes_to_gpu"] + result["bytes_from_gpu"]
+    return {"GPU GiB": result["gpu_peak_bytes"] / 2**30, "GiB moved": moved / 2**30}
+
+
 def timed(work: Callable[[], Result], repeat: int, wait: Callable[[], object] = lambda: None) -> tuple[float, Result]:
     """The median time after a warm-up, and the last result."""
     seconds = []

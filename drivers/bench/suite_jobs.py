@@ -30,7 +30,6 @@ SPECTRUM = "gen:spectrum:{n}x{n}:cond=10"
 TALL = inputs("gen:normal:{rows}x{n}", 1, 2, 3, 4, 8, 16, 32, 64, 96, 128)
 RESIDENT = "--start gpu --repeat 1"
 LARGE_SVD = "svd gen:minij:32768 --peers none " + RESIDENT
-TOP_64 = "svd gen:minij:65536 --precision f32 --rank 64 --vectors"
 
 SECTIONS = {
     "cholesky": Section(
@@ -67,7 +66,7 @@ SECTIONS = {
     "top": Section(
         [
             Job("{}", "torch_svd.py lowrank"),
-            Job("… from the host, with `--gpu-memory 4G`", f"own_runs.py once {TOP_64} --gpu-memory 4G --repeat 1"),
+            Job("… from the host, with `--gpu-memory 4G`", "torch_svd.py streamed"),
         ]
     ),
     "gemm": Section(

@@ -1,7 +1,8 @@
-"""Times FP32 SVDs beside PyTorch's on one GPU: torch_svd.py gram|lowrank [ORDER].
+"""Times FP32 SVDs beside PyTorch's on one GPU: torch_svd.py gram|lowrank|streamed [ORDER].
 
 gram compares the Gram route with torch.linalg.svd. lowrank compares the top 64 of min(i, j) with torch.svd_lowrank, in
-the fastest of its settings that is as accurate as Starla.
+the fastest of its settings that is as accurate as Starla. streamed finds them with GPU memory for a quarter of the
+matrix, beside a plain copy of the matrix to the GPU for each pass.
 """
 
 import functools
@@ -9,10 +10,11 @@ import itertools
 import sys
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
-from side_by_side import report, starla, timed
+from side_by_side import gpu_traffic, report, starla, timed
 
 RANK = 64
 
@@ -40,23 +42,27 @@ def gram(order: str = "8192") -> None:
     report(f"n = {order}", {"Starla": (result["seconds"], ours)}, {"torch.linalg.svd": (seconds, errors(a, *theirs))})
 
 
+def top_values(n: int, *words: object) -> Any:
+    return starla("svd", f"gen:minij:{n}", "--precision", "f32", "--rank", RANK, "--vectors", *words)
+
+
+def error(values: list[float], n: int) -> float:
+    truth = 0.25 / np.sin((2 * np.arange(RANK) + 1) * np.pi / (4 * n + 2)) ** 2
+    return float(np.abs(values[:RANK] / truth - 1).max())
+
+
 def lowrank(order: str = "65536") -> None:
     n = int(order)
-    truth = 0.25 / np.sin((2 * np.arange(RANK) + 1) * np.pi / (4 * n + 2)) ** 2
-
-    def error(values: list[float]) -> float:
-        return float(np.abs(values[:RANK] / truth - 1).max())
-
-    words = ["--precision", "f32", "--rank", RANK, "--vectors", "--resident", "--repeat", 2]
-    result = starla("svd", f"gen:minij:{n}", *words)
-    ours = error(result["singular_values"])
+    result = top_values(n, "--resident", "--repeat", 2)
+    ours = error(result["singular_values"], n)
     indices = torch.arange(1, n + 1, dtype=torch.float32, device="cuda")
     a = torch.minimum(indices[:, None], indices)
     runs = []
     for q, niter in itertools.product((80, 96, 128, 160, 192, 256), (0, 1, 2, 3)):
         work = functools.partial(torch.svd_lowrank, a, q, niter)
         seconds, (_, values, _) = timed(work, 1, torch.cuda.synchronize)
-        runs.append((max(error(values.tolist()), ours), seconds, error(values.tolist()), q, niter))
+        theirs = error(values.tolist(), n)
+        runs.append((max(theirs, ours), seconds, theirs, q, niter))
     _, seconds, theirs, q, niter = min(runs)
     report(
         f"n = {n}",
@@ -65,6 +71,18 @@ def lowrank(order: str = "65536") -> None:
     )
 
 
+def streamed(order: str = "65536") -> None:
+    n = int(order)
+    matrix_bytes = 4 * n * n
+    result = top_values(n, "--gpu-memory", matrix_bytes // 4, "--repeat", 1)
+    figures = {"error": error(result["singular_values"], n), "passes": result["passes"], **gpu_traffic(result)}
+    pinned = torch.empty(2**28, dtype=torch.uint8, pin_memory=True)
+    on_gpu = pinned.cuda()
+    seconds, _ = timed(lambda: on_gpu.copy_(pinned, non_blocking=True), 9, torch.cuda.synchronize)
+    on_the_bus = result["passes"] * matrix_bytes / len(pinned) * seconds
+    report(f"n = {n}", {"Starla": (result["seconds"], figures)}, {"its passes as plain copies": (on_the_bus, {})})
+
+
 if __name__ == "__main__":
     torch.manual_seed(0)
-    {"gram": gram, "lowrank": lowrank}[sys.argv[1]](*sys.argv[2:])
+    {"gram": gram, "lowrank": lowrank, "streamed": streamed}[sys.argv[1]](*sys.argv[2:])
