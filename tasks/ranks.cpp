@@ -10,7 +10,6 @@
 #include <cstdlib>
 
 #include "codelets/support/errors.hpp"
-#include "tasks/environment.hpp"
 #include "tasks/tile_interface.hpp"
 
 namespace starla::core {
@@ -61,8 +60,6 @@ Ranks::Ranks() {
   uses_mpi_ = started != 0 || rank_variable() != nullptr;
   if (!uses_mpi_) return;
   if (started == 0) {
-    Environment environment;
-    environment.set_default("OMPI_MCA_mpi_yield_when_idle", "1");  // the polling thread has no core of its own
     int provided = 0;
     MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &provided);
     std::atexit([] { MPI_Finalize(); });  // MPI starts once, but a program may start several runtimes

@@ -84,6 +84,7 @@ void set_starpu_defaults(Environment& environment, bool with_gpus) {
   environment.set_default("STARPU_NWORKER_PER_CUDA", "4");
   environment.set_default("STARPU_SILENT", "1");
   environment.set_default("STARPU_MPI_NOBIND", "1");  // its thread has no core of its own, so it takes any idle one
+  environment.set_default("STARPU_MPI_NDETACHED_SEND", "0");  // and starts every ready send when it gets one
   // Graphs say when a tile should go home; StarPU's guesses would only load the bus.
   environment.set_default("STARPU_MINIMUM_CLEAN_BUFFERS", "0");
   environment.set_default("STARPU_TARGET_CLEAN_BUFFERS", "0");
