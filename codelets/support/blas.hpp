@@ -40,12 +40,18 @@ template <class T> void herk(Gpu&, Op, double alpha, In<T> a, View<T> c);
 template <class T> void trsm(Cpu, Side, Op, In<T> l, View<T> b);
 template <class T> void trsm(Gpu&, Side, Op, In<T> l, View<T> b);
 template <class T> void right_trsm(Gpu&, Op, In<T> l, View<T> b);
+template <class T> void mma_trsm(Gpu&, Side, Op, In<T> l, View<T> b);
 
 /// B := α·op(L)·B.
 template <class T> void trmm(Cpu, Op, double alpha, In<T> l, View<T> b);
 template <class T> void trmm(Gpu&, Op, double alpha, In<T> l, View<T> b);
 
 }  // namespace leaf
+
+/// x := op(L)⁻¹·x, by substitution.
+template <class T> void trsv(Gpu&, Op, In<T> l, View<T> x);
+/// The same through inverted diagonal blocks, which is several times as fast, and accurate enough for an estimate.
+template <class T> void rough_trsv(Gpu&, Op, In<T> l, View<T> x);
 
 /// A := L where A = L·Lᴴ. `info` is 0, or the order of the first minor that is not positive.
 template <class T> void potrf(Cpu, View<T> a, int* info);

@@ -1,20 +1,11 @@
 #include <algorithm>
 
 #include "codelets/support/blas.hpp"
-#include "codelets/support/cuda_status.hpp"
+#include "codelets/support/cuda_types.hpp"
 #include "codelets/support/entrywise.hpp"
-#include "codelets/support/vendor.hpp"
 
 namespace starla::core {
 namespace {
-
-template <class T> constexpr cudaDataType data_type = for_type<T>(CUDA_R_32F, CUDA_R_64F, CUDA_C_32F, CUDA_C_64F);
-template <> constexpr cudaDataType data_type<Half> = CUDA_R_16F;
-template <> constexpr cudaDataType data_type<BFloat16> = CUDA_R_16BF;
-
-template <class T> using Vendor = decltype(for_type<T>(float{}, double{}, cuComplex{}, cuDoubleComplex{}));
-template <class T> Vendor<T>* vendor(T* data) { return reinterpret_cast<Vendor<T>*>(data); }
-template <class T> const Vendor<T>* vendor(const T* data) { return reinterpret_cast<const Vendor<T>*>(data); }
 
 template <class T> cublasOperation_t transposition(Op op) {
   if (op == Op::none) return CUBLAS_OP_N;
@@ -60,12 +51,22 @@ template <class T> void leaf::herk(Gpu& gpu, Op op, double alpha, In<T> a, View<
 }
 
 template <class T> void leaf::trsm(Gpu& gpu, Side side, Op op, In<T> l, View<T> b) {
+  if constexpr (!is_complex<T>) {
+    if (gpu.properties().has_fast_fp64_mma) return mma_trsm<T>(gpu, side, op, l, b);
+  }
   if (side == Side::right) return right_trsm<T>(gpu, op, l, b);
   const T one = 1;
   check(for_type<T>(cublasStrsm, cublasDtrsm, cublasCtrsm, cublasZtrsm)(
             gpu.blas(), CUBLAS_SIDE_LEFT, CUBLAS_FILL_MODE_LOWER, transposition<T>(op), CUBLAS_DIAG_NON_UNIT,
             narrow(b.rows), narrow(b.cols), vendor(&one), vendor(l.data), narrow(l.ld), vendor(b.data), narrow(b.ld)),
         "cublasTrsm");
+}
+
+template <class T> void trsv(Gpu& gpu, Op op, In<T> l, View<T> x) {
+  check(for_type<T>(cublasStrsv, cublasDtrsv, cublasCtrsv, cublasZtrsv)(
+            gpu.blas(), CUBLAS_FILL_MODE_LOWER, transposition<T>(op), CUBLAS_DIAG_NON_UNIT, narrow(l.rows),
+            vendor(l.data), narrow(l.ld), vendor(x.data), 1),
+        "cublasTrsv");
 }
 
 // cuBLAS's trmm is out of place.
@@ -120,6 +121,7 @@ template <class T> void heevd(Gpu& gpu, View<T> a, Real<T>* values, int* info, V
   template void leaf::trsm<T>(Gpu&, Side, Op, In<T>, View<T>);           \
   template void leaf::trmm<T>(Gpu&, Op, double, In<T>, View<T>);         \
   template void heevd<T>(Gpu&, View<T>, Real<T>*, int*, View<T>);        \
+  template void trsv<T>(Gpu&, Op, In<T>, View<T>);                       \
   template void potrf<T>(Gpu&, View<T>, int*);
 STARLA_FOR_ARITHMETIC_TYPES(INSTANTIATE)
 template void gemm<Half, Half>(Gpu&, const Product&, In<Half>, In<Half>, View<Half>);

@@ -4,6 +4,7 @@
 // the cell that lies inside the result. store() leaves the cell in `sums`, by columns.
 #pragma once
 
+#include "codelets/support/mma.cuh"
 #include "codelets/support/row_stream.cuh"
 
 namespace starla::core {
@@ -69,7 +70,7 @@ template <class T, int side> struct TensorCell {
 #pragma unroll
         for (int j = 0; j < edge / 8; ++j) {
           if (8 * j < extent.y)
-            multiply_add(widen(x[2 * i].at[r]), widen(x[2 * i + 1].at[r]), widen(y[j].at[r]), cell[i][j]);
+            mma_16x8x4(widen(x[2 * i].at[r]), widen(x[2 * i + 1].at[r]), widen(y[j].at[r]), cell[i][j]);
         }
       }
     }
@@ -83,22 +84,6 @@ template <class T, int side> struct TensorCell {
       const int j = e / 4 % (edge / 8);
       sums[(8 * j + lane % 4 * 2 + e % 2) * edge + 16 * i + e / 2 % 2 * 8 + lane / 4] = cell[i][j][e % 4];
     }
-  }
-
-  /// A 16 × 8 block, over four rows of the operands.
-  __device__ static void multiply_add(double upper, double lower, double right, double (&c)[4]) {
-#if __CUDA_ARCH__ >= 900
-    asm("mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 {%0,%1,%2,%3}, {%4,%5}, {%6}, {%0,%1,%2,%3};"
-        : "+d"(c[0]), "+d"(c[1]), "+d"(c[2]), "+d"(c[3])
-        : "d"(upper), "d"(lower), "d"(right));
-#else
-    for (int k = 0; k < packs; ++k) {
-      for (int e = 0; e < 4; ++e) {
-        c[e] +=
-            shuffle(e < 2 ? upper : lower, k, packs) * shuffle(right, (threadIdx.x % packs * 2 + e % 2) * packs + k);
-      }
-    }
-#endif
   }
 
   double cell[edge / 16][edge / 8][4] = {};

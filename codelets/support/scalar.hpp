@@ -146,6 +146,16 @@ template <class T> STARLA_HD Real<T> abs_squared(T x) {
 
 template <class T> STARLA_HD bool is_finite(T x) { return std::isfinite(real(x)) && std::isfinite(imag(x)); }
 
+/// 1/x, without squaring a complex x.
+template <class T> STARLA_HD T reciprocal(T x) {
+  if constexpr (is_complex<T>) {
+    const Real<T> size = std::fabs(x.re) + std::fabs(x.im);
+    return conj(x / size) / (abs_squared(x / size) * size);
+  } else {
+    return 1 / x;
+  }
+}
+
 /// Rounds to To. A real To drops the imaginary part.
 template <class To, class From> STARLA_HD To convert(From x) {
   if constexpr (std::is_same_v<To, From>)

@@ -24,7 +24,12 @@ template <class T> struct Halves {
 /// B := op(L)⁻¹·B or B·op(L)⁻¹. It substitutes: multiplying by inverted blocks would lose accuracy.
 template <class T, class Device> void trsm(Device&& device, Side side, Op op, Math math, In<T> l, View<T> b) {
   const bool left = side == Side::left;
-  if (l.rows <= (on_gpu<Device> ? 128 : 64)) return leaf::trsm<T>(device, side, op, l, b);
+  Index largest_leaf = 64;
+  if constexpr (on_gpu<Device>) {
+    if (left && b.cols == 1) return trsv<T>(device, op, l, b);
+    largest_leaf = !is_complex<T> && device.properties().has_fast_fp64_mma ? 256 : 128;
+  }
+  if (l.rows <= largest_leaf) return leaf::trsm<T>(device, side, op, l, b);
   const Halves h(l);
   const View<T> b_top = left ? b.row_range(0, h.first) : b.col_range(0, h.first);
   const View<T> b_bottom = left ? b.row_range(h.first, h.second) : b.col_range(h.first, h.second);

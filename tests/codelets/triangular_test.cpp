@@ -1,5 +1,6 @@
 #include "codelets/gemm.hpp"
 #include "codelets/herk.hpp"
+#include "codelets/inverse_iteration.hpp"
 #include "codelets/lauum.hpp"
 #include "codelets/potrf.hpp"
 #include "codelets/trmm.hpp"
@@ -28,13 +29,17 @@ TYPED_TEST(TriangularCuda, MatchesCpu) {
     for (const Op op : {Op::none, Op::adjoint}) {
       EXPECT_LT(bodies_differ<1>(Trsm<T>{Side::left, op, strict}, l, wide), tolerance);
       EXPECT_LT(bodies_differ<1>(Trsm<T>{Side::right, op, strict}, l, tall), tolerance);
+      EXPECT_LT(bodies_differ<1>(Trsm<T>{Side::left, op, strict}, l, random_array<T>(n, 1)), tolerance);
+      EXPECT_LT(bodies_differ<1>(IterationSolve<T>{op}, l, random_array<T>(n, 2), Array<SquareSum>(1, 1)), tolerance);
       EXPECT_LT(bodies_differ<1>(Trmm<T>{op, -1, strict}, l, wide), tolerance);
       EXPECT_LT((bodies_differ<1, true>(Herk<T>{op, -1, strict}, op == Op::none ? wide : tall, l)), tolerance);
       EXPECT_LT(bodies_differ<2>(Gemm<T>{{.op_a = op, .alpha = 2, .beta = -1}}, l, wide, wide), tolerance);
     }
+    EXPECT_LT(bodies_differ<1>(StartIteration<T>{5, 9}, l, Array<T>(n, 2)), tolerance);
     EXPECT_LT((bodies_differ<0, true>(Trtri<T>{}, l)), tolerance);
     EXPECT_LT((bodies_differ<0, true>(Lauum<T>{}, l)), tolerance);
     EXPECT_LT((bodies_differ<0, true>(Potrf<T>{0}, l, Array<Pivots>(1, 1))), tolerance);
+    EXPECT_LT((bodies_differ<0, true>(Potrf<T>{0, true}, l, Array<Pivots>(1, 1))), tolerance);
   }
 }
 
@@ -44,6 +49,8 @@ TYPED_TEST(TriangularCuda, FindsTheSameFailedPivot) {
     a(199, 199) = bad;
     EXPECT_EQ(std::get<1>(on_cpu(Potrf<TypeParam>{1000}, a, Array<Pivots>(1, 1)))(0).first_failure, 1199);
     EXPECT_EQ(std::get<1>(on_gpu(Potrf<TypeParam>{1000}, a, Array<Pivots>(1, 1)))(0).first_failure, 1199);
+    std::swap(a(199, 199), a(280, 280));
+    EXPECT_EQ(std::get<1>(on_gpu(Potrf<TypeParam>{1000, true}, a, Array<Pivots>(1, 1)))(0).first_failure, 1280);
   }
 }
 
