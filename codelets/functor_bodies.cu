@@ -1,7 +1,6 @@
 // The CUDA bodies that only launch their codelet's own functor. They share a file because nvcc is slow to start.
 #include "codelets/circulant.hpp"
 #include "codelets/combine.hpp"
-#include "codelets/exchange.hpp"
 #include "codelets/largest.hpp"
 #include "codelets/refold.hpp"
 #include "codelets/scale.hpp"
@@ -25,12 +24,6 @@ void Circulant<T>::cuda(Gpu& gpu, In<Phasor> roots, In<Phasor> spectrum, In<T> x
 template <class T> void Combine<T>::cuda(Gpu& gpu, Part p0, Part p1, Part p2, Part p3, InOut<T> c) const {
   for_each_entry(gpu, c.shape(), *this, p0, p1, p2, p3, c);
 }
-
-template <class T> void Export<T>::cuda(Gpu& gpu, In<T> a, Out<int> /*done*/) const {
-  for_each_entry(gpu, a.shape(), *this, a);
-}
-
-template <class T> void Import<T>::cuda(Gpu& gpu, Out<T> a) const { for_each_entry(gpu, a.shape(), *this, a); }
 
 template <class T> void Largest<T>::cuda(Gpu& gpu, In<T> a, InOut<T> sizes) const {
   reduce_rows<Size>(gpu, a.shape().under(op), *this, a, sizes);
@@ -68,10 +61,5 @@ template <class T> void Welford<T>::cuda(Gpu& gpu, In<T> y, In<T> z, InOut<State
   template void ToeplitzTile<T>::cuda(Gpu&, In<T>, Out<T>) const;                                     \
   template void Welford<T>::cuda(Gpu&, In<T>, In<T>, InOut<State>) const;
 STARLA_FOR_ARITHMETIC_TYPES(INSTANTIATE)
-
-#define INSTANTIATE_EXCHANGE(T)                               \
-  template void Export<T>::cuda(Gpu&, In<T>, Out<int>) const; \
-  template void Import<T>::cuda(Gpu&, Out<T>) const;
-STARLA_FOR_STORAGE_TYPES(INSTANTIATE_EXCHANGE)
 
 }  // namespace starla::core

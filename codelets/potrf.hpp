@@ -24,7 +24,8 @@ struct Pivots {
 
 /// A := L where A = L·Lᴴ.
 template <class T> struct Potrf {
-  Index offset;  ///< of the tile along the diagonal
+  Index offset;             ///< of the tile along the diagonal
+  bool shares_gpu = false;  ///< with enough other work that its own time does not matter
 
   static constexpr auto name = "potrf";
   static Cost cost(Shape a, Shape) {
@@ -34,14 +35,15 @@ template <class T> struct Potrf {
     int info = 0;
     potrf<T>(Cpu{}, a, &info);
     pivots(0) = {};
-    for (Index i = 0; i < a.rows; ++i) (*this)(pivots(0), i, 0, a, &info);
+    for (Index i = 0; i < a.rows; ++i) (*this)(pivots(0), i, 0, a, &info, a.rows);
   }
   void cuda(Gpu& gpu, InOut<T> a, Out<Pivots> pivots) const;
 
-  // Neither library reliably reports a NaN pivot, so the diagonal is checked too.
-  STARLA_HD void operator()(Pivots& sum, Index i, Index, In<T> l, const int* info) const {
+  // `info` has an entry for each `width` columns. Neither library reliably reports a NaN pivot, so the diagonal is
+  // checked too.
+  STARLA_HD void operator()(Pivots& sum, Index i, Index, In<T> l, const int* info, Index width) const {
     const double pivot = real(l(i, i));
-    const bool failed = i + 1 == *info || !(pivot > 0 && std::isfinite(pivot));
+    const bool failed = i % width + 1 == info[i / width] || !(pivot > 0 && std::isfinite(pivot));
     sum += failed ? Pivots{.first_failure = offset + i} : Pivots{Pivots::none, std::log(pivot), pivot, pivot};
   }
 };

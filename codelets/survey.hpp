@@ -31,22 +31,37 @@ struct Findings {
   }
 };
 
+/// Of a square matrix that may be Hermitian.
+struct Inspection {
+  Findings entries;
+  Findings gaps;  ///< of (A − Aᴴ)/2, with the place on or below the diagonal
+
+  STARLA_HD Inspection& operator+=(const Inspection& other) {
+    entries += other.entries;
+    gaps += other.gaps;
+    return *this;
+  }
+};
+
+/// An entry of (A − Aᴴ)/2. Halving first keeps it finite.
+template <class T> STARLA_HD T half_gap(T entry, T mirrored) {
+  return entry * Real<T>(0.5) - conj(mirrored) * Real<T>(0.5);
+}
+
+/// Adds the block at `origin` to `sum`, or with `is_transposed` the block whose transpose lies there.
+template <class T> void survey(Cpu, In<T> a, Position origin, Findings& sum, bool is_transposed = false);
+
+/// Adds a block on or below the diagonal and its mirror image, which `mirror` holds transposed. It uses `mirror` up.
+template <class T> void inspect(Cpu, In<T> a, View<T> mirror, Position origin, Inspection& sum);
+
 /// Surveys the entries of a tile.
 template <class T> struct Survey {
   Position origin;
 
   static constexpr auto name = "survey";
-  static Cost cost(Shape a, Shape) { return arithmetic_cost<double>(20 * volume(a.rows, a.cols), 2); }
-  void cpu(In<T> a, Out<Findings> findings) const {
-    Findings sum;
-    for_each_entry(Cpu{}, a.shape(), [&](Index i, Index j) { (*this)(sum, i, j, a); });
-    findings(0) = sum;
-  }
+  static Cost cost(Shape a, Shape) { return arithmetic_cost<double>(4 * volume(a.rows, a.cols), 2); }
+  void cpu(In<T> a, Out<Findings> findings) const { survey<T>(Cpu{}, a, origin, findings(0) = {}); }
   void cuda(Gpu& gpu, In<T> a, Out<Findings> findings) const;
-
-  STARLA_HD void operator()(Findings& sum, Index i, Index j, In<T> a) const {
-    sum.add(widen(a(i, j)), {origin.row + i, origin.col + j});
-  }
 };
 
 }  // namespace starla::core

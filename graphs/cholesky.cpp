@@ -7,7 +7,6 @@
 #include "codelets/trsm.hpp"
 #include "codelets/trtri.hpp"
 #include "graphs/blocks.hpp"
-#include "graphs/entrywise.hpp"
 #include "graphs/streaming.hpp"
 #include "tasks/submit.hpp"
 
@@ -107,12 +106,18 @@ template <class T> class Factoriser {
   }
 
  private:
+  /// The updates of a trailing matrix of so many tile rows keep a GPU busy beside the critical path.
+  static constexpr Index least_busy_order = 5;
+
   /// In core, rows weigh most, since the tiles arrive from the host by rows.
-  Priority urgency(Index k, Index i, Index j) const { return {groups_.streams() ? stage_ : 5 * n_ - 3 * i - j - k}; }
+  Priority urgency(Index k, Index i, Index j) const {
+    if (groups_.streams()) return {stage_};
+    return {5 * n_ - 3 * i - j - k, i <= k + 1 ? Lane::critical : Lane::bulk};
+  }
 
   void update(Index k, Index i, Index j) const {
     if (i == j)
-      submit(urgency(k, j, j), Herk<T>{Op::none, -1, math_}, a_(j, k), a_(j, j));
+      submit(urgency(k, j, j), Herk<T>{Op::none, -1, math_, j == k + 1}, a_(j, k), a_(j, j));
     else
       submit(urgency(k, i, j), Gemm<T>{{.op_b = Op::adjoint, .alpha = -1, .math = math_}}, a_(i, k), a_(j, k),
              a_(i, j));
@@ -121,8 +126,8 @@ template <class T> class Factoriser {
   void finish_column(Index k, Range rows) {
     for (Index i = rows.begin; i < rows.end; ++i) {
       if (i == k)
-        submit(urgency(k, k, k), Potrf<T>{k * a_.tile_size()}, a_(k, k),
-               pivots_.emplace_back(Shape{1, 1}, a_(k, k).owner()));
+        submit(urgency(k, k, k), Potrf<T>{k * a_.tile_size(), k > 0 && n_ - k >= least_busy_order}, a_(k, k),
+               pivots_.emplace_back(Tile<Pivots>::summary(a_(k, k).owner())));
       else
         submit(urgency(k, i, k), Trsm<T>{Side::right, Op::adjoint, math_}, a_(k, k), a_(i, k));
     }
@@ -196,7 +201,6 @@ template <class T> void invert(const Matrix<T>& l, Math math) {
   const Groups<T> groups(l, l.bytes());
   invert_triangle(l, groups, math);
   square_triangle(l, groups, math);
-  complete(l, Part::hermitian);
 }
 
 #define INSTANTIATE(T)                                                    \

@@ -21,7 +21,7 @@ template <class T> void solve(const Matrix<T>& l, const Matrix<T>& b, Math math)
   substitute(l, Op::adjoint, b, math);
 }
 
-/// L := (L·Lᴴ)⁻¹, in both triangles.
+/// L := the lower triangle of (L·Lᴴ)⁻¹.
 template <class T> void invert(const Matrix<T>& l, Math math);
 
 }  // namespace starla::core

@@ -9,26 +9,26 @@
 
 namespace starla::core {
 
-bool is_tall_skinny(Op op, Shape result, Index inner) {
+bool is_tall_skinny(const Product& product, Shape result, Index inner) {
   const Index width = std::max(result.rows, result.cols);
-  return op == Op::adjoint && width <= skinny_width && inner > width;
+  return product.op_a == Op::adjoint && product.op_b == Op::none && width <= skinny_width && inner > width;
 }
 
 template <class T>
 void gemm(const Product& product, const Matrix<T>& a, const Matrix<T>& b, const Matrix<Arithmetic<T>>& c) {
   using Sum = Arithmetic<T>;
   const Op op = product.op_a;
-  const std::vector<Range> inner = cuts(b.rows(), a.tile_size(), b.tile_size());
+  const std::vector<Range> inner = cuts(a.shape().under(op).cols, a.tile_size(), b.tile_size());
   const auto compute = [&](Region cell) {
     const Tile<Sum> result = block_at(c, cell);
     const auto left = [&](Range k) { return block_at(a, Region{cell.rows, k}.under(op)); };
-    const auto right = [&](Range k) { return block_at(b, {k, cell.cols}); };
+    const auto right = [&](Range k) { return block_at(b, Region{k, cell.cols}.under(product.op_b)); };
     if (inner.empty() || product.alpha == 0) {
       if (product.beta == 0)
         submit({}, Clear<Sum>{}, result);
       else
         submit({}, Add<Sum>{{.alpha = product.beta}}, result, result);
-    } else if (is_tall_skinny(op, c.shape(), b.rows())) {
+    } else if (is_tall_skinny(product, c.shape(), inner.back().end)) {
       RunningSum<Wide<T>> sum;
       for (const Range k : inner) {
         const Tile<T> rows = left(k);

@@ -5,10 +5,10 @@
 
 namespace starla::core {
 
-/// Whether AᴴB of this shape is summed by the kernel for tall and skinny operands.
-bool is_tall_skinny(Op op, Shape result, Index inner);
+/// Whether the product is an AᴴB that is summed by the kernel for tall and skinny operands.
+bool is_tall_skinny(const Product& product, Shape result, Index inner);
 
-/// C := β·C + α·op(A)·B, in any three tilings. With β = 0, C is not read.
+/// C := β·C + α·op(A)·op(B), in any three tilings. With β = 0, C is not read.
 template <class T>
 void gemm(const Product& product, const Matrix<T>& a, const Matrix<T>& b, const Matrix<Arithmetic<T>>& c);
 

@@ -41,7 +41,7 @@ GemmCheck<T>::GemmCheck(const Product& product, const Matrix<T>& a, const Matrix
   const long double underflow =
       std::numeric_limits<Real<T>>::min() * std::sqrt(static_cast<long double>(c.shape().size()));
   scale_ = reciprocal_scale(size);
-  bound_ = (is_tall_skinny(product.op_a, c.shape(), b.rows()) ? 32 : growth<T>(b.rows())) * epsilon<T> *
+  bound_ = (is_tall_skinny(product, c.shape(), b.rows()) ? 32 : growth<T>(b.rows())) * epsilon<T> *
            static_cast<double>((size + underflow) * scale_);
   const double scale_a = reciprocal_scale(norms.a);
   const double scale_b = reciprocal_scale(norms.b);

@@ -46,7 +46,7 @@ template <class T> Tile<T> rounded_tile(const HostMatrix<Wide<T>>& z) {
 template <class T> std::vector<Tile<Findings>> survey_blocks(const Vectors<T>& x) {
   std::vector<Tile<Findings>> parts;
   for (Index k = 0; k < x.blocks(); ++k) {
-    submit({}, Survey<T>{{x.rows_of(k).begin, 0}}, x[k], parts.emplace_back(Shape{1, 1}, x[k].owner()));
+    submit({}, Survey<T>{{x.rows_of(k).begin, 0}}, x[k], parts.emplace_back(Tile<Findings>::summary(x[k].owner())));
   }
   return parts;
 }

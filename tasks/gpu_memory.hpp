@@ -1,8 +1,11 @@
-// One GPU's budget for tiles. Freed blocks are kept for reuse, because cudaFree waits for the whole device.
+// One GPU's pool and budget. Freed blocks are kept for reuse, because cudaFree waits for the whole device.
 #pragma once
 
+#include <chrono>
 #include <map>
+#include <memory>
 #include <mutex>
+#include <optional>
 #include <unordered_map>
 
 #include "codelets/support/scalar.hpp"
@@ -11,28 +14,51 @@ namespace starla::core {
 
 class GpuMemory {
  public:
-  GpuMemory(int device, Index budget) : device_(device), budget_(budget) {}
+  explicit GpuMemory(int device) : device_(device) {}
   GpuMemory(const GpuMemory&) = delete;
   GpuMemory& operator=(const GpuMemory&) = delete;
   ~GpuMemory();
 
-  /// Null when the budget is spent, upon which StarPU evicts a tile and asks again.
+  /// What the pool holds, and what the device has free.
+  Index within_reach();
+  /// For tiles. Workspaces are beside it.
+  void set_budget(Index bytes);
+
+  /// Null when the budget or the device is spent, upon which StarPU evicts a tile and asks again.
   void* allocate(Index bytes);
   void release(void* memory);
-  /// Workspaces are beside the budget, which leaves room for them.
+  /// Null, with the old one still in place, when the device is full.
   std::byte* replace_workspace(int worker, Index bytes);
+  /// Returns the spare blocks to the driver.
+  void free_spares();
   /// The most bytes in use since the last call, workspaces included.
   Index take_peak();
 
+  /// StarPU asks for ever. Told of each refusal with the tasks that have ended and whether any is running, this says
+  /// whether the memory has gone to someone else, and nothing has moved for `patience`.
+  bool is_starved(Index ended_tasks, bool is_busy, std::chrono::milliseconds patience);
+  /// Lends pinned host memory as if it were the GPU's, so that a failed graph can run to its end.
+  void* adopt(std::shared_ptr<std::byte> stand_in, Index bytes);
+
  private:
+  struct Stall {
+    Index ended_tasks;
+    std::chrono::steady_clock::time_point since;
+  };
+
+  void* allocate_fresh(Index bytes);
   void free_one_spare(Index shortfall);
+  void free_block(void* memory);
 
   std::mutex mutex_;
   int device_;
-  Index budget_, in_use_ = 0, spare_ = 0, peak_ = 0, workspace_bytes_ = 0;
+  Index budget_ = 0, best_budget_ = 0, in_use_ = 0, spare_ = 0, peak_ = 0, workspace_bytes_ = 0;
+  bool was_refused_ = false;  ///< by the device, since the budget was set
+  std::optional<Stall> stall_;
   std::map<int, std::pair<void*, Index>> workspaces_;
   std::unordered_map<void*, Index> used_blocks_;
   std::multimap<Index, void*> spare_blocks_;
+  std::map<void*, std::shared_ptr<std::byte>> stand_ins_;
 };
 
 }  // namespace starla::core

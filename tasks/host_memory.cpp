@@ -21,6 +21,7 @@ namespace {
 const Index page = sysconf(_SC_PAGE_SIZE);
 /// From here on, malloc would keep freed blocks in each thread's arena.
 constexpr Index own_mapping = Index{1} << 20;
+constexpr Index slot_page_bytes = Index{1} << 18;
 
 void* map_anonymous(Index bytes) {
   void* memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -33,14 +34,14 @@ void* map_anonymous(Index bytes) {
 
 /// Pinning pages that exist is eight times as fast as having the driver create them.
 void touch_pages(std::byte* memory, Index bytes) {
-  const Index threads = std::clamp<Index>(bytes >> 26, 1, std::max(1U, std::thread::hardware_concurrency()));
+  const Index threads = std::clamp<Index>(bytes >> 24, 1, std::max(1U, std::thread::hardware_concurrency()));
   const Index share = round_up(ceil_div(bytes, threads), page);
+  const auto touch = [=](Index first) {
+    for (Index at = first; at < std::min(bytes, first + share); at += page) memory[at] = std::byte{0};
+  };
   std::vector<std::jthread> workers;
-  for (Index first = 0; first < bytes; first += share) {
-    workers.emplace_back([=] {
-      for (Index at = first; at < std::min(bytes, first + share); at += page) memory[at] = std::byte{0};
-    });
-  }
+  for (Index first = share; first < bytes; first += share) workers.emplace_back(touch, first);
+  touch(0);
 }
 
 }  // namespace
@@ -52,6 +53,11 @@ HostMemory::HostMemory(Index budget, std::string scratch_folder, bool keeps_spar
   if (has_scratch() && !make_writable_folder(scratch_)) {
     throw std::invalid_argument(fmt::format("cannot write to the scratch folder {}", scratch_));
   }
+}
+
+HostMemory::~HostMemory() {
+  free_spares();
+  for (const Mapping pages : slot_pages_) unmap_slab(pages, slot_page_bytes);
 }
 
 std::optional<std::string> HostMemory::shortage(double bytes, const std::string& purpose) const {
@@ -70,22 +76,58 @@ void HostMemory::require_ram(double bytes, const std::string& purpose) const {
   if (const auto message = shortage(bytes, purpose)) throw ResourceError(*message);
 }
 
-std::shared_ptr<std::byte> HostMemory::map_ram(Index bytes, bool pinned) {
+HostMemory::Mapping HostMemory::map_slab(Index bytes, bool pinned) {
+  auto* const memory = static_cast<std::byte*>(map_anonymous(bytes));
+  if (pinned) touch_pages(memory, bytes);
+  return {memory, pinned && gpu_driver::pin(memory, bytes)};
+}
+
+void HostMemory::unmap_slab(Mapping slab, Index bytes) {
+  if (slab.is_pinned) gpu_driver::unpin(slab.start);
+  munmap(slab.start, bytes);
+}
+
+std::optional<std::pair<Index, HostMemory::Mapping>> HostMemory::reuse_slab(Index bytes, bool pinned) {
+  const std::scoped_lock lock(mutex_);
+  const auto spare = spare_slabs_.lower_bound(bytes);
+  if (spare == spare_slabs_.end() || spare->first > bytes + bytes / 8 || spare->second.is_pinned != pinned)
+    return std::nullopt;
+  const std::pair<Index, Mapping> found = *spare;
+  spare_slabs_.erase(spare);
+  return found;
+}
+
+HostMemory::Slab HostMemory::map_ram(Index bytes, bool pinned) {
   if (!pinned && bytes < own_mapping) {
     auto* small = static_cast<std::byte*>(std::memset(allocate(bytes, false), 0, bytes));
-    return {small, [this, bytes](std::byte* start) { release(start, bytes, false); }};
+    return {{small, [this, bytes](std::byte* start) { release(start, bytes, false); }}};
   }
-  free_spares(bytes);
-  auto* memory = static_cast<std::byte*>(map_anonymous(bytes));
+  const auto reused = reuse_slab(bytes, pinned);
+  if (!reused) free_spares(bytes);
+  const std::pair<Index, Mapping> slab = reused ? *reused : std::pair(bytes, map_slab(bytes, pinned));
   used_ += bytes;
-  if (pinned) {
-    touch_pages(memory, bytes);
-    pinned = gpu_driver::pin(memory, bytes);
+  const auto give_back = [this, bytes, slab](std::byte* /*start*/) {
+    used_ -= bytes;
+    if (!keeps_spares_) return unmap_slab(slab.second, slab.first);
+    const std::scoped_lock lock(mutex_);
+    spare_slabs_.insert(slab);
+  };
+  return {{slab.second.start, give_back}, !reused, slab.second.is_pinned};
+}
+
+std::shared_ptr<std::byte> HostMemory::take_slot() {
+  const std::scoped_lock lock(mutex_);
+  if (free_slots_.empty()) {
+    if (!slot_pages_.empty() && !slot_pages_.back().is_pinned) return nullptr;
+    const Mapping pages = slot_pages_.emplace_back(map_slab(slot_page_bytes, true));
+    if (!pages.is_pinned) return nullptr;
+    for (Index at = 0; at < slot_page_bytes; at += slot_bytes) free_slots_.push_back(pages.start + at);
   }
-  return {memory, [this, bytes, pinned](std::byte* start) {
-            if (pinned) gpu_driver::unpin(start);
-            munmap(start, bytes);
-            used_ -= bytes;
+  std::byte* const slot = free_slots_.back();
+  free_slots_.pop_back();
+  return {slot, [this](std::byte* start) {
+            const std::scoped_lock returning(mutex_);
+            free_slots_.push_back(start);
           }};
 }
 
@@ -172,6 +214,12 @@ void HostMemory::free_spares(Index bytes) {
     const auto spare = spares_.extract(spares_.begin());
     munmap(spare.key(), spare.mapped());
     bytes -= spare.mapped();
+  }
+  // A slab is slow to pin again, so a far smaller block does not displace it.
+  while (bytes > 0 && !spare_slabs_.empty() && spare_slabs_.begin()->first / 8 <= bytes) {
+    const auto spare = spare_slabs_.extract(spare_slabs_.begin());
+    unmap_slab(spare.mapped(), spare.key());
+    bytes -= spare.key();
   }
 }
 

@@ -1,4 +1,4 @@
-// The host's budget, and the scratch files that take what exceeds it.
+// The host's pool and budget, and the scratch files that take what exceeds it.
 #pragma once
 
 #include <atomic>
@@ -8,6 +8,7 @@
 #include <mutex>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "codelets/support/scalar.hpp"
 
@@ -19,7 +20,7 @@ class HostMemory {
   HostMemory(Index budget, std::string scratch_folder, bool keeps_spares);
   HostMemory(const HostMemory&) = delete;
   HostMemory& operator=(const HostMemory&) = delete;
-  ~HostMemory() { free_spares(); }
+  ~HostMemory();
 
   bool has_scratch() const { return !scratch_.empty(); }
   Index budget() const { return budget_; }
@@ -31,8 +32,17 @@ class HostMemory {
   /// The same for what cannot go to scratch.
   void require_ram(double bytes, const std::string& purpose) const;
 
-  /// Zeroed pages, page-locked for a GPU on request.
-  std::shared_ptr<std::byte> map_ram(Index bytes, bool pinned);
+  /// The memory of a matrix's tiles.
+  struct Slab {
+    std::shared_ptr<std::byte> memory;
+    bool is_zeroed = true;  ///< unless it has been used before
+    bool is_pinned = false;
+  };
+  /// Page-locked for a GPU on request, if the system allows.
+  Slab map_ram(Index bytes, bool pinned);
+  /// A few pinned bytes for a kernel to write its result to. Null if there are none.
+  static constexpr Index slot_bytes = 128;
+  std::shared_ptr<std::byte> take_slot();
   /// Zeroed pages of a file that has its space reserved and no name, so nothing can be left behind.
   std::shared_ptr<std::byte> map_scratch(Index bytes) const;
   /// Hands scratch pages back to the kernel, which writes them out. Their contents stay.
@@ -47,6 +57,14 @@ class HostMemory {
   void free_spares(Index bytes = std::numeric_limits<Index>::max());
 
  private:
+  struct Mapping {
+    std::byte* start;
+    bool is_pinned;
+  };
+
+  std::optional<std::pair<Index, Mapping>> reuse_slab(Index bytes, bool pinned);
+  static Mapping map_slab(Index bytes, bool pinned);
+  static void unmap_slab(Mapping slab, Index bytes);
   std::optional<std::string> shortage(double bytes, const std::string& purpose) const;
   void keep_spare(std::byte* start, Index bytes);
   void* reuse_or_map(Index bytes);
@@ -57,7 +75,10 @@ class HostMemory {
   bool keeps_spares_;
   std::atomic<Index> used_ = 0;
   std::mutex mutex_;
-  std::map<std::byte*, Index> spares_;  ///< whole pages; neighbours are joined
+  std::map<std::byte*, Index> spares_;         ///< whole pages; neighbours are joined
+  std::multimap<Index, Mapping> spare_slabs_;  ///< kept whole, as they were pinned
+  std::vector<Mapping> slot_pages_;
+  std::vector<std::byte*> free_slots_;
 };
 
 }  // namespace starla::core

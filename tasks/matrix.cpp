@@ -4,6 +4,7 @@
 #include <starpu.h>
 
 #include "codelets/support/errors.hpp"
+#include "tasks/confinement.hpp"
 #include "tasks/runtime.hpp"
 
 namespace starla::core {
@@ -23,6 +24,20 @@ struct Slot {
   Index offset = 0;
 };
 
+std::shared_ptr<Handle> register_tile(const Slot& slot, Home home, Value value) {
+  auto handle = std::make_shared<Handle>(slot.buffer, std::move(home), slot.placement, value);
+  starpu_data_set_coordinates(handle->data(), 2, static_cast<int>(slot.index.row), static_cast<int>(slot.index.col));
+  return handle;
+}
+
+std::vector<Slot> slots_for(const std::vector<TileRequest>& requests) {
+  std::vector<Slot> slots;
+  slots.reserve(requests.size());
+  for (const auto& [index, shape, bytes, placement] : requests)
+    slots.push_back({index, {.shape = shape, .element_bytes = bytes}, placement});
+  return slots;
+}
+
 }  // namespace
 
 void require_possible(Shape shape, Index element_bytes) {
@@ -30,8 +45,8 @@ void require_possible(Shape shape, Index element_bytes) {
   if (shape.rows < 0 || shape.cols < 0) throw std::invalid_argument(fmt::format("{} has a negative size", matrix));
   const double bytes =
       static_cast<double>(shape.rows) * static_cast<double>(shape.cols) * static_cast<double>(element_bytes);
-  runtime().guard([&] { runtime().host_memory().require(bytes / runtime().ranks().count(), matrix); });
-  runtime().wait();
+  if (!Residence::has_room_for(bytes))
+    runtime().on_every_rank([&] { runtime().host_memory().require(bytes / runtime().ranks().count(), matrix); });
   if (bytes > 0x1p50 || std::max(shape.rows, shape.cols) > Index{1} << 50)
     throw ResourceError(matrix + " is too large for any machine");
 }
@@ -59,16 +74,16 @@ std::vector<std::shared_ptr<Handle>> allocate_tiles(Shape shape, Index tile_size
       requests.push_back({index, extent, element_bytes, place(index, tiles)});
     }
   }
-  return allocate_tiles(requests);
+  if (!Residence::has_room_for(volume(shape.rows, shape.cols, element_bytes))) return allocate_tiles(requests);
+  std::vector<std::shared_ptr<Handle>> handles;
+  for (const Slot& slot : slots_for(requests)) handles.push_back(register_tile(slot, {}, Value::zero));
+  return handles;
 }
 
 std::vector<std::shared_ptr<Handle>> allocate_tiles(const std::vector<TileRequest>& requests) {
   HostMemory& host = runtime().host_memory();
   const Ranks& ranks = runtime().ranks();
-  std::vector<Slot> slots;
-  slots.reserve(requests.size());
-  for (const auto& [index, shape, bytes, placement] : requests)
-    slots.push_back({index, {.shape = shape, .element_bytes = bytes}, placement});
+  std::vector<Slot> slots = slots_for(requests);
 
   // Factorisations use the trailing corner longest, so it gets the RAM.
   std::vector<Slot*> own;
@@ -86,24 +101,20 @@ std::vector<std::shared_ptr<Handle>> allocate_tiles(const std::vector<TileReques
     slot->offset = std::exchange(end, round_up(end + slot->buffer.bytes(), alignment));
   }
 
-  std::shared_ptr<std::byte> ram;
-  std::shared_ptr<std::byte> scratch;
-  runtime().guard([&] {
-    if (scratch_bytes > 0) scratch = host.map_scratch(scratch_bytes);
+  HostMemory::Slab ram;
+  HostMemory::Slab scratch;
+  runtime().on_every_rank([&] {
+    if (scratch_bytes > 0) scratch.memory = host.map_scratch(scratch_bytes);
     if (ram_bytes > 0) ram = host.map_ram(ram_bytes, !runtime().gpu_nodes().empty() && ram_bytes >= least_pinned_bytes);
   });
-  runtime().wait();
 
   std::vector<std::shared_ptr<Handle>> handles;
   for (Slot& slot : slots) {
-    std::shared_ptr<std::byte> home;
-    if (slot.placement.rank == ranks.rank()) {
-      home = slot.buffer.spilled ? scratch : ram;
-      slot.buffer.data = home.get() + slot.offset;
-    }
-    handles.push_back(std::make_shared<Handle>(slot.buffer, home, slot.placement, true));
-    starpu_data_set_coordinates(handles.back()->data(), 2, static_cast<int>(slot.index.row),
-                                static_cast<int>(slot.index.col));
+    const HostMemory::Slab& slab = slot.buffer.spilled ? scratch : ram;
+    const bool is_own = slot.placement.rank == ranks.rank();
+    if (is_own) slot.buffer.data = slab.memory.get() + slot.offset;
+    handles.push_back(register_tile(slot, is_own ? Home{Home::Kind::host, slab.memory} : Home{},
+                                    slab.is_zeroed ? Value::stored : Value::zero));
   }
   return handles;
 }

@@ -19,11 +19,17 @@ struct TileRequest {
   Placement placement;
 };
 
-/// Zeroed tiles, pinned where there is a GPU and on scratch beyond the host's budget.
+/// Tiles of zeros, pinned where there is a GPU and on scratch beyond the host's budget.
 /// These throw, on every rank, when they do not fit.
 std::vector<std::shared_ptr<Handle>> allocate_tiles(const std::vector<TileRequest>& requests);
-/// Those of a matrix, by columns.
+/// Those of a matrix, by columns. Under a Residence they get host memory only if they have to leave the GPU.
 std::vector<std::shared_ptr<Handle>> allocate_tiles(Shape shape, Index tile_size, Index element_bytes);
+
+/// A tile that is the caller's own block on the only GPU. It may be used only under a Residence.
+template <class T> Tile<T> borrowed_tile(View<T> block) {
+  const TileBuffer buffer{.data = block.data, .shape = block.shape(), .element_bytes = sizeof(T), .stride = block.ld};
+  return Tile<T>(std::make_shared<Handle>(buffer, Home{Home::Kind::first_gpu}, Placement{0, 0}, Value::stored));
+}
 
 /// A matrix with no more rows or columns than this is skinny.
 constexpr Index skinny_width = 128;
@@ -55,6 +61,15 @@ template <class T> class Matrix {
   Index tile_bytes() const { return std::min(rows(), tile_size_) * std::min(cols(), tile_size_) * Index{sizeof(T)}; }
   const Tile<T>& operator()(Index i, Index j) const { return tiles_[i + j * tile_rows()]; }
   Position origin(Index i, Index j) const { return {i * tile_size_, j * tile_size_}; }
+
+  /// The tiles of a matrix in the caller's memory on the only GPU.
+  static Matrix borrowed(View<T> whole, Index tile_size) {
+    return {whole.shape(), tile_size, [&](Index i, Index j) {
+              const Position at{i * tile_size, j * tile_size};
+              return borrowed_tile(whole.block(
+                  at, {std::min(tile_size, whole.rows - at.row), std::min(tile_size, whole.cols - at.col)}));
+            }};
+  }
 
   /// f(i, j) for every tile, by columns.
   template <class F> void for_each_index(F f) const {

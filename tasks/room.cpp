@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "codelets/support/errors.hpp"
+#include "tasks/confinement.hpp"
 #include "tasks/matrix.hpp"
 #include "tasks/runtime.hpp"
 
@@ -53,8 +54,7 @@ void require_room_for_temporaries(double bytes, const std::string& purpose) {
   const double beyond_gpus =
       bytes / runtime().ranks().count() - static_cast<double>(capacity.gpus * capacity.gpu_tile_memory());
   if (beyond_gpus <= 0) return;
-  runtime().guard([&] { runtime().host_memory().require(beyond_gpus, purpose); });
-  runtime().wait();
+  runtime().on_every_rank([&] { runtime().host_memory().require(beyond_gpus, purpose); });
 }
 
 bool is_comfortable_task(Index bytes) { return bytes < Index{2000} * mebibyte && fits({2 * bytes}); }
@@ -106,12 +106,23 @@ Index checked_tile(Shape shape, Index element_bytes, Index tile, const Footprint
   return tile;
 }
 
+Index square_tiling(Shape shape, Index element_bytes) {
+  const FootprintOf footprint = three_tiles(shape, element_bytes);
+  const Index tile = default_tile(shape, element_bytes, footprint);
+  // Up to three tiles a side, a GPU waits for the chain of tasks more than it gains from overlapping them.
+  // From the host, small tiles hide more of the transfers.
+  constexpr Index large = 4096;
+  const Index longest = std::max(shape.rows, shape.cols);
+  const bool takes_few = Residence::holds() && runtime().capacity().gpus == 1 && longest > tile && longest <= 3 * large;
+  return takes_few && fits({8 * footprint(large).task_bytes}) ? large : tile;
+}
+
 Index product_tiling(Shape shape, Index element_bytes, std::optional<Index> given) {
   const FootprintOf footprint = three_tiles(shape, element_bytes);
   const Capacity& capacity = runtime().capacity();
   const Index width = std::min(shape.rows, shape.cols);
   const Index length = std::max(shape.rows, shape.cols);
-  Index tile = default_tile(shape, element_bytes, footprint);
+  Index tile = square_tiling(shape, element_bytes);
   if (width > 0 && width <= skinny_width && length > 16 * tile) {
     // Powers of two, so that the tiles of operands of different widths nest.
     const Index workers = (capacity.gpus > 0 ? capacity.gpus : 4 * capacity.cpus) * runtime().ranks().count();

@@ -36,6 +36,9 @@ Index stream_workspace(Index gpu_budget);
 /// A tile size that feeds the workers and fits the budgets.
 Index default_tile(Shape shape, Index element_bytes, const FootprintOf& footprint);
 
+/// That for graphs of GEMMs. On one GPU, a matrix of order up to 4096 is one tile.
+Index square_tiling(Shape shape, Index element_bytes);
+
 /// Rows for the blocks of a vector, such that each worker has a share worth a task.
 Index default_block_rows(Index length);
 

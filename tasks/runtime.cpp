@@ -1,4 +1,4 @@
-// The runtime at work. runtime_start.cpp starts and stops it.
+// The runtime at work. runtime_start.cpp starts and stops it, and runtime_gpus.cpp looks after its GPUs.
 #include "tasks/runtime.hpp"
 
 #include <fmt/format.h>
@@ -49,26 +49,42 @@ Failure describe(const std::exception_ptr& exception) {
 }  // namespace
 
 Runtime::Awake::Awake(Runtime& runtime) : runtime_(runtime) {
-  runtime_.caller_.lock();
-  if (runtime_.awake_++ > 0) return;
-  runtime_.blas_threads_before_ = openblas::set_threads(1);
-  starpu_resume();
+  std::unique_lock lock(runtime_.caller_);
+  if (runtime_.awake_ == 0) {
+    if (runtime_.ranks_.count() == 1) runtime_.review_gpu_budget();
+    if (std::exchange(runtime_.is_paused_, false)) starpu_resume();
+    runtime_.blas_threads_before_ = openblas::set_threads(1);
+  }
+  ++runtime_.awake_;
+  lock.release();
 }
 
 Runtime::Awake::~Awake() {
-  if (--runtime_.awake_ == 0) {
+  const bool is_last = --runtime_.awake_ == 0;
+  if (is_last) {
     runtime_.drain();
-    runtime_.host_memory_->free_spares();
-    starpu_pause();
+    // Waking a GPU's thread takes as long as a small job, so it stays up for the next call. Otherwise no core is spare.
+    if (runtime_.gpu_nodes_.empty() || runtime_.ranks_.uses_mpi() || runtime_.recording_)
+      runtime_.pause();
+    else if (runtime_.machine_.scheduler.starts_with("dm"))
+      runtime_.cpu_gate_.close();  // the other schedulers may leave a GPU's tasks with a CPU worker
     openblas::set_threads(runtime_.blas_threads_before_);
   }
   runtime_.caller_.unlock();
+  if (is_last) runtime_.idle_timer_->restart();
+}
+
+void Runtime::pause() {
+  if (!std::exchange(is_paused_, true)) starpu_pause();
 }
 
 void Runtime::drain() {
   // Waking this thread from sleep would take longer than many a graph. Beside a GPU it has a core to wait on.
-  const auto patience = std::chrono::steady_clock::now() + std::chrono::microseconds(capacity().gpus > 0 ? 4000 : 300);
-  while (std::chrono::steady_clock::now() < patience && starpu_task_nsubmitted() > 0) std::this_thread::yield();
+  using namespace std::chrono_literals;
+  const auto patience = Counters::Clock::now() + (capacity().gpus == 0 ? 300us : (ranks_.count() > 1 ? 4ms : 500ms));
+  while (counters_.ended_tasks < counters_.submitted_tasks && Counters::Clock::now() < patience)
+    std::this_thread::yield();
+  while (starpu_task_nsubmitted() > 0 && Counters::Clock::now() < patience) std::this_thread::yield();
   ranks_.wait_for_tasks();
   std::unique_lock lock(mutex_);
   move_ended_.wait(lock, [&] { return moves_ == 0; });
@@ -82,10 +98,22 @@ void Runtime::drain() {
   eviction_window_ = std::numeric_limits<Index>::max();
 }
 
+bool Runtime::is_idle() {
+  const std::scoped_lock lock(mutex_);
+  return !ranks_.uses_mpi() && moves_ == 0 && starpu_task_nsubmitted() == 0;
+}
+
 void Runtime::wait() {
   drain();
   guard([&] { throw_if_interrupted(); });
   throw_first_failure();
+}
+
+void Runtime::abandon() noexcept {
+  failed_ = true;
+  drain();
+  failure_ = nullptr;
+  failed_ = false;
 }
 
 void Runtime::throw_if_interrupted() const {
@@ -108,8 +136,8 @@ void Runtime::record_failure() noexcept {
   if (!failed_.exchange(true)) failure_ = std::current_exception();
 }
 
-Measurement Runtime::measure(double flops, const std::function<void()>& graph) {
-  wait();
+Measurement Runtime::measure(double flops, const std::function<void()>& graph, const Overlap& overlap) {
+  if (!overlap.with_earlier_tasks) wait();
   Counters& c = counters_;
   c.cpu_tasks = c.cuda_tasks = c.bytes_to_gpu = c.bytes_from_gpu = 0;
   c.flops = 0;
@@ -117,14 +145,27 @@ Measurement Runtime::measure(double flops, const std::function<void()>& graph) {
   for (auto& [node, memory] : gpu_memory_) memory.take_peak();
 
   if (recording_) mark_trace(graph_begins);
-  const auto start = std::chrono::steady_clock::now();
-  graph();
+  const auto called = Counters::Clock::now();
+  c.first_start = c.last_end = called;
+  c.has_begun = false;
+  overlap_ = &overlap;
+  try {
+    graph();
+  } catch (...) {
+    overlap_ = nullptr;
+    throw;
+  }
+  overlap_ = nullptr;
+  const auto submitted = Counters::Clock::now();
+  if (overlap.sequel) overlap.sequel();
   wait();
-  const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
+  const auto start = overlap.with_earlier_tasks ? c.first_start.load() : called;
+  const auto end = ranks_.count() == 1 ? std::max(submitted, c.last_end.load()) : Counters::Clock::now();
   if (recording_) mark_trace(graph_ends);
   c.expected_flops = 0;
 
-  Measurement own{elapsed.count(), c.cpu_tasks, c.cuda_tasks, c.bytes_to_gpu, c.bytes_from_gpu};
+  Measurement own{std::chrono::duration<double>(end - start).count(), c.cpu_tasks, c.cuda_tasks, c.bytes_to_gpu,
+                  c.bytes_from_gpu};
   for (auto& [node, memory] : gpu_memory_) own.gpu_peak_bytes = std::max(own.gpu_peak_bytes, memory.take_peak());
   Measurement total;
   for (const Measurement& rank : ranks_.gather(std::vector{own})) {
@@ -157,11 +198,10 @@ void Runtime::begin_move(Index bytes) {
 
 void Runtime::end_move(Index bytes) {
   const std::scoped_lock lock(mutex_);
+  counters_.last_end = Counters::Clock::now();
   --moves_;
   evicting_bytes_ -= bytes;
   move_ended_.notify_all();
 }
-
-Gpu& Runtime::gpu_of_this_worker() { return *gpu_of_worker_[starpu_worker_get_id()]; }
 
 }  // namespace starla::core

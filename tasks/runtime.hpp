@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <condition_variable>
 #include <exception>
 #include <functional>
@@ -13,6 +14,7 @@
 #include "tasks/environment.hpp"
 #include "tasks/gpu_memory.hpp"
 #include "tasks/host_memory.hpp"
+#include "tasks/idleness.hpp"
 #include "tasks/machine.hpp"
 #include "tasks/ranks.hpp"
 #include "tasks/trace.hpp"
@@ -22,8 +24,20 @@ namespace starla::core {
 class CoreShare;
 
 struct Counters {
+  using Clock = std::chrono::steady_clock;
+
+  std::atomic<Index> submitted_tasks = 0, started_tasks = 0, ended_tasks = 0;
+  // The rest is of the graph being measured.
   std::atomic<Index> cpu_tasks = 0, cuda_tasks = 0, bytes_to_gpu = 0, bytes_from_gpu = 0;
   std::atomic<double> flops = 0, expected_flops = 0;
+  std::atomic<bool> has_begun = false;
+  std::atomic<Clock::time_point> first_start, last_end;
+};
+
+/// What runs beside a graph that is measured, and is not counted.
+struct Overlap {
+  bool with_earlier_tasks = false;    ///< they are not waited for, and the clock starts with the graph's first task
+  std::function<void()> sequel = {};  ///< submits what follows the graph, before that has ended
 };
 
 /// What a graph took, over all ranks.
@@ -39,8 +53,8 @@ class Runtime {
   Runtime& operator=(const Runtime&) = delete;
   ~Runtime();
 
-  /// Idle workers spin, so they run only while one of these exists. It also keeps other threads out, and the BLAS
-  /// to one thread.
+  /// Idle workers spin, so they run only while one of these exists, and beside a GPU for a moment longer. It also keeps
+  /// other threads out, and the BLAS to one thread.
   class Awake {
    public:
     explicit Awake(Runtime& runtime);
@@ -68,17 +82,29 @@ class Runtime {
       record_failure();
     }
   }
+  /// Runs such work, and throws its failure on every rank. A single rank does not wait for its tasks.
+  template <class F> void on_every_rank(F&& work) {
+    if (ranks_.count() == 1) return work();
+    guard(work);
+    wait();
+  }
   /// Keeps the exception in flight for wait().
   void record_failure() noexcept;
+  bool has_failed() const { return failed_; }
+  /// Skips the tasks that have not started, waits for the rest, and forgets any failure. For a single rank.
+  void abandon() noexcept;
   /// While this is set, every task and every wait() fails. Any thread may call it.
   void set_interrupted(bool interrupted) { interrupted_ = interrupted; }
   void throw_if_interrupted() const;
 
   /// The streams start with workspaces that are enough for vectors. This gives them those that the budget plans for.
-  void use_full_workspaces() { grow_workspaces(full_workspace_); }
+  void use_full_workspaces();
+  /// Tasks from now on wait for what the caller has queued on a stream of this GPU, counted among those in use.
+  void follow(Index gpu, CUstream_st* stream);
 
   /// Times the tasks that `graph` submits. `flops` is their total, for progress().
-  Measurement measure(double flops, const std::function<void()>& graph);
+  Measurement measure(double flops, const std::function<void()>& graph, const Overlap& overlap = {});
+  bool is_recording() const { return recording_.has_value(); }
   /// The finished share of the graph being measured, if there is one. Any thread may ask.
   std::optional<double> progress() const;
 
@@ -93,11 +119,21 @@ class Runtime {
   HostMemory& host_memory() { return *host_memory_; }
   GpuMemory& gpu_memory(unsigned node) { return gpu_memory_.at(node); }
   const std::vector<unsigned>& gpu_nodes() const { return gpu_nodes_; }
-  /// A bit for each CPU worker, and for each worker of one GPU.
-  std::span<std::uint32_t> workers_beside(Index gpu) { return worker_masks_[gpu]; }
+  /// A bit for each CPU worker, and for the first or the other workers of one GPU. With fewer than three, for all of
+  /// them.
+  std::span<std::uint32_t> workers_beside(Index gpu, bool first, bool others) {
+    return worker_masks_[3 * gpu + (first ? 1 : 0) + (others ? 2 : 0) - 1];
+  }
+  /// Whether no task or transfer is under way.
+  bool is_idle();
   Gpu& gpu_of_this_worker();
   double cpu_rate() const { return cpu_rate_; }
   void wait_for_task_window() const;
+  bool is_measuring() const { return overlap_ != nullptr; }
+  /// Whether the inputs of the graph being measured may still be arriving.
+  bool awaits_input() const { return is_measuring() && overlap_->with_earlier_tasks; }
+  /// Beside a GPU, the CPU workers sleep on until a call has work for them.
+  void want_cpus() { cpu_gate_.open(); }
   /// Brackets a move of data that no task waits for. Only evictions give their `bytes`.
   void begin_move(Index bytes);
   void end_move(Index bytes);
@@ -107,8 +143,13 @@ class Runtime {
 
   void prepare(const Settings& settings, const CoreShare& share);
   void start(const Settings& settings);
-  void start_gpus(const Settings& settings);
-  void grow_workspaces(Index bytes);
+  void start_gpus();
+  void stop_gpus();
+  void review_gpu_budget();
+  /// While no task runs. It fails if the GPU is full.
+  bool resize_workspaces(Index bytes);
+  void pause();
+  void give_back_spares();
   void agree_on_capacity();
   void stop() noexcept;
   void drain();
@@ -127,11 +168,17 @@ class Runtime {
   std::vector<unsigned> gpu_nodes_;
   std::vector<std::vector<std::uint32_t>> worker_masks_;
   std::vector<std::shared_ptr<Gpu>> gpu_of_worker_;
-  Index workspace_ = 0, full_workspace_ = 0;  ///< of a stream
+  std::vector<std::vector<CUstream_st*>> streams_of_gpu_;
+  Index gpu_limit_ = 0, gpu_sharers_ = 1;     ///< the user's budget, and the ranks on each GPU
+  Index workspace_ = 0, full_workspace_ = 0;  ///< of a stream: the least that any has, and what the budget plans for
   Counters counters_;
 
   std::recursive_mutex caller_;
   int awake_ = 0;
+  bool is_paused_ = false;
+  const Overlap* overlap_ = nullptr;  ///< of the graph being measured, while it is submitted
+  Gate cpu_gate_;
+  std::optional<IdleTimer> idle_timer_;
 
   std::mutex mutex_;
   std::condition_variable move_ended_;

@@ -20,7 +20,7 @@ namespace starla::core {
 namespace {
 
 std::atomic<Runtime*> current = nullptr;
-[[maybe_unused]] constexpr Index lean_workspace = Index{8} << 20;
+constexpr std::chrono::milliseconds until_pause(10), until_spares_go(900);
 
 std::optional<Index> chosen(std::optional<Index> setting, const char* variable, Index unit = 1) {
   if (setting) return setting;
@@ -94,26 +94,19 @@ void set_starpu_defaults(Environment& environment, bool with_gpus) {
     throw std::invalid_argument(fmt::format("STARPU_NWORKER_PER_CUDA={} is not a whole number from 1 to 16", streams));
 }
 
-[[maybe_unused]] std::vector<std::uint32_t> workers_of_host_and(unsigned node) {
-  std::vector<std::uint32_t> mask(starpu_worker_get_count() / 32 + 1);
-  for (int worker = 0; worker < static_cast<int>(starpu_worker_get_count()); ++worker) {
-    if (starpu_worker_get_type(worker) == STARPU_CPU_WORKER || starpu_worker_get_memory_node(worker) == node)
-      mask[worker / 32] |= 1U << worker % 32;
-  }
-  return mask;
-}
-
-/// Idle CPU workers spin. They must give way where the threads that submit tasks or pass messages have no core.
-void let_idle_workers_yield(bool wanted) {
+/// Idle CPU workers spin. They sleep at the gate while it is closed, and must give way where the threads that submit
+/// tasks or pass messages have no core.
+void set_idle_hook(Gate& gate, bool should_yield) {
   static std::atomic<bool> yields;
-  yields = wanted;
-  [[maybe_unused]] static const int hook =
-      starpu_idle_hook_register([](void*) { return !yields || sched_yield() == 0 ? 1U : 0U; }, nullptr);
-}
-
-template <class F> void on_each_gpu_worker(F work) {
-  starpu_execute_on_each_worker_ex([](void* f) { (*static_cast<F*>(f))(starpu_worker_get_id()); }, &work, STARPU_CUDA,
-                                   "set-up");
+  static std::atomic<Gate*> current_gate;
+  yields = should_yield;
+  current_gate = &gate;
+  [[maybe_unused]] static const int hook = starpu_idle_hook_register(
+      [](void*) {
+        current_gate.load()->pass();
+        return !yields || sched_yield() == 0 ? 1U : 0U;
+      },
+      nullptr);
 }
 
 }  // namespace
@@ -126,15 +119,25 @@ Runtime::Runtime(const Settings& settings) {
   }
   try {
     start(settings);
+    // A call that is under way restarts the timer when it ends.
+    const auto between_calls = [this](auto step) {
+      return [this, step] {
+        if (const std::unique_lock lock(caller_, std::try_to_lock); lock) (this->*step)();
+      };
+    };
+    idle_timer_.emplace(std::vector<IdleTimer::Step>{{until_pause, between_calls(&Runtime::pause)},
+                                                     {until_spares_go, between_calls(&Runtime::give_back_spares)}});
   } catch (...) {
     stop();
     throw;
   }
-  starpu_pause();
+  pause();
 }
 
 Runtime::~Runtime() {
-  starpu_resume();
+  idle_timer_.reset();
+  cpu_gate_.open();
+  if (is_paused_) starpu_resume();
   stop();
 }
 
@@ -165,69 +168,20 @@ void Runtime::start(const Settings& settings) {
   starpu_conf conf{};
   starpu_conf_init(&conf);
   conf.catch_signals = 0;
+  set_idle_hook(cpu_gate_, capacity().gpus == 0 || ranks_.count() > 1);
   if (const int status = ranks_.start_starpu(conf); status != 0) {
     throw ResourceError(fmt::format("StarPU did not start: {}", std::strerror(-status)));
   }
   started_ = true;
-  let_idle_workers_yield(capacity().gpus == 0 || ranks_.count() > 1);
   machine_.capacity.cpus = starpu_cpu_worker_get_count();
   machine_.scheduler = starpu_sched_ctx_get_sched_policy(0)->policy_name;
   machine_.starpu_version = fmt::format("{}.{}.{}", STARPU_MAJOR_VERSION, STARPU_MINOR_VERSION, STARPU_RELEASE_VERSION);
-  guard([&] { start_gpus(settings); });
+  gpu_limit_ =
+      chosen(settings.gpu_memory, "STARPU_LIMIT_CUDA_MEM", 1 << 20).value_or(std::numeric_limits<Index>::max());
+  guard([&] { start_gpus(); });
   wait();
   agree_on_capacity();
   if (!recording_) environment_.restore();  // StarPU reads the trace's variables again when it stops
-}
-
-void Runtime::start_gpus([[maybe_unused]] const Settings& settings) {
-#ifdef STARLA_CUDA
-  Capacity& capacity = machine_.capacity;
-  if (capacity.gpus == 0) return;
-  const std::vector<GpuProperties> present = gpu_driver::devices();
-  const Index sharers = ceil_div(ranks_.count_on_node() * capacity.gpus, std::ssize(present));
-  capacity.gpu_memory =
-      chosen(settings.gpu_memory, "STARPU_LIMIT_CUDA_MEM", 1 << 20).value_or(std::numeric_limits<Index>::max());
-  for (unsigned node = 0; node < starpu_memory_nodes_get_count(); ++node) {
-    if (starpu_node_get_kind(node) != STARPU_CUDA_RAM) continue;
-    const int device = starpu_memory_node_get_devid(node);
-    const Index free = gpu_driver::free_memory(device) / sharers;
-    const Index left_to_libraries = std::min(free / 4, free / 50 + (Index{512} << 20));
-    capacity.gpu_memory = std::min(capacity.gpu_memory, free - left_to_libraries);
-    gpu_nodes_.push_back(node);
-    machine_.gpus.push_back(present[device]);
-  }
-  capacity.gpus = std::ssize(gpu_nodes_);
-  capacity.streams = starpu_cuda_worker_get_count() / capacity.gpus;
-  full_workspace_ = stream_workspace(capacity.gpu_memory);
-  capacity.gpu_workspace = capacity.streams * full_workspace_;
-  // A budget below the workspaces is refused later, by a job that knows the least it needs.
-  const Index for_tiles = std::max<Index>(capacity.gpu_tile_memory(), 0);
-  for (const unsigned node : gpu_nodes_) gpu_memory_.try_emplace(node, starpu_memory_node_get_devid(node), for_tiles);
-
-  for (const unsigned node : gpu_nodes_) worker_masks_.push_back(workers_of_host_and(node));
-  gpu_of_worker_.resize(starpu_worker_get_count());
-  on_each_gpu_worker([&](int worker) {
-    guard([&] {
-      gpu_of_worker_[worker] =
-          std::make_shared<Gpu>(starpu_cuda_get_local_stream(), present[starpu_worker_get_devid(worker)]);
-    });
-  });
-  grow_workspaces(std::min(full_workspace_, lean_workspace));
-#endif
-}
-
-void Runtime::grow_workspaces([[maybe_unused]] Index bytes) {
-#ifdef STARLA_CUDA
-  if (bytes <= workspace_) return;
-  drain();
-  on_each_gpu_worker([&](int worker) {
-    guard([&] {
-      gpu_of_worker_[worker]->set_workspace(
-          gpu_memory(starpu_worker_get_memory_node(worker)).replace_workspace(worker, bytes), bytes);
-    });
-  });
-  if (!failed_) workspace_ = bytes;
-#endif
 }
 
 void Runtime::agree_on_capacity() {
@@ -246,7 +200,7 @@ void Runtime::agree_on_capacity() {
 void Runtime::stop() noexcept {
   if (started_) {
     drain();
-    if (!gpu_of_worker_.empty()) on_each_gpu_worker([&](int worker) { gpu_of_worker_[worker].reset(); });
+    stop_gpus();
     ranks_.stop_starpu();
     gpu_memory_.clear();
     if (recording_) {

@@ -7,21 +7,10 @@
 #include <limits>
 
 #include "codelets/support/errors.hpp"
+#include "codelets/support/gpu_driver.hpp"
 #include "tasks/confinement.hpp"
 #include "tasks/cost_model.hpp"
 #include "tasks/runtime.hpp"
-
-namespace starla::core {
-namespace {
-
-Workers confined_to = Workers::any;
-
-}  // namespace
-
-Confinement::Confinement(Workers workers) : before_(std::exchange(confined_to, workers)) {}
-Confinement::~Confinement() { confined_to = before_; }
-
-}  // namespace starla::core
 
 namespace starla::core::detail {
 namespace {
@@ -30,29 +19,56 @@ struct Job {
   std::unique_ptr<Body> body;
   Load load;
   std::size_t operands;
+  bool is_measured;
 };
+
+/// Writes out the zeros of a tile of any type.
+class ZeroFill final : public Body {
+ public:
+  bool has_cuda() const override { return true; }
+  void cpu(void** buffers) const override { std::memset(tile(buffers).data, 0, tile(buffers).bytes()); }
+  void cuda(Gpu& gpu, void** buffers) const override {
+    gpu_driver::fill_with_zeros(gpu.stream(), tile(buffers).data, tile(buffers).bytes());
+  }
+
+ private:
+  static const TileBuffer& tile(void** buffers) { return *static_cast<TileBuffer*>(buffers[0]); }
+};
+
+void begin(const Job& job, std::atomic<Index>& tasks_of_its_kind) {
+  Counters& counters = runtime().counters();
+  ++counters.started_tasks;
+  if (!job.is_measured) return;
+  ++tasks_of_its_kind;
+  if (!counters.has_begun.exchange(true)) counters.first_start = Counters::Clock::now();
+}
 
 void run_on_cpu(void** buffers, void* argument) {
   const Job& job = *static_cast<Job*>(argument);
+  begin(job, runtime().counters().cpu_tasks);
   runtime().guard([&] {
     runtime().throw_if_interrupted();
     job.body->cpu(buffers);
   });
   for (std::size_t k = 0; k < job.operands; ++k) static_cast<TileBuffer*>(buffers[k])->page_out();
-  ++runtime().counters().cpu_tasks;
 }
 
 [[maybe_unused]] void run_on_gpu(void** buffers, void* argument) {
+  const Job& job = *static_cast<Job*>(argument);
+  begin(job, runtime().counters().cuda_tasks);
   runtime().guard([&] {
     runtime().throw_if_interrupted();
-    static_cast<Job*>(argument)->body->cuda(runtime().gpu_of_this_worker(), buffers);
+    job.body->cuda(runtime().gpu_of_this_worker(), buffers);
   });
-  ++runtime().counters().cuda_tasks;
 }
 
 void finish(void* argument) {
   const std::unique_ptr<Job> job(static_cast<Job*>(argument));
-  runtime().counters().flops += job->load.cost.flops;
+  Counters& counters = runtime().counters();
+  ++counters.ended_tasks;
+  if (!job->is_measured) return;
+  counters.flops += job->load.cost.flops;
+  counters.last_end = Counters::Clock::now();
 }
 
 double microseconds(starpu_task* task, starpu_perfmodel_arch* arch, unsigned /*implementation*/) {
@@ -89,10 +105,15 @@ starpu_codelet* codelet_named(const char* name, bool has_cuda) {
   return &codelet;
 }
 
+bool replaces_all(const Operand& operand) {
+  return operand.access >= Access::write && operand.shape == operand.handle->layout().shape;
+}
+
+// StarPU lets only readers run side by side, so the tasks that write the parts of a tile pass for those.
 starpu_data_access_mode mode_of(const Operand& operand) {
-  if (operand.access == Access::read) return STARPU_R;
-  const bool replaces_all = operand.access == Access::write && operand.shape == operand.handle->layout().shape;
-  return operand.handle->overwrite() && !replaces_all ? STARPU_RW : STARPU_W;
+  if (operand.access == Access::read || (operand.access == Access::write_part && !replaces_all(operand)))
+    return STARPU_R;
+  return operand.handle->overwrite() && !replaces_all(operand) ? STARPU_RW : STARPU_W;
 }
 
 Load load_of(Cost cost, std::span<const Operand> operands) {
@@ -120,13 +141,17 @@ bool honours_worker_lists(const std::string& scheduler) {
          scheduler == "ws";
 }
 
-void choose_gpu(starpu_task& task, const Cost& cost, std::span<const Operand> operands) {
-  if (cost.gpu) {
+void choose_workers(starpu_task& task, const Cost& cost, Lane lane, std::span<const Operand> operands) {
+  const bool has_one_gpu = runtime().gpu_nodes().size() == 1;
+  if (has_one_gpu && lane == Lane::any) return;
+  const int gpu = has_one_gpu ? 0 : cost.gpu.value_or(home_gpu(operands));
+  if (gpu >= 0 && honours_worker_lists(runtime().machine().scheduler)) {
+    const std::span<std::uint32_t> workers = runtime().workers_beside(gpu, lane != Lane::bulk, lane != Lane::critical);
+    task.workerids = workers.data();
+    task.workerids_len = workers.size();
+  } else if (cost.gpu && !has_one_gpu) {
     task.execute_on_a_specific_worker = 1;
     while (starpu_worker_get_memory_node(task.workerid) != runtime().gpu_nodes()[*cost.gpu]) ++task.workerid;
-  } else if (const int gpu = home_gpu(operands); gpu >= 0 && honours_worker_lists(runtime().machine().scheduler)) {
-    task.workerids = runtime().workers_beside(gpu).data();
-    task.workerids_len = runtime().workers_beside(gpu).size();
   }
 }
 
@@ -134,13 +159,21 @@ void choose_gpu(starpu_task& task, const Cost& cost, std::span<const Operand> op
 
 void submit(const char* name, Priority priority, Cost cost, std::span<const Operand> operands,
             std::unique_ptr<Body> body) {
-  if (cost.workers == Workers::any && body->has_cuda()) cost.workers = confined_to;
+  if (cost.workers == Workers::any && body->has_cuda()) cost.workers = confined_workers();
+  for (const Operand& operand : operands) {
+    if (operand.handle->value() != Value::zero || replaces_all(operand)) continue;
+    const std::array whole{Operand{operand.handle, Access::write, operand.handle->layout().shape}};
+    submit("zero", priority, {.workers = body->has_cuda() ? cost.workers : Workers::any}, whole,
+           std::make_unique<ZeroFill>());
+  }
   const Load load = load_of(cost, operands);
   const Capacity& capacity = runtime().capacity();
-  if (capacity.gpus > 0 && cost.workers != Workers::cpus && load.held_bytes > capacity.gpu_tile_memory()) {
+  if (capacity.gpus > 0 && body->has_cuda() && cost.workers != Workers::cpus &&
+      load.held_bytes > capacity.gpu_tile_memory()) {
     throw ResourceError(fmt::format("one {} task needs a GPU memory budget of at least {}", name,
                                     format_bytes(static_cast<double>(load.held_bytes + capacity.gpu_workspace))));
   }
+  if (cost.workers != Workers::gpus) runtime().want_cpus();
   runtime().wait_for_task_window();
 
   starpu_task* task = starpu_task_create();
@@ -148,7 +181,7 @@ void submit(const char* name, Priority priority, Cost cost, std::span<const Oper
   if (!body->has_cuda() && capacity.cpus > 0) task->where = STARPU_CPU;
   task->flops = cost.flops;
   if (cost.workers != Workers::any) task->where = cost.workers == Workers::cpus ? STARPU_CPU : STARPU_CUDA;
-  if (runtime().gpu_nodes().size() > 1) choose_gpu(*task, cost, operands);
+  if (!runtime().gpu_nodes().empty()) choose_workers(*task, cost, priority.lane, operands);
   constexpr Index most = std::numeric_limits<int>::max() / 2;
   task->priority = static_cast<int>(std::clamp(priority.value, -most, most));
   for (const Operand& operand : operands) {
@@ -158,10 +191,13 @@ void submit(const char* name, Priority priority, Cost cost, std::span<const Oper
   const auto writes = [](const Operand& operand) { return operand.access != Access::read; };
   const int rank = std::find_if(operands.begin(), operands.end(), writes)->handle->owner();
   if (rank == runtime().ranks().rank()) {
-    task->cl_arg = task->callback_arg = new Job{std::move(body), load, operands.size()};
+    task->cl_arg = task->callback_arg = new Job{std::move(body), load, operands.size(), runtime().is_measuring()};
     task->callback_func = finish;
+    ++runtime().counters().submitted_tasks;
   }
-  if (runtime().ranks().submit(task, rank) != 0) throw ResourceError(fmt::format("no worker can run a {} task", name));
+  if (runtime().ranks().submit(task, rank) == 0) return;
+  --runtime().counters().submitted_tasks;
+  throw ResourceError(fmt::format("no worker can run a {} task", name));
 }
 
 }  // namespace starla::core::detail

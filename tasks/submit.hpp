@@ -12,14 +12,19 @@
 
 namespace starla::core {
 
+/// A stream runs its tasks in order, so an urgent one would wait behind long ones. A graph with a critical path keeps
+/// one stream of each GPU for it, by sending all its other tasks to the rest.
+enum class Lane { any, critical, bulk };
+
 /// Of the tasks that are ready, higher ones run first.
 struct Priority {
   Index value = 0;
+  Lane lane = Lane::any;
 };
 
 namespace detail {
 
-enum class Access { read, update, write };
+enum class Access { read, update, write, write_part };
 
 struct Operand {
   Handle* handle;
@@ -48,6 +53,7 @@ concept has_cuda_body = requires {
 template <class Parameter> constexpr Access access_of = Access::read;
 template <class T> constexpr Access access_of<InOut<T>> = Access::update;
 template <class T> constexpr Access access_of<Out<T>> = Access::write;
+template <class T> constexpr Access access_of<OutPart<T>> = Access::write_part;
 
 template <class Codelet, class... Parameters> class BodyOf final : public Body {
  public:
@@ -77,8 +83,7 @@ template <class Codelet, class... Parameters> class BodyOf final : public Body {
     using T = typename Parameter::Element;
     const auto& tile = *static_cast<TileBuffer*>(buffers[k]);
     const Block& b = blocks_[k];
-    const View<T> whole{static_cast<T*>(tile.data), tile.shape.rows, tile.shape.cols, tile.shape.rows};
-    return Parameter{whole.block(b.origin.row, b.origin.col, b.shape.rows, b.shape.cols)};
+    return Parameter{View<T>{static_cast<T*>(tile.data), 0, 0, tile.leading_dimension()}.block(b.origin, b.shape)};
   }
   std::tuple<Parameters...> views_of(void** buffers) const {
     return [&]<std::size_t... k>(std::index_sequence<k...>) { return std::tuple(view_of<Parameters>(buffers, k)...); }

@@ -7,9 +7,9 @@
 
 namespace starla::core {
 
-/// Waits for tiles of one entry each and joins them by += in their order, to the same bits on every rank.
-template <class Sum> Sum read_sum(const std::vector<Tile<Sum>>& parts) {
-  runtime().wait();
+/// Waits for the tasks that write these tiles of one entry each, and joins them by += in their order, to the same bits
+/// on every rank. After a failure the sum means nothing.
+template <class Sum> Sum peek_sum(const std::vector<Tile<Sum>>& parts) {
   std::vector<Sum> own(parts.size());
   for (std::size_t k = 0; k < parts.size(); ++k) {
     parts[k].handle().peek([&](void* data) { own[k] = parts[k].view(data)(0); });
@@ -18,6 +18,12 @@ template <class Sum> Sum read_sum(const std::vector<Tile<Sum>>& parts) {
   Sum sum{};
   for (std::size_t k = 0; k < parts.size(); ++k) sum += all[parts[k].owner() * parts.size() + k];
   return sum;
+}
+
+/// The same after waiting for all tasks.
+template <class Sum> Sum read_sum(const std::vector<Tile<Sum>>& parts) {
+  runtime().wait();
+  return peek_sum(parts);
 }
 
 }  // namespace starla::core

@@ -24,6 +24,7 @@ void finish_move(void* argument) {
 }
 
 void start_move(Move move, starpu_data_access_mode mode) {
+  runtime().want_cpus();
   runtime().begin_move(move.evicted_bytes);
   starpu_data_acquire_on_node_cb(move.data, move.node, mode, finish_move, new Move(move));
 }
@@ -37,14 +38,32 @@ std::optional<int> gpu_node_of(const Handle& handle) {
 
 }  // namespace
 
-Handle::Handle(TileBuffer buffer, std::shared_ptr<std::byte> home, Placement placement, bool has_value)
-    : layout_(buffer), home_(std::move(home)), placement_(placement), has_value_(has_value) {
-  starpu_data_register(&data_, home_ ? STARPU_MAIN_RAM : -1, &layout_, &tile_interface());
+Handle::Handle(TileBuffer buffer, Home home, Placement placement, Value value)
+    : layout_(buffer), home_(std::move(home)), placement_(placement), value_(value) {
+  const std::vector<unsigned>& gpus = runtime().gpu_nodes();
+  const int node = home_.kind == Home::Kind::first_gpu ? static_cast<int>(gpus.front()) : STARPU_MAIN_RAM;
+  starpu_data_register(&data_, has_home() ? node : -1, &layout_, &tile_interface());
+  for (std::size_t k = 0; k < gpus.size() && home_.kind == Home::Kind::everywhere; ++k) {
+    starpu_data_ptr_register(data_, gpus[k]);
+    static_cast<TileBuffer*>(starpu_data_get_interface_on_node(data_, gpus[k]))->data = layout_.data;
+  }
   runtime().ranks().register_data(data_, owner());
 }
 
+std::shared_ptr<Handle> Handle::summary(Index bytes, int owner) {
+  const bool may_be_mapped =
+      !runtime().gpu_nodes().empty() && !runtime().ranks().uses_mpi() && bytes <= HostMemory::slot_bytes;
+  std::shared_ptr<std::byte> slot = may_be_mapped ? runtime().host_memory().take_slot() : nullptr;
+  const TileBuffer buffer{.data = slot.get(), .shape = {1, 1}, .element_bytes = bytes};
+  return std::make_shared<Handle>(buffer, slot ? Home{Home::Kind::everywhere, std::move(slot)} : Home{},
+                                  Placement{owner}, Value::undefined);
+}
+
 Handle::~Handle() {
-  if (home_)
+  // StarPU would submit tasks of its own to find that there are none to wait for.
+  const bool is_idle = runtime().is_idle();
+  if (is_idle) starpu_data_set_sequential_consistency_flag(data_, 0);
+  if (has_home() || is_idle)
     starpu_data_unregister_no_coherency(data_);
   else
     starpu_data_unregister_submit(data_);
@@ -53,14 +72,25 @@ Handle::~Handle() {
 bool Handle::is_local() const { return owner() == runtime().ranks().rank(); }
 
 void Handle::access(int mode, const std::function<void(void*)>& use) const {
-  starpu_data_acquire(data_, static_cast<starpu_data_access_mode>(mode));
+  const bool is_in_place = home_.kind == Home::Kind::everywhere && mode == STARPU_R;
+  if (is_in_place && runtime().is_idle()) return runtime().guard([&] { use(layout_.data); });
+  const int node = is_in_place ? STARPU_ACQUIRE_NO_NODE : STARPU_MAIN_RAM;
+  if (mode != STARPU_R) runtime().want_cpus();  // they serve the host's requests for memory
+  starpu_data_acquire_on_node(data_, node, static_cast<starpu_data_access_mode>(mode));
   const auto& copy = *static_cast<TileBuffer*>(starpu_data_get_interface_on_node(data_, STARPU_MAIN_RAM));
   runtime().guard([&] { use(copy.data); });
   copy.page_out();
-  starpu_data_release(data_);
+  starpu_data_release_on_node(data_, node);
 }
 
-void Handle::read(Readers readers, const std::function<void(void*)>& use) const {
+void Handle::write_out_zeros() {
+  if (value_ != Value::zero) return;
+  value_ = Value::stored;
+  access(STARPU_W, [&](void* data) { std::memset(data, 0, layout_.bytes()); });
+}
+
+void Handle::read(Readers readers, const std::function<void(void*)>& use) {
+  write_out_zeros();
   const Ranks& ranks = runtime().ranks();
   const int count = readers == Readers::all_ranks ? ranks.count() : 1;
   for (int rank = 0; rank < count; ++rank) ranks.send(data_, rank);
@@ -68,45 +98,48 @@ void Handle::read(Readers readers, const std::function<void(void*)>& use) const 
   drop_remote_copies();
 }
 
-void Handle::peek(const std::function<void(void*)>& use) const {
+void Handle::peek(const std::function<void(void*)>& use) {
+  write_out_zeros();
   if (is_local()) access(STARPU_R, use);
 }
 
 void Handle::write(const std::function<void(void*)>& use) {
+  write_out_zeros();
   const bool had_value = overwrite();
   drop_remote_copies();
   if (is_local()) access(had_value ? STARPU_RW : STARPU_W, use);
 }
 
 void Handle::prefetch(Index priority) const {
-  if (const auto node = gpu_node_of(*this))
+  if (const auto node = gpu_node_of(*this); node && value_ == Value::stored && !runtime().awaits_input())
     starpu_data_prefetch_on_node_prio(data_, *node, 1, static_cast<int>(priority));
 }
 
 void Handle::send_home() const {
-  if (is_local() && has_value_ && !runtime().gpu_nodes().empty()) start_move({data_, STARPU_MAIN_RAM, 0}, STARPU_R);
+  if (is_stored_here() && !runtime().gpu_nodes().empty()) start_move({data_, STARPU_MAIN_RAM, 0}, STARPU_R);
 }
 
 // Taking the tile for writing also waits for its readers, and makes every other copy stale.
 void Handle::evict() const {
   drop_remote_copies();
-  if (is_local() && has_value_) start_move({data_, STARPU_MAIN_RAM, layout_.bytes()}, STARPU_RW);
+  if (is_stored_here()) start_move({data_, STARPU_MAIN_RAM, layout_.bytes()}, STARPU_RW);
 }
 
 void Handle::demote() const {
   drop_remote_copies();
-  if (is_local() && has_value_) starpu_data_wont_use(data_);
+  if (is_stored_here()) starpu_data_wont_use(data_);
 }
 
 void Handle::move_to_gpu() const {
-  if (const auto node = gpu_node_of(*this)) start_move({data_, *node, 0}, STARPU_RW);
+  if (const auto node = gpu_node_of(*this); node && value_ == Value::stored && home_.kind != Home::Kind::first_gpu)
+    start_move({data_, *node, 0}, STARPU_RW);
 }
 
 void Handle::drop_remote_copies() const { runtime().ranks().drop_remote_copies(data_); }
 
 void Handle::discard() {
   drop_remote_copies();
-  if (std::exchange(has_value_, false) && is_local()) starpu_data_invalidate_submit(data_);
+  if (std::exchange(value_, Value::undefined) == Value::stored && is_local()) starpu_data_invalidate_submit(data_);
 }
 
 }  // namespace starla::core

@@ -13,12 +13,29 @@ namespace starla::core {
 
 enum class Readers { all_ranks, first_rank };
 
+/// Where a tile has memory for as long as it lives.
+struct Home {
+  enum class Kind {
+    none,        ///< it takes memory only where and while it is used
+    host,        ///< on its owner
+    everywhere,  ///< pinned host memory, which kernels reach in place
+    first_gpu,   ///< the caller's own array, which only that GPU's tasks may use
+  };
+
+  Kind kind = Kind::none;
+  std::shared_ptr<std::byte> keeper = {};  ///< keeps the memory alive
+};
+
+/// `zero` has not been written out yet. That happens only if something reads it.
+enum class Value { undefined, zero, stored };
+
 /// A registered tile of any type. All ranks make the same calls in the same order.
 class Handle {
  public:
-  /// With `buffer.data`, which `home` keeps alive, the owner holds the tile there. Without, it is a
-  /// temporary: it takes memory only where and while tasks use it.
-  Handle(TileBuffer buffer, std::shared_ptr<std::byte> home, Placement placement, bool has_value);
+  /// `buffer.data` is the memory of its home.
+  Handle(TileBuffer buffer, Home home, Placement placement, Value value);
+  /// For a few bytes that one task writes and the host then reads, with no transfer where that can be arranged.
+  static std::shared_ptr<Handle> summary(Index bytes, int owner);
   Handle(const Handle&) = delete;
   Handle& operator=(const Handle&) = delete;
   ~Handle();
@@ -28,13 +45,15 @@ class Handle {
   int owner() const { return placement_.rank; }
   int gpu() const { return placement_.gpu; }
   bool is_local() const;
-  /// Notes that a task writes the tile, and tells whether it had a value before.
-  bool overwrite() { return std::exchange(has_value_, true); }
+  bool has_home() const { return home_.kind != Home::Kind::none; }
+  Value value() const { return value_; }
+  /// Notes that a task writes the tile, and tells whether it had a stored value before.
+  bool overwrite() { return std::exchange(value_, Value::stored) == Value::stored; }
 
   /// Waits for the tile's value and shows it on the host.
-  void read(Readers readers, const std::function<void(void*)>& use) const;
+  void read(Readers readers, const std::function<void(void*)>& use);
   /// These do so on the owner alone, with no communication.
-  void peek(const std::function<void(void*)>& use) const;
+  void peek(const std::function<void(void*)>& use);
   void write(const std::function<void(void*)>& use);
 
   /// These queue behind the tasks submitted so far.
@@ -48,12 +67,14 @@ class Handle {
 
  private:
   void access(int mode, const std::function<void(void*)>& use) const;
+  void write_out_zeros();
+  bool is_stored_here() const { return is_local() && value_ == Value::stored; }
 
   DataHandle data_ = nullptr;
   TileBuffer layout_;
-  std::shared_ptr<std::byte> home_;
+  Home home_;
   Placement placement_;
-  bool has_value_;
+  Value value_;
 };
 
 /// A tile, or a block of one. Copies share the data, and a task depends on the whole tile.
@@ -63,8 +84,10 @@ template <class T> class Tile {
   explicit Tile(std::shared_ptr<Handle> handle) : handle_(std::move(handle)), shape_(handle_->layout().shape) {}
   /// A temporary, undefined until a task writes it. It lasts until its last task has run.
   Tile(Shape shape, int owner)
-      : Tile(std::make_shared<Handle>(TileBuffer{.shape = shape, .element_bytes = sizeof(T)}, nullptr, Placement{owner},
-                                      false)) {}
+      : Tile(std::make_shared<Handle>(TileBuffer{.shape = shape, .element_bytes = sizeof(T)}, Home{}, Placement{owner},
+                                      Value::undefined)) {}
+  /// One entry, for a task's findings about other tiles.
+  static Tile summary(int owner) { return Tile(Handle::summary(sizeof(T), owner)); }
 
   Shape shape() const { return shape_; }
   Position origin() const { return origin_; }
@@ -105,9 +128,7 @@ template <class T> class Tile {
   void discard() const { handle_->discard(); }
 
   View<T> view(void* data) const {
-    const Shape whole = handle_->layout().shape;
-    return View<T>{static_cast<T*>(data), whole.rows, whole.cols, whole.rows}.block(origin_.row, origin_.col,
-                                                                                    shape_.rows, shape_.cols);
+    return View<T>{static_cast<T*>(data), 0, 0, handle_->layout().leading_dimension()}.block(origin_, shape_);
   }
 
  private:

@@ -5,6 +5,7 @@
 #include <cerrno>
 #include <cstdio>
 
+#include "codelets/support/errors.hpp"
 #include "tasks/runtime.hpp"
 
 namespace starla::core {
@@ -36,9 +37,27 @@ void* allocate_on_host(TileBuffer& tile) {
   return nullptr;
 }
 
+void* allocate_on_gpu(GpuMemory& gpu, Index bytes) {
+  if (void* const memory = gpu.allocate(bytes)) return memory;
+  const Counters& counters = runtime().counters();
+  const Index ended = counters.ended_tasks;
+  const std::chrono::milliseconds patience(runtime().has_failed() ? 1 : 2000);
+  if (!gpu.is_starved(ended, counters.started_tasks > ended, patience)) return nullptr;
+  runtime().guard([&] {
+    throw ResourceError("the GPU has no memory left for the tiles of this job: something else has taken it");
+  });
+  try {
+    bytes = round_up(bytes, 512);
+    HostMemory::Slab stand_in = runtime().host_memory().map_ram(bytes, true);
+    return stand_in.is_pinned ? gpu.adopt(std::move(stand_in.memory), bytes) : nullptr;
+  } catch (const std::exception&) {
+    return nullptr;
+  }
+}
+
 starpu_ssize_t allocate(void* buffer, unsigned node) {
   TileBuffer& tile = tile_of(buffer);
-  tile.data = is_gpu(node) ? runtime().gpu_memory(node).allocate(tile.bytes()) : allocate_on_host(tile);
+  tile.data = is_gpu(node) ? allocate_on_gpu(runtime().gpu_memory(node), tile.bytes()) : allocate_on_host(tile);
   return tile.data != nullptr ? tile.bytes() : -ENOMEM;
 }
 
@@ -57,6 +76,7 @@ void take_over(void* buffer, const void* evicted, unsigned /*node*/) {
 }
 
 int transfer(void* source, unsigned from, void* target, unsigned to, void* channel) {
+  if (tile_of(source).data == tile_of(target).data) return 0;  // a summary is the same memory on every node
   const Index bytes = tile_of(source).bytes();
   if (is_gpu(to) && !is_gpu(from)) runtime().counters().bytes_to_gpu += bytes;
   if (is_gpu(from) && !is_gpu(to)) runtime().counters().bytes_from_gpu += bytes;

@@ -8,14 +8,16 @@ struct starpu_data_interface_ops;
 
 namespace starla::core {
 
-/// One copy of a tile, with contiguous columns.
+/// One copy of a tile.
 struct TileBuffer {
   void* data = nullptr;
   Shape shape;
   Index element_bytes = 0;
   bool spilled = false;  ///< `data` maps a scratch file
+  Index stride = 0;      ///< between columns that are not contiguous, which only a tile that never moves may have
 
   Index bytes() const { return shape.size() * element_bytes; }
+  Index leading_dimension() const { return stride > 0 ? stride : shape.rows; }
   /// Called after every use, so that spilled tiles take RAM only while in use.
   void page_out() const;
 };

@@ -1,4 +1,5 @@
 import contextlib
+import fcntl
 import functools
 import json
 import os
@@ -23,6 +24,17 @@ def deliverable_signals():
     for number in (signal.SIGINT, signal.SIGHUP):
         if signal.getsignal(number) == signal.SIG_IGN:
             signal.signal(number, signal.SIG_DFL)
+
+
+@pytest.fixture(autouse=True)
+def turn(request, tmp_path_factory):
+    """A test that is marked `alone` has the machine to itself, in a parallel run too."""
+    folder = tmp_path_factory.getbasetemp().parent
+    with open(folder / "queue", "w") as queue, open(folder / "turn", "w") as lock:
+        fcntl.flock(queue, fcntl.LOCK_EX)  # so that one which waits is not overtaken
+        fcntl.flock(lock, fcntl.LOCK_EX if request.node.get_closest_marker("alone") else fcntl.LOCK_SH)
+        fcntl.flock(queue, fcntl.LOCK_UN)
+        yield
 
 
 @functools.cache

@@ -38,6 +38,20 @@ template <class F, class... Operands> void for_each_entry(Cpu, Shape shape, F f,
   }
 }
 
+/// The shape of the blocks of about edge² entries into which a matrix is cut. They are square unless it is narrower.
+inline Shape block_shape(Shape whole, Index edge) {
+  const auto side = [&](Index across) { return edge * (edge / std::clamp<Index>(across, 1, edge)); };
+  return {side(whole.cols), side(whole.rows)};
+}
+
+/// f(corner, shape) for the blocks of a matrix, by columns.
+template <class F> void for_each_block(Shape whole, Shape block, F f) {
+  for (Index left = 0; left < whole.cols; left += block.cols) {
+    for (Index top = 0; top < whole.rows; top += block.rows)
+      f(Position{top, left}, Shape{std::min(block.rows, whole.rows - top), std::min(block.cols, whole.cols - left)});
+  }
+}
+
 /// Joins each row's entries through f.add(sum, i, j, operands...), and calls f.finish(sum, i, operands...).
 template <class Sum, class F, class... Operands> void reduce_rows(Cpu cpu, Shape shape, F f, Operands... operands) {
   constexpr Index strip = 256;
@@ -65,6 +79,13 @@ template <class From, class To> void copy(Cpu cpu, In<From> from, View<To> to, T
   }
 }
 template <class From, class To> void copy(Gpu&, In<From> from, View<To> to, Transfer how = {});
+
+/// to := from, in strips that keep a transposition's source lines in the cache.
+template <class T> void copy_strided(Strided<const T> from, View<T> to) {
+  for_each_block(to.shape(), {32, to.cols}, [&](Position corner, Shape shape) {
+    for_each_entry(Cpu{}, shape, [&](Index i, Index j) { to(corner.row + i, j) = from(corner.row + i, j); });
+  });
+}
 
 /// A := diagonal·I.
 template <class T> void set(Cpu cpu, View<T> a, float diagonal = 0) {

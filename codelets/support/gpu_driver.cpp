@@ -74,9 +74,29 @@ Index free_memory(int device) {
   return static_cast<Index>(free);
 }
 
-void synchronise(int device) {
+void order_after(int device, CUstream_st* stream, std::span<CUstream_st* const> followers) {
   const OnDevice on(device);
-  check(cudaDeviceSynchronize(), "cudaDeviceSynchronize");
+  if (succeeded(cudaStreamQuery(stream))) return;
+  cudaEvent_t event = nullptr;
+  check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "cudaEventCreate");
+  const std::unique_ptr<CUevent_st, cudaError_t (*)(cudaEvent_t)> owner(event, cudaEventDestroy);
+  check(cudaEventRecord(event, stream), "the array's stream");
+  for (CUstream_st* const follower : followers) check(cudaStreamWaitEvent(follower, event, 0), "cudaStreamWaitEvent");
+}
+
+void fill_with_zeros(CUstream_st* stream, void* memory, Index bytes) {
+  check(cudaMemsetAsync(memory, 0, bytes, stream), "cudaMemsetAsync");
+}
+
+bool lies_on(const void* memory, std::optional<int> device) {
+  cudaPointerAttributes found{};
+  if (!succeeded(cudaPointerGetAttributes(&found, memory)) || found.type == cudaMemoryTypeUnregistered) return !device;
+  return found.type != cudaMemoryTypeDevice || found.device == device;
+}
+
+void ignore_captures() {
+  cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
+  succeeded(cudaThreadExchangeStreamCaptureMode(&mode));
 }
 
 void* allocate(int device, Index bytes) {
@@ -90,14 +110,19 @@ void release(int device, void* memory) {
   succeeded(cudaFree(memory));
 }
 
-bool pin(void* memory, Index bytes) { return succeeded(cudaHostRegister(memory, bytes, cudaHostRegisterPortable)); }
+bool pin(void* memory, Index bytes) {
+  return succeeded(cudaHostRegister(memory, bytes, cudaHostRegisterPortable | cudaHostRegisterMapped));
+}
 void unpin(void* memory) { succeeded(cudaHostUnregister(memory)); }
 
 #else
 
 std::vector<GpuProperties> devices() { return {}; }
 Index free_memory(int /*device*/) { return 0; }
-void synchronise(int /*device*/) {}
+void order_after(int /*device*/, CUstream_st* /*stream*/, std::span<CUstream_st* const> /*followers*/) {}
+void fill_with_zeros(CUstream_st* /*stream*/, void* /*memory*/, Index /*bytes*/) {}
+bool lies_on(const void* /*memory*/, std::optional<int> device) { return !device; }
+void ignore_captures() {}
 void* allocate(int /*device*/, Index /*bytes*/) { return nullptr; }
 void release(int /*device*/, void* /*memory*/) {}
 bool pin(void* /*memory*/, Index /*bytes*/) { return false; }

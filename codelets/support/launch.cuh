@@ -87,14 +87,19 @@ template <class F, class... Operands> __global__ void entry_kernel(Shape shape, 
   visit_entries(shape, [&](Index i, Index j) { f(i, j, operands...); });
 }
 
-template <class Sum, class F, class... Operands>
-__global__ void sum_kernel(Shape shape, Sum* sums, F add, Operands... operands) {
+/// Joins the sums of a block's threads, and leaves that in the block's place among `sums`.
+template <class Sum> __device__ void store_block_sum(Sum sum, Sum* sums) {
   using Reduce = cub::BlockReduce<Sum, block_threads>;
   __shared__ typename Reduce::TempStorage storage;
-  Sum sum{};
-  visit_entries(shape, [&](Index i, Index j) { add(sum, i, j, operands...); });
   sum = Reduce(storage).Reduce(sum, [](Sum a, const Sum& b) { return a += b; });
   if (threadIdx.x == 0) sums[blockIdx.x + blockIdx.y * gridDim.x] = sum;
+}
+
+template <class Sum, class F, class... Operands>
+__global__ void sum_kernel(Shape shape, Sum* sums, F add, Operands... operands) {
+  Sum sum{};
+  visit_entries(shape, [&](Index i, Index j) { add(sum, i, j, operands...); });
+  store_block_sum(sum, sums);
 }
 
 constexpr int row_warps = 16;
@@ -122,6 +127,17 @@ struct AddPartial {
   }
 };
 
+/// launch(sums) starts a kernel of this grid that ends in store_block_sum. This joins the blocks' sums.
+template <class Sum, class F> void sum_over_grid(Gpu& gpu, dim3 grid, Sum* result, F launch) {
+  Gpu::Workspace workspace(gpu);
+  const View<Sum> partials = workspace.take<Sum>(grid.x, grid.y);
+  const bool is_one_block = partials.shape().size() == 1;
+  launch(is_one_block ? result : partials.data);
+  if (!is_one_block)
+    sum_kernel<<<1, block_threads, 0, gpu.stream()>>>(partials.shape(), result, AddPartial{}, partials);
+  check_launch("sum");
+}
+
 }  // namespace detail
 
 /// f(i, j, operands...) for every entry.
@@ -142,12 +158,9 @@ template <class Sum, class F, class... Operands> void reduce_rows(Gpu& gpu, Shap
 template <class Sum, class F, class... Operands>
 void sum_entries(Gpu& gpu, Shape shape, Sum* result, F add, Operands... operands) {
   const dim3 grid = detail::grid_for(shape, 1024);
-  Gpu::Workspace workspace(gpu);
-  const View<Sum> partials = workspace.take<Sum>(grid.x, grid.y);
-  detail::sum_kernel<<<grid, detail::block_threads, 0, gpu.stream()>>>(shape, partials.data, add, operands...);
-  detail::sum_kernel<<<1, detail::block_threads, 0, gpu.stream()>>>(partials.shape(), result, detail::AddPartial{},
-                                                                    partials);
-  check_launch("sum_entries");
+  detail::sum_over_grid(gpu, grid, result, [&](Sum* sums) {
+    detail::sum_kernel<<<grid, detail::block_threads, 0, gpu.stream()>>>(shape, sums, add, operands...);
+  });
 }
 
 }  // namespace starla::core

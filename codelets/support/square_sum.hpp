@@ -8,14 +8,16 @@ namespace starla::core {
 struct SquareSum {
   double small = 0, medium = 0, large = 0;
 
+  /// Whether a magnitude can be squared as it is. NaN can.
+  STARLA_HD static bool is_medium(double size) { return !(size > 0x1p400 || size < 0x1p-400); }
   STARLA_HD void add(double x) {
     const double size = std::fabs(x);
-    if (size > 0x1p400)
-      large += (x * 0x1p-600) * (x * 0x1p-600);
-    else if (size < 0x1p-400)
-      small += (x * 0x1p600) * (x * 0x1p600);
-    else
+    if (is_medium(size))
       medium += x * x;
+    else if (size > 1)
+      large += (x * 0x1p-600) * (x * 0x1p-600);
+    else
+      small += (x * 0x1p600) * (x * 0x1p600);
   }
   STARLA_HD void add(Complex<double> x) {
     add(x.re);

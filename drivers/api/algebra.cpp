@@ -21,14 +21,16 @@ void require_square(const Operator& a, const char* function) {
 template <class F> Operator combine(const std::vector<Operator>& parts, F make) {
   return detail::call(parts.front(), [&]<class T>(const core::Operator<T>&) {
     core::Operators<T> typed;
+    detail::Presence presence;
     for (const Operator& part : parts) {
+      presence.add(part);
       if (part.precision() != io::precision_for<T>) {
         refuse(fmt::format("operators in {} and {} cannot be combined", io::name_of(io::precision_for<T>),
                            io::name_of(part.precision())));
       }
       typed.push_back(detail::core_of<T>(part));
     }
-    return detail::operator_of<T>(detail::Internals::of(parts.front()).runtime, make(typed));
+    return detail::operator_of<T>(detail::Internals::of(parts.front()).runtime, make(typed), presence.is_on_gpu);
   });
 }
 

@@ -8,8 +8,7 @@
 #include "graphs/cholesky.hpp"
 #include "graphs/cholesky_check.hpp"
 #include "graphs/entrywise.hpp"
-#include "graphs/operators/exact.hpp"
-#include "graphs/solvers/direct.hpp"
+#include "graphs/singularity.hpp"
 #include "tasks/sum.hpp"
 
 namespace starla {
@@ -17,17 +16,15 @@ namespace {
 
 using core::Index;
 using core::Part;
+using detail::Destination;
 using detail::Internals;
+using detail::Presence;
 
-/// Visits the tiles in their arithmetic type. A 16-bit matrix is first replaced by its FP32 copy.
-template <class F> auto visit_arithmetic(const Matrix& matrix, F f) {
-  if (matrix.precision() != io::arithmetic_of(matrix.precision())) {
-    const auto& data = Internals::of(matrix);
-    detail::require_finite(std::visit([](const auto& tiles) { return core::survey(tiles); }, data.tiles), data.name,
-                           matrix.precision());
-    detail::widen_16_bits(matrix);
-  }
-  return io::with_arithmetic_type(matrix.precision(), [&]<class T>(T) { return f(detail::tiles_of<T>(matrix)); });
+/// A 16-bit matrix is replaced by its FP32 copy.
+void widen(const Matrix& matrix) {
+  if (matrix.precision() == io::arithmetic_of(matrix.precision())) return;
+  detail::validate(matrix);
+  detail::widen_16_bits(matrix);
 }
 
 void require_solvable(const Matrix& a, const Matrix& b) {
@@ -41,60 +38,95 @@ void require_solvable(const Matrix& a, const Matrix& b) {
   }
 }
 
-/// A validated matrix on its way to becoming a factor, and then that factor.
+/// A matrix on its way to becoming a factor, and then that factor.
 template <class T> class Factorisation {
  public:
-  Factorisation(core::Matrix<T> a, std::string name, const Options& options, double jitter)
-      : a_(std::move(a)),
-        name_(std::move(name)),
-        options_(options),
-        math_(detail::math_for(options, precision, warnings_)) {
+  Factorisation(const Matrix& a, const Options& options, double jitter)
+      : name_(Internals::of(a).name), options_(options), math_(detail::math_for(options, precision, warnings_)) {
     if (!(jitter >= 0 && jitter <= std::numeric_limits<core::Real<T>>::max())) {
       throw std::invalid_argument(fmt::format("the jitter must be finite and not negative, and is {}", jitter));
     }
-    core::require_room(core::three_tiles(a_.shape(), sizeof(T))(a_.tile_size()));
-    const long double norm = validate();
+    const Index tile_size = detail::tile_size_for(a, core::product_tiling);
+    core::require_room(core::three_tiles({a.rows(), a.cols()}, sizeof(T))(tile_size));
+    if (a.rows() != a.cols())
+      throw detail::NotPositiveDefinite(Error::Kind::input,
+                                        fmt::format("{} is {}x{}, not square", name_, a.rows(), a.cols()));
+    unvetted_ = detail::take_in(a, tile_size, core::Intake::lower_pairs);
+    detail::keep(a, *unvetted_);
+    a_ = unvetted_->as<T>();
+    is_one_call_ = a_.tile_rows() == 1 && !Internals::of(a).given_tile;
     if (jitter > 0) {
       core::shift(a_, jitter);
       warnings_.push_back(fmt::format("a jitter of {} was added to the diagonal", jitter));
     }
-    diagonal_ = core::diagonal_of(a_);
-    if (options.check) check_.emplace(a_, norm + jitter, options.seed);
+    singularity_.emplace(a_, options.seed);
+    if (!options.check) return;
+    core::runtime().wait();
+    check_.emplace(a_, vet_input() + jitter, options.seed);
   }
 
   double logdet() const { return 2 * pivots_->log_sum; }
 
-  Report factor() {
-    Report report = run(detail::Operands().output(a_, Part::lower), 0, [] {});
+  Report factor(const Destination& lower) {
+    core::PendingSurvey written;
+    const auto sequel = [&] {
+      singularity_->start(a_);
+      if (lower.is_early()) written = lower.start(a_, Part::lower);
+    };
+    Report report = run(detail::Operands().output(a_, Part::lower).followed_by(sequel, lower.is_early()), 0, [] {});
     if (is_nearly_singular())
       report.warnings.push_back(fmt::format("the matrix may be singular: {}", core::nearly_singular));
     if (check_) report.check = Check{check_->of_factor(a_)};
+    if (lower.is_late()) clear_upper_triangle();
+    lower.finish(a_);
     return report;
   }
 
-  Report invert() {
-    Report report = run(detail::Operands().output(a_), cube() / 3, [&] { core::invert(a_, math_); });
-    const long double norm = vet_result(a_, "inverse", report);
+  Report invert(const Destination& inverse) {
+    // The way out writes the upper triangle too, so only a check needs it in tiles.
+    const Part part = inverse.is_early() && !check_ ? Part::hermitian : Part::all;
+    core::PendingSurvey result;
+    const auto sequel = [&] { result = inverse.is_early() ? inverse.start(a_, part) : core::start_survey(a_); };
+    Report report = run(detail::Operands().output(a_).followed_by(sequel, inverse.is_early()), cube() / 3, [&] {
+      core::invert(a_, math_);
+      if (part == Part::all) core::complete(a_, Part::hermitian);
+    });
+    const long double norm = vet_result(result, "inverse", report);
     if (check_) report.check = Check{check_->of_inverse(a_, norm)};
+    inverse.finish(a_);
     return report;
   }
 
-  MatrixResult solve(Matrix right_side) {
-    visit_arithmetic(right_side, [](const auto&) {});
+  /// In the place of the right side.
+  Report solve(const Matrix& right_side, const Destination& x) {
+    widen(right_side);
     detail::retile(right_side, a_.tile_size());
-    const core::Matrix<T>& b = detail::tiles_of<T>(right_side);
-    const core::Findings entries = core::survey(b);
-    detail::require_finite(entries, Internals::of(right_side).name, precision);
-    const auto remembered = check_ ? std::optional(check_->remember(b, entries.squares.root())) : std::nullopt;
+    const detail::Input input = detail::take_in(right_side, a_.tile_size());
+    detail::keep(right_side, input);
+    const core::Matrix<T>& b = input.as<T>();
+    const auto vet_right_side = [&] {
+      const core::Findings entries = input.survey.peek().entries;
+      detail::require_finite(entries, Internals::of(right_side).name, precision);
+      return entries.squares.root();
+    };
+    if (check_) core::runtime().wait();
+    const auto remembered = check_ ? std::optional(check_->remember(b, vet_right_side())) : std::nullopt;
 
-    Report report = run(detail::Operands().input(b).output(b), core::volume(a_.rows(), a_.rows(), b.cols()),
-                        [&] { core::solve(a_, b, math_); });
+    core::PendingSurvey result;
+    const auto sequel = [&] {
+      if (!pivots_) singularity_->start(a_);
+      result = x.is_early() ? x.start(b) : core::start_survey(b);
+    };
+    Report report = run(
+        detail::Operands().input(b).output(b).followed_by(sequel, x.is_early()),
+        core::volume(a_.rows(), a_.rows(), b.cols()), [&] { core::solve(a_, b, math_); }, vet_right_side);
     if (is_nearly_singular())
       throw core::NumericalError(
           fmt::format("{} is singular in {}: {}", name_, io::name_of(precision), core::nearly_singular));
-    const long double norm = vet_result(b, "solution", report);
+    const long double norm = vet_result(result, "solution", report);
     if (check_) report.check = Check{check_->of_solution(b, norm, *remembered)};
-    return {std::move(right_side), std::move(report)};
+    x.finish(b);
+    return report;
   }
 
   void clear_upper_triangle() {
@@ -108,21 +140,18 @@ template <class T> class Factorisation {
 
   double cube() const { return core::volume(a_.rows(), a_.rows(), a_.rows()); }
 
-  /// Positive pivots do not rule that out.
   bool is_nearly_singular() {
-    if (!is_nearly_singular_) is_nearly_singular_ = core::is_nearly_singular(a_, diagonal_, options_.seed);
-    return *is_nearly_singular_;
+    if (singularity_) is_nearly_singular_ = std::exchange(singularity_, std::nullopt)->is_nearly_singular();
+    return is_nearly_singular_;
   }
 
   /// Returns the Frobenius norm.
-  long double validate() const {
-    if (a_.rows() != a_.cols())
-      throw detail::NotPositiveDefinite(Error::Kind::input,
-                                        fmt::format("{} is {}x{}, not square", name_, a_.rows(), a_.cols()));
-    const core::Findings entries = core::survey(a_);
-    detail::require_finite(entries, name_, precision);
-    const core::Findings gaps = core::asymmetry(a_);
-    if (!core::is_nearly_hermitian<T>(gaps.squares.root(), entries.squares.root())) {
+  long double vet_input() {
+    const core::Inspection found = unvetted_->survey.peek();
+    unvetted_.reset();
+    detail::require_finite(found.entries, name_, precision);
+    if (!core::is_nearly_hermitian<T>(found)) {
+      const core::Findings& gaps = found.gaps;
       throw detail::NotPositiveDefinite(
           Error::Kind::input,
           fmt::format(
@@ -130,18 +159,25 @@ template <class T> class Factorisation {
               name_, core::is_complex<T> ? "Hermitian" : "symmetric", gaps.where.row + 1, gaps.where.col + 1,
               2 * gaps.worst, core::is_complex<T> ? "the conjugate of " : ""));
     }
-    return entries.squares.root();
+    return found.entries.squares.root();
   }
 
-  /// Runs the factorisation, unless it has run, and `rest` in the same graph.
-  Report run(detail::Operands operands, double multiply_adds, const std::function<void()>& rest) {
+  /// Runs the factorisation, unless it has run, and `rest` in the same graph. `vet_rest` vets the other inputs.
+  Report run(detail::Operands operands, double multiply_adds, const std::function<void()>& rest,
+             const std::function<void()>& vet_rest = {}) {
     std::vector<core::Tile<core::Pivots>> pivots;
     const double flops = core::arithmetic_cost<T>(multiply_adds + (pivots_ ? 0 : cube() / 6)).flops;
-    Report report = operands.input(a_, Part::lower).run("cholesky", options_, flops, [&] {
+    const auto vet = [&] {
+      if (unvetted_) vet_input();
+      if (vet_rest) vet_rest();
+    };
+    operands.input(a_, Part::lower).vetted_by(vet, unvetted_ && unvetted_->is_arriving);
+    Report report = operands.run("cholesky", options_, flops, [&] {
       if (!pivots_) pivots = core::factor(a_, math_);
       rest();
     });
-    if (!pivots_) pivots_ = core::read_sum(pivots);
+    if (is_one_call_ && !pivots_) detail::note_vendor("cholesky-cusolver", report);
+    if (!pivots_) pivots_ = core::peek_sum(pivots);
     if (pivots_->first_failure != core::Pivots::none) {
       throw detail::NotPositiveDefinite(
           Error::Kind::numerical, fmt::format("{} is not positive definite in {}: pivot {} is not positive", name_,
@@ -152,8 +188,8 @@ template <class T> class Factorisation {
   }
 
   /// Refuses a result that overflowed, warns of one that may have no correct digit, and returns its norm.
-  long double vet_result(const core::Matrix<T>& x, const char* what, Report& report) const {
-    const core::Findings entries = core::survey(x);
+  long double vet_result(const core::PendingSurvey& result, const char* what, Report& report) const {
+    const core::Findings entries = result.peek().entries;
     detail::require_no_overflow(entries, what, precision);
     const long double spread = static_cast<long double>(pivots_->largest) / pivots_->smallest;
     if (1 < spread * spread * core::epsilon<T>) {
@@ -168,20 +204,47 @@ template <class T> class Factorisation {
   Options options_;
   std::vector<std::string> warnings_;
   core::Math math_;
+  std::optional<detail::Input> unvetted_;
   std::optional<core::CholeskyCheck<T>> check_;
+  std::optional<core::SingularityTest<T>> singularity_;  ///< until its verdict has been read
   std::optional<core::Pivots> pivots_;
-  core::Numbers diagonal_;
-  std::optional<bool> is_nearly_singular_;
-  bool is_cleared_ = false;
+  bool is_one_call_ = false, is_nearly_singular_ = false, is_cleared_ = false;
 };
 
 using AnyFactorisation = std::variant<Factorisation<double>, Factorisation<float>, Factorisation<core::Complex<double>>,
                                       Factorisation<core::Complex<float>>>;
 
 AnyFactorisation prepare(const Matrix& a, const Options& options, double jitter) {
-  return visit_arithmetic(a, [&]<class T>(const core::Matrix<T>& tiles) -> AnyFactorisation {
-    return Factorisation<T>(tiles, Internals::of(a).name, options, jitter);
+  widen(a);
+  return io::with_arithmetic_type(a.precision(),
+                                  [&]<class T>(T) -> AnyFactorisation { return Factorisation<T>(a, options, jitter); });
+}
+
+/// job(the factorisation of A, the destination of a result like `like`), in one call.
+template <class F>
+Report run_job(const Matrix& a, const Matrix& like, const ArrayView* result, const Options& options, double jitter,
+               F job) {
+  Presence operands(a);
+  if (&like != &a) operands.add(like);
+  if (result != nullptr) operands.add(*result);
+  return detail::call(Internals::of(a).runtime, operands, [&] {
+    const Destination destination = result == nullptr ? Destination()
+                                                      : Destination(*result, {like.rows(), like.cols()},
+                                                                    io::arithmetic_of(a.precision()), {&a, &like});
+    return std::visit([&](auto&& factorisation) { return job(factorisation, destination); },
+                      prepare(a, options, jitter));
   });
+}
+
+Report run_solve(const Matrix& a, const Matrix& b, const ArrayView* x, const Options& options, double jitter) {
+  require_solvable(a, b);
+  return run_job(a, b, x, options, jitter,
+                 [&](auto& factorisation, const Destination& to) { return factorisation.solve(b, to); });
+}
+
+Report run_inverse(const Matrix& a, const ArrayView* result, const Options& options, double jitter) {
+  return run_job(a, a, result, options, jitter,
+                 [](auto& factorisation, const Destination& to) { return factorisation.invert(to); });
 }
 
 }  // namespace
@@ -195,8 +258,9 @@ struct Cholesky::Data {
     factorisation.reset();
   }
 
-  template <class F> auto use(F f) const {
-    return detail::call(Internals::of(lower).runtime, [&] { return std::visit(f, *factorisation); });
+  template <class F, class... More> auto use(F f, const More&... operands) const {
+    return detail::call(Internals::of(lower).runtime, Presence(lower, operands...),
+                        [&] { return std::visit(f, *factorisation); });
   }
 
   Matrix lower;
@@ -205,11 +269,11 @@ struct Cholesky::Data {
 };
 
 Cholesky::Cholesky(Matrix a, const Options& options, double jitter) {
-  detail::call(Internals::of(a).runtime, [&] {
+  detail::call(Internals::of(a).runtime, Presence(a), [&] {
     AnyFactorisation prepared = prepare(a, options, jitter);
     data_ = std::make_unique<Data>(std::move(a), std::move(prepared));
+    data_->report = data_->use([](auto& factorisation) { return factorisation.factor({}); });
   });
-  data_->report = data_->use([](auto& factorisation) { return factorisation.factor(); });
 }
 
 Cholesky::Cholesky(Cholesky&& other) noexcept = default;
@@ -234,22 +298,31 @@ const Matrix& Cholesky::lower() const {
 
 MatrixResult Cholesky::solve(Matrix b) const {
   require_solvable(data().lower, b);
-  return data_->use([&](auto& factorisation) { return factorisation.solve(std::move(b)); });
+  Report report = data_->use([&](auto& factorisation) { return factorisation.solve(b, {}); }, b);
+  return {std::move(b), std::move(report)};
+}
+
+Report cholesky_into(Matrix a, const ArrayView& lower, const Options& options, double jitter) {
+  return run_job(a, a, &lower, options, jitter,
+                 [](auto& factorisation, const Destination& to) { return factorisation.factor(to); });
 }
 
 MatrixResult cholesky_solve(Matrix a, Matrix b, const Options& options, double jitter) {
-  require_solvable(a, b);
-  return detail::call(Internals::of(a).runtime, [&] {
-    return std::visit([&](auto&& factorisation) { return factorisation.solve(std::move(b)); },
-                      prepare(a, options, jitter));
-  });
+  Report report = run_solve(a, b, nullptr, options, jitter);
+  return {std::move(b), std::move(report)};
+}
+
+Report cholesky_solve_into(Matrix a, Matrix b, const ArrayView& x, const Options& options, double jitter) {
+  return run_solve(a, b, &x, options, jitter);
 }
 
 MatrixResult inverse(Matrix a, const Options& options, double jitter) {
-  Report report = detail::call(Internals::of(a).runtime, [&] {
-    return std::visit([](auto&& factorisation) { return factorisation.invert(); }, prepare(a, options, jitter));
-  });
+  Report report = run_inverse(a, nullptr, options, jitter);
   return {std::move(a), std::move(report)};
+}
+
+Report inverse_into(Matrix a, const ArrayView& result, const Options& options, double jitter) {
+  return run_inverse(a, &result, options, jitter);
 }
 
 }  // namespace starla

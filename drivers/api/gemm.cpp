@@ -10,7 +10,10 @@
 namespace starla {
 namespace {
 
+using core::Index;
+using detail::Destination;
 using detail::Internals;
+using detail::Presence;
 
 /// The shape of op(A)·B.
 core::Shape product_shape(const Matrix& a, const Matrix& b, bool adjoint_a) {
@@ -27,48 +30,139 @@ core::Shape product_shape(const Matrix& a, const Matrix& b, bool adjoint_a) {
   return {rows, b.cols()};
 }
 
-template <class T> long double finite_norm(const Matrix& matrix) {
-  const core::Findings entries = core::survey(detail::tiles_of<T>(matrix));
-  detail::require_finite(entries, Internals::of(matrix).name, matrix.precision());
-  return entries.squares.root();
+Index tile_bytes(const Matrix& a) {
+  const Index size = detail::tile_size_for(a, core::product_tiling);
+  return std::min(size, a.rows()) * std::min(size, a.cols()) * io::bytes_of(a.precision());
 }
 
-template <class T>
-Report compute(const Matrix& a, const Matrix& b, const Matrix& c, const GemmOptions& gemm, const Options& options) {
-  using Sum = core::Arithmetic<T>;
-  const core::Matrix<T>& left = detail::tiles_of<T>(a);
-  const core::Matrix<T>& right = detail::tiles_of<T>(b);
-  const core::Matrix<Sum>& result = detail::tiles_of<Sum>(c);
-  std::vector<std::string> warnings;
-  const core::Product product{.op_a = gemm.adjoint_a ? core::Op::adjoint : core::Op::none,
-                              .alpha = detail::scalar_for("alpha", gemm.alpha, a.precision()),
-                              .beta = detail::scalar_for("beta", gemm.beta, a.precision()),
-                              .math = detail::math_for(options, a.precision(), warnings)};
-  core::require_room({left.tile_bytes() + right.tile_bytes() + result.tile_bytes()});
-  const long double norm_a = finite_norm<T>(a);
-  const long double norm_b = &a == &b ? norm_a : finite_norm<T>(b);
-  const long double norm_c = product.beta == 0 ? 0 : finite_norm<Sum>(c);
-  std::optional<core::GemmCheck<T>> check;
-  if (options.check)
-    check.emplace(product, left, right, result, typename core::GemmCheck<T>::Norms{norm_a, norm_b, norm_c},
-                  options.seed);
+/// The columns of an array on the only GPU, if its tasks can use them where they lie.
+template <class T> std::optional<core::View<T>> columns_in_place(const ConstArrayView& array) {
+  const Index ld = array.cols > 1 ? array.col_stride : array.rows;
+  const bool is_usable = array.device && core::Residence::holds() && core::runtime().capacity().gpus == 1 &&
+                         array.rows > 0 && array.cols > 0 && (array.row_stride == 1 || array.rows == 1) &&
+                         ld >= array.rows && ld <= std::numeric_limits<int>::max();
+  if (!is_usable) return std::nullopt;
+  return core::View<T>{io::on_gpu<T>(array).entries.data, array.rows, array.cols, ld};
+}
 
+/// A or B. A product only reads them, so an array on the GPU needs no copy, even if it is stored by rows.
+template <class T> struct Multiplicand {
+  Multiplicand(const Matrix& matrix, bool may_transpose) : source(matrix) {
+    const auto& data = Internals::of(matrix);
+    const Index tile_size = detail::tile_size_for(matrix, core::product_tiling);
+    const ConstArrayView* const array = data.unread ? data.unread->array() : nullptr;
+    auto view = array != nullptr ? columns_in_place<T>(*array) : std::nullopt;
+    if (array != nullptr && !view && may_transpose) {
+      view = columns_in_place<T>(array->transposed());
+      is_transposed = view.has_value();
+    }
+    if (view) {
+      const auto tiles = core::Matrix<T>::borrowed(*view, tile_size);
+      input = {tiles, core::start_survey(tiles), true};
+    } else {
+      input = detail::take_in(matrix, tile_size);
+    }
+  }
+
+  long double finite_norm() const {
+    core::Findings entries = input.survey.peek().entries;
+    if (is_transposed) entries.where = entries.where.transposed();
+    detail::require_finite(entries, Internals::of(source).name, source.precision());
+    return entries.squares.root();
+  }
+  core::Op op_for(core::Op wanted) const { return is_transposed ? opposite(wanted) : wanted; }
+
+  const Matrix& source;
+  detail::Input input;
+  bool is_transposed = false;
+};
+
+/// Whether a matrix that is stored by rows may stand for its transpose, with the opposite op.
+bool may_transpose(const Matrix& a, const Matrix& b, const GemmOptions& gemm, const Options& options) {
+  const core::Product product{.op_a = gemm.adjoint_a ? core::Op::adjoint : core::Op::none};
+  return !io::is_complex(a.precision()) && !options.check &&
+         !core::is_tall_skinny(product, product_shape(a, b, gemm.adjoint_a), b.rows());
+}
+
+/// Where the product goes: to the tiles of `c`, and from there to the destination.
+struct Output {
+  const Matrix& c;
+  Destination destination = {};
+  bool is_transposed = false;  ///< `c` takes Bᵀ·op(A)ᵀ
+};
+
+template <class T>
+Report compute(const Matrix& a, const Matrix& b, const Output& output, const GemmOptions& gemm,
+               const Options& options) {
+  using Sum = core::Arithmetic<T>;
+  const Matrix& c = output.c;
+  const Destination& destination = output.destination;
+  std::vector<std::string> warnings;
+  core::Product product{.op_a = gemm.adjoint_a ? core::Op::adjoint : core::Op::none,
+                        .alpha = detail::scalar_for("alpha", gemm.alpha, a.precision()),
+                        .beta = detail::scalar_for("beta", gemm.beta, a.precision()),
+                        .math = detail::math_for(options, a.precision(), warnings)};
+  core::require_room({tile_bytes(a) + tile_bytes(b) + tile_bytes(c)});
+  const core::Shape shape{c.rows(), c.cols()};
+  const Multiplicand<T> first(a, may_transpose(a, b, gemm, options));
+  const Multiplicand<T> second = &a == &b ? first : Multiplicand<T>(b, may_transpose(a, b, gemm, options));
+  const core::Op op_a = first.op_for(product.op_a);
+  const core::Op op_b = second.op_for(core::Op::none);
+  std::tie(product.op_a, product.op_b) =
+      output.is_transposed ? std::pair(opposite(op_b), opposite(op_a)) : std::pair(op_a, op_b);
+  const bool takes_c = product.beta != 0 || Internals::of(c).unread;
+  const detail::Input addend =
+      takes_c ? detail::take_in(c, detail::tile_size_for(c, core::product_tiling)) : detail::Input{detail::tiles_of(c)};
+  detail::keep(c, addend);
+  const core::Matrix<T>& left = (output.is_transposed ? second : first).input.template as<T>();
+  const core::Matrix<T>& right = (output.is_transposed ? first : second).input.template as<T>();
+  const core::Matrix<Sum>& result = addend.as<Sum>();
+
+  const auto vet = [&] {
+    typename core::GemmCheck<T>::Norms norms{first.finite_norm(), second.finite_norm(), 0};
+    if (product.beta == 0) return norms;
+    const core::Findings entries = addend.survey.peek().entries;
+    detail::require_finite(entries, Internals::of(c).name, c.precision());
+    norms.c = entries.squares.root();
+    return norms;
+  };
+  std::optional<core::GemmCheck<T>> check;
+  if (options.check) {
+    core::runtime().wait();
+    check.emplace(product, left, right, result, vet(), options.seed);
+  }
+
+  core::PendingSurvey outcome;
+  const auto sequel = [&] {
+    outcome = destination.is_early() ? destination.start(result) : core::start_survey(result);
+  };
   detail::Operands operands;
-  operands.input(left).input(right).output(result);
+  operands.input(left).input(right).output(result).followed_by(sequel, destination.is_early());
   if (product.beta != 0) operands.input(result);
+  if (!check) operands.vetted_by(vet, first.input.is_arriving || second.input.is_arriving);
   const double flops = core::arithmetic_cost<T>(core::volume(c.rows(), c.cols(), b.rows())).flops;
-  Report report = operands.run(core::is_tall_skinny(product.op_a, result.shape(), b.rows()) ? "tall-skinny" : "tiled",
-                               options, flops, [&] { core::gemm(product, left, right, result); });
+  const bool is_tall = core::is_tall_skinny(product, shape, b.rows());
+  Report report = operands.run(is_tall ? "tall-skinny" : "tiled", options, flops,
+                               [&] { core::gemm(product, left, right, result); });
+  if (!is_tall && report.cuda_tasks == 1 && product.math == core::Math::strict && !Internals::of(a).given_tile)
+    detail::note_vendor("gemm-cublas", report);
   report.warnings.insert(report.warnings.end(), warnings.begin(), warnings.end());
-  detail::require_no_overflow(core::survey(result), "product", c.precision());
+  core::Findings entries = outcome.peek().entries;
+  if (output.is_transposed) entries.where = entries.where.transposed();
+  detail::require_no_overflow(entries, "product", c.precision());
   if (check) report.check = Check{check->of(result)};
+  destination.finish(result);
   return report;
 }
 
-}  // namespace
+Report multiply(const Matrix& a, const Matrix& b, const Output& output, const GemmOptions& gemm,
+                const Options& options) {
+  detail::widen_16_bits(output.c);
+  return io::with_type(a.precision(), [&]<class T>(T) { return compute<T>(a, b, output, gemm, options); });
+}
 
-MatrixResult gemm(const Matrix& a, const Matrix& b, Matrix c, const GemmOptions& gemm, const Options& options) {
-  const auto [rows, cols] = product_shape(a, b, gemm.adjoint_a);
+void require_addend(const Matrix& a, const Matrix& b, const Matrix& c, bool adjoint_a) {
+  const auto [rows, cols] = product_shape(a, b, adjoint_a);
   if (c.rows() != rows || c.cols() != cols) {
     throw Error(Error::Kind::input, fmt::format("the product is {}x{} and C is {}x{}, but they need the same shape",
                                                 rows, cols, c.rows(), c.cols()));
@@ -78,18 +172,65 @@ MatrixResult gemm(const Matrix& a, const Matrix& b, Matrix c, const GemmOptions&
                 fmt::format("the product is {} and C is {}, but they need the same precision",
                             io::name_of(io::arithmetic_of(a.precision())), io::name_of(c.precision())));
   }
-  Report report = detail::call(Internals::of(a).runtime, [&] {
-    detail::widen_16_bits(c);
-    return io::with_type(a.precision(), [&]<class T>(T) { return compute<T>(a, b, c, gemm, options); });
+}
+
+Matrix new_product(const Matrix& a, core::Shape shape) {
+  const auto& data = Internals::of(a);
+  return Internals::zeros(data.runtime, shape, {io::arithmetic_of(a.precision()), data.given_tile});
+}
+
+/// The caller's own array as the tiles of the product, if it can serve.
+std::optional<Matrix> product_in_place(const Matrix& a, const ArrayView& result) {
+  return io::with_arithmetic_type(a.precision(), [&]<class T>(T) -> std::optional<Matrix> {
+    const auto view = columns_in_place<T>(result);
+    if (!view) return std::nullopt;
+    const auto& data = Internals::of(a);
+    return Internals::adopt(data.runtime, core::Matrix<T>::borrowed(
+                                              *view, core::product_tiling(view->shape(), sizeof(T), data.given_tile)));
   });
+}
+
+}  // namespace
+
+MatrixResult gemm(const Matrix& a, const Matrix& b, Matrix c, const GemmOptions& gemm, const Options& options) {
+  require_addend(a, b, c, gemm.adjoint_a);
+  Report report =
+      detail::call(Internals::of(a).runtime, Presence(a, b, c), [&] { return multiply(a, b, {c}, gemm, options); });
   return {std::move(c), std::move(report)};
 }
 
+Report gemm_into(const Matrix& a, const Matrix& b, Matrix c, const ArrayView& result, const GemmOptions& gemm,
+                 const Options& options) {
+  require_addend(a, b, c, gemm.adjoint_a);
+  return detail::call(Internals::of(a).runtime, Presence(a, b, c, result), [&] {
+    return multiply(a, b, {c, {result, {c.rows(), c.cols()}, io::arithmetic_of(a.precision()), {&a, &b, &c}}}, gemm,
+                    options);
+  });
+}
+
 MatrixResult gemm(const Matrix& a, const Matrix& b, const GemmOptions& gemm, const Options& options) {
-  const auto& data = Internals::of(a);
-  Matrix c = Internals::zeros(data.runtime, product_shape(a, b, gemm.adjoint_a),
-                              {io::arithmetic_of(a.precision()), data.given_tile});
-  return starla::gemm(a, b, std::move(c), {gemm.adjoint_a, gemm.alpha, 0}, options);
+  const core::Shape shape = product_shape(a, b, gemm.adjoint_a);
+  const ArrayView size{nullptr, io::arithmetic_of(a.precision()), shape.rows, shape.cols};
+  return detail::call(Internals::of(a).runtime, Presence(a, b, size), [&]() -> MatrixResult {
+    Matrix c = new_product(a, shape);
+    Report report = multiply(a, b, {c}, {gemm.adjoint_a, gemm.alpha, 0}, options);
+    return {std::move(c), std::move(report)};
+  });
+}
+
+Report gemm_into(const Matrix& a, const Matrix& b, const ArrayView& result, const GemmOptions& gemm,
+                 const Options& options) {
+  const core::Shape shape = product_shape(a, b, gemm.adjoint_a);
+  return detail::call(Internals::of(a).runtime, Presence(a, b, result), [&] {
+    const Destination destination(result, shape, io::arithmetic_of(a.precision()), {&a, &b});
+    const GemmOptions alone{gemm.adjoint_a, gemm.alpha, 0};
+    if (destination.is_early()) {
+      if (const auto c = product_in_place(a, result)) return multiply(a, b, {*c}, alone, options);
+      if (const auto c = may_transpose(a, b, gemm, options) ? product_in_place(a, result.transposed()) : std::nullopt)
+        return multiply(a, b, {.c = *c, .is_transposed = true}, alone, options);
+    }
+    return multiply(a, b, {new_product(a, shape), destination}, alone, options);
+  });
 }
 
 }  // namespace starla

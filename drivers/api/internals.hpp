@@ -4,10 +4,11 @@
 #include <stdexcept>
 
 #include "codelets/support/errors.hpp"
-#include "drivers/io/source.hpp"
+#include "drivers/io/block_source.hpp"
 #include "starla/error.hpp"
 #include "starla/operator.hpp"
 #include "starla/partition.hpp"
+#include "tasks/confinement.hpp"
 #include "tasks/room.hpp"
 #include "tasks/runtime.hpp"
 
@@ -24,6 +25,8 @@ struct Matrix::Data {
   io::AnyMatrix tiles;
   std::string name;  ///< for messages
   std::optional<core::Index> given_tile;
+  io::BlockSourcePtr unread;  ///< while there is one, `tiles` is empty and tells only the precision
+  bool is_on_gpu = false;     ///< whether it comes from an array on a GPU
 };
 
 namespace detail {
@@ -50,6 +53,11 @@ struct Internals {
   /// From a source that is open already.
   static Matrix load(const Owner& runtime, const io::Source& source, const MatrixOptions& options,
                      core::Tiling tiling = core::product_tiling);
+  /// The same, but a source that tasks can read is left unread. It must outlive the matrix.
+  static Matrix borrow(const Owner& runtime, const io::Source& source, const MatrixOptions& options,
+                       core::Tiling tiling = core::product_tiling);
+  /// A result in tiles that exist.
+  static Matrix adopt(const Owner& runtime, io::AnyMatrix tiles, std::optional<core::Index> given_tile = {});
   static Matrix dense(const Operator& a, std::optional<core::Index> tile, core::Tiling tiling);
   static Operator load_operator(const Runtime& runtime, const io::Source& source, const MatrixOptions& options);
   static Graph load_graph(const Runtime& runtime, const io::Source& source, bool weighted);
@@ -67,6 +75,27 @@ template <class F> auto call(std::shared_ptr<core::Runtime> runtime, F&& work) {
   } catch (...) {
     rethrow_as_error();
   }
+}
+
+/// The operands of a job: how large they are, and whether any comes from a GPU.
+struct Presence {
+  template <class... Operands> explicit Presence(const Operands&... operands) { (add(operands), ...); }
+  void add(const Matrix& a);
+  void add(const Operator& a);
+  void add(const ArrayView& result);
+
+  double bytes = 0;
+  bool is_on_gpu = false;
+};
+
+/// A job on operands from a GPU stays there, if there is room for twice as much again.
+template <class F>
+auto call(std::shared_ptr<core::Runtime> runtime, Presence operands, F&& work) {  // NOLINT(performance-*)
+  return call(runtime, [&] {
+    const auto room = static_cast<double>(runtime->capacity().gpu_tile_memory());
+    const core::Residence residence(operands.is_on_gpu && 3 * operands.bytes <= room);
+    return work();
+  });
 }
 
 /// The precision in which a source is to be held.

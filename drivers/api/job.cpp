@@ -7,19 +7,20 @@
 #include "graphs/entrywise.hpp"
 
 namespace starla::detail {
+namespace {
 
-void require_finite(const core::Findings& findings, const std::string& name, Precision precision) {
-  if (std::isfinite(findings.worst)) return;
-  const std::string cause = std::isnan(findings.worst) ? "NaN" : fmt::format("infinite in {}", io::name_of(precision));
-  throw std::invalid_argument(fmt::format("{}: the entry in row {}, column {} is {}", name, findings.where.row + 1,
-                                          findings.where.col + 1, cause));
+void vet_or_abandon(const std::function<void()>& vet) {
+  try {
+    vet();
+  } catch (...) {
+    if (core::runtime().has_failed())
+      core::runtime().wait();  // the survey was incomplete, for the reason that this throws
+    core::runtime().abandon();
+    throw;
+  }
 }
 
-void require_no_overflow(const core::Findings& findings, const char* what, Precision precision) {
-  if (std::isfinite(findings.worst)) return;
-  throw core::NumericalError(fmt::format("the {} overflows {} in row {}, column {}", what, io::name_of(precision),
-                                         findings.where.row + 1, findings.where.col + 1));
-}
+}  // namespace
 
 void widen_16_bits(const Matrix& matrix) {
   auto& data = Internals::of(matrix);
@@ -46,7 +47,36 @@ void retile(const Matrix& matrix, core::Index tile_size) {
     core::copy(tiles, twin);
     tiles = twin;
   };
-  std::visit(recut, Internals::of(matrix).tiles);
+  if (!Internals::of(matrix).unread) std::visit(recut, Internals::of(matrix).tiles);
+}
+
+core::Index Operands::bytes_per_gpu() const {
+  std::set<core::Handle*> used(inputs_.begin(), inputs_.end());
+  used.insert(outputs_.begin(), outputs_.end());
+  core::Index bytes = 0;
+  for (const core::Handle* handle : used) bytes += handle->layout().bytes();
+  return bytes / (core::runtime().ranks().count() * std::max<core::Index>(core::runtime().capacity().gpus, 1));
+}
+
+// Streaming and a long submission would both hold the verdict on the inputs back.
+bool Operands::can_start_early(const Options& options) const {
+  constexpr std::size_t most_tiles = 1024;
+  const core::Runtime& runtime = core::runtime();
+  const bool has_room = runtime.capacity().gpus == 0 || core::Residence::holds() ||
+                        (!options.resident && 2 * bytes_per_gpu() <= runtime.capacity().gpu_tile_memory());
+  return are_arriving_ && has_room && all_.size() <= most_tiles;
+}
+
+void Operands::place_inputs(bool resident) const {
+  const bool is_there = core::Residence::holds();
+  const std::set<core::Handle*> inputs(inputs_.begin(), inputs_.end());
+  for (core::Handle* handle : all_) {
+    if (core::runtime().capacity().gpus > 0 && !is_there && !(resident && inputs.contains(handle))) handle->evict();
+  }
+  core::runtime().wait();
+  for (const core::Handle* handle : inputs_) {
+    if (resident && (!is_there || handle->has_home())) handle->move_to_gpu();
+  }
 }
 
 Report Operands::run(const char* method, const Options& options, double flops,
@@ -55,35 +85,44 @@ Report Operands::run(const char* method, const Options& options, double flops,
   const core::Capacity& capacity = runtime.capacity();
   std::vector<std::string> warnings = runtime.machine().warnings;
   if (options.resident && capacity.gpus == 0) warnings.emplace_back("no GPU is in use, so nothing was resident");
-  const bool resident = options.resident && capacity.gpus > 0;
+  const bool resident = (options.resident && capacity.gpus > 0) || core::Residence::holds();
 
-  const std::set<core::Handle*> inputs(inputs_.begin(), inputs_.end());
-  std::set<core::Handle*> used = inputs;
-  used.insert(outputs_.begin(), outputs_.end());
-  core::Index bytes = 0;
-  for (const core::Handle* handle : used) bytes += handle->layout().bytes();
-  bytes /= runtime.ranks().count() * std::max<core::Index>(capacity.gpus, 1);
-  if (resident && bytes > capacity.gpu_tile_memory()) {
-    throw core::ResourceError(fmt::format("a resident run needs at least {} of GPU memory, and {} may be used",
-                                          core::format_bytes(static_cast<double>(bytes + capacity.gpu_workspace)),
-                                          core::format_bytes(static_cast<double>(capacity.gpu_memory))));
+  // A trace shows the graph alone, and ranks must agree on a verdict before they go on.
+  const bool may_overlap = runtime.ranks().count() == 1 && !runtime.is_recording();
+  const bool starts_early = may_overlap && can_start_early(options);
+  const bool ends_early = starts_early || (may_overlap && exports_);
+  // Waking up for an early verdict would take longer than a brief graph does.
+  const bool vets_meanwhile = starts_early && flops > (capacity.gpus > 0 ? 1e11 : 1e9);
+
+  if (!starts_early && vet_) {
+    runtime.wait();
+    vet_();
   }
-
+  if (options.resident && resident && bytes_per_gpu() > capacity.gpu_tile_memory()) {
+    throw core::ResourceError(
+        fmt::format("a resident run needs at least {} of GPU memory, and {} may be used",
+                    core::format_bytes(static_cast<double>(bytes_per_gpu() + capacity.gpu_workspace)),
+                    core::format_bytes(static_cast<double>(capacity.gpu_memory))));
+  }
   if (!is_lean_) runtime.use_full_workspaces();
-  for (core::Handle* handle : all_) {
-    if (capacity.gpus > 0 && !(resident && inputs.contains(handle))) handle->evict();
-  }
-  runtime.wait();
-  for (const core::Handle* handle : inputs_) {
-    if (resident) handle->move_to_gpu();
-  }
+  if (!starts_early) place_inputs(resident);
 
-  const core::Measurement taken = runtime.measure(flops, [&] {
+  const auto timed = [&] {
     graph();
     for (const core::Handle* handle : outputs_) {
-      if (!resident) handle->send_home();
+      if (!resident && !exports_) handle->send_home();
     }
-  });
+  };
+  const std::function<void()> sequel = [&] {
+    if (sequel_) sequel_();
+    if (vets_meanwhile) vet_or_abandon(vet_);
+  };
+  const core::Measurement taken = runtime.measure(flops, timed, {starts_early, ends_early ? sequel : nullptr});
+  if (!ends_early && sequel_) {
+    sequel_();
+    runtime.wait();
+  }
+  if (starts_early && !vets_meanwhile) vet_();
   return {.method = method,
           .seconds = taken.seconds,
           .cpu_tasks = taken.cpu_tasks,
@@ -93,6 +132,10 @@ Report Operands::run(const char* method, const Options& options, double flops,
           .gpu_peak_bytes = taken.gpu_peak_bytes,
           .check = std::nullopt,
           .warnings = std::move(warnings)};
+}
+
+void note_vendor(const char* method, Report& report) {
+  if (report.cuda_tasks > 0 && report.cpu_tasks == 0) report.method = method;
 }
 
 core::Math math_for(const Options& options, Precision precision, std::vector<std::string>& warnings) {

@@ -4,22 +4,10 @@
 #include <functional>
 
 #include "codelets/support/host_matrix.hpp"
-#include "drivers/api/internals.hpp"
-#include "drivers/io/memory_array.hpp"
-#include "graphs/survey.hpp"
+#include "drivers/api/exchange.hpp"
 #include "starla/report.hpp"
 
 namespace starla::detail {
-
-/// Throws with the place of an entry that is NaN or infinite.
-void require_finite(const core::Findings& findings, const std::string& name, Precision precision);
-
-/// The same for a result, as a numerical failure.
-void require_no_overflow(const core::Findings& findings, const char* what, Precision precision);
-
-template <class T> const core::Matrix<T>& tiles_of(const Matrix& matrix) {
-  return std::get<core::Matrix<T>>(Internals::of(matrix).tiles);
-}
 
 /// These replace a matrix's tiles by a copy, unless there is no need: in FP32 for 16 bits, and of another size.
 void widen_16_bits(const Matrix& matrix);
@@ -27,7 +15,8 @@ void retile(const Matrix& matrix, core::Index tile_size);
 
 template <class T>
 Matrix matrix_of(const Internals::Owner& runtime, const core::HostMatrix<T>& entries, Precision precision) {
-  return Internals::load(runtime, *io::open_memory({entries.view().data, io::precision_for<T>, entries.shape()}),
+  return Internals::load(runtime,
+                         *io::open_memory(io::by_columns(entries.view().data, io::precision_for<T>, entries.shape())),
                          {precision});
 }
 
@@ -60,8 +49,23 @@ class Operands {
     return *this;
   }
 
-  /// Puts the inputs on the host, or on the GPUs for a resident run, and times `graph` from there
-  /// until the outputs are in the same place.
+  /// For inputs that are not validated yet. `vet` throws for bad ones, and may wait for their surveys alone. Where they
+  /// are still arriving, the graph starts without the verdict, and a bad one cuts it short.
+  Operands& vetted_by(std::function<void()> vet, bool are_arriving) {
+    vet_ = std::move(vet);
+    are_arriving_ = are_arriving;
+    return *this;
+  }
+  /// `sequel` submits what is to follow the graph and is no part of it. With `exports`, that takes the outputs away.
+  Operands& followed_by(std::function<void()> sequel, bool exports) {
+    sequel_ = std::move(sequel);
+    exports_ = exports;
+    return *this;
+  }
+
+  /// Puts the inputs on the host, or on the GPUs for a resident run, and times `graph` from there until the outputs
+  /// are in the same place. Inputs that are still arriving are taken as they come. It returns when all tasks have
+  /// ended.
   Report run(const char* method, const Options& options, double flops, const std::function<void()>& graph) const;
 
  private:
@@ -71,9 +75,17 @@ class Operands {
     });
   }
 
+  core::Index bytes_per_gpu() const;
+  bool can_start_early(const Options& options) const;
+  void place_inputs(bool resident) const;
+
   Handles all_, inputs_, outputs_;
-  bool is_lean_ = false;
+  std::function<void()> vet_, sequel_;
+  bool is_lean_ = false, are_arriving_ = false, exports_ = false;
 };
+
+/// Renames the method of a job of one task around a library's routine, if a GPU ran it.
+void note_vendor(const char* method, Report& report);
 
 /// The arithmetic to use, with a warning where `fast` changes nothing.
 core::Math math_for(const Options& options, Precision precision, std::vector<std::string>& warnings);

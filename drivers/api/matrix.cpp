@@ -4,8 +4,7 @@
 
 #include <future>
 
-#include "drivers/api/internals.hpp"
-#include "drivers/io/memory_array.hpp"
+#include "drivers/api/exchange.hpp"
 #include "drivers/io/output.hpp"
 #include "graphs/entrywise.hpp"
 #include "tasks/room.hpp"
@@ -15,6 +14,7 @@ namespace starla {
 using detail::Internals;
 
 Matrix::Data::~Data() {
+  if (unread) return;
   const core::Runtime::Awake awake(*runtime);
   tiles = {};
 }
@@ -52,8 +52,35 @@ Matrix Internals::zeros(const Owner& runtime, core::Shape shape, const MatrixOpt
       core::require_possible(shape, sizeof(T));
       return core::Matrix<T>(shape, tiling(shape, sizeof(T), options.tile));
     });
-    return Matrix(std::make_unique<Matrix::Data>(runtime, std::move(tiles), "the result", options.tile));
+    return adopt(runtime, std::move(tiles), options.tile);
   });
+}
+
+Matrix Internals::adopt(const Owner& runtime, io::AnyMatrix tiles, std::optional<core::Index> given_tile) {
+  Matrix matrix(std::make_unique<Matrix::Data>(runtime, std::move(tiles), "the result", given_tile));
+  matrix.data_->is_on_gpu = core::Residence::holds();
+  return matrix;
+}
+
+Matrix Internals::borrow(const Owner& runtime, const io::Source& source, const MatrixOptions& options,
+                         core::Tiling tiling) {
+  io::BlockSourcePtr blocks = io::as_block_source(source);
+  if (!blocks) return load(runtime, source, options, tiling);
+  const auto none = []<class T>(T) -> io::AnyMatrix { return core::Matrix<T>(); };
+  Matrix matrix(std::make_unique<Matrix::Data>(runtime, io::with_type(precision_for(source, options), none),
+                                               source.name, options.tile));
+  matrix.data_->unread = std::move(blocks);
+  return matrix;
+}
+
+void detail::Presence::add(const Matrix& a) {
+  bytes += core::volume(a.rows(), a.cols(), io::bytes_of(a.precision()));
+  is_on_gpu = is_on_gpu || Internals::of(a).is_on_gpu;
+}
+
+void detail::Presence::add(const ArrayView& result) {
+  bytes += core::volume(result.rows, result.cols, io::bytes_of(result.precision)) / 3;  // it needs no temporaries
+  is_on_gpu = is_on_gpu || result.device;
 }
 
 Matrix Internals::load(const Owner& runtime, const io::Source& source, const MatrixOptions& options,
@@ -76,38 +103,63 @@ Matrix Matrix::load(const Runtime& runtime, const std::string& input, const Matr
   return Internals::load(Internals::of(runtime), *detail::open(runtime, input, options), options);
 }
 
+Matrix Matrix::borrow(const Runtime& runtime, const ConstArrayView& array, const MatrixOptions& options) try {
+  const io::BlockSourcePtr source = io::open_memory(array);
+  Matrix matrix = Internals::borrow(Internals::of(runtime), *source, options);
+  io::require_readable(array, matrix.precision());
+  matrix.data_->unread = source;  // now as its owner
+  matrix.data_->is_on_gpu = array.device.has_value();
+  return matrix;
+} catch (...) {
+  detail::rethrow_as_error();
+}
+
+Matrix Matrix::copy_of(const Runtime& runtime, const ConstArrayView& array, const MatrixOptions& options) {
+  Matrix matrix = borrow(runtime, array, options);
+  detail::call(Internals::of(runtime), detail::Presence(matrix), [&] { detail::tiles_of(matrix); });
+  return matrix;
+}
+
 Matrix Matrix::copy_from(const Runtime& runtime, const void* entries, Precision type, std::int64_t rows,
                          std::int64_t cols, const MatrixOptions& options) {
-  if (entries == nullptr && rows > 0 && cols > 0) throw Error(Error::Kind::input, "the entries are a null pointer");
-  return Internals::load(Internals::of(runtime), *io::open_memory({entries, type, {rows, cols}}), options);
+  return copy_of(runtime, io::by_columns(entries, type, {rows, cols}), options);
 }
 
 Matrix Matrix::clone() const {
   const Data& data = Internals::of(*this);
-  return detail::call(data.runtime, [&] {
+  return detail::call(data.runtime, detail::Presence(*this), [&] {
     const auto duplicate = []<class T>(const core::Matrix<T>& original) -> io::AnyMatrix {
       core::Matrix<T> twin(original.shape(), original.tile_size());
       core::copy(original, twin);
       core::runtime().wait();
       return twin;
     };
-    return Matrix(std::make_unique<Data>(data.runtime, std::visit(duplicate, data.tiles), data.name, data.given_tile));
+    Matrix twin = Internals::adopt(data.runtime, std::visit(duplicate, detail::tiles_of(*this)), data.given_tile);
+    twin.data_->name = data.name;
+    return twin;
   });
 }
 
-std::int64_t Matrix::rows() const { return io::shape_of(Internals::of(*this).tiles).rows; }
-std::int64_t Matrix::cols() const { return io::shape_of(Internals::of(*this).tiles).cols; }
+static core::Shape stored_shape(const Matrix& matrix) {
+  const auto& data = Internals::of(matrix);
+  return data.unread ? data.unread->shape : io::shape_of(data.tiles);
+}
+
+std::int64_t Matrix::rows() const { return stored_shape(*this).rows; }
+std::int64_t Matrix::cols() const { return stored_shape(*this).cols; }
 Precision Matrix::precision() const { return io::precision_of(Internals::of(*this).tiles); }
 
-void Matrix::copy_to(void* entries, Precision type) const {
-  if (io::is_complex(precision()) && !io::is_complex(type)) {
-    throw Error(Error::Kind::input, "the entries of a complex matrix need a complex type");
-  }
-  detail::call(data_->runtime, [&] { io::copy_to_memory(data_->tiles, {entries, type, {rows(), cols()}}); });
+void Matrix::copy_to(void* entries, Precision type) const { copy_to({entries, type, rows(), cols(), 1, rows()}); }
+
+void Matrix::copy_to(const ArrayView& array) const {
+  detail::call(Internals::of(*this).runtime, detail::Presence(*this), [&] {
+    io::require_writable(array, {rows(), cols()}, precision());
+    io::copy_to_memory(detail::tiles_of(*this), array);
+  });
 }
 
 void Matrix::save(const std::string& path) const {
-  detail::call(Internals::of(*this).runtime, [&] { io::save(data_->tiles, path); });
+  detail::call(Internals::of(*this).runtime, [&] { io::save(detail::tiles_of(*this), path); });
 }
 
 }  // namespace starla

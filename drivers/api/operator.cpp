@@ -10,32 +10,35 @@ namespace {
 using detail::Internals;
 
 MatrixResult multiply(const Operator& a, core::Op op, const Matrix& x, const Options& options) {
-  return detail::call(a, [&]<class T>(const core::Operator<T>& typed) -> MatrixResult {
-    const core::Index widest = core::strip_width(typed, 512);
-    const core::Index rows = typed.shape().under(op).rows;
-    const core::Index inner = typed.shape().under(op).cols;
-    detail::require_operand(a, inner, x, "X");
-    std::vector<std::string> warnings;
-    const core::Action action{.op = op, .math = detail::math_for(options, a.precision(), warnings)};
-    const core::Index block_rows = core::block_rows_for(typed, std::min(x.cols(), widest));
-    Matrix y = Internals::zeros(Internals::of(a).runtime, {rows, x.cols()}, {a.precision()});
-    const core::Matrix<T>& input = detail::tiles_of<T>(x);
-    const core::Matrix<T>& output = detail::tiles_of<T>(y);
-    Report report = detail::operands_of(typed).input(input).output(output).run("product", options, 0, [&] {
-      for (const core::Range columns : core::cuts(x.cols(), widest, widest)) {
-        const core::Vectors<T> from({inner, columns.size()}, block_rows);
-        const core::Vectors<T> to({rows, columns.size()}, block_rows);
-        core::copy(input, from, columns.begin);
-        typed.apply(action, from, to);
-        core::copy(to, output, columns.begin);
-      }
-    });
-    typed.list_warnings(warnings);
-    if (options.check) warnings.emplace_back("a product with an operator has no check");
-    report.warnings.insert(report.warnings.end(), warnings.begin(), warnings.end());
-    detail::require_no_overflow(core::survey(output), "product", a.precision());
-    return {std::move(y), std::move(report)};
-  });
+  return detail::call(
+      a,
+      [&]<class T>(const core::Operator<T>& typed) -> MatrixResult {
+        const core::Index widest = core::strip_width(typed, 512);
+        const core::Index rows = typed.shape().under(op).rows;
+        const core::Index inner = typed.shape().under(op).cols;
+        detail::require_operand(a, inner, x, "X");
+        std::vector<std::string> warnings;
+        const core::Action action{.op = op, .math = detail::math_for(options, a.precision(), warnings)};
+        const core::Index block_rows = core::block_rows_for(typed, std::min(x.cols(), widest));
+        Matrix y = Internals::zeros(Internals::of(a).runtime, {rows, x.cols()}, {a.precision()});
+        const core::Matrix<T>& input = detail::tiles_of<T>(x);
+        const core::Matrix<T>& output = detail::tiles_of<T>(y);
+        Report report = detail::operands_of(typed).input(input).output(output).run("product", options, 0, [&] {
+          for (const core::Range columns : core::cuts(x.cols(), widest, widest)) {
+            const core::Vectors<T> from({inner, columns.size()}, block_rows);
+            const core::Vectors<T> to({rows, columns.size()}, block_rows);
+            core::copy(input, from, columns.begin);
+            typed.apply(action, from, to);
+            core::copy(to, output, columns.begin);
+          }
+        });
+        typed.list_warnings(warnings);
+        if (options.check) warnings.emplace_back("a product with an operator has no check");
+        report.warnings.insert(report.warnings.end(), warnings.begin(), warnings.end());
+        detail::require_no_overflow(core::survey(output), "product", a.precision());
+        return {std::move(y), std::move(report)};
+      },
+      x);
 }
 
 }  // namespace
@@ -48,6 +51,11 @@ Operator::Data::~Data() {
 const Operator::Data& Internals::of(const Operator& a) {
   if (!a.data_) throw Error(Error::Kind::input, "this operator has been moved from");
   return *a.data_;
+}
+
+void detail::Presence::add(const Operator& a) {
+  bytes += core::volume(a.rows(), a.cols(), io::bytes_of(a.precision()));  // a direct method forms it
+  is_on_gpu = is_on_gpu || Internals::of(a).is_on_gpu;
 }
 
 void detail::require_square(const Operator& a) {
@@ -64,9 +72,7 @@ void detail::require_operand(const Operator& a, core::Index rows, const Matrix& 
     throw std::invalid_argument(fmt::format("A is {} and {} is {}, but they need the same precision",
                                             io::name_of(a.precision()), role, io::name_of(x.precision())));
   }
-  const auto& data = Internals::of(x);
-  require_finite(std::visit([](const auto& tiles) { return core::survey(tiles); }, data.tiles), data.name,
-                 x.precision());
+  validate(x);
   widen_16_bits(x);
 }
 

@@ -53,7 +53,7 @@ void require_size(Index rows, Index cols) {
 }  // namespace
 
 Operator Internals::load_operator(const Runtime& runtime, const io::Source& source, const MatrixOptions& options) {
-  if (!source.sparse_entries) return Operator(load(of(runtime), source, options, core::operator_tiling));
+  if (!source.sparse_entries) return Operator(borrow(of(runtime), source, options, core::operator_tiling));
   return call(of(runtime), [&] {
     const Precision stored = precision_for(source, options);
     return io::with_arithmetic_type(stored, [&]<class T>(T) {
@@ -69,17 +69,18 @@ Operator Operator::load(const Runtime& runtime, const std::string& input, const 
 
 Operator::Operator(Matrix dense) {
   auto& data = Internals::of(dense);
-  detail::call(data.runtime, [&] {
+  detail::call(data.runtime, detail::Presence(dense), [&] {
     detail::widen_16_bits(dense);
     io::with_arithmetic_type(dense.precision(), [&]<class T>(T) {
-      const core::Matrix<T>& a = detail::tiles_of<T>(dense);
-      detail::retile(dense, core::operator_tiling(a.shape(), sizeof(T), data.given_tile));
-      const core::Findings entries = core::survey(a);
-      detail::require_finite(entries, data.name, dense.precision());
-      const bool hermitian = a.rows() == a.cols() &&
-                             core::is_nearly_hermitian<T>(core::asymmetry(a).squares.root(), entries.squares.root());
-      data_ = std::make_shared<Data>(
-          data.runtime, core::dense_operator(a, hermitian ? core::Kind::hermitian : core::Kind::general), data.name);
+      const bool is_square = dense.rows() == dense.cols();
+      if (!data.unread)
+        detail::retile(dense, core::operator_tiling({dense.rows(), dense.cols()}, sizeof(T), data.given_tile));
+      const core::Inspection found =
+          detail::validate(dense, core::operator_tiling, is_square ? core::Intake::pairs : core::Intake::entries);
+      const core::Kind kind =
+          is_square && core::is_nearly_hermitian<T>(found) ? core::Kind::hermitian : core::Kind::general;
+      data_ = std::make_shared<Data>(data.runtime, core::dense_operator(detail::tiles_of<T>(dense), kind), data.name,
+                                     data.is_on_gpu);
     });
   });
 }

@@ -12,17 +12,18 @@ using core::Index;
 using detail::Internals;
 
 /// make(T{}) for the arithmetic type of a precision.
-template <class F> Operator make_in(const Internals::Owner& runtime, Precision precision, F make) {
-  return detail::call(runtime, [&] {
-    return io::with_arithmetic_type(precision, [&]<class T>(T) { return detail::operator_of<T>(runtime, make(T{})); });
+template <class F>
+Operator make_in(const Internals::Owner& runtime, Precision precision, F make,
+                 detail::Presence data = detail::Presence()) {
+  return detail::call(runtime, data, [&] {
+    return io::with_arithmetic_type(
+        precision, [&]<class T>(T) { return detail::operator_of<T>(runtime, make(T{}), data.is_on_gpu); });
   });
 }
 
 core::Numbers finite_entries(const Matrix& matrix) {
-  const auto& data = Internals::of(matrix);
   core::require_room_for_numbers(matrix.rows() * matrix.cols(), "the entries");
-  detail::require_finite(std::visit([](const auto& tiles) { return core::survey(tiles); }, data.tiles), data.name,
-                         matrix.precision());
+  detail::validate(matrix);
   return matrix.entries<core::Number>();
 }
 
@@ -49,21 +50,24 @@ template <class R> core::HostMatrix<R> points_of(const Matrix& matrix, int expon
 }
 
 Operator make_kernel(const Matrix& targets, const Matrix* sources, const Covariance& covariance) {
-  return make_in(Internals::of(targets).runtime, targets.precision(), [&]<class T>(T) {
-    const auto [length, nu] = covariance;
-    if (!(length > 0 && std::isfinite(length)))
-      throw std::invalid_argument(fmt::format("the length must be positive, and is {}", length));
-    if (nu && !(*nu >= 0.1 && *nu <= 100))
-      throw std::invalid_argument(fmt::format("nu must lie between 0.1 and 100, and is {}", *nu));
-    if (targets.cols() == 0) throw std::invalid_argument("the points have no coordinates");
-    // A power of two keeps the differences exact, and their squares in range.
-    const int exponent = -std::ilogb(length);
-    const double unit = std::ldexp(length, exponent);
-    return core::kernel_operator<T>(
-        nu ? core::Covariance::matern(unit, *nu) : core::Covariance::gaussian(unit),
-        points_of<core::Real<T>>(targets, exponent),
-        sources ? std::optional(points_of<core::Real<T>>(*sources, exponent)) : std::nullopt);
-  });
+  return make_in(
+      Internals::of(targets).runtime, targets.precision(),
+      [&]<class T>(T) {
+        const auto [length, nu] = covariance;
+        if (!(length > 0 && std::isfinite(length)))
+          throw std::invalid_argument(fmt::format("the length must be positive, and is {}", length));
+        if (nu && !(*nu >= 0.1 && *nu <= 100))
+          throw std::invalid_argument(fmt::format("nu must lie between 0.1 and 100, and is {}", *nu));
+        if (targets.cols() == 0) throw std::invalid_argument("the points have no coordinates");
+        // A power of two keeps the differences exact, and their squares in range.
+        const int exponent = -std::ilogb(length);
+        const double unit = std::ldexp(length, exponent);
+        return core::kernel_operator<T>(
+            nu ? core::Covariance::matern(unit, *nu) : core::Covariance::gaussian(unit),
+            points_of<core::Real<T>>(targets, exponent),
+            sources ? std::optional(points_of<core::Real<T>>(*sources, exponent)) : std::nullopt);
+      },
+      detail::Presence(targets, sources != nullptr ? *sources : targets));
 }
 
 }  // namespace
@@ -88,13 +92,15 @@ Operator Operator::permutation(const Runtime& runtime, const std::vector<std::in
 }
 
 Operator Operator::diagonal(const Matrix& entries) {
-  return make_in(Internals::of(entries).runtime, entries.precision(),
-                 [&]<class T>(T) { return core::diagonal_operator<T>(vector_of(entries)); });
+  return make_in(
+      Internals::of(entries).runtime, entries.precision(),
+      [&]<class T>(T) { return core::diagonal_operator<T>(vector_of(entries)); }, detail::Presence(entries));
 }
 
 Operator Operator::toeplitz(const Matrix& column) {
-  return make_in(Internals::of(column).runtime, column.precision(),
-                 [&]<class T>(T) { return core::toeplitz_operator<T>(vector_of(column)); });
+  return make_in(
+      Internals::of(column).runtime, column.precision(),
+      [&]<class T>(T) { return core::toeplitz_operator<T>(vector_of(column)); }, detail::Presence(column));
 }
 
 Operator Operator::low_rank(Matrix u, Matrix v) {

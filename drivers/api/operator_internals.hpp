@@ -13,8 +13,8 @@ struct Operator::Data {
   using Any = std::variant<core::OperatorPtr<double>, core::OperatorPtr<float>,
                            core::OperatorPtr<core::Complex<double>>, core::OperatorPtr<core::Complex<float>>>;
 
-  Data(std::shared_ptr<core::Runtime> owner, Any any, std::string input)
-      : runtime(std::move(owner)), op(std::move(any)), name(std::move(input)) {}
+  Data(std::shared_ptr<core::Runtime> owner, Any any, std::string input, bool from_gpu = false)
+      : runtime(std::move(owner)), op(std::move(any)), name(std::move(input)), is_on_gpu(from_gpu) {}
   Data(const Data&) = delete;
   Data& operator=(const Data&) = delete;
   ~Data();
@@ -22,6 +22,7 @@ struct Operator::Data {
   std::shared_ptr<core::Runtime> runtime;
   Any op;
   std::string name;  ///< for messages
+  bool is_on_gpu;    ///< whether any of its data comes from an array on a GPU
 };
 
 namespace detail {
@@ -33,14 +34,14 @@ template <class T> const core::OperatorPtr<T>& core_of(const Operator& a) {
   return std::get<core::OperatorPtr<T>>(Internals::of(a).op);
 }
 
-template <class T> Operator operator_of(const Internals::Owner& runtime, core::OperatorPtr<T> a) {
-  return Internals::wrap(runtime, std::move(a), unnamed);
+template <class T> Operator operator_of(const Internals::Owner& runtime, core::OperatorPtr<T> a, bool is_on_gpu) {
+  return Internals::wrap(runtime, std::move(a), unnamed, is_on_gpu);
 }
 
-/// work(the operator in its own type), as detail::call runs it.
-template <class F> auto call(const Operator& a, F&& work) {
+/// work(the operator in its own type), as detail::call runs it. `more` are the job's other operands.
+template <class F, class... More> auto call(const Operator& a, F&& work, const More&... more) {
   const auto& data = Internals::of(a);
-  return call(data.runtime, [&] {
+  return call(data.runtime, Presence(a, more...), [&] {
     try {
       return std::visit([&](const auto& typed) { return work(*typed); }, data.op);
     } catch (const core::NumericalError& error) {

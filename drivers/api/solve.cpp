@@ -120,7 +120,8 @@ Solution solve(const Operator& a, const Matrix& b, const SolveOptions& solve, co
                                                 detail::Internals::of(a).name, a.rows(), a.cols()));
   }
   if (solve.method == SolveMethod::cholesky || solve.method == SolveMethod::gmres) detail::require_square(a);
-  return detail::call(a, [&]<class T>(const core::Operator<T>&) { return solve_in<T>(a, b, solve, options); });
+  return detail::call(
+      a, [&]<class T>(const core::Operator<T>&) { return solve_in<T>(a, b, solve, options); }, b);
 }
 
 LogDeterminant logdet(const Operator& a, const LogdetOptions& logdet, const Options& options) {

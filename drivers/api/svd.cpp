@@ -60,17 +60,38 @@ void detail::explain(const core::Spread& spread, core::Index samples, Svd& resul
     result.report.warnings.emplace_back("the total variance behind the ratios is an estimate, from 256 random probes");
 }
 
-Svd svd(Matrix a, const SvdOptions& svd, const Options& options) {
+static Svd dense_svd(const Matrix& a, const SvdOptions& svd, const Options& options,
+                     const detail::SvdDestinations& to) {
+  if (detail::svd_method(svd) != SvdMethod::randomized) return detail::direct_svd(a, svd, options, to);
   const auto& data = Internals::of(a);
-  return detail::call(data.runtime, [&] {
-    if (detail::svd_method(svd) != SvdMethod::randomized) return detail::direct_svd(a, svd, options);
-    const core::Index count = detail::svd_count(svd, {a.rows(), a.cols()}, data.name);
-    const auto compute = [&](const auto& tiles) {
-      detail::require_finite(core::survey(tiles), data.name, a.precision());
-      return detail::randomized_svd(data.runtime, core::dense_operator(tiles, core::Kind::general), count, svd,
-                                    options);
-    };
-    return std::visit(compute, data.tiles);
+  const core::Index count = detail::svd_count(svd, {a.rows(), a.cols()}, data.name);
+  detail::validate(a, core::operator_tiling);
+  const auto compute = [&](const auto& tiles) {
+    return detail::randomized_svd(data.runtime, core::dense_operator(tiles, core::Kind::general), count, svd, options);
+  };
+  return std::visit(compute, detail::tiles_of(a));
+}
+
+Svd svd(Matrix a, const SvdOptions& svd, const Options& options) {
+  return detail::call(Internals::of(a).runtime, detail::Presence(a), [&] { return dense_svd(a, svd, options, {}); });
+}
+
+Svd svd_into(Matrix a, const ArrayView& u, const ArrayView& vt, const SvdOptions& svd, const Options& options) {
+  return detail::call(Internals::of(a).runtime, detail::Presence(a), [&] {
+    SvdOptions wanted = svd;
+    wanted.vectors = true;
+    const bool is_direct = detail::svd_method(wanted) != SvdMethod::randomized;
+    const core::Index count = detail::svd_count(svd, {a.rows(), a.cols()}, Internals::of(a).name);
+    const Precision precision = io::arithmetic_of(a.precision());
+    const detail::SvdDestinations to{{u, {a.rows(), count}, precision, {&a}}, {vt, {count, a.cols()}, precision, {&a}}};
+    Svd result = dense_svd(a, wanted, options, to);
+    if (!is_direct || !to.are_early()) {
+      result.u->copy_to(u);
+      result.vt->copy_to(vt);
+    }
+    result.u = std::nullopt;
+    result.vt = std::nullopt;
+    return result;
   });
 }
 

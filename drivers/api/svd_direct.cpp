@@ -5,6 +5,7 @@
 #include "graphs/svd/centring.hpp"
 #include "graphs/svd/factors_check.hpp"
 #include "graphs/svd/gram.hpp"
+#include "graphs/svd/polar.hpp"
 #include "graphs/svd/singular_values.hpp"
 #include "graphs/svd/singular_vectors.hpp"
 #include "graphs/svd/values_check.hpp"
@@ -44,14 +45,17 @@ void warn_of_noise(const std::vector<long double>& values, double epsilon, Repor
 
 template <class T> class Direct {
  public:
-  Direct(const Matrix& a, const SvdOptions& wanted, const Options& options)
+  Direct(const Matrix& a, long double norm, const SvdOptions& wanted, const Options& options, const SvdDestinations& to)
       : runtime_(Internals::of(a).runtime),
         name_(Internals::of(a).name),
         a_(tiles_of<T>(a)),
         wanted_(wanted),
         options_(options),
+        to_(to),
         count_(svd_count(wanted, a_.shape(), name_)),
-        is_gram_(wanted.method == SvdMethod::gram) {}
+        is_gram_(wanted.method == SvdMethod::gram),
+        may_choose_(wanted.method == SvdMethod::automatic && !Internals::of(a).given_tile),
+        norm_(norm) {}
 
   Svd run() {
     const core::SvdPlan plan(a_.shape(), a_.tile_size(), sizeof(T), wanted_.vectors);
@@ -59,9 +63,6 @@ template <class T> class Direct {
     if constexpr (!core::is_16_bit<T>) {
       if (is_gram_) require_room_for_gram(a_, name_);
     }
-    const core::Findings entries = core::survey(a_);
-    require_finite(entries, name_, io::precision_for<T>);
-    norm_ = entries.squares.root();
     std::optional<core::Spread> spread;
     if constexpr (!core::is_16_bit<T>) {
       if (wanted_.center) norm_ = spread.emplace(core::centre_in_place(a_)).norm;
@@ -85,15 +86,24 @@ template <class T> class Direct {
     const Index n = plan.shape.cols;
     const double work =
         is_gram_ ? core::volume(n, n, 20 * n + (factors != nullptr ? 2 * m : m / 2)) : plan.multiply_adds();
+    bool is_polar = false;
     result_.report = operands.run(is_gram_ ? "gram" : "two-stage", options_, core::arithmetic_cost<T>(work).flops, [&] {
       if constexpr (!core::is_16_bit<T>) {
+        const bool tries_polar =
+            may_choose_ && factors != nullptr && core::Residence::holds() && core::suits_polar_svd(a_, norm_);
+        if (auto values = tries_polar ? core::polar_svd(a_, *factors) : std::nullopt) {
+          values_ = std::move(*values);
+          is_polar = true;
+          return;
+        }
         if (is_gram_) values_ = core::svd_by_gram(a_, norm_, factors != nullptr ? count_ : n, factors, math);
         if (!is_gram_ && factors != nullptr) values_ = core::singular_vectors(a_, norm_, plan, *factors);
       }
       if (!is_gram_ && factors == nullptr) values_ = core::singular_values(a_, norm_, plan);
     });
     result_.report.warnings.insert(result_.report.warnings.end(), warnings.begin(), warnings.end());
-    if (!is_gram_) note_strict(options_, "the two-stage method", result_.report);
+    if (is_polar) result_.report.method = "polar-cusolver";
+    if (!is_gram_) note_strict(options_, is_polar ? "the polar method" : "the two-stage method", result_.report);
   }
 
   void values_alone(const core::SvdPlan& plan) {
@@ -107,7 +117,11 @@ template <class T> class Direct {
     const core::Factors<T> factors = allocate_factors<T>(runtime_, a_.shape(), count_, a_.tile_size(), result_);
     std::optional<core::FactorsCheck<T>> check;
     if (options_.check) check.emplace(a_, norm_, options_.seed);
-    measure(Operands().input(a_).output(factors.u).output(factors.vt), plan, &factors);
+    std::array<core::PendingSurvey, 2> written;
+    Operands operands = Operands().input(a_).output(factors.u).output(factors.vt);
+    if (to_.are_early())
+      operands.followed_by([&] { written = {to_.u.start(factors.u), to_.vt.start(factors.vt)}; }, true);
+    measure(operands, plan, &factors);
     if (!check) return;
     values_.resize(count_);
     const Svd::Ratios& ratios = result_.ratios.emplace(
@@ -130,25 +144,28 @@ template <class T> class Direct {
   const core::Matrix<T>& a_;
   const SvdOptions& wanted_;
   const Options& options_;
+  const SvdDestinations& to_;
   Index count_;
-  bool is_gram_;
-  long double norm_ = 0;
+  bool is_gram_, may_choose_;
+  long double norm_;
   std::vector<long double> values_;
   Svd result_;
 };
 
 }  // namespace
 
-Svd direct_svd(const Matrix& a, const SvdOptions& wanted, const Options& options) {
+Svd direct_svd(const Matrix& a, const SvdOptions& wanted, const Options& options, const SvdDestinations& to) {
   const auto& data = Internals::of(a);
   const bool is_gram = wanted.method == SvdMethod::gram;
+  svd_count(wanted, {a.rows(), a.cols()}, data.name);
+  const long double norm = validate(a, svd_tiling_for(wanted)).entries.squares.root();
   if (is_gram || wanted.vectors || wanted.center) widen_16_bits(a);
   return std::visit(
       [&]<class T>(const core::Matrix<T>& tiles) {
         const bool is_cheap = wanted.vectors && tiles.bytes() < core::runtime().capacity().host_memory / 8;
         if (!data.given_tile && !is_gram && (tiles.tile_size() > 4096 || is_cheap))
           retile(a, svd_tiling_for(wanted)(tiles.shape(), sizeof(T), {}));
-        return Direct<T>(a, wanted, options).run();
+        return Direct<T>(a, norm, wanted, options, to).run();
       },
       data.tiles);
 }

@@ -34,7 +34,14 @@ std::vector<double> rounded_values(const std::vector<long double>& values, Preci
 /// Sets `result.centring`.
 void explain(const core::Spread& spread, core::Index samples, Svd& result);
 
-Svd direct_svd(const Matrix& a, const SvdOptions& wanted, const Options& options);
+struct SvdDestinations {
+  Destination u, vt;
+
+  bool are_early() const { return u.is_early() && vt.is_early(); }
+};
+
+/// It writes the destinations if they are early.
+Svd direct_svd(const Matrix& a, const SvdOptions& wanted, const Options& options, const SvdDestinations& to);
 template <class T>
 Svd randomized_svd(const Internals::Owner& runtime, const core::OperatorPtr<T>& a, core::Index count,
                    const SvdOptions& wanted, const Options& options);

@@ -71,11 +71,17 @@ Matrix Inputs::matrix(std::size_t index, core::Tiling tiling) {
     detail::call(a, [&](const auto& typed) { typed.list_warnings(warnings_); });
     return dense;
   };
-  Matrix a = is_expression(index) ? formed() : Internals::load(Internals::of(runtime_), source(index), own, tiling);
-  if (index > 0) return a;
-  shape_ = {a.rows(), a.cols()};
-  tile_ = std::visit([](const auto& tiles) { return tiles.tile_size(); }, Internals::of(a).tiles);
-  return a;
+  // A file is read under the computation, unless that is being timed for its own sake.
+  const bool is_timed = arguments_.repeat || arguments_.take_result || arguments_.options.resident;
+  const auto read = is_timed ? Internals::load : Internals::borrow;
+  return detail::call(Internals::of(runtime_), [&] {
+    const core::Residence residence(arguments_.options.resident);
+    Matrix a = is_expression(index) ? formed() : read(Internals::of(runtime_), source(index), own, tiling);
+    if (index > 0) return a;
+    shape_ = {a.rows(), a.cols()};
+    tile_ = detail::tile_size_for(a, tiling);
+    return a;
+  });
 }
 
 Operator Inputs::op(std::size_t index) {
@@ -102,7 +108,8 @@ Graph Inputs::graph(bool weighted) {
     return Internals::load_graph(runtime_, source(0), weighted);
   }
   const std::vector<std::complex<double>> entries = matrix(0).entries<std::complex<double>>();
-  return Internals::load_graph(runtime_, *io::open_memory({entries.data(), Precision::c128, shape_}), weighted);
+  return Internals::load_graph(runtime_, *io::open_memory(io::by_columns(entries.data(), Precision::c128, shape_)),
+                               weighted);
 }
 
 }  // namespace starla::cli

@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "codelets/support/entrywise.hpp"
+#include "drivers/io/memory_array.hpp"
 
 namespace starla::io {
 namespace {
@@ -29,7 +29,8 @@ template <class T, int parts> void decode(const std::byte* bytes, Index count, b
 
 template <class T, int parts = 1>
 constexpr StoredType type(std::string_view numpy, std::string_view safetensors, Precision precision = Precision::f64) {
-  return {numpy, safetensors, parts * sizeof(T), precision, decode<T, parts>};
+  const bool is_native = !std::is_integral_v<T> && !std::is_same_v<T, long double>;
+  return {numpy, safetensors, parts * sizeof(T), precision, is_native, decode<T, parts>};
 }
 
 constexpr StoredType types[] = {type<double>("f8", "F64"),
@@ -61,42 +62,28 @@ BinaryArray::BinaryArray(const std::string& path) : file_(::open(path.c_str(), O
 
 BinaryArray::~BinaryArray() { close(file_); }
 
-void BinaryArray::fill(const AnyMatrix& matrix) const {
-  constexpr Index longest_run = 4096;
-  // 16 lines or more, so that rows, too, reach the tile in whole cache lines.
-  std::vector<Number> buffer(16 * longest_run);
-  const core::Op order = by_rows_ ? core::Op::adjoint : core::Op::none;
-  const Index stride = shape.under(order).rows;
-  const auto fill_block = [&]<class T>(core::View<T> block, core::Position origin) {
-    const auto [length, lines] = block.shape().under(order);
-    const Index start = by_rows_ ? origin.row * stride + origin.col : origin.col * stride + origin.row;
-    const core::View<Number> part{buffer.data(), length, lines, length};
-    const Index reads = length == stride ? 1 : lines;
-    for (Index line = 0; line < reads; ++line) read(start + line * stride, length * lines / reads, &part(0, line));
-    for_each_entry(core::Cpu{}, block.shape(),
-                   [&](Index i, Index j) { block(i, j) = core::convert<T>(by_rows_ ? part(j, i) : part(i, j)); });
-  };
-  const auto fill_tile = [&](auto tile, core::Position origin) {
-    const Index length = std::min(longest_run, tile.shape().under(order).rows);
-    const Shape step = Shape{length, std::ssize(buffer) / length}.under(order);
-    for (Index j = 0; j < tile.cols; j += step.cols) {
-      for (Index i = 0; i < tile.rows; i += step.rows) {
-        fill_block(tile.block(i, j, std::min(step.rows, tile.rows - i), std::min(step.cols, tile.cols - j)),
-                   {origin.row + i, origin.col + j});
-      }
+void BinaryArray::read_stored(core::Position corner, const ArrayView& into) const {
+  const Index stride = by_rows ? shape.cols : shape.rows;
+  const bool is_one_run = into.rows == stride && into.col_stride == stride;
+  const Index length = is_one_run ? into.rows * into.cols : into.rows;
+  const bool needs_decoding = !type_->is_native || swapped_ || into.precision != type_->precision;
+  std::vector<Number> decoded(needs_decoding ? length : 0);
+  for (Index j = 0; j < (is_one_run ? 1 : into.cols); ++j) {
+    const Index first = corner.row + (corner.col + j) * stride;
+    void* const run = static_cast<std::byte*>(into.data) + j * into.col_stride * bytes_of(into.precision);
+    if (needs_decoding) {
+      read(first, length, decoded.data());
+      convert(by_columns(decoded.data(), Precision::c128, {length, 1}), {run, into.precision, length, 1});
+    } else {
+      read_bytes(data_start_ + first * type_->bytes, length * type_->bytes, run);
     }
-  };
-  std::visit(
-      [&](const auto& a) {
-        a.for_each_index([&](Index i, Index j) { a(i, j).write([&](auto tile) { fill_tile(tile, a.origin(i, j)); }); });
-      },
-      matrix);
+  }
 }
 
 void BinaryArray::read(Index first, Index count, Number* into) const {
-  raw_.resize(count * type_->bytes);
-  read_bytes(data_start_ + first * type_->bytes, count * type_->bytes, raw_.data());
-  type_->decode(raw_.data(), count, swapped_, into);
+  std::vector<std::byte> raw(count * type_->bytes);
+  read_bytes(data_start_ + first * type_->bytes, count * type_->bytes, raw.data());
+  type_->decode(raw.data(), count, swapped_, into);
 }
 
 void BinaryArray::fail(const std::string& cause) const {

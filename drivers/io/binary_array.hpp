@@ -1,6 +1,6 @@
 #pragma once
 
-#include "drivers/io/source.hpp"
+#include "drivers/io/block_source.hpp"
 
 namespace starla::io {
 
@@ -9,21 +9,22 @@ struct StoredType {
   std::string_view numpy_code, safetensors_code;  ///< empty in a format that lacks it
   Index bytes;
   Precision precision;
+  bool is_native;  ///< whether it is that precision's own type
   void (*decode)(const std::byte* bytes, Index count, bool swapped, Number* into);
 };
 
 /// Null where no type has that code.
 const StoredType* find_type(std::string_view StoredType::*format, std::string_view code);
 
-/// An array in a file, behind a header that a subclass reads. It is read tile by tile, so no second copy is held.
-class BinaryArray : public Source {
+/// An array in a file, behind a header that a subclass reads. It is read block by block, so no second copy is held.
+class BinaryArray : public BlockSource {
  public:
   explicit BinaryArray(const std::string& path);
   BinaryArray(const BinaryArray&) = delete;
   BinaryArray& operator=(const BinaryArray&) = delete;
   ~BinaryArray() override;
 
-  void fill(const AnyMatrix& matrix) const final;
+  void read_stored(core::Position corner, const ArrayView& into) const final;
   /// Reads `count` entries that follow each other in storage.
   void read(Index first, Index count, Number* into) const;
 
@@ -35,12 +36,11 @@ class BinaryArray : public Source {
   long double describe(const StoredType& type, std::vector<Index> extents);
 
   Index data_start_ = 0;
-  bool swapped_ = false, by_rows_ = false;
+  bool swapped_ = false;
 
  private:
   int file_;
   const StoredType* type_ = nullptr;
-  mutable std::vector<std::byte> raw_;
 };
 
 }  // namespace starla::io

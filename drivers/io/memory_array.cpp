@@ -2,107 +2,164 @@
 
 #include <fmt/format.h>
 
-#include "codelets/exchange.hpp"
 #include "codelets/support/errors.hpp"
 #include "codelets/support/gpu_driver.hpp"
+#include "graphs/exchange.hpp"
 #include "tasks/runtime.hpp"
-#include "tasks/submit.hpp"
 
 namespace starla::io {
 namespace {
 
-template <class T> MemoryArray array_of(core::View<T> tile) {
-  MemoryArray array(tile.data, precision_for<std::remove_const_t<T>>, tile.shape());
-  array.col_step = tile.ld;
-  return array;
+template <class Void> auto* address(const BasicArrayView<Void>& array, Index i, Index j, Index bytes) {
+  using Byte = std::conditional_t<std::is_const_v<Void>, const std::byte, std::byte>;
+  return static_cast<Byte*>(array.data) + (i * array.row_stride + j * array.col_stride) * bytes;
 }
 
-MemoryArray block_of(MemoryArray array, core::Position at) {
-  const Index bytes = bytes_of(array.type);
-  array.data = static_cast<std::byte*>(array.data) + (at.row * array.row_step + at.col * array.col_step) * bytes;
+template <class Void> BasicArrayView<Void> block_of(BasicArrayView<Void> array, core::Position corner, Shape shape) {
+  array.data = address(array, corner.row, corner.col, bytes_of(array.precision));
+  array.rows = shape.rows;
+  array.cols = shape.cols;
   return array;
 }
 
 // The caller's entries may be less aligned than ours, hence memcpy.
-template <class From, class To> void convert_entries(const MemoryArray from, const MemoryArray to, Shape shape) {
-  const Index strip = from.row_step == 1 && to.row_step == 1 ? shape.rows : 32;  // keeps a transposition in the cache
-  for (Index top = 0; top < shape.rows; top += strip) {
-    core::for_each_entry(core::Cpu{}, {std::min(strip, shape.rows - top), shape.cols}, [&](Index i, Index j) {
-      const auto place = [&](const MemoryArray& array, Index bytes) {
-        return static_cast<std::byte*>(array.data) + ((top + i) * array.row_step + j * array.col_step) * bytes;
-      };
+template <class From, class To> void convert_entries(const ConstArrayView from, const ArrayView to) {
+  const bool has_whole_columns = from.row_stride == 1 && to.row_stride == 1;
+  if (std::is_same_v<From, To> && has_whole_columns && to.rows >= 8) {
+    for (Index j = 0; j < to.cols; ++j)
+      std::memcpy(address(to, 0, j, sizeof(To)), address(from, 0, j, sizeof(To)), to.rows * sizeof(To));
+    return;
+  }
+  const Index strip = has_whole_columns ? to.rows : 8;  // keeps a transposition in the cache
+  for (Index top = 0; top < to.rows; top += strip) {
+    core::for_each_entry(core::Cpu{}, {std::min(strip, to.rows - top), to.cols}, [&](Index i, Index j) {
       From entry;
-      std::memcpy(&entry, place(from, sizeof(From)), sizeof(From));
+      std::memcpy(&entry, address(from, top + i, j, sizeof(From)), sizeof(From));
       const To converted = core::convert<To>(entry);
-      std::memcpy(place(to, sizeof(To)), &converted, sizeof(To));
+      std::memcpy(address(to, top + i, j, sizeof(To)), &converted, sizeof(To));
     });
   }
 }
 
-void copy_on_host(const MemoryArray& from, const MemoryArray& to, Shape shape) {
-  core::runtime().throw_if_interrupted();
-  with_type(from.type, [&]<class From>(From) {
-    with_type(to.type, [&]<class To>(To) { convert_entries<From, To>(from, to, shape); });
-  });
-}
-
-template <class T> core::GpuArray<T> on_gpu(const MemoryArray& array) {
+/// Its place among the GPUs in use.
+int gpu_of(const ConstArrayView& array) {
   const std::vector<core::GpuProperties>& gpus = core::runtime().machine().gpus;
   const auto gpu = std::ranges::find(gpus, *array.device, &core::GpuProperties::device);
   if (gpu == gpus.end())
     throw core::ResourceError(fmt::format("the array is on GPU {}, which Starla does not use", *array.device));
-  if (core::runtime().ranks().count() > 1)
-    throw std::invalid_argument("with several ranks, arrays must be on the host");
-  if (array.type != precision_for<T>) throw std::invalid_argument("an array on a GPU cannot change its precision");
-  return {static_cast<T*>(array.data), array.row_step, array.col_step, static_cast<int>(gpu - gpus.begin())};
+  return static_cast<int>(gpu - gpus.begin());
 }
 
-/// The caller's own streams may still be using the array.
-void wait_for_owner(const MemoryArray& array) {
-  if (array.device) core::gpu_driver::synchronise(*array.device);
-}
-
-struct Memory final : Source {
-  explicit Memory(const MemoryArray& entries) : array(entries) {
+struct Memory final : BlockSource {
+  explicit Memory(const ConstArrayView& entries) : given(entries) {
     name = "the matrix";
-    shape = array.shape;
-    precision = array.type;
-    wait_for_owner(array);
+    shape = {given.rows, given.cols};
+    precision = given.precision;
+    by_rows = given.cols > 1 && (given.rows == 1 || std::abs(given.col_stride) < std::abs(given.row_stride));
   }
 
-  void fill(const AnyMatrix& matrix) const override {
-    const auto fill_tiles = [&]<class T>(const core::Matrix<T>& a) {
-      a.for_each_index([&](Index i, Index j) {
-        const MemoryArray block = block_of(array, a.origin(i, j));
-        if (array.device)
-          core::submit({}, core::Import<T>{on_gpu<T>(block)}, a(i, j));
-        else
-          a(i, j).write([&](core::View<T> tile) { copy_on_host(block, array_of(tile), tile.shape()); });
-      });
-    };
-    std::visit(fill_tiles, matrix);
+  void read_stored(core::Position corner, const ArrayView& into) const override {
+    convert(block_of(by_rows ? given.transposed() : given, corner, {into.rows, into.cols}), into);
   }
+  const ConstArrayView* array() const override { return &given; }
 
-  MemoryArray array;
+  ConstArrayView given;
 };
 
 }  // namespace
 
-std::unique_ptr<Source> open_memory(const MemoryArray& array) { return std::make_unique<Memory>(array); }
+void require_readable(const ConstArrayView& array, Precision precision) {
+  if (array.rows < 0 || array.cols < 0)
+    throw std::invalid_argument(fmt::format("a {}x{} matrix has a negative size", array.rows, array.cols));
+  if (array.rows == 0 || array.cols == 0) return;
+  if (array.data == nullptr) throw std::invalid_argument("the entries are a null pointer");
+  if (array.device) {
+    gpu_of(array);
+    if (core::runtime().ranks().count() > 1)
+      throw std::invalid_argument("with several ranks, arrays must be on the host");
+    if (array.precision != precision) throw std::invalid_argument("an array on a GPU cannot change its precision");
+    if (reinterpret_cast<std::uintptr_t>(array.data) % bytes_of(precision) != 0)
+      throw std::invalid_argument(
+          fmt::format("an array on a GPU must be aligned to its entries of {} bytes", bytes_of(precision)));
+  }
+  if (!core::runtime().gpu_nodes().empty() && !core::gpu_driver::lies_on(array.data, array.device)) {
+    throw std::invalid_argument(array.device ? fmt::format("the array is not in the memory of GPU {}", *array.device)
+                                             : "the array is on a GPU, and was given as one on the host");
+  }
+}
 
-void copy_to_memory(const AnyMatrix& matrix, const MemoryArray& array) {
-  wait_for_owner(array);
+void require_writable(const ArrayView& array, Shape shape, Precision precision) {
+  if (Shape{array.rows, array.cols} != shape) {
+    throw std::invalid_argument(fmt::format("the result is {}x{} and its array is {}x{}, but they need the same shape",
+                                            shape.rows, shape.cols, array.rows, array.cols));
+  }
+  if (is_complex(precision) && !is_complex(array.precision))
+    throw std::invalid_argument("the entries of a complex matrix need a complex type");
+  require_readable(array, precision);
+  // Each step must pass all that the shorter one reaches.
+  const std::array sides{std::pair(std::abs(array.row_stride), array.rows),
+                         std::pair(std::abs(array.col_stride), array.cols)};
+  Index reach = 0;
+  for (const auto& [stride, length] : {std::ranges::min(sides), std::ranges::max(sides)}) {
+    if (length > 1 && stride <= reach && shape.size() > 0)
+      throw std::invalid_argument("the strides of the result's array put several entries in one place");
+    reach += stride * (length - 1);
+  }
+}
+
+bool overlap(const ConstArrayView& a, const ConstArrayView& b) {
+  const auto span_of = [](const ConstArrayView& array) {
+    const Index bytes = bytes_of(array.precision);
+    const Index down = (array.rows - 1) * array.row_stride * bytes;
+    const Index across = (array.cols - 1) * array.col_stride * bytes;
+    const auto start = reinterpret_cast<std::intptr_t>(array.data);
+    return std::pair(start + std::min<Index>(down, 0) + std::min<Index>(across, 0),
+                     start + std::max<Index>(down, 0) + std::max<Index>(across, 0) + bytes);
+  };
+  return span_of(a).first < span_of(b).second && span_of(b).first < span_of(a).second;
+}
+
+void convert(const ConstArrayView& from, const ArrayView& to) {
+  with_type(from.precision, [&]<class From>(From) {
+    with_type(to.precision, [&]<class To>(To) { convert_entries<From, To>(from, to); });
+  });
+}
+
+std::unique_ptr<BlockSource> open_memory(const ConstArrayView& array) { return std::make_unique<Memory>(array); }
+
+template <class T> core::GpuArray<T> on_gpu(const ConstArrayView& array) {
+  const int gpu = gpu_of(array);
+  core::runtime().follow(gpu, static_cast<CUstream_st*>(array.stream));
+  return {{static_cast<T*>(const_cast<void*>(array.data)), array.row_stride, array.col_stride}, gpu};
+}
+
+template <class T> core::OutsideArray<T> writer_of(const ArrayView& array) {
+  if (array.device && array.rows > 0 && array.cols > 0) return on_gpu<T>(array);
+  return core::HostArray<T>{.write = [array](core::Position corner, core::In<T> from) {
+    convert(array_view(from), block_of(array, corner, from.shape()));
+  }};
+}
+
+void copy_to_memory(const AnyMatrix& matrix, const ArrayView& array) {
   const auto copy_tiles = [&]<class T>(const core::Matrix<T>& a) {
-    a.for_each_index([&](Index i, Index j) {
-      const MemoryArray block = block_of(array, a.origin(i, j));
-      if (array.device)
-        core::submit({}, core::Export<T>{on_gpu<T>(block)}, a(i, j), core::Tile<int>({1, 1}, 0));
-      else
-        a(i, j).read([&](core::In<T> tile) { copy_on_host(array_of(tile), block, tile.shape()); });
-    });
+    core::PendingSurvey unread;
+    if (core::runtime().ranks().count() == 1) {
+      unread = core::export_tiles(a, core::Part::all, writer_of<T>(array));
+    } else {
+      a.for_each_index([&](Index i, Index j) {
+        a(i, j).read(
+            [&](core::In<T> tile) { convert(array_view(tile), block_of(array, a.origin(i, j), tile.shape())); });
+      });
+    }
+    core::runtime().wait();
   };
   std::visit(copy_tiles, matrix);
-  core::runtime().wait();
 }
+
+#define INSTANTIATE(T)                                         \
+  template core::GpuArray<T> on_gpu<T>(const ConstArrayView&); \
+  template core::OutsideArray<T> writer_of<T>(const ArrayView&);
+using core::BFloat16, core::Complex, core::Half;
+STARLA_FOR_STORAGE_TYPES(INSTANTIATE)
 
 }  // namespace starla::io

@@ -1,24 +1,33 @@
 // Dense arrays in the caller's memory.
 #pragma once
 
-#include "drivers/io/source.hpp"
+#include "drivers/io/block_source.hpp"
 
 namespace starla::io {
 
-struct MemoryArray {
-  /// By columns, on the host.
-  MemoryArray(const void* entries, Precision precision, Shape size)
-      : data(const_cast<void*>(entries)), type(precision), shape(size), col_step(size.rows) {}
+/// On the host, with no gap between its columns.
+inline ConstArrayView by_columns(const void* entries, Precision precision, Shape shape) {
+  return {entries, precision, shape.rows, shape.cols, 1, shape.rows};
+}
 
-  void* data;
-  Precision type;
-  Shape shape;
-  Index row_step = 1, col_step;  ///< in entries, of any sign
-  std::optional<int> device;     ///< of an array on a GPU, which must have the precision of its matrix
-};
+/// These throw unless tasks can read the array as a matrix of this precision, or write such a matrix to it.
+void require_readable(const ConstArrayView& array, Precision precision);
+void require_writable(const ArrayView& array, Shape shape, Precision precision);
+/// Whether they may share memory.
+bool overlap(const ConstArrayView& a, const ConstArrayView& b);
+
+/// to := from, for two arrays of one shape on the host.
+void convert(const ConstArrayView& from, const ArrayView& to);
 
 /// The array must outlive the source.
-std::unique_ptr<Source> open_memory(const MemoryArray& array);
-void copy_to_memory(const AnyMatrix& matrix, const MemoryArray& array);
+std::unique_ptr<BlockSource> open_memory(const ConstArrayView& array);
+
+/// Has the GPU's tasks wait for the array's stream, and gives what they reach it through.
+template <class T> core::GpuArray<T> on_gpu(const ConstArrayView& array);
+/// What tasks write an array through, wherever it lies.
+template <class T> core::OutsideArray<T> writer_of(const ArrayView& array);
+
+/// Every rank gets all entries. It waits.
+void copy_to_memory(const AnyMatrix& matrix, const ArrayView& array);
 
 }  // namespace starla::io

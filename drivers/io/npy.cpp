@@ -29,8 +29,8 @@ class Npy final : public BinaryArray {
     const StoredType& type = parse_type();
     const long double needed = describe(type, parse_shape());
     const std::string_view order = value_of("fortran_order");
-    by_rows_ = order.starts_with("False");
-    if (!by_rows_ && !order.starts_with("True")) fail("fortran_order is neither True nor False");
+    by_rows = order.starts_with("False");
+    if (!by_rows && !order.starts_with("True")) fail("fortran_order is neither True nor False");
     if (needed > file_bytes() - data_start_) {
       fail(fmt::format("a {}x{} array takes {:.0f} bytes, and the file has only {}", shape.rows, shape.cols, needed,
                        file_bytes() - data_start_));

@@ -43,7 +43,7 @@ class Safetensors final : public BinaryArray {
                        shape.rows, shape.cols, code, needed, offsets[1] - offsets[0]));
     }
     data_start_ += offsets[0];
-    by_rows_ = true;
+    by_rows = true;
   }
 
  private:

@@ -1,7 +1,6 @@
 // Each algorithm takes its options in a dict, and returns a dict of its results and its report.
 #include "drivers/api/internals.hpp"
 #include "drivers/python/bindings.hpp"
-#include "tasks/confinement.hpp"
 
 namespace starla::python {
 namespace {
@@ -21,16 +20,11 @@ template <class T> T get(const nb::dict& options, const char* key) {
   }
 }
 
-/// Gives `work` the options that all algorithms share. CPU workers would draw a resident job's arrays over the bus.
+/// Gives `work` the options that all algorithms share.
 template <class F> auto perform(const nb::dict& o, F work, Length length = Length::any) {
-  const Options options{get<Math>(o, "math"), get<bool>(o, "check"), get<bool>(o, "resident"),
-                        get<std::uint64_t>(o, "seed")};
-  const auto confined = [&] {
-    const bool is_on_gpus = options.resident && detail::Internals::of(runtime())->capacity().gpus > 0;
-    const core::Confinement confinement(is_on_gpus ? core::Workers::gpus : core::Workers::any);
-    return work(options);
-  };
-  return compute(confined, length);
+  const Options options{
+      .math = get<Math>(o, "math"), .check = get<bool>(o, "check"), .seed = get<std::uint64_t>(o, "seed")};
+  return compute([&] { return work(options); }, length);
 }
 
 class Results {
@@ -74,48 +68,68 @@ template <class F> nb::dict matrix_result(const nb::dict& o, Length length, F wo
   return perform(o, held, length).results().dict();
 }
 
-nb::dict run_cholesky(const Held& a, const nb::dict& o) {
-  return matrix_result(o, a.length(), [&a, jitter = get<double>(o, "jitter")](const Options& options) {
-    const Cholesky factor(std::move(a.matrix()), options, jitter);
-    // The factor ends here, so L need not be copied.
-    return MatrixResult{std::move(const_cast<Matrix&>(factor.lower())), factor.report()};
-  });
+template <class F> nb::dict report_of(const nb::dict& o, Length length, F work) {
+  return Results(perform(o, work, length)).dict();
 }
 
-/// None, if it takes a more general method.
-nb::object run_inverse(const Held& a, const nb::dict& o) try {
-  return matrix_result(o, a.length(), [&a](const Options& options) { return inverse(std::move(a.matrix()), options); });
+/// None, if the matrix takes a more general method.
+template <class F> nb::object if_positive_definite(F work) try {
+  return work();
 } catch (const detail::NotPositiveDefinite&) {
   return nb::none();
 }
 
-/// Likewise.
-nb::object run_cholesky_solve(const Held& a, const Held& b, const nb::dict& o) try {
-  return matrix_result(o, std::min(a.length(), b.length()), [&](const Options& options) {
-    return cholesky_solve(std::move(a.matrix()), std::move(b.matrix()), options);
+nb::dict run_cholesky(const Held& a, const Target& l, const nb::dict& o) {
+  return report_of(o, a.length(), [&, jitter = get<double>(o, "jitter")](const Options& options) {
+    return cholesky_into(a.take(), l.view, options, jitter);
   });
-} catch (const detail::NotPositiveDefinite&) {
-  return nb::none();
 }
 
-nb::dict run_gemm(const Held& a, const Held& b, const nb::dict& o) {
+nb::object run_inverse(const Held& a, const Target& x, const nb::dict& o) {
+  return if_positive_definite([&] {
+    return report_of(o, a.length(), [&](const Options& options) { return inverse_into(a.take(), x.view, options); });
+  });
+}
+
+nb::object run_cholesky_solve(const Held& a, const Held& b, const Target& x, const nb::dict& o) {
+  return if_positive_definite([&] {
+    return report_of(o, std::min(a.length(), b.length()),
+                     [&](const Options& options) { return cholesky_solve_into(a.take(), b.take(), x.view, options); });
+  });
+}
+
+nb::object run_cholesky_logdet(const Held& a, const nb::dict& o) {
+  const auto factorise = [&](const Options& options) {
+    const Cholesky factor(a.take(), options);
+    return std::pair(factor.report(), factor.logdet());
+  };
+  return if_positive_definite([&] {
+    const auto [report, value] = perform(o, factorise, a.length());
+    return Results(report)("value", value)("sign", 1.0)("standard_error", 0.0)("converged", true).dict();
+  });
+}
+
+nb::dict run_gemm(const Held& a, const Held& b, const Target& result, const nb::dict& o) {
   const GemmOptions how{get<bool>(o, "adjoint_a"), get<std::complex<double>>(o, "alpha"),
                         get<std::complex<double>>(o, "beta")};
-  return matrix_result(o, std::min(a.length(), b.length()), [&, c = get<const Held*>(o, "c")](const Options& options) {
-    return c == nullptr ? gemm(a.matrix(), b.matrix(), how, options)
-                        : gemm(a.matrix(), b.matrix(), std::move(c->matrix()), how, options);
+  return report_of(o, std::min(a.length(), b.length()), [&, c = get<const Held*>(o, "c")](const Options& options) {
+    const Matrix left = a.take();
+    const std::optional<Matrix> other = &a == &b ? std::nullopt : std::optional(b.take());
+    const Matrix& right = other ? *other : left;
+    return c == nullptr ? gemm_into(left, right, result.view, how, options)
+                        : gemm_into(left, right, c->take(), result.view, how, options);
   });
 }
 
 nb::dict run_apply(const Held& a, const Held& x, const nb::dict& o) {
   return matrix_result(o, std::min(a.length(), x.length()),
-                       [&](const Options& options) { return a.op().apply(x.matrix(), options); });
+                       [&](const Options& options) { return a.op().apply(x.take(), options); });
 }
 
 nb::dict run_solve(const Held& a, const Held& b, const nb::dict& o) {
   const SolveOptions how{get<SolveMethod>(o, "method"), get<Real>(o, "tol"), get<Count>(o, "maxiter")};
   auto r = perform(
-      o, [&](const Options& options) { return Outcome(solve(a.op(), b.matrix(), how, options)).hold(&Solution::x); },
+      o, [&](const Options& options) { return Outcome(solve(a.op(), b.take(), how, options)).hold(&Solution::x); },
       how.method == SolveMethod::automatic ? std::min(a.length(), b.length()) : Length::any);
   return r.results()("residual", r.residual)("converged", r.converged)("iterations", r.iterations).dict();
 }
@@ -134,14 +148,12 @@ nb::dict run_svd(const Held& a, const nb::dict& o) {
   const SvdOptions how{get<SvdMethod>(o, "method"), get<Count>(o, "rank"),
                        get<bool>(o, "vectors"),     get<bool>(o, "center"),
                        get<Real>(o, "tol"),         get<Count>(o, "maxiter").value_or(SvdOptions().max_passes)};
-  auto r = perform(
-      o,
-      [&, is_lazy = get<bool>(o, "lazy")](const Options& options) {
-        return Outcome(is_lazy ? svd(a.op(), how, options) : svd(std::move(a.matrix()), how, options))
-            .hold(&Svd::u)
-            .hold(&Svd::vt);
-      },
-      a.length());
+  const auto decompose = [&, is_lazy = get<bool>(o, "lazy"), u = get<const Target*>(o, "u"),
+                          vt = get<const Target*>(o, "vt")](const Options& options) {
+    if (is_lazy) return Outcome(svd(a.op(), how, options)).hold(&Svd::u).hold(&Svd::vt);
+    return Outcome(u != nullptr ? svd_into(a.take(), u->view, vt->view, how, options) : svd(a.take(), how, options));
+  };
+  auto r = perform(o, decompose, std::min(a.length(), length_for(a.shape().first, a.shape().second)));
   Results results = r.results()("values", as_array(r.values))("converged", r.converged);
   if (r.passes > 0) results("residuals", as_array(r.residuals))("passes", r.passes);
   if (r.centring) {
@@ -168,13 +180,12 @@ nb::dict run_eig(const Held& a, const nb::dict& o) {
 }
 
 nb::dict run_arnoldi(const Held& a, const nb::dict& o) {
-  auto r =
-      perform(o, [&, start = get<const Held*>(o, "v0"), steps = get<std::int64_t>(o, "steps")](const Options& options) {
-        return Outcome(start == nullptr ? arnoldi(a.op(), steps, options)
-                                        : arnoldi(a.op(), start->matrix(), steps, options))
-            .hold(&ArnoldiDecomposition::q)
-            .hold(&ArnoldiDecomposition::h);
-      });
+  auto r = perform(o, [&, start = get<const Held*>(o, "v0"),
+                       steps = get<std::int64_t>(o, "steps")](const Options& options) {
+    return Outcome(start == nullptr ? arnoldi(a.op(), steps, options) : arnoldi(a.op(), start->take(), steps, options))
+        .hold(&ArnoldiDecomposition::q)
+        .hold(&ArnoldiDecomposition::h);
+  });
   return r.results()("ritz_values", as_array(r.ritz_values))("breakdowns", r.breakdowns).dict();
 }
 
@@ -227,7 +238,7 @@ nb::dict run_partition(const nb::dict& o) {
 
 void bind_algorithms(nb::module_& module) {
   module.def("cholesky", run_cholesky).def("inverse", run_inverse).def("gemm", run_gemm).def("apply", run_apply);
-  module.def("cholesky_solve", run_cholesky_solve);
+  module.def("cholesky_solve", run_cholesky_solve).def("cholesky_logdet", run_cholesky_logdet);
   module.def("solve", run_solve).def("logdet", run_logdet).def("svd", run_svd).def("eig", run_eig);
   module.def("arnoldi", run_arnoldi).def("trace", run_trace).def("diag", run_diag).def("partition", run_partition);
 }

@@ -1,8 +1,6 @@
 // Matrices from arrays, and back.
-#include "drivers/api/svd_internals.hpp"
-#include "drivers/io/memory_array.hpp"
+#include "drivers/api/internals.hpp"
 #include "drivers/python/bindings.hpp"
-#include "graphs/operators/dense.hpp"
 
 namespace starla::python {
 namespace {
@@ -24,67 +22,59 @@ template <class Array> Precision precision_of(const Array& array) {
 }
 
 /// A vector is a column.
-template <class Array> io::MemoryArray memory_of(const Array& array) {
+template <class View, class Array> View view_of(const Array& array, std::uintptr_t stream) {
   if (array.ndim() != 1 && array.ndim() != 2) throw nb::value_error("an array must have one or two dimensions");
   const bool is_matrix = array.ndim() == 2;
-  io::MemoryArray memory(array.data(), precision_of(array),
-                         {array.shape_ptr()[0], is_matrix ? array.shape_ptr()[1] : 1});
-  memory.row_step = array.stride(0);
-  memory.col_step = is_matrix ? array.stride(1) : 0;
+  View view{array.data(),         precision_of(array),
+            array.shape_ptr()[0], is_matrix ? array.shape_ptr()[1] : 1,
+            array.stride(0),      is_matrix ? array.stride(1) : 0};
+  view.stream = reinterpret_cast<void*>(stream);
   const int device = array.device_type();
   if (device == nb::device::cuda::value || device == nb::device::cuda_managed::value)
-    memory.device = array.device_id();
+    view.device = array.device_id();
   else if (device != nb::device::cpu::value && device != nb::device::cuda_host::value)
     throw nb::type_error("the array is neither on the host nor on an NVIDIA GPU");
-  return memory;
-}
-
-/// In the order of Python's `Use`.
-core::Tiling tiling_for(int use) {
-  return std::array<core::Tiling, 4>{core::product_tiling, core::operator_tiling, detail::svd_tiling_for({}),
-                                     detail::svd_tiling_for({.vectors = true})}
-      .at(use);
+  return view;
 }
 
 }  // namespace
 
+Target::Target(nb::ndarray<> given, std::uintptr_t stream)
+    : array(std::move(given)), view(view_of<ArrayView>(array, stream)) {}
+
 void bind_arrays(nb::module_& module) {
   using namespace nb::literals;
   using Tile = std::optional<std::int64_t>;
+  nb::class_<Target>(module, "Target")
+      .def(nb::init<nb::ndarray<>, std::uintptr_t>(), "array"_a.noconvert(), "stream"_a);
   module.def(
       "matrix_of",
-      [](const nb::ndarray<nb::ro>& array, const std::string& name, int precision, Tile tile, int use) {
-        const io::MemoryArray memory = memory_of(array);
-        return compute(
+      [](const nb::ndarray<nb::ro>& array, const std::string& name, int precision, Tile tile, std::uintptr_t stream) {
+        const auto view = view_of<ConstArrayView>(array, stream);
+        Held held = compute(
             [&]() -> Held {
-              const auto source = io::open_memory(memory);
-              source->name = name;
-              return {Internals::load(Internals::of(runtime()), *source, {static_cast<Precision>(precision), tile},
-                                      tiling_for(use))};
+              if (io::is_complex(view.precision) && !io::is_complex(static_cast<Precision>(precision))) {
+                throw Error(Error::Kind::input, name + " is complex, so its precision cannot be " +
+                                                    std::string(io::name_of(static_cast<Precision>(precision))));
+              }
+              Matrix matrix = Matrix::borrow(runtime(), view, {static_cast<Precision>(precision), tile});
+              Internals::of(matrix).name = name;
+              return {std::move(matrix)};
             },
-            length_for(memory.shape.rows, memory.shape.cols));
+            Length::brief);
+        held.keep(array);
+        return held;
       },
-      "array"_a.noconvert(), "name"_a, "precision"_a, "tile"_a.none(), "use"_a);
+      "array"_a.noconvert(), "name"_a, "precision"_a, "tile"_a.none(), "stream"_a);
   module.def(
       "form",
-      [](const Held& a, Tile tile, int use) {
-        return compute([&]() -> Held { return {Internals::dense(a.op(), tile, tiling_for(use))}; });
+      [](const Held& a, Tile tile) {
+        return compute([&]() -> Held { return {Internals::dense(a.op(), tile, core::product_tiling)}; });
       },
-      "a"_a, "tile"_a.none(), "use"_a);
-  module.def(
-      "copy_into",
-      [](const Held& matrix, const nb::ndarray<>& array) {
-        const io::MemoryArray memory = memory_of(array);
-        if (std::pair(memory.shape.rows, memory.shape.cols) != matrix.shape())
-          throw nb::value_error("the array has another shape than the result");
-        run(
-            [&] {
-              const auto& data = Internals::of(matrix.matrix());
-              detail::call(data.runtime, [&] { io::copy_to_memory(data.tiles, memory); });
-            },
-            matrix.length());
-      },
-      "matrix"_a, "array"_a.noconvert());
+      "a"_a, "tile"_a.none());
+  module.def("copy_into", [](const Held& matrix, const Target& target) {
+    run([&] { matrix.take().copy_to(target.view); }, matrix.length());
+  });
 }
 
 }  // namespace starla::python

@@ -17,6 +17,14 @@ void bind_arrays(nb::module_& module);
 void bind_operators(nb::module_& module);
 void bind_algorithms(nb::module_& module);
 
+/// The caller's array for a result. `stream` is the cudaStream_t that last used it, as a number.
+struct Target {
+  Target(nb::ndarray<> given, std::uintptr_t stream);
+
+  nb::ndarray<> array;
+  ArrayView view;
+};
+
 template <class T> using Vector = nb::ndarray<const T, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
 
 /// A NumPy array that owns the values.

@@ -36,9 +36,6 @@ NB_MODULE(_core, module) {
   module.def("start", [] { run([] { runtime(); }); });
   module.def("close", [] { python::close(std::nullopt); });
   module.def("is_running", is_running);
-  module.def("gpu_room", [] {
-    return compute([] { return detail::Internals::of(runtime())->capacity().gpu_tile_memory(); }, Length::brief);
-  });
 
   nb::class_<Held>(module, "Held")
       .def_prop_ro("shape", &Held::shape)

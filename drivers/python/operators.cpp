@@ -54,8 +54,7 @@ void bind_operators(nb::module_& module) {
     bind_maker(module, name, +make, names...);
   };
 
-  module.def("dense",
-             [](H a) { return compute([&] { return Held(Operator(std::move(a.matrix())), true); }, a.length()); });
+  module.def("dense", [](H a) { return compute([&] { return Held(Operator(a.take()), true); }, a.length()); });
   bind("identity", [](std::int64_t order, int precision) {
     return Operator::identity(runtime(), order, static_cast<Precision>(precision));
   });
@@ -63,14 +62,14 @@ void bind_operators(nb::module_& module) {
     return Operator::permutation(runtime(), {sources.data(), sources.data() + sources.size()},
                                  static_cast<Precision>(precision));
   });
-  bind("diagonal", [](H entries) { return Operator::diagonal(entries.matrix()); });
-  bind("toeplitz", [](H column) { return Operator::toeplitz(column.matrix()); });
-  bind("low_rank", [](H u, H v) { return Operator::low_rank(std::move(u.matrix()), std::move(v.matrix())); });
+  bind("diagonal", [](H entries) { return Operator::diagonal(entries.take()); });
+  bind("toeplitz", [](H column) { return Operator::toeplitz(column.take()); });
+  bind("low_rank", [](H u, H v) { return Operator::low_rank(u.take(), v.take()); });
   bind(
       "kernel",
       [](H x, const Held* y, double length, std::optional<double> nu) {
-        return y == nullptr ? Operator::kernel(x.matrix(), {length, nu})
-                            : Operator::kernel(x.matrix(), y->matrix(), {length, nu});
+        return y == nullptr ? Operator::kernel(x.take(), {length, nu})
+                            : Operator::kernel(x.take(), y->take(), {length, nu});
       },
       "x"_a, "y"_a.none(), "length"_a, "nu"_a.none());
 

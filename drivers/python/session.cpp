@@ -15,6 +15,16 @@ using namespace std::chrono_literals;
 
 thread_local bool is_in_task = false;
 
+/// Beside a GPU there are cores to wait on, and waking a thread from sleep can take longer than a job.
+template <class F> bool poll(std::chrono::milliseconds patience, F is_ready) {
+  const auto end = std::chrono::steady_clock::now() + patience;
+  while (!is_ready()) {
+    if (std::chrono::steady_clock::now() >= end) return false;
+    std::this_thread::yield();
+  }
+  return true;
+}
+
 class Session {
  public:
   /// It is never destroyed, so neither an exit nor a fork has to wait for its thread.
@@ -29,6 +39,7 @@ class Session {
     if (process_.exchange(getpid()) == 0) std::thread([this] { serve(); }).detach();
     const std::scoped_lock lock(mutex_);
     std::future<void> done = jobs_.emplace_back(std::move(job)).get_future();
+    is_wanted_ = true;
     has_jobs_.notify_one();
     return done;
   }
@@ -65,12 +76,13 @@ class Session {
     const std::scoped_lock lock(mutex_);
     runtime_.swap(next);
     is_running = runtime_.has_value();
+    has_gpu = is_running && !detail::Internals::of(*runtime_)->machine().gpus.empty();
     const auto is_first = [](const core::GpuProperties& gpu) { return gpu.device == 0; };
     suits_any_thread = is_running && std::ranges::all_of(detail::Internals::of(*runtime_)->machine().gpus, is_first);
   }
 
   std::timed_mutex turn;
-  std::atomic<bool> is_running = false;
+  std::atomic<bool> is_running = false, has_gpu = false;
   std::atomic<bool> suits_any_thread = false;  ///< other GPUs than the first would change its current device
   std::exception_ptr raised_in_task;
   // These belong to the work that is being executed.
@@ -81,8 +93,10 @@ class Session {
  private:
   [[noreturn]] void serve() {
     for (;;) {
+      if (has_gpu) poll(5ms, [&] { return is_wanted_.load(); });
       std::unique_lock lock(mutex_);
       has_jobs_.wait(lock, [&] { return !jobs_.empty(); });
+      is_wanted_ = false;
       auto jobs = std::exchange(jobs_, {});
       lock.unlock();
       for (auto& job : jobs) job();
@@ -90,6 +104,7 @@ class Session {
   }
 
   std::atomic<pid_t> process_ = 0;
+  std::atomic<bool> is_wanted_ = false;
   std::mutex executing_, mutex_;
   std::vector<std::uint64_t> dropped_;
   std::condition_variable has_jobs_;
@@ -121,7 +136,11 @@ void run(const std::function<void()>& work, Length length) {
   if (length == Length::brief && session.suits_any_thread) return nb::gil_scoped_release(), session.execute(work);
 
   std::future<void> done = session.queue([&] { session.execute(work); });
-  const auto is_done = [&] { return done.wait_for(50ms) == std::future_status::ready; };
+  int polls_left = session.has_gpu ? 4 : 0;
+  const auto is_done = [&] {
+    const auto is_done_within = [&](auto time) { return done.wait_for(time) == std::future_status::ready; };
+    return polls_left-- > 0 ? poll(50ms, [&] { return is_done_within(0ms); }) : is_done_within(50ms);
+  };
   auto signal = wait_for(is_done);
   if (signal) {
     const nb::gil_scoped_release unlocked;
@@ -166,12 +185,18 @@ Held::Held(Value value, bool is_dense) : key_(++Session::get().last_key) {
       [&](const auto& a) { std::tie(shape_, precision_) = std::pair(std::pair(a.rows(), a.cols()), a.precision()); },
       value);
   is_hermitian_ = std::holds_alternative<Operator>(value) && std::get<Operator>(value).is_hermitian();
-  if (is_dense || std::holds_alternative<Matrix>(value)) length_ = length_for(shape_.first, shape_.second);
+  if (const Matrix* matrix = std::get_if<Matrix>(&value)) {
+    const auto& data = detail::Internals::of(*matrix);
+    length_ = length_for(shape_.first, shape_.second, data.is_on_gpu && !data.given_tile);
+  } else if (is_dense) {
+    length_ = length_for(shape_.first, shape_.second);
+  }
   Session::get().values.emplace(key_, std::move(value));
 }
 
 Held::Held(Held&& other) noexcept
     : key_(std::exchange(other.key_, 0)),
+      array_(std::move(other.array_)),
       shape_(std::move(other.shape_)),
       precision_(other.precision_),
       is_hermitian_(other.is_hermitian_),
@@ -181,8 +206,14 @@ Held::~Held() {
   Session& session = Session::get();
   if (key_ == 0 || session.is_forked()) return;
   session.drop(key_);
-  if (length_ == Length::any)
+  if (length_ == Length::any || length_for(shape_.first, shape_.second) == Length::any)
     session.queue([&session] { session.execute([] {}); });  // a small one can wait for the next call
+}
+
+Matrix Held::take() const {
+  Matrix matrix = std::move(std::get<Matrix>(value()));
+  Session::get().values.erase(std::exchange(key_, 0));
+  return matrix;
 }
 
 Held::Value& Held::value() const {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
 
 #include <functional>
 #include <variant>
@@ -16,8 +17,9 @@ namespace nb = nanobind;
 /// Work that is over in milliseconds needs no Ctrl-C, and waking another thread would double its time.
 enum class Length { any, brief };
 
-inline Length length_for(std::int64_t rows, std::int64_t cols) {
-  return std::max(rows, cols) <= 128 ? Length::brief : Length::any;
+/// Of a direct method. A GPU does far more in that time, unless it is given small tiles.
+inline Length length_for(std::int64_t rows, std::int64_t cols, bool is_left_to_gpu = false) {
+  return std::max(rows, cols) <= (is_left_to_gpu ? 4096 : 128) ? Length::brief : Length::any;
 }
 
 /// Runs `work` without the GIL, and on the session's thread unless it is brief. Callers take turns.
@@ -50,7 +52,10 @@ class Held {
   Held& operator=(Held&&) = delete;
   ~Held();
 
-  Matrix& matrix() const { return std::get<Matrix>(value()); }
+  /// Keeps the array of a borrowed matrix alive.
+  void keep(nb::ndarray<nb::ro> array) { array_ = std::move(array); }
+  /// The matrix can be taken once, so that its memory is free as soon as the work is done.
+  Matrix take() const;
   const Operator& op() const { return std::get<Operator>(value()); }
 
   std::pair<std::int64_t, std::int64_t> shape() const { return shape_; }
@@ -62,7 +67,8 @@ class Held {
  private:
   Value& value() const;
 
-  std::uint64_t key_ = 0;
+  mutable std::uint64_t key_ = 0;
+  nb::ndarray<nb::ro> array_;
   std::pair<std::int64_t, std::int64_t> shape_;
   Precision precision_ = Precision::f64;
   bool is_hermitian_ = false;

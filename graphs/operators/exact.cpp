@@ -66,7 +66,7 @@ template <class T> void write_dense(const Operator<T>& a, Op op, const Matrix<T>
 template <class T> Matrix<T> dense_form(const Operator<T>& a, Op op) {
   const Shape shape = a.shape().under(op);
   require_possible(shape, sizeof(T));
-  Matrix<T> target(shape, default_tile(shape, sizeof(T), three_tiles(shape, sizeof(T))));
+  Matrix<T> target(shape, square_tiling(shape, sizeof(T)));
   write_dense(a, op, target);
   return target;
 }

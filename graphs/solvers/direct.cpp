@@ -5,6 +5,7 @@
 #include "graphs/cholesky.hpp"
 #include "graphs/operators/algebra.hpp"
 #include "graphs/operators/exact.hpp"
+#include "graphs/singularity.hpp"
 #include "graphs/solvers/qr.hpp"
 #include "graphs/survey.hpp"
 #include "tasks/sum.hpp"
@@ -25,23 +26,22 @@ template <class T> class Refusal final : public Operator<T> {
 
 template <class T> Factor<T> by_cholesky(const Operator<T>& a, const Request& request) {
   const Matrix<T> l = dense_form(a);
-  const Findings entries = survey(l);
-  require_finite_product(entries);
-  if (!a.is_hermitian()) {
-    const Findings gaps = asymmetry(l);
-    if (!is_nearly_hermitian<T>(gaps.squares.root(), entries.squares.root())) {
-      throw std::invalid_argument(
-          fmt::format("Cholesky needs a Hermitian matrix, and the entry in row {}, column {} is {:.3g} away from that",
-                      gaps.where.row + 1, gaps.where.col + 1, 2 * gaps.worst));
-    }
+  const Inspection found = inspect(l);
+  require_finite_product(found.entries);
+  if (!a.is_hermitian() && !is_nearly_hermitian<T>(found)) {
+    throw std::invalid_argument(
+        fmt::format("Cholesky needs a Hermitian matrix, and the entry in row {}, column {} is {:.3g} away from that",
+                    found.gaps.where.row + 1, found.gaps.where.col + 1, 2 * found.gaps.worst));
   }
-  const Numbers diagonal = diagonal_of(l);
-  const Pivots pivots = read_sum(factor(l, request.math));
+  SingularityTest<T> test(l, request.seed);
+  const std::vector<Tile<Pivots>> parts = factor(l, request.math);
+  test.start(l);
+  const Pivots pivots = read_sum(parts);
   if (pivots.first_failure != Pivots::none)
     throw Indefinite(fmt::format("pivot {} is not positive", pivots.first_failure + 1));
   request.note("cholesky");
   const OperatorPtr<T> forward = substitution(l);
-  const bool is_doubtful = is_nearly_singular(l, diagonal, request.seed);
+  const bool is_doubtful = test.is_nearly_singular();
   if (is_doubtful) request.warn(fmt::format("the matrix may be singular: {}", nearly_singular));
   return {is_doubtful ? std::make_shared<Refusal<T>>(a.shape()) : product<T>({adjoint(forward), forward}),
           [value = 2 * pivots.log_sum] { return LogDeterminant{value}; }};
@@ -79,19 +79,10 @@ template <class T> double smallest_singular_value(const Operator<T>& inverse, st
   return std::isfinite(gain) ? static_cast<double>(1 / gain) : 0;
 }
 
-template <class T> bool is_nearly_singular(const Matrix<T>& l, const Numbers& diagonal, std::uint64_t seed) {
-  Numbers roots(diagonal.size());
-  std::ranges::transform(diagonal, roots.begin(), [](Number entry) { return std::sqrt(entry.real()); });
-  return !roots.empty() &&
-         std::pow(smallest_singular_value(*product<T>({substitution(l), diagonal_operator<T>(roots)}), seed), 2) <=
-             4 * epsilon<T>;
-}
-
-#define INSTANTIATE(T)                                                        \
-  template bool has_room_for_direct(const Operator<T>&);                      \
-  template Factor<T> direct_factor(const Operator<T>&, const Request&);       \
-  template double smallest_singular_value(const Operator<T>&, std::uint64_t); \
-  template bool is_nearly_singular(const Matrix<T>&, const Numbers&, std::uint64_t);
+#define INSTANTIATE(T)                                                  \
+  template bool has_room_for_direct(const Operator<T>&);                \
+  template Factor<T> direct_factor(const Operator<T>&, const Request&); \
+  template double smallest_singular_value(const Operator<T>&, std::uint64_t);
 STARLA_FOR_ARITHMETIC_TYPES(INSTANTIATE)
 
 }  // namespace starla::core

@@ -13,8 +13,4 @@ template <class T> Factor<T> direct_factor(const Operator<T>& a, const Request& 
 /// An estimate from above, by one step of inverse iteration. It is 0 after an overflow.
 template <class T> double smallest_singular_value(const Operator<T>& inverse, std::uint64_t seed);
 
-/// Whether L·Lᴴ, scaled to ones in place of its `diagonal`, is within rounding errors of a singular matrix.
-template <class T> bool is_nearly_singular(const Matrix<T>& l, const Numbers& diagonal, std::uint64_t seed);
-constexpr auto nearly_singular = "rounding errors are as large as its smallest eigenvalue";
-
 }  // namespace starla::core

@@ -41,7 +41,7 @@ template <class T> class GramRoute {
   HostMatrix<Real<T>> diagonalise() const {
     stream();
     submit({}, Clear<T>{}, basis_);
-    if (is_tall_skinny(opposite(op_), basis_.shape(), a_.rows()))
+    if (is_tall_skinny({.op_a = opposite(op_)}, basis_.shape(), a_.rows()))
       gemm<T>({.op_a = Op::adjoint, .beta = 0}, a_, a_, {basis_.shape(), order_, [&](Index, Index) { return basis_; }});
     else
       form_lower_triangle();

@@ -41,20 +41,23 @@ TYPED_TEST(EntrywiseCuda, GeneratorsMatchCpu) {
 
 TYPED_TEST(EntrywiseCuda, SurveysMatchCpu) {
   using T = TypeParam;
-  const auto expect_same = [](Array<Findings> cpu, Array<Findings> gpu) {
-    EXPECT_EQ(cpu(0).where.row, gpu(0).where.row);
-    EXPECT_EQ(cpu(0).where.col, gpu(0).where.col);
-    EXPECT_EQ(std::isnan(cpu(0).worst), std::isnan(gpu(0).worst));
-    if (std::isfinite(cpu(0).worst)) {
-      EXPECT_NEAR(static_cast<double>(cpu(0).squares.root() / gpu(0).squares.root()), 1, 1e-12);
+  const auto expect_same = [](const Findings& cpu, const Findings& gpu) {
+    EXPECT_EQ(cpu.where.row, gpu.where.row);
+    EXPECT_EQ(cpu.where.col, gpu.where.col);
+    EXPECT_EQ(std::isnan(cpu.worst), std::isnan(gpu.worst));
+    if (std::isfinite(cpu.worst)) {
+      EXPECT_NEAR(static_cast<double>(cpu.squares.root() / gpu.squares.root()), 1, 1e-12);
     }
   };
   Array<T> a = random_array<T>(500, 500);
   const Array<Findings> out(1, 1);
-  expect_same(std::get<2>(on_cpu(Asymmetry<T>{}, a, a, out)), std::get<2>(on_gpu(Asymmetry<T>{}, a, a, out)));
+  Array<Inspection> by_cpu = std::get<2>(on_cpu(Asymmetry<T>{}, a, a, Array<Inspection>(1, 1)));
+  Array<Inspection> by_gpu = std::get<2>(on_gpu(Asymmetry<T>{}, a, a, Array<Inspection>(1, 1)));
+  expect_same(by_cpu(0).entries, by_gpu(0).entries);
+  expect_same(by_cpu(0).gaps, by_gpu(0).gaps);
   for (const float planted : {9.F, INFINITY, NAN}) {
     a(400, 17) = a(3, 333) = planted;
-    expect_same(std::get<1>(on_cpu(Survey<T>{{5, 6}}, a, out)), std::get<1>(on_gpu(Survey<T>{{5, 6}}, a, out)));
+    expect_same(std::get<1>(on_cpu(Survey<T>{{5, 6}}, a, out))(0), std::get<1>(on_gpu(Survey<T>{{5, 6}}, a, out))(0));
   }
 }
 

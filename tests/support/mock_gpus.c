@@ -3,12 +3,24 @@
 #define _GNU_SOURCE
 #include <cuda_runtime_api.h>
 #include <dlfcn.h>
+#include <malloc.h>
 #include <starpu.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
 static const size_t device_bytes = (size_t)8 << 30;
 static _Thread_local int current_device;
+static atomic_long allocated_bytes, taken_bytes, hidden_bytes, device_waits;
+
+/// For tests, through ctypes. The devices share these counts.
+long mock_allocated_bytes(void) { return allocated_bytes; }
+long mock_device_waits(void) { return device_waits; }
+/// As another program would. It takes the `hidden` bytes just after each look at the free memory.
+void mock_take_memory(long bytes, long hidden) {
+  taken_bytes = bytes;
+  hidden_bytes = hidden;
+}
 
 #undef starpu_task_submit
 int starpu_task_submit(struct starpu_task* task) {
@@ -59,25 +71,45 @@ cudaError_t cudaDeviceCanAccessPeer(int* can, int device, int peer) {
 }
 
 cudaError_t cudaMemGetInfo(size_t* available, size_t* total) {
-  *available = *total = device_bytes;
+  *total = device_bytes;
+  *available = device_bytes - allocated_bytes - taken_bytes;
   return cudaSuccess;
 }
 
 /// Fresh memory reads as NaN, so that a task which relies on it shows.
-cudaError_t cudaMalloc(void** memory, size_t bytes) {
+cudaError_t cudaHostAlloc(void** memory, size_t bytes, unsigned flags) {
   if (posix_memalign(memory, 512, bytes) != 0) return cudaErrorMemoryAllocation;
   memset(*memory, 0xff, bytes);
   return cudaSuccess;
 }
 
-cudaError_t cudaHostAlloc(void** memory, size_t bytes, unsigned flags) { return cudaMalloc(memory, bytes); }
-
-cudaError_t cudaFree(void* memory) {
+cudaError_t cudaFreeHost(void* memory) {
   free(memory);
   return cudaSuccess;
 }
 
-cudaError_t cudaFreeHost(void* memory) { return cudaFree(memory); }
+cudaError_t cudaMalloc(void** memory, size_t bytes) {
+  if (allocated_bytes + taken_bytes + hidden_bytes + bytes > device_bytes ||
+      cudaHostAlloc(memory, bytes, 0) != cudaSuccess)
+    return cudaErrorMemoryAllocation;
+  allocated_bytes += (long)malloc_usable_size(*memory);
+  return cudaSuccess;
+}
+
+cudaError_t cudaFree(void* memory) {
+  allocated_bytes -= (long)malloc_usable_size(memory);
+  return cudaFreeHost(memory);
+}
+
+cudaError_t cudaPointerGetAttributes(struct cudaPointerAttributes* found, const void* memory) {
+  *found = (struct cudaPointerAttributes){.type = cudaMemoryTypeManaged};
+  return cudaSuccess;
+}
+
+cudaError_t cudaDeviceSynchronize(void) {
+  ++device_waits;
+  return cudaSuccess;
+}
 
 cudaError_t cudaMemcpy(void* to, const void* from, size_t bytes, enum cudaMemcpyKind kind) {
   memcpy(to, from, bytes);
@@ -120,7 +152,6 @@ SUCCEEDS(cublasSetStream_v2)
 SUCCEEDS(cublasSetWorkspace_v2)
 SUCCEEDS(cudaDeviceGetStreamPriorityRange)
 SUCCEEDS(cudaDeviceReset)
-SUCCEEDS(cudaDeviceSynchronize)
 SUCCEEDS(cudaEventDestroy)
 SUCCEEDS(cudaEventQuery)
 SUCCEEDS(cudaEventRecord)
@@ -135,6 +166,7 @@ SUCCEEDS(cudaStreamCreateWithPriority)
 SUCCEEDS(cudaStreamDestroy)
 SUCCEEDS(cudaStreamQuery)
 SUCCEEDS(cudaStreamSynchronize)
+SUCCEEDS(cudaThreadExchangeStreamCaptureMode)
 SUCCEEDS(cusolverDnCreate)
 SUCCEEDS(cusolverDnDestroy)
 SUCCEEDS(cusolverDnSetStream)

@@ -31,10 +31,15 @@ class Cholesky {
   std::unique_ptr<Data> data_;
 };
 
+/// L, with zeros above the diagonal.
+Report cholesky_into(Matrix a, const ArrayView& lower, const Options& options = {}, double jitter = 0);
+
 /// A⁻¹·B, as one graph with the factorisation.
 MatrixResult cholesky_solve(Matrix a, Matrix b, const Options& options = {}, double jitter = 0);
+Report cholesky_solve_into(Matrix a, Matrix b, const ArrayView& x, const Options& options = {}, double jitter = 0);
 
 /// A⁻¹ in the place of A, in both triangles.
 MatrixResult inverse(Matrix a, const Options& options = {}, double jitter = 0);
+Report inverse_into(Matrix a, const ArrayView& result, const Options& options = {}, double jitter = 0);
 
 }  // namespace starla

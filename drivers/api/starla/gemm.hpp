@@ -16,8 +16,12 @@ struct GemmOptions {
 /// C has that precision too, or FP32 where theirs has 16 bits.
 MatrixResult gemm(const Matrix& a, const Matrix& b, Matrix c, const GemmOptions& gemm = {},
                   const Options& options = {});
+Report gemm_into(const Matrix& a, const Matrix& b, Matrix c, const ArrayView& result, const GemmOptions& gemm = {},
+                 const Options& options = {});
 
 /// α·op(A)·B.
 MatrixResult gemm(const Matrix& a, const Matrix& b, const GemmOptions& gemm = {}, const Options& options = {});
+Report gemm_into(const Matrix& a, const Matrix& b, const ArrayView& result, const GemmOptions& gemm = {},
+                 const Options& options = {});
 
 }  // namespace starla

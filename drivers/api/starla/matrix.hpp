@@ -8,13 +8,11 @@
 #include <type_traits>
 #include <vector>
 
+#include "starla/array.hpp"
 #include "starla/report.hpp"
 #include "starla/runtime.hpp"
 
 namespace starla {
-
-/// The 16-bit types are for storage: sums and results are FP32.
-enum class Precision { f64, f32, f16, bf16, c128, c64 };
 
 struct MatrixOptions {
   std::optional<Precision> precision = {};  ///< by default the input's own, and FP64 for text, integers and generators
@@ -36,6 +34,12 @@ class Matrix {
     return copy_from(runtime, entries, precision_of<T>(), rows, cols, options);
   }
 
+  /// From an array in your memory. The copy of one on a GPU stays there while it fits, and so do its results.
+  static Matrix copy_of(const Runtime& runtime, const ConstArrayView& array, const MatrixOptions& options = {});
+  /// The same, but the array is read only when a function uses the matrix, in one graph with that function's work. This
+  /// is the fastest way in. The array must last, unchanged, as long as the matrix. Starla never writes to it.
+  static Matrix borrow(const Runtime& runtime, const ConstArrayView& array, const MatrixOptions& options = {});
+
   Matrix(Matrix&& other) noexcept;
   Matrix& operator=(Matrix&& other) noexcept;
   ~Matrix();
@@ -52,25 +56,15 @@ class Matrix {
     return all;
   }
 
+  /// The same into an array of this shape.
+  void copy_to(const ArrayView& array) const;
+
   /// Writes .npy, .mtx, .mtx.gz, .csv, .tsv or .txt, by the extension. After a failure an older file is still whole.
   void save(const std::string& path) const;
 
  private:
   friend detail::Internals;
   struct Data;
-
-  template <class T> static constexpr Precision precision_of() {
-    if constexpr (std::is_same_v<T, double>)
-      return Precision::f64;
-    else if constexpr (std::is_same_v<T, float>)
-      return Precision::f32;
-    else if constexpr (std::is_same_v<T, std::complex<double>>)
-      return Precision::c128;
-    else {
-      static_assert(std::is_same_v<T, std::complex<float>>, "entries are float, double or std::complex");
-      return Precision::c64;
-    }
-  }
 
   explicit Matrix(std::unique_ptr<Data> data);
   static Matrix copy_from(const Runtime& runtime, const void* entries, Precision type, std::int64_t rows,
@@ -80,6 +74,9 @@ class Matrix {
   std::unique_ptr<Data> data_;
 };
 
+/// Functions whose names end in `_into` write their result to an array instead, while they still compute. After an
+/// Error its entries are undefined, unless it overlaps an input: such an array is written only once the result is
+/// known.
 struct MatrixResult {
   Matrix matrix;
   Report report;

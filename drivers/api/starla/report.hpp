@@ -16,7 +16,7 @@ enum class Math {
 struct Options {
   Math math = Math::strict;
   bool check = false;      ///< compute Report::check
-  bool resident = false;   ///< start and end on the GPU, not on the host
+  bool resident = false;   ///< start and end on the GPU, as a job on arrays from there does by itself
   std::uint64_t seed = 0;  ///< of random starts and probes
 };
 
@@ -27,8 +27,8 @@ struct Check {
   bool passed() const { return ratio < 30; }
 };
 
-/// How a result was computed. The figures cover the algorithm's graph on all ranks, without
-/// validation and checking.
+/// How a result was computed. The figures cover the algorithm's graph on all ranks, without validation and checking.
+/// Where a borrowed array is still arriving, `seconds` runs from the graph's first task to its last.
 struct Report {
   std::string method;
   double seconds = 0;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "starla/algebra.hpp"
+#include "starla/array.hpp"
 #include "starla/cholesky.hpp"
 #include "starla/eig.hpp"
 #include "starla/error.hpp"

@@ -44,6 +44,9 @@ struct Svd {
 
 /// For any shape and precision. A matrix beyond the GPU's budget streams through it.
 Svd svd(Matrix a, const SvdOptions& svd = {}, const Options& options = {});
+/// With vectors, which go to `u` and `vt` and not to the result.
+Svd svd_into(Matrix a, const ArrayView& u, const ArrayView& vt, const SvdOptions& svd = {},
+             const Options& options = {});
 /// All methods but `randomized` form the matrix.
 Svd svd(const Operator& a, const SvdOptions& svd = {}, const Options& options = {});
 

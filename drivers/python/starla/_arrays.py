@@ -1,6 +1,5 @@
 """Dense arrays of NumPy, PyTorch and CuPy, on their way into tiles and back."""
 
-import enum
 import sys
 from dataclasses import dataclass
 from typing import Any
@@ -16,15 +15,7 @@ Array = Any
 PRECISIONS = ["float64", "float32", "float16", "bfloat16", "complex128", "complex64"]  # in the library's order
 _NUMPY_PRECISIONS = {np.dtype(name): name for name in PRECISIONS if name != "bfloat16"}
 _CUDA_DEVICES = (2, 13)  # in DLPack's numbering
-
-
-class Use(enum.IntEnum):
-    """What the tiles are cut for."""
-
-    PRODUCTS = 0
-    OPERATOR = 1
-    SINGULAR_VALUES = 2
-    SINGULAR_VECTORS = 3
+_PER_THREAD_STREAM = 2  # in CUDA's
 
 
 @dataclass(frozen=True)
@@ -35,14 +26,17 @@ class Home:
     device: Any = None
     is_gpu: bool = False
 
-    def empty(self, shape: tuple[int, ...], precision: str) -> Array:
+    def empty(self, shape: tuple[int, ...], precision: str, *, by_rows: bool = False) -> Array:
         module = sys.modules[self.library]
         if self.library == "torch":
-            return module.empty(shape[::-1], dtype=getattr(module, precision), device=self.device).t()
+            array = module.empty(
+                shape if by_rows else shape[::-1], dtype=getattr(module, precision), device=self.device
+            )
+            return array if by_rows else array.t()
         if self.library == "cupy":
             with self.device:
-                return module.empty(shape, precision, order="F")
-        return np.empty(shape, precision, order="F")
+                return module.empty(shape, precision, order="C" if by_rows else "F")
+        return np.empty(shape, precision, order="C" if by_rows else "F")
 
     def take(self, values: NDArray[Any], precision: str) -> Array:
         """Complex values must be real for a real precision. Those that overflow 32 bits keep 64."""
@@ -57,25 +51,33 @@ class Home:
                 return sys.modules["cupy"].asarray(values)
         return values
 
-    def fetch(self, matrix: _core.Held, *, as_vector: bool = False, into: "Dense | None" = None) -> Array:
-        """`into` takes the result if it can hold it."""
-        shape = matrix.shape[:1] if as_vector else matrix.shape
-        precision = PRECISIONS[matrix.precision]
+    def lend(self, array: Array) -> tuple[Any, int]:
+        """What the library reaches an array through, and the CUDA stream behind which it is to do so."""
+        module = sys.modules[self.library]
+        if self.library == "torch":
+            return module.to_dlpack(array), module.cuda.current_stream(self.device).cuda_stream if self.is_gpu else 0
+        if self.library == "cupy":
+            with self.device:
+                stream = module.cuda.get_current_stream()
+                if stream.ptr == _PER_THREAD_STREAM:
+                    stream.synchronize()  # it would be another stream on the thread that does the work
+                return array.__dlpack__(stream=-1), stream.ptr
+        return array, 0
+
+    def target(
+        self, shape: tuple[int, ...], precision: str, *, into: "Dense | None" = None, by_rows: bool = False
+    ) -> tuple[Array, _core.Target]:
+        """An array for a result, and the library's view of it. It is `into` if that can hold the result."""
         if into and into.can_hold(shape, precision, self):
-            _core.copy_into(matrix, into.entries)
-            return into.entries
-        array = self.empty(shape, precision)
-        if 0 not in shape:
-            _core.copy_into(matrix, array)
+            array = into.entries
+        else:
+            array = self.empty(shape, precision, by_rows=by_rows)
+        return array, _core.Target(*((np.empty(shape, precision), 0) if 0 in shape else self.lend(array)))
+
+    def fetch(self, matrix: _core.Held, *, as_vector: bool = False) -> Array:
+        array, target = self.target(matrix.shape[:1] if as_vector else matrix.shape, PRECISIONS[matrix.precision])
+        _core.copy_into(matrix, target)
         return array
-
-    def keeps_resident(self, *matrices: _core.Held, more_entries: int = 0) -> bool:
-        """Whether a job can start and end on the GPU, with room for results twice as large as its inputs."""
-        return self.is_gpu and 3 * sum(map(_bytes_of, matrices)) + 16 * more_entries <= _core.gpu_room()
-
-
-def _bytes_of(matrix: _core.Held) -> int:
-    return matrix.shape[0] * matrix.shape[1] * [8, 4, 2, 2, 16, 8][matrix.precision]
 
 
 def common_home(*homes: Home) -> Home:
@@ -153,17 +155,22 @@ class Dense:
         is_usable = array.dtype in _NUMPY_PRECISIONS and not any(step % array.itemsize for step in array.strides)
         self.entries = array if is_usable else array.astype(self.precision)
 
+    @property
+    def steps(self) -> tuple[int, ...]:
+        """Its strides, in its library's own unit."""
+        return tuple(self.entries.stride() if self.home.library == "torch" else self.entries.strides)
+
     def can_hold(self, shape: tuple[int, ...], precision: str, home: Home) -> bool:
         is_writable = self.home.library != "numpy" or self.entries.flags.writeable
-        steps = self.entries.stride() if self.home.library == "torch" else self.entries.strides
-        is_own_memory = self._is_given and is_writable and 0 not in (*steps, *shape)
+        is_own_memory = self._is_given and is_writable and 0 not in (*self.steps, *shape)
         return is_own_memory and (self.shape, self.precision, self.home) == (shape, precision, home)
 
-    def tiles(self, precision: str = "", tile: int | None = None, use: Use = Use.PRODUCTS) -> _core.Held:
+    def tiles(self, precision: str = "", tile: int | None = None) -> _core.Held:
+        """A matrix that borrows the entries. The algorithm that takes it reads them."""
         precision = precision or self.precision
-        entries = self.entries
+        entries, home = self.entries, self.home
         if 0 in self.shape:
-            entries = np.empty(self.shape, arithmetic_of(self.precision))
+            entries, home = np.empty(self.shape, arithmetic_of(self.precision)), Home()
         elif (
             self.home.is_gpu
             and precision != self.precision
@@ -172,7 +179,8 @@ class Dense:
             is_torch = self.home.library == "torch"
             entries = entries.to(getattr(sys.modules["torch"], precision)) if is_torch else entries.astype(precision)
         _runtime.start()
-        return _core.matrix_of(entries, self.name, PRECISIONS.index(precision), tile, use)
+        array, stream = home.lend(entries)
+        return _core.matrix_of(array, self.name, PRECISIONS.index(precision), tile, stream)
 
     def on_host(self) -> NDArray[Any]:
         if self.home.library == "torch":

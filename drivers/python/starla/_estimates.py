@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from . import _core
 from ._arrays import Array
 from ._operator import Input, Operand
-from ._report import Options, choice, conclude
+from ._report import Options, choice, conclude, core_options
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -41,7 +41,7 @@ def trace(
 ) -> float | complex:
     """`tol` bounds two standard errors over the trace. The report has the `standard_error`."""
     operator = Input(a, "a", options).operator()
-    how = operator._options(options, **_estimate_options(method, tol, probes, probe))
+    how = core_options(options, **_estimate_options(method, tol, probes, probe))
     outcome = _core.trace(operator._held, how)
     return conclude(outcome, operator._invariant(outcome["value"]), _shortfall(outcome))
 
@@ -61,7 +61,5 @@ def diag(
     if given.is_vector:
         raise ValueError("a is a vector; diagonal(a) makes a diagonal operator of it")
     operator = given.operator()
-    outcome = _core.diag(
-        operator._held, operator._options(options, k=k, **_estimate_options(method, tol, probes, probe))
-    )
+    outcome = _core.diag(operator._held, core_options(options, k=k, **_estimate_options(method, tol, probes, probe)))
     return conclude(outcome, operator._home.take(outcome["values"], operator._precision), _shortfall(outcome))

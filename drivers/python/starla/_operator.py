@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from . import _core, _runtime, _sources
-from ._arrays import PRECISIONS, Array, Dense, Home, Use, arithmetic_of, common_home, common_precision, precision_of
+from ._arrays import PRECISIONS, Array, Dense, Home, arithmetic_of, common_home, common_precision, precision_of
 from ._report import Options, conclude, core_options
 
 Operand = Any
@@ -46,9 +46,6 @@ class Operator:
     def _precision(self) -> str:
         return PRECISIONS[self._held.precision]
 
-    def _options(self, options: Options, **own: Any) -> dict[str, Any]:
-        return core_options(options, resident=self._home.keeps_resident(self._held), **own)
-
     def _invariant(self, value: complex) -> float | complex:
         """A trace or a sign, which is real where it must be."""
         return value if "complex" in self._precision and not self._held.is_hermitian else value.real
@@ -60,14 +57,14 @@ class Operator:
 
     def toarray(self) -> Array:
         """Forms the matrix."""
-        return self._home.fetch(_core.form(self._held, None, Use.PRODUCTS))
+        return self._home.fetch(_core.form(self._held, None))
 
     def matvec(self, x: Array) -> Array:
         """With `rmatvec`, this lets SciPy's iterative solvers take the operator."""
         vectors = Dense(x, "x")
         home = common_home(vectors.home, self._home)
         tiles = vectors.tiles(self._precision)
-        outcome = _core.apply(self._held, tiles, core_options({}, resident=home.keeps_resident(self._held, tiles)))
+        outcome = _core.apply(self._held, tiles, core_options({}))
         return conclude(outcome, home.fetch(outcome["matrices"][0], as_vector=len(vectors.shape) == 1))
 
     def rmatvec(self, x: Array) -> Array:
@@ -164,7 +161,7 @@ class Input:
                 raise ValueError(f"{self.name} is an operator of {self.precision}, and {precision} is needed")
             return self.given
         if self.dense:
-            return wrap(_core.dense(self.dense.tiles(precision, tile, Use.OPERATOR)), self.dense)
+            return wrap(_core.dense(self.dense.tiles(precision, tile)), self.dense)
         _runtime.start()
         if _sources.is_path(self.given):
             return wrap(_sources.load(self.given, precision, tile, self.options.get("seed", 0)))
@@ -175,13 +172,13 @@ class Input:
         operator._callbacks = frozenset([multiply])
         return operator
 
-    def matrix(self, precision: str = "", *, use: Use = Use.PRODUCTS) -> _core.Held:
-        """Fresh tiles, which an algorithm may use up."""
+    def matrix(self, precision: str = "") -> _core.Held:
+        """For one algorithm, which uses it up."""
         tile = self.options.get("tile")
         if self.dense:
-            return self.dense.tiles(precision, tile, use)
+            return self.dense.tiles(precision, tile)
         operator = self.operator(precision)
-        return _core.form(operator._held, tile, use)
+        return _core.form(operator._held, tile)
 
 
 def settle_precision(*inputs: Input) -> str:

@@ -64,7 +64,6 @@ def partition(
     given = Input(graph, "graph", options)
     how = core_options(
         options,
-        resident=False,
         parts=parts,
         imbalance=imbalance,
         refine=refine,

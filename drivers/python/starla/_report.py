@@ -40,6 +40,7 @@ class Report:
 
 
 _SHARED_KEYS = [field.name for field in fields(Report) if field.name != "details"]
+_NO_DETAILS = {*_SHARED_KEYS, "matrices", "value", "values"}
 _thread = threading.local()
 
 
@@ -54,11 +55,11 @@ def choice(name: str, value: str, choices: Sequence[str]) -> int:
     return choices.index(value)
 
 
-def core_options(options: Options, *, resident: bool, **own: Any) -> dict[str, Any]:
+def core_options(options: Options, **own: Any) -> dict[str, Any]:
     for name in options.keys() - Options.__optional_keys__:
         raise TypeError(f"there is no keyword argument {name!r}")
     math = choice("math", options.get("math", "strict"), ["strict", "fast"])
-    return {"check": False, "seed": 0, **options, "math": math, "resident": resident, **own}
+    return {"check": False, "seed": 0, **options, "math": math, **own}
 
 
 def warn(messages: Iterable[str]) -> None:
@@ -72,7 +73,7 @@ def warn(messages: Iterable[str]) -> None:
 
 def conclude(outcome: dict[str, Any], result: Result, if_unconverged: str = "") -> Result:
     """Keeps the report, and raises if the result is not good."""
-    details = {key: outcome[key] for key in outcome.keys() - {*_SHARED_KEYS, "matrices", "value", "values"}}
+    details = {key: outcome[key] for key in outcome.keys() - _NO_DETAILS}
     report = _thread.report = Report(**{key: outcome[key] for key in _SHARED_KEYS}, details=details)
     if not details.get("converged", True):
         raise NoConvergence(if_unconverged or report.warnings[-1], result)

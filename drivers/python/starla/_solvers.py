@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any, Literal
 
 from . import _core
-from ._arrays import PRECISIONS, Array, Use, arithmetic_of, common_home, complex_of
+from ._arrays import PRECISIONS, Array, arithmetic_of, common_home, complex_of
 from ._operator import Input, Operand, Operator, settle_precision, wrap
 from ._report import Options, choice, conclude, core_options
 
@@ -15,12 +15,17 @@ if TYPE_CHECKING:
 _SOLVERS = ["auto", "cholesky", "qr", "cg", "gmres"]
 
 
+def _may_factor_in_place(a: Input, method: str) -> bool:
+    return a.dense is not None and a.dense.shape[0] == a.dense.shape[-1] and method == "auto"
+
+
 def cholesky(a: Operand, *, jitter: float = 0, overwrite_a: bool = False, **options: Unpack[Options]) -> Array:
     """The lower triangular L with A + jitter·I = L·Lᴴ, for a Hermitian positive definite A."""
     given = Input(a, "a", options)
     tiles = given.matrix()
-    outcome = _core.cholesky(tiles, core_options(options, resident=given.home.keeps_resident(tiles), jitter=jitter))
-    return conclude(outcome, given.home.fetch(outcome["matrices"][0], into=given.dense if overwrite_a else None))
+    precision = arithmetic_of(PRECISIONS[tiles.precision])
+    lower, target = given.home.target(tiles.shape, precision, into=given.dense if overwrite_a else None)
+    return conclude(_core.cholesky(tiles, target, core_options(options, jitter=jitter)), lower)
 
 
 def inv(a: Operand, *, overwrite_a: bool = False, **options: Unpack[Options]) -> Any:
@@ -32,15 +37,15 @@ def inv(a: Operand, *, overwrite_a: bool = False, **options: Unpack[Options]) ->
     (rows, cols), precision = tiles.shape, arithmetic_of(PRECISIONS[tiles.precision])
     if rows != cols:
         raise ValueError(f"a is {rows}x{cols}, not square")
-    how = core_options(options, resident=given.home.keeps_resident(tiles))
-    outcome = _core.inverse(tiles, how)
+    result, target = given.home.target(tiles.shape, precision, into=given.dense if overwrite_a else None)
+    outcome = _core.inverse(tiles, target, core_options(options))
     if outcome is None:
         operator = given.operator(precision)
-        unit = _core.form(_core.identity(rows, PRECISIONS.index(precision)), None, Use.PRODUCTS)
-        outcome = _core.solve(
-            operator._held, unit, {**how, "method": _SOLVERS.index("qr"), "tol": None, "maxiter": None}
-        )
-    return conclude(outcome, given.home.fetch(outcome["matrices"][0], into=given.dense if overwrite_a else None))
+        unit = _core.form(_core.identity(rows, PRECISIONS.index(precision)), None)
+        how = core_options(options, method=_SOLVERS.index("qr"), tol=None, maxiter=None)
+        outcome = _core.solve(operator._held, unit, how)
+        _core.copy_into(outcome["matrices"][0], target)
+    return conclude(outcome, result)
 
 
 def solve(
@@ -56,18 +61,15 @@ def solve(
     left, right = Input(a, "a", options), Input(b, "b", options)
     home = common_home(right.home, left.home)
     precision = arithmetic_of(settle_precision(left, right))
-    outcome = None
     # A factor in place needs half the memory, but leaves no matrix for the residual that a tolerance bounds.
-    if left.dense and left.dense.shape[0] == left.dense.shape[-1] and method == "auto" and tol is None:
+    if _may_factor_in_place(left, method) and tol is None:
         factor, tiles = left.matrix(precision), right.matrix(precision)
-        outcome = _core.cholesky_solve(
-            factor, tiles, core_options(options, resident=home.keeps_resident(factor, tiles))
-        )
-    if outcome is None:
-        operator, tiles = left.operator(precision), right.matrix(precision)
-        own = {"method": choice("method", method, _SOLVERS), "tol": tol, "maxiter": maxiter}
-        how = core_options(options, resident=home.keeps_resident(operator._held, tiles), **own)
-        outcome = _core.solve(operator._held, tiles, how)
+        x, target = home.target(tiles.shape[:1] if right.is_vector else tiles.shape, precision)
+        if outcome := _core.cholesky_solve(factor, tiles, target, core_options(options)):
+            return conclude(outcome, x)
+    operator, tiles = left.operator(precision), right.matrix(precision)
+    how = core_options(options, method=choice("method", method, _SOLVERS), tol=tol, maxiter=maxiter)
+    outcome = _core.solve(operator._held, tiles, how)
     return conclude(outcome, home.fetch(outcome["matrices"][0], as_vector=right.is_vector))
 
 
@@ -80,9 +82,14 @@ def logdet(
     **options: Unpack[Options],
 ) -> float:
     """log |det A|. The report has its `sign` and `standard_error`."""
-    operator = Input(a, "a", options).operator()
+    given = Input(a, "a", options)
+    if _may_factor_in_place(given, method) and tol is None and maxiter is None:
+        outcome = _core.cholesky_logdet(given.matrix(), core_options(options))
+        if outcome:
+            return conclude(outcome, float(outcome["value"]))
+    operator = given.operator()
     own = {"method": choice("method", method, ["auto", "cholesky", "qr", "slq"]), "tol": tol, "maxiter": maxiter}
-    outcome = _core.logdet(operator._held, operator._options(options, **own))
+    outcome = _core.logdet(operator._held, core_options(options, **own))
     if outcome["sign"] is not None:
         outcome["sign"] = operator._invariant(outcome["sign"])
     return conclude(outcome, float(outcome["value"]))
@@ -112,8 +119,13 @@ def gemm(
     second = first if b is a else right.matrix(precision)
     sums = addend.matrix(arithmetic_of(precision)) if addend else None
     own = {"c": sums, "alpha": complex(alpha), "beta": complex(beta), "adjoint_a": adjoint_a}
-    result_shape = (first.shape[1 if adjoint_a else 0], second.shape[1])
-    resident = home.keeps_resident(first, second, more_entries=result_shape[0] * result_shape[1])
-    outcome = _core.gemm(first, second, core_options(options, resident=resident, **own))
+    shape = (first.shape[1 if adjoint_a else 0], second.shape[1])
     into = addend.dense if addend and overwrite_c else None
-    return conclude(outcome, home.fetch(outcome["matrices"][0], as_vector=right.is_vector, into=into))
+    # cuBLAS is fastest where all three are stored alike.
+    by_rows = (
+        home.is_gpu and "complex" not in precision and bool(left.dense and left.dense.steps[0] > left.dense.steps[-1])
+    )
+    result, target = home.target(
+        shape[:1] if right.is_vector else shape, arithmetic_of(precision), into=into, by_rows=by_rows
+    )
+    return conclude(_core.gemm(first, second, target, core_options(options, **own)), result)

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import numbers
 from typing import TYPE_CHECKING, Any, Literal
 
 from . import _core
-from ._arrays import PRECISIONS, Array, Use, complex_of, real_of
+from ._arrays import PRECISIONS, Array, arithmetic_of, complex_of, real_of
 from ._operator import Input, Operand, settle_precision
 from ._report import Options, choice, conclude, core_options
 
@@ -20,18 +21,20 @@ PRECONDITIONERS = ["auto", "none", "jacobi", "polynomial", "multilevel"]
 def _svd(a: Operand, options: Options, method: str, *, vectors: bool, **own: Any) -> Any:
     given = Input(a, "a", options)
     number = choice("method", method, ["auto", "two-stage", "gram", "randomized"])
-    use = Use.SINGULAR_VECTORS if vectors else Use.SINGULAR_VALUES
-    if method in ("gram", "randomized") or (method == "auto" and own["rank"] is not None):
-        use = Use.PRODUCTS if method == "gram" else Use.OPERATOR
     operator = None if given.dense else given.operator()
-    held = operator._held if operator else given.matrix(use=use)
-    precision = real_of(PRECISIONS[held.precision])
-    resident = given.home.keeps_resident(held)
-    how = core_options(options, resident=resident, method=number, vectors=vectors, lazy=not given.dense, **own)
+    held = operator._held if operator else given.matrix()
+    precision = arithmetic_of(PRECISIONS[held.precision])
+    u = vh = u_target = vh_target = None
+    if vectors and given.dense:
+        (rows, cols), rank = held.shape, own["rank"]
+        count = rank if isinstance(rank, numbers.Integral) and 0 < int(rank) <= min(rows, cols) else min(rows, cols)
+        u, u_target = given.home.target((rows, int(count)), precision)
+        vh, vh_target = given.home.target((int(count), cols), precision)
+    how = core_options(options, method=number, vectors=vectors, lazy=not given.dense, u=u_target, vt=vh_target, **own)
     outcome = _core.svd(held, how)
-    result = given.home.take(outcome["values"], precision)
+    result = given.home.take(outcome["values"], real_of(precision))
     if vectors:
-        u, vh = map(given.home.fetch, outcome["matrices"])
+        u, vh = (u, vh) if given.dense else map(given.home.fetch, outcome["matrices"])
         result = u, result, vh
     return conclude(outcome, result, "not all singular triplets converged; raise tol or maxiter")
 
@@ -85,7 +88,7 @@ def eigs(
 ) -> Any:
     """k eigenvalues, 6 by default and the best first, and their vectors. The values of a Hermitian A are real."""
     operator = Input(a, "a", options).operator()
-    how = operator._options(
+    how = core_options(
         options,
         k=k,
         which=choice("which", which, ["LM", "SM", "LR", "SR"]),
@@ -109,6 +112,6 @@ def arnoldi(a: Operand, steps: int, *, v0: Array | None = None, **options: Unpac
     given, start = Input(a, "a", options), None if v0 is None else Input(v0, "v0", options)
     operator = given.operator(settle_precision(given, start) if start else "")
     first = start.matrix(operator._precision) if start else None
-    outcome = _core.arnoldi(operator._held, operator._options(options, steps=steps, v0=first))
+    outcome = _core.arnoldi(operator._held, core_options(options, steps=steps, v0=first))
     q, h = map(operator._home.fetch, outcome["matrices"])
     return conclude(outcome, (q, h))

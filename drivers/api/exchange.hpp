@@ -1,0 +1,67 @@
+// How operands reach a graph, and how its results leave. Not installed.
+#pragma once
+
+#include "drivers/api/internals.hpp"
+#include "drivers/io/memory_array.hpp"
+#include "graphs/exchange.hpp"
+
+namespace starla::detail {
+
+/// Throws with the place of an entry that is NaN or infinite.
+void require_finite(const core::Findings& findings, const std::string& name, Precision precision);
+/// The same for a result, as a numerical failure.
+void require_no_overflow(const core::Findings& findings, const char* what, Precision precision);
+
+/// The tiles of an operand, and the tasks that validate it. Neither need be complete yet.
+struct Input {
+  io::AnyMatrix tiles;
+  core::PendingSurvey survey;
+  bool is_arriving = false;  ///< from a borrowed array or file
+
+  template <class T> const core::Matrix<T>& as() const { return std::get<core::Matrix<T>>(tiles); }
+};
+
+/// That of its tiles, or for an unread matrix the one that `tiling` chooses.
+core::Index tile_size_for(const Matrix& matrix, core::Tiling tiling);
+/// Submits the survey of a matrix. An unread one is copied into new tiles of this size in the same pass, and stays
+/// unread itself, so that a failure cannot leave it half filled.
+Input take_in(const Matrix& matrix, core::Index tile_size, core::Intake intake = core::Intake::entries);
+/// Makes those the matrix's own tiles.
+void keep(const Matrix& matrix, const Input& input);
+
+/// Reads the matrix if it is unread, throws unless it is finite, and gives what was found. It waits.
+core::Inspection validate(const Matrix& matrix, core::Tiling tiling = core::product_tiling,
+                          core::Intake intake = core::Intake::entries);
+
+/// Reads the matrix if it is unread.
+const io::AnyMatrix& tiles_of(const Matrix& matrix);
+template <class T> const core::Matrix<T>& tiles_of(const Matrix& matrix) {
+  return std::get<core::Matrix<T>>(tiles_of(matrix));
+}
+
+/// The caller's array for a result, or none.
+class Destination {
+ public:
+  Destination() = default;
+  /// Throws unless the array can take such a result.
+  Destination(const ArrayView& array, core::Shape shape, Precision precision,
+              std::initializer_list<const Matrix*> inputs);
+
+  /// Whether it may be written before the result is known to be good.
+  bool is_early() const { return is_early_; }
+  /// Submits the writing of an early one, and gives the survey of the result that comes with it.
+  template <class T> core::PendingSurvey start(const core::Matrix<T>& result, core::Part part = core::Part::all) const {
+    return core::export_tiles(result, part, io::writer_of<T>(*array_));
+  }
+  /// Whether finish() has anything to do.
+  bool is_late() const { return array_ && !is_early_; }
+  void finish(const io::AnyMatrix& result) const {
+    if (is_late()) io::copy_to_memory(result, *array_);
+  }
+
+ private:
+  std::optional<ArrayView> array_;
+  bool is_early_ = false;
+};
+
+}  // namespace starla::detail
