@@ -32,7 +32,8 @@ Table compare_cholesky(const Setup& setup, bool invert) {
   const bool is_wide = setup.is_f64_rather_than_f32();
   Table table{"scaled residual"};
   table.starla = time_starla(setup, [&](const Options& options) {
-    const Report report = invert ? inverse(setup.load(), options).report : Cholesky(setup.load(), options).report();
+    const Report report =
+        invert ? inverse(setup.load(options), options).report : Cholesky(setup.load(options), options).report();
     return std::pair(report, report.check.value_or(Check{}).ratio);
   });
   table.peers = {is_wide ? run_peer<double>(setup, invert) : run_peer<float>(setup, invert)};

@@ -4,14 +4,13 @@ CoLA goes to 1% with its better probes. Starla then gets CoLA's true error for i
 """
 
 import sys
-import tempfile
-from pathlib import Path
+from functools import partial
 
 import cola
-import numpy as np
+import starla
 import torch
 from cola.linalg.trace.diagonal_estimation import hutchinson_diag_estimate
-from side_by_side import report, starla, timed
+from side_by_side import details, report, timed
 
 REPEAT = 5
 
@@ -30,14 +29,10 @@ def main(order: str = "20000") -> None:
         lambda: hutchinson_diag_estimate(cola.ops.Dense(a), tol=1e-2, rand="rademacher"), REPEAT, torch.cuda.synchronize
     )
     rows = {}
-    with tempfile.TemporaryDirectory() as folder:
-        source, target = Path(folder, "a.npy"), Path(folder, "d.npy")
-        np.save(source, a.cpu().numpy().T)
-        for math in ("fast", "strict"):
-            words = ["--method", "hutchinson", "--tol", error(diagonal), "--math", math, "--out", target]
-            result = starla("diag", source, *words, "--resident", "--repeat", REPEAT)
-            figures = {"error": error(torch.from_numpy(np.load(target))), "products": result["products"]}
-            rows[f"Starla, {math}"] = result["seconds"], figures
+    for math in ("fast", "strict"):
+        work = partial(starla.diag, a, method="hutchinson", tol=error(diagonal), math=math)
+        own_seconds, found = timed(work, REPEAT, torch.cuda.synchronize)
+        rows[f"Starla, {math}"] = own_seconds, {"error": error(found), "products": details()["products"]}
     theirs = {"error": error(diagonal), "products": 100 * (info["iterations"] - 1)}
     report(f"n = {n}", rows, {"CoLA": (seconds, theirs)})
 

@@ -5,16 +5,15 @@ rank of Starla's, in place of its default of 15.
 """
 
 import sys
-import tempfile
 import time
-from pathlib import Path
+from collections.abc import Callable
 from typing import Any
 
 import gpytorch
-import numpy as np
+import starla
 import torch
 from linear_operator.operators import AddedDiagLinearOperator, ConstantDiagLinearOperator, LinearOperator
-from side_by_side import report, starla
+from side_by_side import details, report
 
 NOISE = 0.1
 TOLERANCE = 1e-4
@@ -52,32 +51,30 @@ def gpytorch_solve(points: torch.Tensor, b: torch.Tensor) -> torch.Tensor:
         return with_noise(points).solve(b)
 
 
+def starla_solve(points: torch.Tensor, b: torch.Tensor) -> torch.Tensor:
+    return starla.solve(starla.rbf(points, 1.0) + NOISE * starla.identity(len(points)), b, tol=TOLERANCE)
+
+
 def main(count: str = "200000") -> None:
     torch.manual_seed(0)
     torch.set_grad_enabled(False)
     points = 10 * torch.rand(int(count), 3, dtype=torch.float64, device="cuda")
     b = torch.randn_like(points[:, :1])
 
-    def figures(x: torch.Tensor, peak_bytes: int) -> dict[str, float]:
+    def measure(solve: Callable[[torch.Tensor, torch.Tensor], torch.Tensor]) -> tuple[float, dict[str, float]]:
+        solve(points[:3000], b[:3000])
+        torch.cuda.synchronize()
+        torch.cuda.reset_peak_memory_stats()
+        start = time.perf_counter()
+        x = solve(points, b)
+        torch.cuda.synchronize()
+        seconds, peak_bytes = time.perf_counter() - start, torch.cuda.max_memory_allocated()
         residual = torch.linalg.norm(with_noise(points) @ x - b) / torch.linalg.norm(b)
-        return {"error": float(residual), "GPU GB": peak_bytes / 1e9}
+        return seconds, {"error": float(residual), "GPU GB": peak_bytes / 1e9}
 
-    with tempfile.TemporaryDirectory() as folder:
-        paths = [Path(folder, f"{name}.npy") for name in "pbx"]
-        np.save(paths[0], points.cpu().numpy())
-        np.save(paths[1], b.cpu().numpy())
-        words = [f"rbf(X,1) + {NOISE}*I", paths[1], f"--let=X={paths[0]}", "--tol", TOLERANCE, "--out", paths[2]]
-        result = starla("solve", *words)
-        ours = figures(torch.from_numpy(np.load(paths[2])).to(b), result["gpu_peak_bytes"])
-
-    gpytorch_solve(points[:3000], b[:3000])
-    torch.cuda.reset_peak_memory_stats()
-    start = time.perf_counter()
-    x = gpytorch_solve(points, b)
-    torch.cuda.synchronize()
-    seconds = time.perf_counter() - start
-    theirs = figures(x, torch.cuda.max_memory_allocated())
-    report(f"{count} points", {"Starla": (result["seconds"], ours)}, {"GPyTorch": (seconds, theirs)})
+    seconds, figures = measure(starla_solve)
+    figures["GPU GB"] += details()["gpu_peak_bytes"] / 1e9
+    report(f"{count} points", {"Starla": (seconds, figures)}, {"GPyTorch": measure(gpytorch_solve)})
 
 
 if __name__ == "__main__":

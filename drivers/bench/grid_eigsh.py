@@ -1,6 +1,6 @@
 """Times the 10 largest eigenvalues of a grid beside eigsh: grid_eigsh.py cupy|scipy XxYxZ.
 
-CuPy and Starla run on a GPU; with SciPy, whose eigsh is ARPACK, both run on the CPUs.
+Both sides get the same sparse matrix: CuPy's on a GPU, or SciPy's, whose eigsh is ARPACK, on the CPUs.
 """
 
 import functools
@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 import scipy.sparse.linalg
-from side_by_side import report, starla, timed
+import starla
+from side_by_side import report, timed
 
 COUNT = 10
 TOLERANCE = 1e-8
@@ -28,40 +29,44 @@ def true_values(extents: list[int]) -> Any:
     return np.sort(functools.reduce(np.add.outer, axes), axis=None)[-COUNT:]
 
 
-def time_peer(peer: str, a: Any, largest: float) -> tuple[float, Any, Any]:
-    if peer == "scipy":
-        seconds, (values, vectors) = timed(lambda: scipy.sparse.linalg.eigsh(a, COUNT, which="LA", tol=TOLERANCE), 1)
-        return seconds, values, vectors
+def on_cpus(a: Any) -> list[tuple[float, Any]]:
+    """The seconds and the eigenpairs: Starla's, and the peer's."""
+    starla.configure(gpus=0)
+    return [
+        timed(lambda: starla.eigs(a, COUNT, tol=TOLERANCE), 1),
+        timed(lambda: scipy.sparse.linalg.eigsh(a, COUNT, which="LA", tol=TOLERANCE), 1),
+    ]
+
+
+def on_gpu(a: Any, largest: float) -> list[tuple[float, Any]]:
     import cupy
     import cupyx.scipy.sparse.linalg
 
-    def solve(matrix: Any, steps: int) -> Any:
+    def solve(steps: int) -> Any:
         bound = TOLERANCE * largest  # CuPy's tolerance is absolute
         return cupyx.scipy.sparse.linalg.eigsh(matrix, COUNT, which="LA", tol=bound, maxiter=steps)
 
-    on_gpu = cupyx.scipy.sparse.csr_matrix(a)
-    solve(on_gpu, 100)
-    cupy.cuda.Device().synchronize()
+    matrix, wait = cupyx.scipy.sparse.csr_matrix(a), cupy.cuda.Device().synchronize
+    ours = timed(lambda: starla.eigs(matrix, COUNT, tol=TOLERANCE), 1, wait)
+    solve(100)
+    wait()
     start = time.perf_counter()
-    values, vectors = solve(on_gpu, MOST_CUPY_STEPS)
-    cupy.cuda.Device().synchronize()
-    seconds = time.perf_counter() - start
-    return seconds, values.get(), vectors.get()
+    pairs = solve(MOST_CUPY_STEPS)
+    wait()
+    return [ours, (time.perf_counter() - start, [part.get() for part in pairs])]
 
 
 def main(peer: str, grid: str) -> None:
     extents = [int(n) for n in grid.split("x")]
     a, truth = laplacian(extents), true_values(extents)
 
-    def figures(values: Any, residuals: Any) -> dict[str, float]:
-        return {"error": np.abs(np.sort(values) - truth).max(), "residual": np.max(residuals)}
+    def row(seconds: float, pairs: Any) -> tuple[float, dict[str, float]]:
+        values, vectors = pairs
+        residuals = np.linalg.norm(a @ vectors - vectors * values, axis=0)
+        return seconds, {"error": np.abs(np.sort(values) - truth).max(), "residual": residuals.max()}
 
-    place = ["--gpus", 0] if peer == "scipy" else ["--resident"]
-    result = starla("eig", f"gen:grid:{grid}", "--count", COUNT, "--tol", TOLERANCE, "--repeat", 1, *place)
-    ours = figures([re for re, _ in result["eigenvalues"]], result["residuals"])
-    seconds, values, vectors = time_peer(peer, a, truth[-1])
-    theirs = figures(values, np.linalg.norm(a @ vectors - vectors * values, axis=0))
-    report(grid, {"Starla": (result["seconds"], ours)}, {f"{peer} eigsh": (seconds, theirs)})
+    ours, theirs = on_cpus(a) if peer == "scipy" else on_gpu(a, truth[-1])
+    report(grid, {"Starla": row(*ours)}, {f"{peer} eigsh": row(*theirs)})
 
 
 if __name__ == "__main__":

@@ -16,7 +16,13 @@ struct Setup {
   std::vector<std::string> peers;  ///< of the SVD on a GPU
   bool vectors;
 
-  Matrix load() const { return Matrix::load(runtime, input, matrix); }
+  /// For a resident run, straight onto the GPU, as `starla --resident` does.
+  Matrix load(const Options& options = {}) const {
+    return detail::call(detail::Internals::of(runtime), [&] {
+      const core::Residence residence(options.resident);
+      return Matrix::load(runtime, input, matrix);
+    });
+  }
   /// For jobs that take no other precision.
   bool is_f64_rather_than_f32() const {
     if (matrix.precision != Precision::f64 && matrix.precision != Precision::f32)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from side_by_side import report, starla
+from side_by_side import command, report
 
 
 def main(order: str = "20000") -> None:
@@ -19,7 +19,7 @@ def main(order: str = "20000") -> None:
         np.save(v, values)
         for seed in range(3):
             names = [f"--let=Q={q}", f"--let=v={v}"]
-            result = starla("trace", "Q*diag(v)*adjoint(Q)", *names, "--tol", 1e-3, "--seed", seed, "--resident")
+            result = command("trace", "Q*diag(v)*adjoint(Q)", *names, "--tol", 1e-3, "--seed", seed, "--resident")
             error = abs(result["trace"] / values.sum() - 1)
             figures = {"error": error, "products": result["products"]}
             report(f"{result['method']}, seed {seed}", {"Starla": (result["seconds"], figures)}, {})

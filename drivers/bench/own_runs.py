@@ -13,13 +13,13 @@ import sys
 import tempfile
 from typing import Any
 
-from side_by_side import BIN, gpu_traffic, report, starla
+from side_by_side import BIN, command, gpu_traffic, report
 
 LAUNCHER = ["mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "-n", "4"]
 
 
 def once(*words: str) -> None:
-    result = starla(*words)
+    result = command(*words)
     figures = ({"cut": result["cut"]} if "cut" in result else {}) | gpu_traffic(result)
     if "check" in result:
         figures["error"] = result["check"]["ratio"]
@@ -29,23 +29,23 @@ def once(*words: str) -> None:
 
 def first(*words: str) -> None:
     with tempfile.TemporaryDirectory() as os.environ["STARPU_PERF_MODEL_DIR"]:
-        cold, warm = (starla(*words)["seconds"] for _ in range(2))
+        cold, warm = (command(*words)["seconds"] for _ in range(2))
     report(words[1], {"Starla": (cold, {})}, {"the next process": (warm, {})})
 
 
-def seconds_and_memory(*command: str) -> tuple[float, dict[str, float]]:
-    with subprocess.Popen([*command, "--json"], stdout=subprocess.PIPE) as process:
+def seconds_and_memory(*line: str) -> tuple[float, dict[str, float]]:
+    with subprocess.Popen([*line, "--json"], stdout=subprocess.PIPE) as process:
         assert process.stdout is not None
         output = process.stdout.read()
         _, status, usage = os.wait4(process.pid, 0)
     if status != 0:
-        raise subprocess.CalledProcessError(os.waitstatus_to_exitcode(status), command)
+        raise subprocess.CalledProcessError(os.waitstatus_to_exitcode(status), line)
     return json.loads(output)["seconds"], {"host GiB": usage.ru_maxrss / 2**20}
 
 
 def ranks(*words: str) -> None:
-    command = [str(BIN / "starla"), *words]
-    report(words[1], {"Starla": seconds_and_memory(*LAUNCHER, *command)}, {"one rank": seconds_and_memory(*command)})
+    line = [str(BIN / "starla"), *words]
+    report(words[1], {"Starla": seconds_and_memory(*LAUNCHER, *line)}, {"one rank": seconds_and_memory(*line)})
 
 
 def tune(*words: str) -> None:
@@ -53,7 +53,7 @@ def tune(*words: str) -> None:
         streams = ", {streams} streams" if trial["streams"] else ""
         return ("tile {tile}, {scheduler}" + streams).format(**trial) + (", no CPUs" if "cpus" in trial else "")
 
-    trials = starla("tune", *words)["trials"]
+    trials = command("tune", *words)["trials"]
     rows = {settings(trial): (trial["seconds"], dict[str, float]()) for trial in trials if trial["seconds"]}
     report(words[0], rows, {"the best": (min(seconds for seconds, _ in rows.values()), {})})
     for trial in trials:

@@ -4,6 +4,7 @@ import json
 import os
 import statistics
 import subprocess
+import sys
 import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -15,10 +16,16 @@ Rows = Mapping[str, tuple[float, Mapping[str, float]]]
 """By name: the seconds, and the other figures."""
 
 
-def starla(*words: object) -> Any:
-    """The JSON of a run."""
-    command = [str(word) for word in [BIN / "starla", *words, "--json"]]
-    return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
+def command(*words: object) -> Any:
+    """The JSON of a run of the command line."""
+    line = [str(word) for word in [BIN / "starla", *words, "--json"]]
+    return json.loads(subprocess.run(line, check=True, stdout=subprocess.PIPE).stdout)
+
+
+def details() -> dict[str, Any]:
+    """Of the last call of the Python package: its report's own figures and the shared ones."""
+    found = sys.modules["starla"].last_report()
+    return {**vars(found), **found.details}
 
 
 def gpu_traffic(result: Any) -> dict[str, float]:

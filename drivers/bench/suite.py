@@ -10,7 +10,8 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from side_by_side import BIN, starla
+from peer_versions import version_of
+from side_by_side import BIN, command
 from suite_jobs import SECTIONS, Job, Section
 from suite_plot import plot_of
 from suite_tables import Results, table_of
@@ -21,7 +22,8 @@ FOLDER = Path(__file__).parent
 def describe_machine(section: Section, gpus: list[Any]) -> str:
     processor = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     cores = f"{section.cores or len(os.sched_getaffinity(0))} cores of {processor[1] if processor else 'a CPU'}"
-    return f"{gpus[0]['name']} and {cores}" if section.needs_gpu else cores
+    peers = ", ".join(f"{peer} {version_of(peer)}" for peer in section.peers)
+    return (f"{gpus[0]['name']} and {cores}" if section.needs_gpu else cores) + (f", against {peers}" if peers else "")
 
 
 def run_job(job: Job, cores: int | None) -> list[Any] | None:
@@ -42,7 +44,7 @@ def run_job(job: Job, cores: int | None) -> list[Any] | None:
 
 def measure(names: list[str], results: Results, path: Path) -> list[str]:
     """Adds what `results` lacks, and gives what could not be measured."""
-    gpus = starla("info")["gpus"]
+    gpus = command("info")["gpus"]
     missing = []
     for name in names:
         section = SECTIONS[name]

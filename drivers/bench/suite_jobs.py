@@ -16,6 +16,8 @@ class Job:
 @dataclass(frozen=True)
 class Section:
     jobs: list[Job]
+    peers: tuple[str, ...] = ()
+    """The libraries whose versions stand under the table."""
     needs_gpu: bool = True
     cores: int | None = None
     page: str = "benchmarks.md"
@@ -25,13 +27,26 @@ def inputs(pattern: str, *sizes: int) -> str:
     return " ".join(pattern.format(n=n, rows=2**28 // n) for n in sizes)
 
 
-SPD = inputs("gen:spd:{n}", 4096, 8192, 16384)
+SPD = inputs("gen:spd:{n}", 2048, 4096, 8192, 16384)
 SPECTRUM = "gen:spectrum:{n}x{n}:cond=10"
 TALL = inputs("gen:normal:{rows}x{n}", 1, 2, 3, 4, 8, 16, 32, 64, 96, 128)
 RESIDENT = "--start gpu --repeat 1"
 LARGE_SVD = "svd gen:minij:32768 --peers none " + RESIDENT
 
+ORDERS = "256 1024 4096 16384"
+
 SECTIONS = {
+    "calls": Section(
+        [
+            Job("{}", f"wall_clock.py tensors float64 {ORDERS}"),
+            Job("{}", "wall_clock.py tall float64 1048576"),
+            Job("{}, FP32", f"wall_clock.py tensors float32 {ORDERS}"),
+            Job("{}, FP32", "wall_clock.py tall float32 1048576"),
+        ],
+        ("PyTorch",),
+    ),
+    "other-calls": Section([Job("{}", "wall_clock.py others float64 1024 8192")]),
+    "numpy": Section([Job("{}", "wall_clock.py numpy float64 16384")], ("PyTorch",)),
     "cholesky": Section(
         [
             Job("Cholesky, {}", f"cholesky {SPD} --start gpu"),
@@ -43,8 +58,8 @@ SECTIONS = {
             Job("inverse, {}", f"inverse {SPD} gen:spd:32768 {RESIDENT}"),
             Job("… in FP32 with `--math fast`", "inverse gen:spd:32768 --precision f32 --math fast " + RESIDENT),
             Job("… with `--gpu-memory 2G`", "inverse gen:spd:32768 --gpu-memory 2G --repeat 1"),
-            Job("inverse in FP32, {}", "torch_inverse.py"),
-        ]
+        ],
+        ("cuSOLVER",),
     ),
     "values": Section(
         [
@@ -59,48 +74,56 @@ SECTIONS = {
             Job("BF16", LARGE_SVD + " --precision bf16", against="FP32"),
             Job("… with 512M", LARGE_SVD + " --precision bf16 --gpu-memory 512M"),
             Job("n = 106496, which is 91 GB", "svd gen:minij:106496 --peers none --start host"),
-        ]
+        ],
+        ("cuSOLVER",),
     ),
-    "vectors": Section([Job("{}", f"svd {inputs(SPECTRUM, 8192, 16384)} --vectors --peers gesvdp {RESIDENT}")]),
-    "gram": Section([Job("{}", "torch_svd.py gram")]),
+    "vectors": Section(
+        [Job("{}", f"svd {inputs(SPECTRUM, 8192, 16384)} --vectors --peers gesvdp {RESIDENT}")], ("cuSOLVER",)
+    ),
+    "gram": Section([Job("{}", "torch_svd.py gram")], ("PyTorch",)),
     "top": Section(
         [
             Job("{}", "torch_svd.py lowrank"),
             Job("… from the host, with `--gpu-memory 4G`", "torch_svd.py streamed"),
-        ]
+        ],
+        ("PyTorch",),
     ),
     "gemm": Section(
         [
             Job("FP32, {}", f"gemm {TALL} --precision f32 --start gpu --repeat 5"),
             Job("FP64, {}", f"gemm {TALL} --start gpu --repeat 5"),
-        ]
+        ],
+        ("cuBLAS",),
     ),
-    "arnoldi": Section([Job("{}", "cola_arnoldi.py 2000 20000")]),
-    "eig": Section([Job("{}", "grid_eigsh.py cupy 160x150x140")]),
+    "arnoldi": Section([Job("{}", "cola_arnoldi.py 2000 20000")], ("CoLA", "PyTorch")),
+    "eig": Section([Job("{}", "grid_eigsh.py cupy 160x150x140")], ("CuPy",)),
     "estimates": Section(
         [
             Job("diagonal, {}", "cola_diag.py"),
             Job("trace, {}", "opaque_trace.py"),
             Job("RBF solve, {}", "gpytorch_solve.py"),
-        ]
+        ],
+        ("CoLA", "GPyTorch"),
     ),
     "partition": Section(
         [
-            Job("{}", "metis_partition.py 2,8,24,64 $STARLA_TEST_DATA/graphs/4elt.graph -- --repeat 1"),
-            Job("{}", "metis_partition.py 2,8,24,64 500x500 100x100x100 -- --repeat 1"),
+            Job("{}", "metis_partition.py 2,8,24,64 $STARLA_TEST_DATA/graphs/4elt.graph"),
+            Job("{}", "metis_partition.py 2,8,24,64 500x500 100x100x100"),
             *(
                 Job(f"`{graph}` into 64, a first run", f"own_runs.py once partition {graph} --parts 64")
                 for graph in ["gen:grid:100x100x100", "gen:grid:215x215x215", "gen:rmat:18"]
             ),
-        ]
+        ],
+        ("METIS",),
     ),
     "16-cores": Section(
         [
             Job("Cholesky, {}", "cholesky gen:spd:8192 --gpus 0"),
             Job("Cholesky on 4 ranks, {}", "own_runs.py ranks cholesky gen:spd:16384 --gpus 0 --repeat 1"),
             Job("singular values, {}", f"svd {inputs(SPECTRUM, 8192)} --gpus 0 --repeat 1"),
-            Job("the grid {} parts", "metis_partition.py 64 100x100x100 -- --gpus 0"),
+            Job("the grid {} parts", "metis_partition.py 64 cpus 100x100x100"),
         ],
+        ("OpenBLAS", "METIS"),
         needs_gpu=False,
         cores=16,
     ),
@@ -109,15 +132,16 @@ SECTIONS = {
             Job("Cholesky, {}", "cholesky gen:spd:8192 --gpus 0"),
             Job("singular values, {}", f"svd {inputs(SPECTRUM, 4096)} --gpus 0 --repeat 1"),
             Job("10 eigenvalues of a {} grid", "grid_eigsh.py scipy 60x50x40"),
-            Job("the grid {} parts", "metis_partition.py 64 100x100x100 -- --gpus 0"),
+            Job("the grid {} parts", "metis_partition.py 64 cpus 100x100x100"),
             Job("Cholesky on 4 ranks, {}", "own_runs.py ranks cholesky gen:spd:16384 --gpus 0"),
             Job("singular values on 4 ranks, {}", "own_runs.py ranks svd gen:minij:12288 --gpus 0"),
             Job("Matrix Market, {}", "matrix_market.py"),
         ],
+        ("OpenBLAS", "SciPy", "METIS"),
         needs_gpu=False,
         cores=2,
     ),
-    "python": Section([Job("`{}`", "small_calls.py")], needs_gpu=False, cores=2),
+    "python": Section([Job("`{}`", "small_calls.py")], ("NumPy",), needs_gpu=False, cores=2),
     "tune": Section(
         [
             Job("Cholesky, n = 8192", "own_runs.py tune cholesky gen:spd:8192"),

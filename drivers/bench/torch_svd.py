@@ -1,20 +1,21 @@
 """Times FP32 SVDs beside PyTorch's on one GPU: torch_svd.py gram|lowrank|streamed [ORDER].
 
-gram compares the Gram route with torch.linalg.svd. lowrank compares the top 64 of min(i, j) with torch.svd_lowrank, in
-the fastest of its settings that is as accurate as Starla. streamed finds them with GPU memory for a quarter of the
-matrix, beside a plain copy of the matrix to the GPU for each pass.
+gram compares the Gram route with two drivers of torch.linalg.svd, and with the same route through torch.linalg.eigh.
+lowrank compares the top 64 of min(i, j) with torch.svd_lowrank, in the fastest of its settings that is as accurate as
+Starla. streamed finds them with GPU memory for a quarter of the matrix, beside a plain copy of the matrix to the GPU
+for each pass.
 """
 
 import functools
 import itertools
 import sys
-import tempfile
-from pathlib import Path
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import starla
 import torch
-from side_by_side import gpu_traffic, report, starla, timed
+from side_by_side import command, details, gpu_traffic, report, timed
 
 RANK = 64
 
@@ -30,20 +31,25 @@ def errors(a: torch.Tensor, *factors: torch.Tensor) -> dict[str, float]:
     }
 
 
+def svd_by_eigh(a: torch.Tensor) -> tuple[torch.Tensor, ...]:
+    squares, v = torch.linalg.eigh(a.T @ a)
+    values = squares.flip(0).abs().sqrt()
+    return a @ v.flip(1) / values, values, v.flip(1).T
+
+
 def gram(order: str = "8192") -> None:
     a = torch.randn(int(order), int(order), device="cuda")
-    with tempfile.TemporaryDirectory() as folder:
-        source, u, s, vt = (Path(folder, f"{name}.npy") for name in "ausv")
-        np.save(source, a.cpu().numpy())
-        words = ["--method", "gram", "--out-u", u, "--out", s, "--out-vt", vt]
-        result = starla("svd", source, *words, "--resident", "--repeat", 3)
-        ours = errors(a, *(torch.from_numpy(np.load(path)) for path in (u, s, vt)))
-    seconds, theirs = timed(lambda: torch.linalg.svd(a), 1, torch.cuda.synchronize)
-    report(f"n = {order}", {"Starla": (result["seconds"], ours)}, {"torch.linalg.svd": (seconds, errors(a, *theirs))})
 
+    def row(work: Callable[[], Any], repeat: int) -> tuple[float, dict[str, float]]:
+        seconds, factors = timed(work, repeat, torch.cuda.synchronize)
+        return seconds, errors(a, *factors)
 
-def top_values(n: int, *words: object) -> Any:
-    return starla("svd", f"gen:minij:{n}", "--precision", "f32", "--rank", RANK, "--vectors", *words)
+    peers = {
+        "PyTorch `eigh` of AᴴA": row(lambda: svd_by_eigh(a), 3),
+        "PyTorch `svd`, gesvda": row(lambda: torch.linalg.svd(a, False, driver="gesvda"), 1),
+        "PyTorch `svd`, its default": row(lambda: torch.linalg.svd(a, False), 1),
+    }
+    report(f"n = {order}", {"Starla": row(lambda: starla.svd(a, method="gram"), 3)}, peers)
 
 
 def error(values: list[float], n: int) -> float:
@@ -53,10 +59,10 @@ def error(values: list[float], n: int) -> float:
 
 def lowrank(order: str = "65536") -> None:
     n = int(order)
-    result = top_values(n, "--resident", "--repeat", 2)
-    ours = error(result["singular_values"], n)
     indices = torch.arange(1, n + 1, dtype=torch.float32, device="cuda")
     a = torch.minimum(indices[:, None], indices)
+    own_seconds, (_, values, _) = timed(lambda: starla.svd(a, rank=RANK), 3, torch.cuda.synchronize)
+    ours, passes = error(values.tolist(), n), details()["passes"]
     runs = []
     for q, niter in itertools.product((80, 96, 128, 160, 192, 256), (0, 1, 2, 3)):
         work = functools.partial(torch.svd_lowrank, a, q, niter)
@@ -66,7 +72,7 @@ def lowrank(order: str = "65536") -> None:
     _, seconds, theirs, q, niter = min(runs)
     report(
         f"n = {n}",
-        {"Starla": (result["seconds"], {"error": ours, "passes": result["passes"]})},
+        {"Starla": (own_seconds, {"error": ours, "passes": passes})},
         {f"torch.svd_lowrank, q = {q}": (seconds, {"error": theirs, "passes": 2 * niter + 2})},
     )
 
@@ -74,7 +80,8 @@ def lowrank(order: str = "65536") -> None:
 def streamed(order: str = "65536") -> None:
     n = int(order)
     matrix_bytes = 4 * n * n
-    result = top_values(n, "--gpu-memory", matrix_bytes // 4, "--repeat", 1)
+    words = ["--precision", "f32", "--rank", RANK, "--vectors", "--gpu-memory", matrix_bytes // 4, "--repeat", 1]
+    result = command("svd", f"gen:minij:{n}", *words)
     figures = {"error": error(result["singular_values"], n), "passes": result["passes"], **gpu_traffic(result)}
     pinned = torch.empty(2**28, dtype=torch.uint8, pin_memory=True)
     on_gpu = pinned.cuda()
