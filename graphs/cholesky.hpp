@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include "codelets/potrf.hpp"
+#include "codelets/cholesky/potrf.hpp"
 #include "tasks/matrix.hpp"
 
 namespace starla::core {

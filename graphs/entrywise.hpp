@@ -1,11 +1,11 @@
 // Graphs that visit each tile once.
 #pragma once
 
-#include "codelets/clear.hpp"
-#include "codelets/complete.hpp"
-#include "codelets/copy.hpp"
-#include "codelets/generate.hpp"
-#include "codelets/shift.hpp"
+#include "codelets/elementwise/clear.hpp"
+#include "codelets/elementwise/complete.hpp"
+#include "codelets/elementwise/copy.hpp"
+#include "codelets/elementwise/generate.hpp"
+#include "codelets/elementwise/shift.hpp"
 #include "graphs/blocks.hpp"
 #include "graphs/streaming.hpp"
 #include "tasks/submit.hpp"

@@ -1,6 +1,6 @@
 #include "graphs/exchange.hpp"
 
-#include "codelets/exchange.hpp"
+#include "codelets/elementwise/exchange.hpp"
 #include "graphs/streaming.hpp"
 #include "tasks/submit.hpp"
 

@@ -2,7 +2,7 @@
 // algorithm starts on the tiles that have arrived, and its first results leave while it runs.
 #pragma once
 
-#include "codelets/support/outside_array.hpp"
+#include "codelets/elementwise/outside_array.hpp"
 #include "graphs/survey.hpp"
 
 namespace starla::core {

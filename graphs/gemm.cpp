@@ -1,8 +1,8 @@
 #include "graphs/gemm.hpp"
 
-#include "codelets/clear.hpp"
-#include "codelets/gemm.hpp"
-#include "codelets/tall_product.hpp"
+#include "codelets/blas/gemm.hpp"
+#include "codelets/blas/tall_product.hpp"
+#include "codelets/elementwise/clear.hpp"
 #include "graphs/blocks.hpp"
 #include "graphs/streaming.hpp"
 #include "graphs/sums.hpp"

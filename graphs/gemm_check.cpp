@@ -1,6 +1,6 @@
 #include "graphs/gemm_check.hpp"
 
-#include "codelets/probe.hpp"
+#include "codelets/blas/probe.hpp"
 #include "graphs/gemm.hpp"
 #include "graphs/probes.hpp"
 #include "tasks/runtime.hpp"

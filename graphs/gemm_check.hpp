@@ -1,6 +1,6 @@
 #pragma once
 
-#include "codelets/support/blas.hpp"
+#include "codelets/backend/blas.hpp"
 #include "graphs/vectors.hpp"
 
 namespace starla::core {

@@ -1,7 +1,7 @@
 #include "graphs/orthonormal.hpp"
 
-#include "codelets/support/errors.hpp"
-#include "codelets/support/schur.hpp"
+#include "codelets/backend/schur.hpp"
+#include "codelets/base/errors.hpp"
 
 namespace starla::core {
 namespace {

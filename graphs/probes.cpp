@@ -1,6 +1,6 @@
 #include "graphs/probes.hpp"
 
-#include "codelets/probe.hpp"
+#include "codelets/blas/probe.hpp"
 #include "graphs/entrywise.hpp"
 #include "graphs/streaming.hpp"
 #include "graphs/survey.hpp"

@@ -4,7 +4,7 @@
 
 #include <cstdint>
 
-#include "codelets/support/entrywise.hpp"
+#include "codelets/base/entrywise.hpp"
 #include "tasks/matrix.hpp"
 
 namespace starla::core {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "codelets/welford.hpp"
+#include "codelets/elementwise/welford.hpp"
 #include "graphs/vectors.hpp"
 #include "tasks/runtime.hpp"
 #include "tasks/submit.hpp"

@@ -1,7 +1,7 @@
 #include "graphs/singularity.hpp"
 
-#include "codelets/gemm.hpp"
-#include "codelets/inverse_iteration.hpp"
+#include "codelets/blas/gemm.hpp"
+#include "codelets/cholesky/inverse_iteration.hpp"
 #include "graphs/streaming.hpp"
 #include "tasks/submit.hpp"
 #include "tasks/sum.hpp"

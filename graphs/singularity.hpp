@@ -1,6 +1,6 @@
 #pragma once
 
-#include "codelets/support/square_sum.hpp"
+#include "codelets/base/square_sum.hpp"
 #include "tasks/matrix.hpp"
 
 namespace starla::core {

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "codelets/combine.hpp"
+#include "codelets/elementwise/combine.hpp"
 #include "tasks/submit.hpp"
 
 namespace starla::core {

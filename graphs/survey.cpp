@@ -1,6 +1,6 @@
 #include "graphs/survey.hpp"
 
-#include "codelets/asymmetry.hpp"
+#include "codelets/elementwise/asymmetry.hpp"
 #include "graphs/streaming.hpp"
 #include "tasks/submit.hpp"
 #include "tasks/sum.hpp"

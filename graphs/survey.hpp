@@ -1,7 +1,7 @@
 // Norms, and the place of the worst entry.
 #pragma once
 
-#include "codelets/survey.hpp"
+#include "codelets/elementwise/survey.hpp"
 #include "tasks/matrix.hpp"
 
 namespace starla::core {

@@ -3,10 +3,10 @@
 
 #include <vector>
 
-#include "codelets/add.hpp"
-#include "codelets/support/formula.hpp"
-#include "codelets/support/host_matrix.hpp"
-#include "codelets/survey.hpp"
+#include "codelets/backend/host_matrix.hpp"
+#include "codelets/elementwise/add.hpp"
+#include "codelets/elementwise/formula.hpp"
+#include "codelets/elementwise/survey.hpp"
 #include "graphs/blocks.hpp"
 
 namespace starla::core {

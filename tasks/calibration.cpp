@@ -10,7 +10,7 @@
 #include <sstream>
 #include <vector>
 
-#include "codelets/support/errors.hpp"
+#include "codelets/base/errors.hpp"
 
 namespace starla::core {
 namespace {

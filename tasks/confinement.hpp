@@ -1,6 +1,6 @@
 #pragma once
 
-#include "codelets/support/cost.hpp"
+#include "codelets/base/cost.hpp"
 
 namespace starla::core {
 

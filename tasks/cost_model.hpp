@@ -1,7 +1,7 @@
 // Predicts how long a task takes. Unlike StarPU's history models it is right from the first run.
 #pragma once
 
-#include "codelets/support/cost.hpp"
+#include "codelets/base/cost.hpp"
 
 namespace starla::core {
 

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "codelets/support/scalar.hpp"
+#include "codelets/base/scalar.hpp"
 
 namespace starla::core {
 

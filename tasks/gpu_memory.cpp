@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "codelets/support/gpu_driver.hpp"
+#include "codelets/backend/gpu_driver.hpp"
 
 namespace starla::core {
 

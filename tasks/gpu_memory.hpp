@@ -8,7 +8,7 @@
 #include <optional>
 #include <unordered_map>
 
-#include "codelets/support/scalar.hpp"
+#include "codelets/base/scalar.hpp"
 
 namespace starla::core {
 

@@ -10,8 +10,8 @@
 #include <thread>
 #include <vector>
 
-#include "codelets/support/errors.hpp"
-#include "codelets/support/gpu_driver.hpp"
+#include "codelets/backend/gpu_driver.hpp"
+#include "codelets/base/errors.hpp"
 #include "tasks/environment.hpp"
 #include "tasks/machine.hpp"
 

@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "codelets/support/scalar.hpp"
+#include "codelets/base/scalar.hpp"
 
 namespace starla::core {
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "codelets/support/device.hpp"
+#include "codelets/base/device.hpp"
 
 namespace starla::core {
 

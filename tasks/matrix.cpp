@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 #include <starpu.h>
 
-#include "codelets/support/errors.hpp"
+#include "codelets/base/errors.hpp"
 #include "tasks/confinement.hpp"
 #include "tasks/runtime.hpp"
 

@@ -1,7 +1,7 @@
 // Which rank owns a tile of a matrix, and which of that rank's GPUs works on it.
 #pragma once
 
-#include "codelets/support/view.hpp"
+#include "codelets/base/view.hpp"
 
 namespace starla::core {
 

@@ -9,7 +9,7 @@
 
 #include <cstdlib>
 
-#include "codelets/support/errors.hpp"
+#include "codelets/base/errors.hpp"
 #include "tasks/tile_interface.hpp"
 
 namespace starla::core {

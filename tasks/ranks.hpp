@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "codelets/support/view.hpp"
+#include "codelets/base/view.hpp"
 
 struct _starpu_data_state;
 struct starpu_conf;

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "codelets/support/errors.hpp"
+#include "codelets/base/errors.hpp"
 #include "tasks/confinement.hpp"
 #include "tasks/matrix.hpp"
 #include "tasks/runtime.hpp"

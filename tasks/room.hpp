@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "codelets/support/view.hpp"
+#include "codelets/base/view.hpp"
 
 namespace starla::core {
 

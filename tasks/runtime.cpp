@@ -8,8 +8,8 @@
 #include <thread>
 #include <utility>
 
-#include "codelets/support/errors.hpp"
-#include "codelets/support/openblas.hpp"
+#include "codelets/backend/openblas.hpp"
+#include "codelets/base/errors.hpp"
 
 namespace starla::core {
 namespace {

@@ -3,8 +3,8 @@
 
 #include <algorithm>
 
-#include "codelets/support/errors.hpp"
-#include "codelets/support/gpu_driver.hpp"
+#include "codelets/backend/gpu_driver.hpp"
+#include "codelets/base/errors.hpp"
 #include "tasks/room.hpp"
 #include "tasks/runtime.hpp"
 

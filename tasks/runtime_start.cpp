@@ -7,9 +7,9 @@
 #include <set>
 #include <sstream>
 
-#include "codelets/support/errors.hpp"
-#include "codelets/support/gpu_driver.hpp"
-#include "codelets/support/openblas.hpp"
+#include "codelets/backend/gpu_driver.hpp"
+#include "codelets/backend/openblas.hpp"
+#include "codelets/base/errors.hpp"
 #include "tasks/calibration.hpp"
 #include "tasks/core_share.hpp"
 #include "tasks/room.hpp"

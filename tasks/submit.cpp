@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <limits>
 
-#include "codelets/support/errors.hpp"
-#include "codelets/support/gpu_driver.hpp"
+#include "codelets/backend/gpu_driver.hpp"
+#include "codelets/base/errors.hpp"
 #include "tasks/confinement.hpp"
 #include "tasks/cost_model.hpp"
 #include "tasks/runtime.hpp"

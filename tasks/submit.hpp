@@ -6,8 +6,8 @@
 #include <span>
 #include <tuple>
 
-#include "codelets/support/cost.hpp"
-#include "codelets/support/device.hpp"
+#include "codelets/base/cost.hpp"
+#include "codelets/base/device.hpp"
 #include "tasks/tile.hpp"
 
 namespace starla::core {

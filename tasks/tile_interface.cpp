@@ -5,7 +5,7 @@
 #include <cerrno>
 #include <cstdio>
 
-#include "codelets/support/errors.hpp"
+#include "codelets/base/errors.hpp"
 #include "tasks/runtime.hpp"
 
 namespace starla::core {

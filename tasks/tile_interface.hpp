@@ -2,7 +2,7 @@
 // draws on our budgets and counts the bytes that cross the bus.
 #pragma once
 
-#include "codelets/support/view.hpp"
+#include "codelets/base/view.hpp"
 
 struct starpu_data_interface_ops;
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "codelets/support/cost.hpp"
-#include "codelets/support/view.hpp"
+#include "codelets/base/cost.hpp"
+#include "codelets/base/view.hpp"
 
 namespace starla::core {
 

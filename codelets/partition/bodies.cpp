@@ -1,4 +1,5 @@
 // The CPU bodies of the graph codelets that share their text with the CUDA ones.
+#include "codelets/backend/vendor.hpp"
 #include "codelets/partition/cut_sections.hpp"
 #include "codelets/partition/gather_rows.hpp"
 #include "codelets/partition/laplacian_product.hpp"
@@ -8,7 +9,6 @@
 #include "codelets/partition/refine.hpp"
 #include "codelets/partition/sample_embedding.hpp"
 #include "codelets/partition/sum_pairs.hpp"
-#include "codelets/support/vendor.hpp"
 
 namespace starla::core {
 namespace {

@@ -1,4 +1,5 @@
 // The CUDA bodies of the graph codelets that share their text with the CPU ones.
+#include "codelets/backend/vendor.hpp"
 #include "codelets/partition/cut_sections.hpp"
 #include "codelets/partition/gather_rows.hpp"
 #include "codelets/partition/laplacian_product.hpp"
@@ -9,7 +10,6 @@
 #include "codelets/partition/refine.hpp"
 #include "codelets/partition/sample_embedding.hpp"
 #include "codelets/partition/sum_pairs.hpp"
-#include "codelets/support/vendor.hpp"
 
 namespace starla::core {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "codelets/add.hpp"
+#include "codelets/elementwise/add.hpp"
 #include "codelets/partition/laplacian_rows.hpp"
 
 namespace starla::core {

@@ -3,8 +3,8 @@
 #include <cub/device/device_radix_sort.cuh>
 #include <cub/device/device_scan.cuh>
 
+#include "codelets/base/launch.cuh"
 #include "codelets/partition/parallel.hpp"
-#include "codelets/support/launch.cuh"
 
 namespace starla::core {
 

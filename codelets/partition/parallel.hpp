@@ -3,7 +3,7 @@
 
 #include <bit>
 
-#include "codelets/support/device.hpp"
+#include "codelets/base/device.hpp"
 
 namespace starla::core {
 

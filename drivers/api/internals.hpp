@@ -3,7 +3,7 @@
 
 #include <stdexcept>
 
-#include "codelets/support/errors.hpp"
+#include "codelets/base/errors.hpp"
 #include "drivers/io/block_source.hpp"
 #include "starla/error.hpp"
 #include "starla/operator.hpp"

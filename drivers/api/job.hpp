@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "codelets/support/host_matrix.hpp"
+#include "codelets/backend/host_matrix.hpp"
 #include "drivers/api/exchange.hpp"
 #include "starla/report.hpp"
 

@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "codelets/copy.hpp"
+#include "codelets/elementwise/copy.hpp"
 #include "drivers/api/svd_internals.hpp"
 #include "graphs/svd/block_krylov.hpp"
 #include "graphs/svd/centring.hpp"

@@ -1,5 +1,5 @@
 // cuBLAS, with its operands on the GPU, and the plain copies that bound any product.
-#include "codelets/support/vendor.hpp"
+#include "codelets/backend/vendor.hpp"
 #include "drivers/bench/gpu_arrays.hpp"
 
 namespace starla::bench {

@@ -1,5 +1,5 @@
 // cuSOLVER, with the matrix on the GPU and the workspace allocated before the clock starts.
-#include "codelets/support/vendor.hpp"
+#include "codelets/backend/vendor.hpp"
 #include "drivers/bench/gpu_arrays.hpp"
 
 namespace starla::bench {

@@ -1,7 +1,7 @@
 // What the peers on a GPU share.
 #pragma once
 
-#include "codelets/support/cuda_status.hpp"
+#include "codelets/base/cuda_status.hpp"
 #include "drivers/bench/peers.hpp"
 #include "drivers/bench/whole_array.hpp"
 

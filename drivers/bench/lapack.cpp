@@ -1,8 +1,8 @@
 // Threaded OpenBLAS, on as many cores as Starla has.
-#include "codelets/support/lapack.hpp"
+#include "codelets/backend/lapack.hpp"
 
-#include "codelets/support/host_matrix.hpp"
-#include "codelets/support/openblas.hpp"
+#include "codelets/backend/host_matrix.hpp"
+#include "codelets/backend/openblas.hpp"
 #include "drivers/bench/peers.hpp"
 #include "drivers/bench/whole_array.hpp"
 

@@ -1,4 +1,4 @@
-#include "codelets/support/openblas.hpp"
+#include "codelets/backend/openblas.hpp"
 #include "drivers/api/internals.hpp"
 #include "drivers/cli/commands.hpp"
 #include "drivers/cli/printing.hpp"

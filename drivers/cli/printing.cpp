@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "codelets/support/errors.hpp"
+#include "codelets/base/errors.hpp"
 #include "tasks/machine.hpp"
 
 namespace starla::cli {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "codelets/support/outside_array.hpp"
+#include "codelets/elementwise/outside_array.hpp"
 #include "drivers/io/source.hpp"
 
 namespace starla::io {

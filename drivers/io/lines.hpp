@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "codelets/support/scalar.hpp"
+#include "codelets/base/scalar.hpp"
 
 struct gzFile_s;
 

@@ -5,7 +5,7 @@
 #include <charconv>
 #include <filesystem>
 
-#include "codelets/support/huge_pages.hpp"
+#include "codelets/base/huge_pages.hpp"
 #include "drivers/io/lines.hpp"
 #include "drivers/io/numbers.hpp"
 #include "drivers/io/source.hpp"

@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "codelets/support/errors.hpp"
-#include "codelets/support/gpu_driver.hpp"
+#include "codelets/backend/gpu_driver.hpp"
+#include "codelets/base/errors.hpp"
 #include "graphs/exchange.hpp"
 #include "tasks/runtime.hpp"
 

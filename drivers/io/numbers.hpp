@@ -7,7 +7,7 @@
 #include <optional>
 #include <string_view>
 
-#include "codelets/support/scalar.hpp"
+#include "codelets/base/scalar.hpp"
 
 namespace starla::io {
 

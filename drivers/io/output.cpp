@@ -3,7 +3,7 @@
 #include <fmt/compile.h>
 #include <fmt/format.h>
 
-#include "codelets/support/entrywise.hpp"
+#include "codelets/base/entrywise.hpp"
 #include "drivers/io/output_file.hpp"
 #include "drivers/io/source.hpp"
 #include "graphs/blocks.hpp"

@@ -7,7 +7,7 @@
 #include <filesystem>
 #include <utility>
 
-#include "codelets/support/errors.hpp"
+#include "codelets/base/errors.hpp"
 
 namespace starla::io {
 

@@ -1,6 +1,6 @@
 #include "graphs/estimators/sketch.hpp"
 
-#include "codelets/support/host_solvers.hpp"
+#include "codelets/backend/host_solvers.hpp"
 #include "graphs/orthonormal.hpp"
 #include "tasks/runtime.hpp"
 

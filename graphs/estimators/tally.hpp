@@ -1,6 +1,6 @@
 #pragma once
 
-#include "codelets/support/host_matrix.hpp"
+#include "codelets/backend/host_matrix.hpp"
 
 namespace starla::core {
 

@@ -2,11 +2,11 @@
 
 #include <fmt/format.h>
 
-#include "codelets/append.hpp"
-#include "codelets/clear.hpp"
-#include "codelets/orthonormalise.hpp"
-#include "codelets/project.hpp"
-#include "codelets/support/errors.hpp"
+#include "codelets/base/errors.hpp"
+#include "codelets/elementwise/clear.hpp"
+#include "codelets/krylov/append.hpp"
+#include "codelets/krylov/orthonormalise.hpp"
+#include "codelets/krylov/project.hpp"
 #include "graphs/streaming.hpp"
 #include "graphs/sums.hpp"
 

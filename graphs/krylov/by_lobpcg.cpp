@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "codelets/copy.hpp"
+#include "codelets/elementwise/copy.hpp"
 #include "graphs/operators/sparse.hpp"
 #include "graphs/orthonormal.hpp"
 #include "graphs/partition/multigrid.hpp"

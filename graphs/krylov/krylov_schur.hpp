@@ -1,6 +1,6 @@
 #pragma once
 
-#include "codelets/support/schur.hpp"
+#include "codelets/backend/schur.hpp"
 #include "graphs/krylov/arnoldi.hpp"
 
 namespace starla::core {

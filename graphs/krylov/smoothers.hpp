@@ -1,7 +1,7 @@
 // Preconditioners that need only the diagonal D of A. Its inverse comes in the blocks of the vectors.
 #pragma once
 
-#include "codelets/scale.hpp"
+#include "codelets/elementwise/scale.hpp"
 #include "graphs/krylov/lobpcg.hpp"
 #include "tasks/submit.hpp"
 

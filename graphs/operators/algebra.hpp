@@ -1,7 +1,7 @@
 // Operators with a structure. Shapes must agree; that is checked before these are called.
 #pragma once
 
-#include "codelets/support/covariance.hpp"
+#include "codelets/operators/covariance.hpp"
 #include "graphs/operators/operator.hpp"
 
 namespace starla::core {

@@ -4,7 +4,7 @@
 #include <numeric>
 #include <utility>
 
-#include "codelets/support/huge_pages.hpp"
+#include "codelets/base/huge_pages.hpp"
 #include "graphs/survey.hpp"
 
 namespace starla::core {

@@ -4,7 +4,7 @@
 #include <functional>
 #include <vector>
 
-#include "codelets/survey.hpp"
+#include "codelets/elementwise/survey.hpp"
 
 namespace starla::core {
 

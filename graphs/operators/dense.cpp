@@ -1,8 +1,8 @@
 #include "graphs/operators/dense.hpp"
 
-#include "codelets/copy.hpp"
-#include "codelets/gemm.hpp"
-#include "codelets/widening_gemm.hpp"
+#include "codelets/blas/gemm.hpp"
+#include "codelets/blas/widening_gemm.hpp"
+#include "codelets/elementwise/copy.hpp"
 #include "graphs/operators/exact.hpp"
 #include "graphs/streaming.hpp"
 #include "tasks/submit.hpp"

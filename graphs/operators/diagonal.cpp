@@ -1,4 +1,4 @@
-#include "codelets/scale.hpp"
+#include "codelets/elementwise/scale.hpp"
 #include "graphs/operators/algebra.hpp"
 #include "tasks/submit.hpp"
 

@@ -2,9 +2,9 @@
 
 #include <numeric>
 
-#include "codelets/diagonalise.hpp"
-#include "codelets/support/schur.hpp"
-#include "codelets/take_diagonal.hpp"
+#include "codelets/backend/schur.hpp"
+#include "codelets/elementwise/take_diagonal.hpp"
+#include "codelets/spectral/diagonalise.hpp"
 #include "graphs/operators/algebra.hpp"
 #include "graphs/operators/dense.hpp"
 #include "tasks/runtime.hpp"

@@ -1,4 +1,4 @@
-#include "codelets/refold.hpp"
+#include "codelets/operators/refold.hpp"
 #include "graphs/operators/algebra.hpp"
 #include "graphs/operators/exact.hpp"
 #include "graphs/operators/facade.hpp"

@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-#include "codelets/support/errors.hpp"
+#include "codelets/base/errors.hpp"
 #include "graphs/vectors.hpp"
 
 namespace starla::core {

@@ -4,7 +4,7 @@
 
 #include <map>
 
-#include "codelets/sparse_product.hpp"
+#include "codelets/operators/sparse_product.hpp"
 #include "graphs/streaming.hpp"
 #include "tasks/room.hpp"
 #include "tasks/submit.hpp"

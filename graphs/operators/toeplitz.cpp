@@ -1,8 +1,8 @@
 #include <bit>
 #include <numbers>
 
-#include "codelets/circulant.hpp"
-#include "codelets/toeplitz_tile.hpp"
+#include "codelets/operators/circulant.hpp"
+#include "codelets/operators/toeplitz_tile.hpp"
 #include "graphs/operators/algebra.hpp"
 #include "tasks/runtime.hpp"
 #include "tasks/submit.hpp"

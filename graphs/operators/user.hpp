@@ -1,6 +1,6 @@
 #pragma once
 
-#include "codelets/callback.hpp"
+#include "codelets/operators/callback.hpp"
 #include "graphs/operators/operator.hpp"
 #include "tasks/submit.hpp"
 

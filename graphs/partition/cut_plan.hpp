@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "codelets/support/host_matrix.hpp"
+#include "codelets/backend/host_matrix.hpp"
 
 namespace starla::core {
 

@@ -2,8 +2,8 @@
 
 #include <vector>
 
+#include "codelets/backend/host_matrix.hpp"
 #include "codelets/partition/adjacency.hpp"
-#include "codelets/support/host_matrix.hpp"
 #include "tasks/runtime.hpp"
 #include "tasks/tile.hpp"
 

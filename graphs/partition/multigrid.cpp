@@ -1,7 +1,7 @@
 #include "graphs/partition/multigrid.hpp"
 
-#include "codelets/gemm.hpp"
-#include "codelets/support/schur.hpp"
+#include "codelets/backend/schur.hpp"
+#include "codelets/blas/gemm.hpp"
 #include "graphs/krylov/smoothers.hpp"
 
 namespace starla::core {

@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
-#include "codelets/support/host_solvers.hpp"
-#include "codelets/support/schur.hpp"
+#include "codelets/backend/host_solvers.hpp"
+#include "codelets/backend/schur.hpp"
 #include "graphs/orthonormal.hpp"
 #include "graphs/solvers/iterations.hpp"
 

@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
-#include "codelets/gemm.hpp"
-#include "codelets/largest.hpp"
-#include "codelets/scale.hpp"
+#include "codelets/blas/gemm.hpp"
+#include "codelets/elementwise/largest.hpp"
+#include "codelets/elementwise/scale.hpp"
 #include "graphs/operators/algebra.hpp"
 #include "graphs/operators/exact.hpp"
 #include "graphs/solvers/direct.hpp"

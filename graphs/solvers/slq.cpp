@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "codelets/support/host_solvers.hpp"
+#include "codelets/backend/host_solvers.hpp"
 #include "graphs/estimators/tally.hpp"
 #include "graphs/solvers/iterations.hpp"
 

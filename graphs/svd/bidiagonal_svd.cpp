@@ -2,10 +2,10 @@
 
 #include <numeric>
 
-#include "codelets/bidiagonal_leaf.hpp"
-#include "codelets/copy.hpp"
-#include "codelets/gemm.hpp"
-#include "codelets/secular.hpp"
+#include "codelets/blas/gemm.hpp"
+#include "codelets/elementwise/copy.hpp"
+#include "codelets/spectral/bidiagonal_leaf.hpp"
+#include "codelets/spectral/secular.hpp"
 #include "graphs/svd/deflation.hpp"
 #include "graphs/vectors.hpp"
 #include "tasks/runtime.hpp"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "codelets/unmerge.hpp"
+#include "codelets/spectral/unmerge.hpp"
 #include "graphs/blocks.hpp"
 
 namespace starla::core {

@@ -1,8 +1,8 @@
 #include "graphs/svd/chase_log.hpp"
 
-#include "codelets/copy.hpp"
-#include "codelets/group_reflectors.hpp"
-#include "codelets/undo_chase.hpp"
+#include "codelets/band/group_reflectors.hpp"
+#include "codelets/band/undo_chase.hpp"
+#include "codelets/elementwise/copy.hpp"
 #include "tasks/submit.hpp"
 
 namespace starla::core {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "codelets/support/chase_blocks.hpp"
+#include "codelets/band/chase_blocks.hpp"
 #include "graphs/blocks.hpp"
 #include "graphs/svd/plan.hpp"
 

@@ -1,6 +1,6 @@
 #include "graphs/svd/deflation.hpp"
 
-#include "codelets/support/merge_table.hpp"
+#include "codelets/spectral/merge_table.hpp"
 
 namespace starla::core {
 namespace {

@@ -3,8 +3,8 @@
 #include <numeric>
 #include <span>
 
-#include "codelets/clear.hpp"
-#include "codelets/complete.hpp"
+#include "codelets/elementwise/clear.hpp"
+#include "codelets/elementwise/complete.hpp"
 #include "graphs/svd/sweeps.hpp"
 #include "tasks/runtime.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "codelets/scale.hpp"
+#include "codelets/elementwise/scale.hpp"
 #include "graphs/probes.hpp"
 #include "graphs/svd/factors.hpp"
 #include "graphs/vectors.hpp"

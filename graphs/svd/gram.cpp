@@ -2,14 +2,14 @@
 
 #include <numeric>
 
-#include "codelets/clear.hpp"
-#include "codelets/column_dots.hpp"
-#include "codelets/copy.hpp"
-#include "codelets/diagonalise.hpp"
-#include "codelets/gemm.hpp"
-#include "codelets/herk.hpp"
-#include "codelets/pick_columns.hpp"
-#include "codelets/support/errors.hpp"
+#include "codelets/base/errors.hpp"
+#include "codelets/blas/gemm.hpp"
+#include "codelets/blas/herk.hpp"
+#include "codelets/elementwise/clear.hpp"
+#include "codelets/elementwise/column_dots.hpp"
+#include "codelets/elementwise/copy.hpp"
+#include "codelets/elementwise/pick_columns.hpp"
+#include "codelets/spectral/diagonalise.hpp"
 #include "graphs/gemm.hpp"
 #include "graphs/streaming.hpp"
 #include "graphs/sums.hpp"

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "codelets/narrow_band.hpp"
+#include "codelets/band/narrow_band.hpp"
 #include "tasks/runtime.hpp"
 
 namespace starla::core {

@@ -1,6 +1,6 @@
 #include "graphs/svd/polar.hpp"
 
-#include "codelets/polar_svd.hpp"
+#include "codelets/spectral/polar_svd.hpp"
 #include "graphs/vectors.hpp"
 #include "tasks/submit.hpp"
 

@@ -4,7 +4,7 @@
 #include <utility>
 #include <vector>
 
-#include "codelets/support/view.hpp"
+#include "codelets/base/view.hpp"
 
 namespace starla::core {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "codelets/rescale.hpp"
+#include "codelets/elementwise/rescale.hpp"
 #include "graphs/svd/residency.hpp"
 #include "tasks/matrix.hpp"
 #include "tasks/submit.hpp"

@@ -2,8 +2,8 @@
 
 #include <functional>
 
-#include "codelets/bisect.hpp"
-#include "codelets/to_squares.hpp"
+#include "codelets/spectral/bisect.hpp"
+#include "codelets/spectral/to_squares.hpp"
 #include "graphs/svd/band_to_bidiagonal.hpp"
 #include "graphs/svd/dense_to_band.hpp"
 #include "graphs/svd/scaling.hpp"

@@ -1,8 +1,8 @@
 #include "graphs/svd/singular_vectors.hpp"
 
-#include "codelets/clear.hpp"
-#include "codelets/copy.hpp"
-#include "codelets/scale.hpp"
+#include "codelets/elementwise/clear.hpp"
+#include "codelets/elementwise/copy.hpp"
+#include "codelets/elementwise/scale.hpp"
 #include "graphs/svd/band_to_bidiagonal.hpp"
 #include "graphs/svd/bidiagonal_svd.hpp"
 #include "graphs/svd/dense_to_band.hpp"

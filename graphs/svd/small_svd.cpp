@@ -1,6 +1,6 @@
 #include "graphs/svd/small_svd.hpp"
 
-#include "codelets/support/lapack.hpp"
+#include "codelets/backend/lapack.hpp"
 #include "graphs/survey.hpp"
 #include "graphs/svd/singular_vectors.hpp"
 #include "graphs/vectors.hpp"

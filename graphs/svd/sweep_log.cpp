@@ -1,8 +1,8 @@
 #include "graphs/svd/sweep_log.hpp"
 
-#include "codelets/clear.hpp"
-#include "codelets/copy.hpp"
-#include "codelets/gemm.hpp"
+#include "codelets/blas/gemm.hpp"
+#include "codelets/elementwise/clear.hpp"
+#include "codelets/elementwise/copy.hpp"
 #include "tasks/runtime.hpp"
 #include "tasks/submit.hpp"
 

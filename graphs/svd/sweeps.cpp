@@ -1,10 +1,10 @@
 #include "graphs/svd/sweeps.hpp"
 #include "tasks/runtime.hpp"
 
-#include "codelets/clear.hpp"
-#include "codelets/copy.hpp"
-#include "codelets/gemm.hpp"
-#include "codelets/panel_qr.hpp"
+#include "codelets/blas/gemm.hpp"
+#include "codelets/elementwise/clear.hpp"
+#include "codelets/elementwise/copy.hpp"
+#include "codelets/qr/panel_qr.hpp"
 
 namespace starla::core {
 namespace {

@@ -1,10 +1,10 @@
-#include "codelets/asymmetry.hpp"
-#include "codelets/clear.hpp"
-#include "codelets/complete.hpp"
-#include "codelets/copy.hpp"
-#include "codelets/generate.hpp"
-#include "codelets/probe.hpp"
-#include "codelets/shift.hpp"
+#include "codelets/blas/probe.hpp"
+#include "codelets/elementwise/asymmetry.hpp"
+#include "codelets/elementwise/clear.hpp"
+#include "codelets/elementwise/complete.hpp"
+#include "codelets/elementwise/copy.hpp"
+#include "codelets/elementwise/generate.hpp"
+#include "codelets/elementwise/shift.hpp"
 #include "tests/support/both_bodies.hpp"
 
 namespace starla::test {

@@ -1,9 +1,9 @@
-#include "codelets/support/scalar.hpp"
+#include "codelets/base/scalar.hpp"
 
 #include <gtest/gtest.h>
 
-#include "codelets/support/random.hpp"
-#include "codelets/support/square_sum.hpp"
+#include "codelets/base/random.hpp"
+#include "codelets/base/square_sum.hpp"
 
 namespace starla::core {
 namespace {

@@ -1,10 +1,10 @@
-#include "codelets/bisect.hpp"
-#include "codelets/chase.hpp"
-#include "codelets/narrow_band.hpp"
-#include "codelets/panel_qr.hpp"
-#include "codelets/rescale.hpp"
-#include "codelets/to_band.hpp"
-#include "codelets/to_squares.hpp"
+#include "codelets/band/chase.hpp"
+#include "codelets/band/narrow_band.hpp"
+#include "codelets/band/to_band.hpp"
+#include "codelets/elementwise/rescale.hpp"
+#include "codelets/qr/panel_qr.hpp"
+#include "codelets/spectral/bisect.hpp"
+#include "codelets/spectral/to_squares.hpp"
 #include "tests/support/both_bodies.hpp"
 
 namespace starla::test {

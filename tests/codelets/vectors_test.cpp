@@ -1,10 +1,10 @@
-#include "codelets/append.hpp"
-#include "codelets/combine.hpp"
-#include "codelets/orthonormalise.hpp"
-#include "codelets/project.hpp"
-#include "codelets/rotate.hpp"
-#include "codelets/sparse_product.hpp"
-#include "codelets/tall_product.hpp"
+#include "codelets/blas/rotate.hpp"
+#include "codelets/blas/tall_product.hpp"
+#include "codelets/elementwise/combine.hpp"
+#include "codelets/krylov/append.hpp"
+#include "codelets/krylov/orthonormalise.hpp"
+#include "codelets/krylov/project.hpp"
+#include "codelets/operators/sparse_product.hpp"
 #include "tests/support/both_bodies.hpp"
 
 namespace starla::test {

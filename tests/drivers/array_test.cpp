@@ -1,7 +1,7 @@
 // Matrices from the caller's memory, and results into it.
 #include <algorithm>
 
-#include "codelets/support/gpu_driver.hpp"
+#include "codelets/backend/gpu_driver.hpp"
 #include "tests/support/dense.hpp"
 #include "tests/support/runtime.hpp"
 

@@ -1,4 +1,4 @@
-#include "codelets/support/lapack.hpp"
+#include "codelets/backend/lapack.hpp"
 #include "graphs/cholesky_check.hpp"
 #include "graphs/entrywise.hpp"
 #include "tests/support/dense.hpp"

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <numbers>
 
-#include "codelets/support/lapack.hpp"
+#include "codelets/backend/lapack.hpp"
 #include "tests/support/operators.hpp"
 
 namespace starla::test {

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "codelets/support/lapack.hpp"
+#include "codelets/backend/lapack.hpp"
 #include "tests/support/operators.hpp"
 
 namespace starla::test {

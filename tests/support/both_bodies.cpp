@@ -2,8 +2,8 @@
 
 #ifdef STARLA_CUDA
 
-#include "codelets/support/cuda_status.hpp"
-#include "codelets/support/gpu_driver.hpp"
+#include "codelets/backend/gpu_driver.hpp"
+#include "codelets/base/cuda_status.hpp"
 
 namespace starla::test {
 

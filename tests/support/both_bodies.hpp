@@ -7,7 +7,7 @@
 #include <tuple>
 #include <vector>
 
-#include "codelets/support/device.hpp"
+#include "codelets/base/device.hpp"
 #include "tests/support/runtime.hpp"
 
 namespace starla::test {

@@ -1,4 +1,4 @@
-#include "codelets/support/gpu_driver.hpp"
+#include "codelets/backend/gpu_driver.hpp"
 #include "drivers/api/internals.hpp"
 #include "tests/support/runtime.hpp"
 

@@ -1,0 +1,69 @@
+// Dense kernels on either kind of worker. Triangular and Hermitian operands use their lower triangle.
+#pragma once
+
+#include "codelets/base/device.hpp"
+
+namespace starla::core {
+
+/// Repeats a product on operands that lie at fixed distances, in elements.
+struct Batch {
+  Index count = 1, stride_a = 0, stride_b = 0, stride_c = 0;
+};
+
+/// C := β·C + α·op(A)·op(B). With β = 0, C is not read.
+struct Product {
+  Op op_a = Op::none, op_b = Op::none;
+  Complex<double> alpha = 1, beta = 1;
+  Math math = Math::strict;
+  Batch batch = {};
+  bool b_is_signs = false;  ///< B holds only 1, −1 and 0, which makes fast math cheaper
+};
+
+/// C is T, or float for 16-bit operands.
+template <class T, class C> void gemm(Cpu, const Product&, In<T> a, In<T> b, View<C> c);
+template <class T, class C> void gemm(Gpu&, const Product&, In<T> a, In<T> b, View<C> c);
+
+/// An FP32 product as three FP16 products on tensor cores.
+void split_gemm(Gpu&, const Product&, In<float> a, In<float> b, View<float> c);
+
+/// C := α·A·B as two, for a B of signs. It declines when the workspace is too small.
+bool sign_gemm(Gpu&, float alpha, In<float> a, In<float> b, View<float> c);
+
+// The leaves of the recursions in triangular.hpp.
+namespace leaf {
+
+/// C += α·op(A)·op(A)ᴴ.
+template <class T> void herk(Cpu, Op, double alpha, In<T> a, View<T> c);
+template <class T> void herk(Gpu&, Op, double alpha, In<T> a, View<T> c);
+
+/// B := op(L)⁻¹·B or B·op(L)⁻¹, by substitution. On the right, L has a real diagonal.
+template <class T> void trsm(Cpu, Side, Op, In<T> l, View<T> b);
+template <class T> void trsm(Gpu&, Side, Op, In<T> l, View<T> b);
+template <class T> void right_trsm(Gpu&, Op, In<T> l, View<T> b);
+template <class T> void mma_trsm(Gpu&, Side, Op, In<T> l, View<T> b);
+
+/// B := α·op(L)·B.
+template <class T> void trmm(Cpu, Op, double alpha, In<T> l, View<T> b);
+template <class T> void trmm(Gpu&, Op, double alpha, In<T> l, View<T> b);
+
+}  // namespace leaf
+
+/// x := op(L)⁻¹·x, by substitution.
+template <class T> void trsv(Gpu&, Op, In<T> l, View<T> x);
+/// The same through inverted diagonal blocks, which is several times as fast, and accurate enough for an estimate.
+template <class T> void rough_trsv(Gpu&, Op, In<T> l, View<T> x);
+
+/// A := L where A = L·Lᴴ. `info` is 0, or the order of the first minor that is not positive.
+template <class T> void potrf(Cpu, View<T> a, int* info);
+template <class T> void potrf(Gpu&, View<T> a, int* info);
+
+/// A := its eigenvectors. `info` is 0 after success.
+template <class T> void heevd(Cpu, View<T> a, Real<T>* values, int* info);
+template <class T> void heevd(Gpu&, View<T> a, Real<T>* values, int* info, View<T> work);
+
+/// L := L⁻¹.
+template <class T> void trtri(Cpu, View<T> l);
+/// L := Lᴴ·L.
+template <class T> void lauum(Cpu, View<T> l);
+
+}  // namespace starla::core

@@ -1,0 +1,133 @@
+#include "codelets/backend/gpu_driver.hpp"
+
+#ifdef STARLA_CUDA
+#include "codelets/base/cuda_status.hpp"
+#endif
+
+namespace starla::core::gpu_driver {
+
+#ifdef STARLA_CUDA
+
+namespace {
+
+class OnDevice {
+ public:
+  explicit OnDevice(int device) {
+    cudaGetDevice(&before_);
+    cudaSetDevice(device);
+  }
+  OnDevice(const OnDevice&) = delete;
+  OnDevice& operator=(const OnDevice&) = delete;
+  ~OnDevice() {
+    if (before_ != 0) cudaSetDevice(before_);  // 0 may mean unset, and setting it would create a context
+  }
+
+ private:
+  int before_ = 0;
+};
+
+/// Keeps an expected failure from showing up at the next launch.
+bool succeeded(cudaError_t status) {
+  if (status != cudaSuccess) cudaGetLastError();
+  return status == cudaSuccess;
+}
+
+GpuProperties describe(int device) {
+  cudaDeviceProp card{};
+  check(cudaGetDeviceProperties(&card, device), "cudaGetDeviceProperties");
+  const auto attribute = [device](cudaDeviceAttr which) {
+    int value = 0;
+    check(cudaDeviceGetAttribute(&value, which, device), "cudaDeviceGetAttribute");
+    return static_cast<double>(value);
+  };
+  const double lanes = card.major * 10 + card.minor <= 80 ? 64 : 128;
+  const double flops32 = 0.75 * 2 * lanes * card.multiProcessorCount * attribute(cudaDevAttrClockRate) * 1e3;
+  const double slowdown64 = attribute(cudaDevAttrSingleToDoublePrecisionPerfRatio);
+  const bool tensor64 = card.major >= 8 && slowdown64 <= 2;
+  return {.name = card.name,
+          .device = device,
+          .memory = static_cast<Index>(card.totalGlobalMem),
+          .multiprocessors = card.multiProcessorCount,
+          .shared_bytes = static_cast<int>(card.sharedMemPerBlockOptin),
+          .has_fast_fp64_mma = tensor64 && card.major >= 9,
+          .flops64 = tensor64 ? flops32 : flops32 / slowdown64,
+          .flops32 = flops32,
+          .flops16 = 4 * flops32,
+          .bandwidth = 2 * attribute(cudaDevAttrMemoryClockRate) * 1e3 * card.memoryBusWidth / 8};
+}
+
+}  // namespace
+
+std::vector<GpuProperties> devices() {
+  int count = 0;
+  if (!succeeded(cudaGetDeviceCount(&count))) return {};
+  std::vector<GpuProperties> all(count);
+  for (int device = 0; device < count; ++device) all[device] = describe(device);
+  return all;
+}
+
+Index free_memory(int device) {
+  const OnDevice on(device);
+  std::size_t free = 0;
+  std::size_t total = 0;
+  check(cudaMemGetInfo(&free, &total), "cudaMemGetInfo");
+  return static_cast<Index>(free);
+}
+
+void order_after(int device, CUstream_st* stream, std::span<CUstream_st* const> followers) {
+  const OnDevice on(device);
+  if (succeeded(cudaStreamQuery(stream))) return;
+  cudaEvent_t event = nullptr;
+  check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "cudaEventCreate");
+  const std::unique_ptr<CUevent_st, cudaError_t (*)(cudaEvent_t)> owner(event, cudaEventDestroy);
+  check(cudaEventRecord(event, stream), "the array's stream");
+  for (CUstream_st* const follower : followers) check(cudaStreamWaitEvent(follower, event, 0), "cudaStreamWaitEvent");
+}
+
+void fill_with_zeros(CUstream_st* stream, void* memory, Index bytes) {
+  check(cudaMemsetAsync(memory, 0, bytes, stream), "cudaMemsetAsync");
+}
+
+bool lies_on(const void* memory, std::optional<int> device) {
+  cudaPointerAttributes found{};
+  if (!succeeded(cudaPointerGetAttributes(&found, memory)) || found.type == cudaMemoryTypeUnregistered) return !device;
+  return found.type != cudaMemoryTypeDevice || found.device == device;
+}
+
+void ignore_captures() {
+  cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
+  succeeded(cudaThreadExchangeStreamCaptureMode(&mode));
+}
+
+void* allocate(int device, Index bytes) {
+  const OnDevice on(device);
+  void* memory = nullptr;
+  return succeeded(cudaMalloc(&memory, bytes)) ? memory : nullptr;
+}
+
+void release(int device, void* memory) {
+  const OnDevice on(device);
+  succeeded(cudaFree(memory));
+}
+
+bool pin(void* memory, Index bytes) {
+  return succeeded(cudaHostRegister(memory, bytes, cudaHostRegisterPortable | cudaHostRegisterMapped));
+}
+void unpin(void* memory) { succeeded(cudaHostUnregister(memory)); }
+
+#else
+
+std::vector<GpuProperties> devices() { return {}; }
+Index free_memory(int /*device*/) { return 0; }
+void order_after(int /*device*/, CUstream_st* /*stream*/, std::span<CUstream_st* const> /*followers*/) {}
+void fill_with_zeros(CUstream_st* /*stream*/, void* /*memory*/, Index /*bytes*/) {}
+bool lies_on(const void* /*memory*/, std::optional<int> device) { return !device; }
+void ignore_captures() {}
+void* allocate(int /*device*/, Index /*bytes*/) { return nullptr; }
+void release(int /*device*/, void* /*memory*/) {}
+bool pin(void* /*memory*/, Index /*bytes*/) { return false; }
+void unpin(void* /*memory*/) {}
+
+#endif
+
+}  // namespace starla::core::gpu_driver

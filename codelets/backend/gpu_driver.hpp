@@ -1,0 +1,29 @@
+// What the runtime needs of the GPU driver. A build without CUDA sees no GPU.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "codelets/base/device.hpp"
+
+namespace starla::core::gpu_driver {
+
+/// One entry for each usable GPU; none without a driver.
+std::vector<GpuProperties> devices();
+Index free_memory(int device);
+/// Has the `followers` wait for what is queued on `stream` now. The host does not wait.
+void order_after(int device, CUstream_st* stream, std::span<CUstream_st* const> followers);
+void fill_with_zeros(CUstream_st* stream, void* memory, Index bytes);
+/// Whether memory can be reached as that of this device, or with none as that of the host.
+bool lies_on(const void* memory, std::optional<int> device);
+/// Keeps this thread's calls from spoiling a CUDA graph that another thread is capturing.
+void ignore_captures();
+/// Null when the device is full.
+void* allocate(int device, Index bytes);
+void release(int device, void* memory);
+/// Page-locks host memory, which kernels can then reach. Transfers work without, but slowly.
+bool pin(void* memory, Index bytes);
+void unpin(void* memory);
+
+}  // namespace starla::core::gpu_driver

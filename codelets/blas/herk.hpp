@@ -1,0 +1,25 @@
+#pragma once
+
+#include "codelets/backend/triangular.hpp"
+#include "codelets/base/cost.hpp"
+
+namespace starla::core {
+
+/// The lower triangle of C += α·op(A)·op(A)ᴴ.
+template <class T> struct Herk {
+  Op op;
+  double alpha;
+  Math math;
+  bool is_urgent = false;
+
+  static constexpr auto name = "herk";
+  static Cost cost(Shape a, Shape c) { return arithmetic_cost<T>(volume(a.rows, a.cols, c.rows) / 2); }
+  void cpu(In<T> a, InOut<T> c) const { herk<T>(Cpu{}, op, alpha, math, a, c); }
+  void cuda(Gpu& gpu, In<T> a, InOut<T> c) const {
+    std::optional<Gpu::Urgent> urgent;
+    if (is_urgent) urgent.emplace(gpu);
+    herk<T>(gpu, op, alpha, math, a, c);
+  }
+};
+
+}  // namespace starla::core

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "codelets/base/cost.hpp"
+#include "codelets/base/device.hpp"
+#include "codelets/base/view.hpp"
+
+namespace starla::core {
+
+/// The user's own Y := op(A)·X. Either function may be missing.
+template <class T> struct UserProducts {
+  using Function = std::function<void(Op op, In<T> x, View<T> y, CUstream_st* stream)>;
+  Function cpu, cuda;
+};
+
+/// Calls the user's product. All calls write the tile `turn`, so they never overlap.
+template <class T> struct Callback {
+  std::shared_ptr<const UserProducts<T>> products;
+  Op op;
+
+  static constexpr auto name = "callback";
+  Cost cost(Shape, Shape, Shape) const {
+    return {.workers = !products->cuda ? Workers::cpus : (!products->cpu ? Workers::gpus : Workers::any)};
+  }
+  void cpu(Out<int> /*turn*/, In<T> x, Out<T> y) const { products->cpu(op, x, y, nullptr); }
+  void cuda(Gpu& gpu, Out<int> /*turn*/, In<T> x, Out<T> y) const { products->cuda(op, x, y, gpu.stream()); }
+};
+
+}  // namespace starla::core

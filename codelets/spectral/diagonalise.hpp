@@ -1,0 +1,23 @@
+#pragma once
+
+#include "codelets/backend/blas.hpp"
+#include "codelets/base/cost.hpp"
+
+namespace starla::core {
+
+/// A := V where A = V·Λ·Vᴴ is Hermitian. `values` gets Λ, rising. Only a GPU uses `work`.
+template <class T> struct Diagonalise {
+  static constexpr auto name = "diagonalise";
+  static Shape work_for(Index order) { return {order + 1024, 4 * order + 1024}; }
+  static Cost cost(Shape a, Shape, Shape, Shape) {
+    return arithmetic_cost<T>(20 * volume(a.rows, a.rows, a.rows), 100 + static_cast<double>(a.rows));
+  }
+  void cpu(InOut<T> a, Out<Real<T>> values, Out<int> info, Out<T> /*work*/) const {
+    heevd<T>(Cpu{}, a, values.data, info.data);
+  }
+  void cuda(Gpu& gpu, InOut<T> a, Out<Real<T>> values, Out<int> info, Out<T> work) const {
+    heevd<T>(gpu, a, values.data, info.data, work);
+  }
+};
+
+}  // namespace starla::core

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "codelets/base/cost.hpp"
+#include "codelets/base/device.hpp"
+
+namespace starla::core {
+
+/// The thin SVD of a small matrix in one call of a library: on a GPU, cuSOLVER's through the polar decomposition
+/// (Nakatsukasa and Higham, 2013). That call returns only when it is done, so no other task should be waiting.
+/// `info` is 0 unless it has failed, has perturbed a matrix that it took for singular, or would not fit the workspace.
+template <class T> struct PolarSvd {
+  static constexpr auto name = "polar_svd";
+  static Cost cost(Shape a, Shape values, Shape, Shape, Shape) {
+    return arithmetic_cost<T>(20 * volume(a.rows, a.cols, values.rows), 1000);
+  }
+  void cpu(In<T> a, Out<Real<T>> values, Out<T> u, Out<T> vt, Out<int> info) const;
+  void cuda(Gpu& gpu, In<T> a, Out<Real<T>> values, Out<T> u, Out<T> vt, Out<int> info) const;
+};
+
+}  // namespace starla::core

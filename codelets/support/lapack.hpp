@@ -1,9 +1,0 @@
-// CBLAS and LAPACKE on our element types.
-#pragma once
-
-#include "codelets/support/vendor.hpp"
-
-#define lapack_complex_float starla::core::Complex<float>
-#define lapack_complex_double starla::core::Complex<double>
-#include <cblas.h>
-#include <lapacke.h>
