@@ -11,13 +11,13 @@
 #include <mutex>
 #include <span>
 
-#include "tasks/environment.hpp"
-#include "tasks/gpu_memory.hpp"
-#include "tasks/host_memory.hpp"
-#include "tasks/idleness.hpp"
-#include "tasks/machine.hpp"
-#include "tasks/ranks.hpp"
-#include "tasks/trace.hpp"
+#include "tasks/memory/gpu_memory.hpp"
+#include "tasks/memory/host_memory.hpp"
+#include "tasks/starpu/ranks.hpp"
+#include "tasks/starpu/trace.hpp"
+#include "tasks/system/environment.hpp"
+#include "tasks/system/idleness.hpp"
+#include "tasks/system/machine.hpp"
 
 namespace starla::core {
 

@@ -10,11 +10,11 @@
 #include "codelets/backend/gpu_driver.hpp"
 #include "codelets/backend/openblas.hpp"
 #include "codelets/base/errors.hpp"
-#include "tasks/calibration.hpp"
-#include "tasks/core_share.hpp"
 #include "tasks/room.hpp"
 #include "tasks/runtime.hpp"
-#include "tasks/variables.hpp"
+#include "tasks/starpu/calibration.hpp"
+#include "tasks/starpu/core_share.hpp"
+#include "tasks/starpu/variables.hpp"
 
 namespace starla::core {
 namespace {

@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "tasks/placement.hpp"
-#include "tasks/ranks.hpp"
-#include "tasks/tile_interface.hpp"
+#include "tasks/starpu/ranks.hpp"
+#include "tasks/starpu/tile_buffer.hpp"
 
 namespace starla::core {
 

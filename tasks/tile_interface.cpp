@@ -1,4 +1,4 @@
-#include "tasks/tile_interface.hpp"
+#include "tasks/starpu/tile_buffer.hpp"
 
 #include <starpu.h>
 

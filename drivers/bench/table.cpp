@@ -5,8 +5,8 @@
 #include <fstream>
 #include <nlohmann/json.hpp>
 
-#include "tasks/environment.hpp"
-#include "tasks/machine.hpp"
+#include "tasks/system/environment.hpp"
+#include "tasks/system/machine.hpp"
 
 namespace starla::bench {
 namespace {

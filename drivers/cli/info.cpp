@@ -2,7 +2,7 @@
 #include "drivers/api/internals.hpp"
 #include "drivers/cli/commands.hpp"
 #include "drivers/cli/printing.hpp"
-#include "tasks/trace.hpp"
+#include "tasks/starpu/trace.hpp"
 
 namespace starla::cli {
 

@@ -4,7 +4,7 @@
 
 #include "drivers/api/internals.hpp"
 #include "drivers/cli/commands.hpp"
-#include "tasks/leftover.hpp"
+#include "tasks/system/leftover.hpp"
 
 namespace starla::cli {
 namespace {

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "codelets/base/errors.hpp"
-#include "tasks/machine.hpp"
+#include "tasks/system/machine.hpp"
 
 namespace starla::cli {
 namespace {

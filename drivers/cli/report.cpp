@@ -3,7 +3,7 @@
 #include "drivers/cli/commands.hpp"
 #include "drivers/cli/printing.hpp"
 #include "drivers/io/output_file.hpp"
-#include "tasks/ranks.hpp"
+#include "tasks/starpu/ranks.hpp"
 #include "traces/report/page.hpp"
 #include "traces/report/tables.hpp"
 

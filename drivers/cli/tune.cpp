@@ -5,8 +5,8 @@
 
 #include "drivers/cli/commands.hpp"
 #include "drivers/cli/printing.hpp"
-#include "tasks/environment.hpp"
-#include "tasks/ranks.hpp"
+#include "tasks/starpu/ranks.hpp"
+#include "tasks/system/environment.hpp"
 #include "traces/report/tables.hpp"
 
 namespace starla::cli {

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "tasks/leftover.hpp"
+#include "tasks/system/leftover.hpp"
 
 struct gzFile_s;
 

@@ -1,4 +1,4 @@
-#include "tasks/host_memory.hpp"
+#include "tasks/memory/host_memory.hpp"
 
 #include <gtest/gtest.h>
 

@@ -4,7 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "tasks/trace.hpp"
+#include "tasks/starpu/trace.hpp"
 #include "traces/report/tables.hpp"
 
 namespace starla::traces {

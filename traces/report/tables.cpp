@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "tasks/machine.hpp"
+#include "tasks/system/machine.hpp"
 
 namespace starla::traces {
 namespace {

@@ -7,7 +7,7 @@
 #include <unordered_map>
 
 #include "drivers/io/lines.hpp"
-#include "tasks/trace.hpp"
+#include "tasks/starpu/trace.hpp"
 #include "traces/report/paje.hpp"
 
 namespace starla::traces {

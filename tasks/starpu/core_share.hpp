@@ -4,8 +4,8 @@
 
 #include <optional>
 
-#include "tasks/machine.hpp"
-#include "tasks/ranks.hpp"
+#include "tasks/starpu/ranks.hpp"
+#include "tasks/system/machine.hpp"
 
 namespace starla::core {
 

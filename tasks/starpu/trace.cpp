@@ -1,4 +1,4 @@
-#include "tasks/trace.hpp"
+#include "tasks/starpu/trace.hpp"
 
 #include <fmt/format.h>
 #include <starpu.h>

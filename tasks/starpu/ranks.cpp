@@ -1,4 +1,4 @@
-#include "tasks/ranks.hpp"
+#include "tasks/starpu/ranks.hpp"
 
 #include <sched.h>
 #include <starpu.h>
@@ -10,7 +10,7 @@
 #include <cstdlib>
 
 #include "codelets/base/errors.hpp"
-#include "tasks/tile_interface.hpp"
+#include "tasks/starpu/tile_buffer.hpp"
 
 namespace starla::core {
 namespace {

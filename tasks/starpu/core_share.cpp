@@ -1,4 +1,4 @@
-#include "tasks/core_share.hpp"
+#include "tasks/starpu/core_share.hpp"
 
 namespace starla::core {
 

@@ -1,4 +1,4 @@
-#include "tasks/gpu_memory.hpp"
+#include "tasks/memory/gpu_memory.hpp"
 
 #include <algorithm>
 #include <utility>

@@ -1,7 +1,7 @@
 // StarPU's measurements of the bus. It aborts on a folder that it cannot write, and on some damaged files.
 #pragma once
 
-#include "tasks/environment.hpp"
+#include "tasks/system/environment.hpp"
 
 namespace starla::core {
 

@@ -1,4 +1,4 @@
-#include "tasks/leftover.hpp"
+#include "tasks/system/leftover.hpp"
 
 #include <unistd.h>
 

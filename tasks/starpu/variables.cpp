@@ -1,4 +1,4 @@
-#include "tasks/variables.hpp"
+#include "tasks/starpu/variables.hpp"
 
 #include <fmt/format.h>
 #include <starpu.h>
@@ -9,7 +9,7 @@
 #include <sstream>
 #include <vector>
 
-#include "tasks/environment.hpp"
+#include "tasks/system/environment.hpp"
 
 namespace starla::core {
 namespace {

@@ -1,4 +1,4 @@
-#include "tasks/environment.hpp"
+#include "tasks/system/environment.hpp"
 
 #include <fmt/format.h>
 #include <unistd.h>

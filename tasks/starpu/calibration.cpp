@@ -1,4 +1,4 @@
-#include "tasks/calibration.hpp"
+#include "tasks/starpu/calibration.hpp"
 
 #include <fmt/format.h>
 #include <unistd.h>

@@ -1,4 +1,4 @@
-#include "tasks/host_memory.hpp"
+#include "tasks/memory/host_memory.hpp"
 
 #include <fcntl.h>
 #include <fmt/format.h>
@@ -12,8 +12,8 @@
 
 #include "codelets/backend/gpu_driver.hpp"
 #include "codelets/base/errors.hpp"
-#include "tasks/environment.hpp"
-#include "tasks/machine.hpp"
+#include "tasks/system/environment.hpp"
+#include "tasks/system/machine.hpp"
 
 namespace starla::core {
 namespace {

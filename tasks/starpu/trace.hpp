@@ -4,8 +4,8 @@
 #include <string>
 #include <string_view>
 
-#include "tasks/environment.hpp"
-#include "tasks/leftover.hpp"
+#include "tasks/system/environment.hpp"
+#include "tasks/system/leftover.hpp"
 
 namespace starla::core {
 

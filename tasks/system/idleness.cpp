@@ -1,4 +1,4 @@
-#include "tasks/idleness.hpp"
+#include "tasks/system/idleness.hpp"
 
 #include <utility>
 

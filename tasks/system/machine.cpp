@@ -1,4 +1,4 @@
-#include "tasks/machine.hpp"
+#include "tasks/system/machine.hpp"
 
 #include <fmt/format.h>
 #include <hwloc.h>
