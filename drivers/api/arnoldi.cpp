@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include "drivers/api/operator_internals.hpp"
+#include "graphs/base/probes.hpp"
+#include "graphs/base/survey.hpp"
 #include "graphs/krylov/eigenpairs.hpp"
-#include "graphs/probes.hpp"
-#include "graphs/survey.hpp"
 #include "starla/eig.hpp"
 
 namespace starla {

@@ -5,10 +5,10 @@
 #include <optional>
 
 #include "drivers/api/job.hpp"
-#include "graphs/cholesky.hpp"
-#include "graphs/cholesky_check.hpp"
-#include "graphs/entrywise.hpp"
-#include "graphs/singularity.hpp"
+#include "graphs/base/entrywise.hpp"
+#include "graphs/cholesky/cholesky.hpp"
+#include "graphs/cholesky/cholesky_check.hpp"
+#include "graphs/cholesky/singularity.hpp"
 #include "tasks/sum.hpp"
 
 namespace starla {

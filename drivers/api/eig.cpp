@@ -5,8 +5,8 @@
 #include <numeric>
 
 #include "drivers/api/operator_internals.hpp"
-#include "graphs/krylov/by_lobpcg.hpp"
-#include "graphs/krylov/by_rule.hpp"
+#include "graphs/eigs/by_lobpcg.hpp"
+#include "graphs/eigs/by_rule.hpp"
 
 namespace starla {
 namespace {

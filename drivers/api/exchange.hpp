@@ -3,7 +3,7 @@
 
 #include "drivers/api/internals.hpp"
 #include "drivers/io/memory_array.hpp"
-#include "graphs/exchange.hpp"
+#include "graphs/base/exchange.hpp"
 
 namespace starla::detail {
 

@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include "drivers/api/job.hpp"
-#include "graphs/gemm.hpp"
-#include "graphs/gemm_check.hpp"
-#include "graphs/survey.hpp"
+#include "graphs/base/survey.hpp"
+#include "graphs/blas/gemm.hpp"
+#include "graphs/blas/gemm_check.hpp"
 
 namespace starla {
 namespace {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "drivers/api/internals.hpp"
-#include "graphs/partition/graph.hpp"
+#include "graphs/multigrid/graph.hpp"
 
 namespace starla {
 

@@ -4,7 +4,7 @@
 
 #include <set>
 
-#include "graphs/entrywise.hpp"
+#include "graphs/base/entrywise.hpp"
 
 namespace starla::detail {
 namespace {

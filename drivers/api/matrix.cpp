@@ -6,7 +6,7 @@
 
 #include "drivers/api/exchange.hpp"
 #include "drivers/io/output.hpp"
-#include "graphs/entrywise.hpp"
+#include "graphs/base/entrywise.hpp"
 #include "tasks/room.hpp"
 
 namespace starla {

@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 
 #include "drivers/api/operator_internals.hpp"
+#include "graphs/base/survey.hpp"
 #include "graphs/operators/exact.hpp"
-#include "graphs/survey.hpp"
 
 namespace starla {
 namespace {

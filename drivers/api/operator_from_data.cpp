@@ -3,10 +3,10 @@
 
 #include "drivers/api/operator_internals.hpp"
 #include "drivers/io/compressed_rows.hpp"
+#include "graphs/base/survey.hpp"
 #include "graphs/operators/dense.hpp"
 #include "graphs/operators/sparse.hpp"
 #include "graphs/operators/user.hpp"
-#include "graphs/survey.hpp"
 
 namespace starla {
 namespace {

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "drivers/api/operator_internals.hpp"
-#include "graphs/probes.hpp"
+#include "graphs/base/probes.hpp"
 #include "graphs/solvers/factorise.hpp"
 #include "graphs/solvers/refine.hpp"
 

@@ -2,7 +2,7 @@
 #include <fmt/format.h>
 
 #include "drivers/api/svd_internals.hpp"
-#include "graphs/svd/centring.hpp"
+#include "graphs/operators/centring.hpp"
 #include "graphs/svd/factors_check.hpp"
 #include "graphs/svd/gram.hpp"
 #include "graphs/svd/polar.hpp"

@@ -2,8 +2,8 @@
 
 #include "codelets/elementwise/copy.hpp"
 #include "drivers/api/svd_internals.hpp"
-#include "graphs/svd/block_krylov.hpp"
-#include "graphs/svd/centring.hpp"
+#include "graphs/krylov/block_krylov.hpp"
+#include "graphs/operators/centring.hpp"
 #include "graphs/svd/factors_check.hpp"
 
 namespace starla::detail {

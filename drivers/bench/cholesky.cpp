@@ -1,6 +1,6 @@
 #include "drivers/bench/jobs.hpp"
-#include "graphs/cholesky_check.hpp"
-#include "graphs/entrywise.hpp"
+#include "graphs/base/entrywise.hpp"
+#include "graphs/cholesky/cholesky_check.hpp"
 
 namespace starla::bench {
 namespace {

@@ -1,6 +1,6 @@
 #include "drivers/api/job.hpp"
 #include "drivers/bench/jobs.hpp"
-#include "graphs/gemm_check.hpp"
+#include "graphs/blas/gemm_check.hpp"
 
 namespace starla::bench {
 namespace {

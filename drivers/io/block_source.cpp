@@ -1,7 +1,7 @@
 #include "drivers/io/block_source.hpp"
 
 #include "drivers/io/memory_array.hpp"
-#include "graphs/exchange.hpp"
+#include "graphs/base/exchange.hpp"
 #include "tasks/runtime.hpp"
 
 namespace starla::io {

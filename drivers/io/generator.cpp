@@ -5,7 +5,7 @@
 
 #include "drivers/io/numbers.hpp"
 #include "drivers/io/source.hpp"
-#include "graphs/entrywise.hpp"
+#include "graphs/base/entrywise.hpp"
 
 namespace starla::io {
 namespace {

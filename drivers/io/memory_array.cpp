@@ -4,7 +4,7 @@
 
 #include "codelets/backend/gpu_driver.hpp"
 #include "codelets/base/errors.hpp"
-#include "graphs/exchange.hpp"
+#include "graphs/base/exchange.hpp"
 #include "tasks/runtime.hpp"
 
 namespace starla::io {

@@ -6,7 +6,7 @@
 #include "codelets/base/entrywise.hpp"
 #include "drivers/io/output_file.hpp"
 #include "drivers/io/source.hpp"
-#include "graphs/blocks.hpp"
+#include "graphs/base/blocks.hpp"
 #include "tasks/runtime.hpp"
 
 namespace starla::io {

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "graphs/partition/graph.hpp"
+#include "graphs/multigrid/graph.hpp"
 
 namespace starla::io {
 

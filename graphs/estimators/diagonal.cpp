@@ -1,7 +1,7 @@
+#include "graphs/base/orthonormal.hpp"
+#include "graphs/base/row_moments.hpp"
+#include "graphs/base/tally.hpp"
 #include "graphs/estimators/quantity.hpp"
-#include "graphs/estimators/tally.hpp"
-#include "graphs/orthonormal.hpp"
-#include "graphs/row_moments.hpp"
 
 namespace starla::core {
 namespace {

@@ -1,7 +1,7 @@
 #include "graphs/estimators/sketch.hpp"
 
 #include "codelets/backend/host_solvers.hpp"
-#include "graphs/orthonormal.hpp"
+#include "graphs/base/orthonormal.hpp"
 #include "tasks/runtime.hpp"
 
 namespace starla::core {

@@ -1,6 +1,6 @@
+#include "graphs/base/orthonormal.hpp"
+#include "graphs/base/tally.hpp"
 #include "graphs/estimators/quantity.hpp"
-#include "graphs/estimators/tally.hpp"
-#include "graphs/orthonormal.hpp"
 
 namespace starla::core {
 namespace {

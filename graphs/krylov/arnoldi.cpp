@@ -7,8 +7,8 @@
 #include "codelets/krylov/append.hpp"
 #include "codelets/krylov/orthonormalise.hpp"
 #include "codelets/krylov/project.hpp"
-#include "graphs/streaming.hpp"
-#include "graphs/sums.hpp"
+#include "graphs/base/streaming.hpp"
+#include "graphs/base/sums.hpp"
 
 namespace starla::core {
 namespace {

@@ -1,6 +1,6 @@
 #include "graphs/krylov/lobpcg.hpp"
 
-#include "graphs/orthonormal.hpp"
+#include "graphs/base/orthonormal.hpp"
 
 namespace starla::core {
 namespace {

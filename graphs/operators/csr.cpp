@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "codelets/base/huge_pages.hpp"
-#include "graphs/survey.hpp"
+#include "graphs/base/survey.hpp"
 
 namespace starla::core {
 

@@ -3,8 +3,8 @@
 #include "codelets/blas/gemm.hpp"
 #include "codelets/blas/widening_gemm.hpp"
 #include "codelets/elementwise/copy.hpp"
+#include "graphs/base/streaming.hpp"
 #include "graphs/operators/exact.hpp"
-#include "graphs/streaming.hpp"
 #include "tasks/submit.hpp"
 
 namespace starla::core {

@@ -2,10 +2,10 @@
 #include "codelets/cholesky/potrf.hpp"
 #include "codelets/elementwise/shift.hpp"
 #include "codelets/operators/kernel_product.hpp"
+#include "graphs/base/row_moments.hpp"
 #include "graphs/operators/algebra.hpp"
 #include "graphs/operators/dense.hpp"
 #include "graphs/operators/exact.hpp"
-#include "graphs/row_moments.hpp"
 #include "tasks/sum.hpp"
 
 namespace starla::core {

@@ -2,8 +2,8 @@
 #include "graphs/operators/algebra.hpp"
 #include "graphs/operators/exact.hpp"
 #include "graphs/operators/facade.hpp"
+#include "graphs/operators/shortcuts.hpp"
 #include "graphs/solvers/factorise.hpp"
-#include "graphs/solvers/shortcuts.hpp"
 #include "tasks/submit.hpp"
 
 namespace starla::core {

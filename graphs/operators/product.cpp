@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 
+#include "graphs/base/row_moments.hpp"
 #include "graphs/operators/algebra.hpp"
 #include "graphs/operators/exact.hpp"
-#include "graphs/row_moments.hpp"
 #include "graphs/solvers/factorise.hpp"
 
 namespace starla::core {

@@ -7,7 +7,7 @@
 #include <string>
 
 #include "codelets/base/errors.hpp"
-#include "graphs/vectors.hpp"
+#include "graphs/base/vectors.hpp"
 
 namespace starla::core {
 

@@ -5,7 +5,7 @@
 #include <map>
 
 #include "codelets/operators/sparse_product.hpp"
-#include "graphs/streaming.hpp"
+#include "graphs/base/streaming.hpp"
 #include "tasks/room.hpp"
 #include "tasks/submit.hpp"
 

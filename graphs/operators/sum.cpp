@@ -1,6 +1,6 @@
 #include "graphs/operators/algebra.hpp"
 #include "graphs/operators/exact.hpp"
-#include "graphs/solvers/shortcuts.hpp"
+#include "graphs/operators/shortcuts.hpp"
 
 namespace starla::core {
 namespace {

@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
-#include "graphs/cholesky.hpp"
-#include "graphs/entrywise.hpp"
+#include "graphs/base/entrywise.hpp"
+#include "graphs/cholesky/cholesky.hpp"
 #include "graphs/operators/algebra.hpp"
 #include "graphs/operators/dense.hpp"
 #include "graphs/operators/exact.hpp"

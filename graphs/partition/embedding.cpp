@@ -1,6 +1,6 @@
 #include "graphs/partition/embedding.hpp"
 
-#include "graphs/partition/multigrid.hpp"
+#include "graphs/multigrid/multigrid.hpp"
 
 namespace starla::core {
 namespace {

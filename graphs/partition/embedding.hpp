@@ -1,7 +1,7 @@
 #pragma once
 
 #include "graphs/krylov/smoothers.hpp"
-#include "graphs/partition/graph.hpp"
+#include "graphs/multigrid/graph.hpp"
 
 namespace starla::core {
 

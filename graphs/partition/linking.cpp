@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "graphs/blocks.hpp"
+#include "graphs/base/blocks.hpp"
 
 namespace starla::core {
 

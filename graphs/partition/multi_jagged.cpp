@@ -2,8 +2,8 @@
 
 #include "codelets/partition/cut_sections.hpp"
 #include "codelets/partition/sample_embedding.hpp"
+#include "graphs/base/vectors.hpp"
 #include "graphs/partition/cut_plan.hpp"
-#include "graphs/vectors.hpp"
 #include "tasks/submit.hpp"
 
 namespace starla::core {

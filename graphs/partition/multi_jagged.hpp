@@ -1,6 +1,6 @@
 #pragma once
 
-#include "graphs/partition/graph.hpp"
+#include "graphs/multigrid/graph.hpp"
 
 namespace starla::core {
 

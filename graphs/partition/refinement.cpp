@@ -1,7 +1,7 @@
 #include "graphs/partition/refinement.hpp"
 
 #include "codelets/partition/refine.hpp"
-#include "graphs/partition/coarsening.hpp"
+#include "graphs/multigrid/coarsening.hpp"
 #include "tasks/submit.hpp"
 
 namespace starla::core {

@@ -2,7 +2,7 @@
 
 #include "codelets/backend/host_solvers.hpp"
 #include "codelets/backend/schur.hpp"
-#include "graphs/orthonormal.hpp"
+#include "graphs/base/orthonormal.hpp"
 #include "graphs/solvers/iterations.hpp"
 
 namespace starla::core {

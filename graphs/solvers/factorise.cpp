@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include "graphs/operators/algebra.hpp"
-#include "graphs/solvers/direct.hpp"
+#include "graphs/operators/direct.hpp"
+#include "graphs/operators/shortcuts.hpp"
 #include "graphs/solvers/iterative.hpp"
-#include "graphs/solvers/shortcuts.hpp"
 #include "tasks/runtime.hpp"
 
 namespace starla::core {

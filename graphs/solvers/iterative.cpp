@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "graphs/operators/algebra.hpp"
-#include "graphs/solvers/direct.hpp"
+#include "graphs/operators/direct.hpp"
 #include "graphs/solvers/iterations.hpp"
 
 namespace starla::core {

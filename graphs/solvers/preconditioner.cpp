@@ -1,7 +1,7 @@
 #include "graphs/solvers/preconditioner.hpp"
 
 #include "graphs/operators/algebra.hpp"
-#include "graphs/solvers/shortcuts.hpp"
+#include "graphs/operators/shortcuts.hpp"
 
 namespace starla::core {
 

@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
 #include "codelets/backend/host_solvers.hpp"
-#include "graphs/estimators/tally.hpp"
+#include "graphs/base/tally.hpp"
 #include "graphs/solvers/iterations.hpp"
 
 namespace starla::core {

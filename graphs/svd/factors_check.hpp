@@ -3,9 +3,9 @@
 #include <vector>
 
 #include "codelets/elementwise/scale.hpp"
-#include "graphs/probes.hpp"
+#include "graphs/base/probes.hpp"
+#include "graphs/base/vectors.hpp"
 #include "graphs/svd/factors.hpp"
-#include "graphs/vectors.hpp"
 #include "tasks/submit.hpp"
 
 namespace starla::core {

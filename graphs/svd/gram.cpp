@@ -10,11 +10,11 @@
 #include "codelets/elementwise/copy.hpp"
 #include "codelets/elementwise/pick_columns.hpp"
 #include "codelets/spectral/diagonalise.hpp"
-#include "graphs/gemm.hpp"
-#include "graphs/streaming.hpp"
-#include "graphs/sums.hpp"
+#include "graphs/base/streaming.hpp"
+#include "graphs/base/sums.hpp"
+#include "graphs/base/vectors.hpp"
+#include "graphs/blas/gemm.hpp"
 #include "graphs/svd/scaling.hpp"
-#include "graphs/vectors.hpp"
 
 namespace starla::core {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "graphs/svd/chase_log.hpp"
-#include "graphs/svd/sweep_log.hpp"
+#include "graphs/band/chase_log.hpp"
+#include "graphs/qr/sweep_log.hpp"
 
 namespace starla::core {
 

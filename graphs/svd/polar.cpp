@@ -1,7 +1,7 @@
 #include "graphs/svd/polar.hpp"
 
 #include "codelets/spectral/polar_svd.hpp"
-#include "graphs/vectors.hpp"
+#include "graphs/base/vectors.hpp"
 #include "tasks/submit.hpp"
 
 namespace starla::core {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "codelets/elementwise/rescale.hpp"
-#include "graphs/svd/residency.hpp"
+#include "graphs/base/residency.hpp"
 #include "tasks/matrix.hpp"
 #include "tasks/submit.hpp"
 

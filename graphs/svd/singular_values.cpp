@@ -4,8 +4,8 @@
 
 #include "codelets/spectral/bisect.hpp"
 #include "codelets/spectral/to_squares.hpp"
-#include "graphs/svd/band_to_bidiagonal.hpp"
-#include "graphs/svd/dense_to_band.hpp"
+#include "graphs/band/band_to_bidiagonal.hpp"
+#include "graphs/band/dense_to_band.hpp"
 #include "graphs/svd/scaling.hpp"
 #include "tasks/runtime.hpp"
 

@@ -3,11 +3,11 @@
 #include "codelets/elementwise/clear.hpp"
 #include "codelets/elementwise/copy.hpp"
 #include "codelets/elementwise/scale.hpp"
-#include "graphs/svd/band_to_bidiagonal.hpp"
-#include "graphs/svd/bidiagonal_svd.hpp"
-#include "graphs/svd/dense_to_band.hpp"
+#include "graphs/band/band_to_bidiagonal.hpp"
+#include "graphs/band/dense_to_band.hpp"
+#include "graphs/base/vectors.hpp"
+#include "graphs/dc/bidiagonal_svd.hpp"
 #include "graphs/svd/scaling.hpp"
-#include "graphs/vectors.hpp"
 #include "tasks/runtime.hpp"
 
 namespace starla::core {

@@ -1,9 +1,9 @@
 #include "graphs/svd/small_svd.hpp"
 
 #include "codelets/backend/lapack.hpp"
-#include "graphs/survey.hpp"
+#include "graphs/base/survey.hpp"
+#include "graphs/base/vectors.hpp"
 #include "graphs/svd/singular_vectors.hpp"
-#include "graphs/vectors.hpp"
 
 namespace starla::core {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "graphs/probes.hpp"
+#include "graphs/base/probes.hpp"
 
 namespace starla::core {
 

@@ -1,6 +1,6 @@
 #include "codelets/backend/lapack.hpp"
-#include "graphs/cholesky_check.hpp"
-#include "graphs/entrywise.hpp"
+#include "graphs/base/entrywise.hpp"
+#include "graphs/cholesky/cholesky_check.hpp"
 #include "tests/support/dense.hpp"
 #include "tests/support/runtime.hpp"
 

@@ -2,8 +2,8 @@
 #include <filesystem>
 
 #include "drivers/api/internals.hpp"
-#include "graphs/entrywise.hpp"
-#include "graphs/survey.hpp"
+#include "graphs/base/entrywise.hpp"
+#include "graphs/base/survey.hpp"
 #include "graphs/svd/singular_values.hpp"
 #include "graphs/svd/values_check.hpp"
 #include "tests/support/dense.hpp"

@@ -1,10 +1,10 @@
 #include <filesystem>
 
 #include "drivers/api/internals.hpp"
-#include "graphs/survey.hpp"
-#include "graphs/svd/bidiagonal_svd.hpp"
+#include "graphs/base/survey.hpp"
+#include "graphs/base/vectors.hpp"
+#include "graphs/dc/bidiagonal_svd.hpp"
 #include "graphs/svd/singular_vectors.hpp"
-#include "graphs/vectors.hpp"
 #include "tests/support/dense.hpp"
 #include "tests/support/runtime.hpp"
 

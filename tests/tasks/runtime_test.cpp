@@ -2,8 +2,8 @@
 
 #include <thread>
 
-#include "graphs/entrywise.hpp"
-#include "graphs/survey.hpp"
+#include "graphs/base/entrywise.hpp"
+#include "graphs/base/survey.hpp"
 #include "tests/support/dense.hpp"
 #include "tests/support/runtime.hpp"
 

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "codelets/band/chase_blocks.hpp"
+#include "graphs/base/blocks.hpp"
+#include "graphs/svd/plan.hpp"
+
+namespace starla::core {
+
+/// The product Q of the reflectors that the chase made on one side, kept in bundles of sweeps.
+template <class T> class ChaseLog {
+ public:
+  explicit ChaseLog(const SvdPlan& plan) : plan_(plan) {}
+
+  /// The next sweeps, as ChaseBlocks::record describes them.
+  void add(const Tile<T>& record);
+  /// X := Q·X for panels of the plan's height, whose rows beyond the order are zeros.
+  void apply(const std::vector<Tile<T>>& panels) const;
+
+ private:
+  ChaseBlocks bundle(Index k) const;
+
+  const SvdPlan& plan_;
+  std::vector<Tile<T>> records_;
+  Index sweeps_ = 0;
+};
+
+}  // namespace starla::core

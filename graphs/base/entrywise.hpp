@@ -1,0 +1,45 @@
+// Graphs that visit each tile once.
+#pragma once
+
+#include "codelets/elementwise/clear.hpp"
+#include "codelets/elementwise/complete.hpp"
+#include "codelets/elementwise/copy.hpp"
+#include "codelets/elementwise/generate.hpp"
+#include "codelets/elementwise/shift.hpp"
+#include "graphs/base/blocks.hpp"
+#include "graphs/base/streaming.hpp"
+#include "tasks/submit.hpp"
+
+namespace starla::core {
+
+template <class T> void generate(const Formula& formula, const Matrix<T>& a) {
+  stream_if_larger_than_gpu(a.bytes(), a.tile_bytes());
+  a.for_each_index([&](Index i, Index j) { submit({}, Generate<T>{formula, a.origin(i, j)}, a(i, j)); });
+}
+
+/// to := from, in any two tilings.
+template <class From, class To> void copy(const Matrix<From>& from, const Matrix<To>& to) {
+  stream_if_larger_than_gpu(from.bytes() + to.bytes(), to.tile_bytes());
+  to.for_each_index([&](Index i, Index j) {
+    const Region target = region_of(to, {i, j});
+    for (const Piece<From>& piece : pieces(from, target)) {
+      submit({}, Copy<From, To>{}, piece.block, cut(to(i, j), target, piece.region));
+    }
+  });
+}
+
+/// A += amount·I.
+template <class T> void shift(const Matrix<T>& a, double amount) {
+  for (Index k = 0; k < a.tile_rows(); ++k) submit({}, Shift<T>{amount}, a(k, k));
+}
+
+/// Overwrites what lies above the diagonal: with zeros for Part::lower, and with the mirror image for Part::hermitian.
+template <class T> void complete(const Matrix<T>& a, Part part, Priority priority = {}) {
+  a.for_each_index([&](Index i, Index j) {
+    if (i == j) submit(priority, Complete<T>{part}, a(i, i));
+    if (i < j && part == Part::hermitian) submit(priority, Copy<T>{{.op = Op::adjoint}}, a(j, i), a(i, j));
+    if (i < j && part == Part::lower) submit(priority, Clear<T>{}, a(i, j));
+  });
+}
+
+}  // namespace starla::core

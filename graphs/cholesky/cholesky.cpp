@@ -1,0 +1,212 @@
+#include "graphs/cholesky/cholesky.hpp"
+
+#include "codelets/blas/gemm.hpp"
+#include "codelets/blas/herk.hpp"
+#include "codelets/blas/trmm.hpp"
+#include "codelets/blas/trsm.hpp"
+#include "codelets/cholesky/lauum.hpp"
+#include "codelets/cholesky/trtri.hpp"
+#include "graphs/base/blocks.hpp"
+#include "graphs/base/streaming.hpp"
+#include "tasks/submit.hpp"
+
+namespace starla::core {
+namespace {
+
+/// Beyond the GPUs' budgets, a triangle is worked on in groups of tile columns or rows. A group stays on the GPUs while
+/// the rest streams past it once.
+template <class T> class Groups {
+ public:
+  Groups(const Matrix<T>& a, Index bytes) : a_(a), streams_(stream_if_larger_than_gpu(bytes, a.tile_bytes())) {}
+
+  bool streams() const { return streams_; }
+  /// In tiles. The rest of the budget is for those that stream.
+  Index room() const { return room_on_gpus() / a_.tile_bytes() * 3 / 4; }
+  /// How many lines of length(0), length(1), ... tiles fit together: at least 1, and at most `count`.
+  template <class F> Index fitting(Index count, F length) const {
+    Index left = room() - length(0);
+    Index lines = 1;
+    while (lines < count && (left -= length(lines)) >= 0) ++lines;
+    return lines;
+  }
+  void done_with(Index i, Index j) const {
+    if (streams_) a_(i, j).demote();
+  }
+
+ private:
+  const Matrix<T>& a_;
+  bool streams_;
+};
+
+/// L := L⁻¹, from the last column backwards and with true solves. Other orders lose digits on smooth kernels.
+template <class T> void invert_triangle(const Matrix<T>& l, const Groups<T>& groups, Math math) {
+  const Index n = l.tile_rows();
+  const auto urgency = [&](Index j, Index k) { return Priority{groups.streams() ? 0 : (j - 2 * n) * n + k}; };
+  const auto apply_column = [&](Index k, Range columns, bool is_last_use) {
+    for (Index i = k + 1; i < n; ++i) {
+      for (Index j = columns.begin; j < columns.end; ++j)
+        submit(urgency(j, k), Gemm<T>{{.alpha = -1, .math = math}}, l(i, k), l(k, j), l(i, j));
+      if (is_last_use) groups.done_with(i, k);
+    }
+    for (Index j = columns.begin; j < columns.end; ++j)
+      submit(urgency(j, k), Trmm<T>{Op::none, -1, math}, l(k, k), l(k, j));
+    if (is_last_use) groups.done_with(k, k);
+  };
+  for (Index end = n, begin = 0; end > 0; end = begin) {
+    begin = end - (groups.streams() ? groups.fitting(end, [&](Index line) { return n - end + line + 1; }) : 1);
+    for (Index k = n - 1; k >= end; --k) apply_column(k, {begin, end}, true);
+    for (Index j = end - 1; j >= begin; --j) {
+      for (Index k = end - 1; k > j; --k) apply_column(k, {j, j + 1}, j == begin);
+      for (Index i = j + 1; i < n; ++i) submit(urgency(j, n), Trsm<T>{Side::right, Op::none, math}, l(j, j), l(i, j));
+      submit(urgency(j, n), Trtri<T>{}, l(j, j));
+    }
+  }
+}
+
+/// The lower triangle of L := Lᴴ·L.
+template <class T> void square_triangle(const Matrix<T>& l, const Groups<T>& groups, Math math) {
+  const Index n = l.tile_rows();
+  const auto urgency = [&](Index k) { return Priority{groups.streams() ? 0 : -2 * n * n - k}; };
+  const auto add_rows = [&](Range rows, Range targets, bool is_last_use) {
+    for (Index j = 0; j < targets.end; ++j) {
+      for (Index i = std::max(j, targets.begin); i < targets.end; ++i) {
+        for (Index k = rows.begin; k < rows.end; ++k) {
+          if (i == j)
+            submit(urgency(k), Herk<T>{Op::adjoint, 1, math}, l(k, j), l(j, j));
+          else
+            submit(urgency(k), Gemm<T>{{.op_a = Op::adjoint, .math = math}}, l(k, i), l(k, j), l(i, j));
+        }
+        if (is_last_use) groups.done_with(i, j);
+      }
+    }
+  };
+  for (Index begin = 0, end = 0; begin < n; begin = end) {
+    end = begin + (groups.streams() ? groups.fitting(n - begin, [&](Index line) { return begin + line + 1; }) : 1);
+    add_rows({begin, end}, {0, begin}, true);
+    for (Index k = begin; k < end; ++k) {
+      add_rows({k, k + 1}, {begin, k}, k + 1 == end);
+      for (Index j = 0; j < k; ++j) submit(urgency(k), Trmm<T>{Op::adjoint, 1, math}, l(k, k), l(k, j));
+      submit(urgency(k), Lauum<T>{}, l(k, k));
+    }
+  }
+}
+
+/// The steps of the factorisation, in the two orders that it takes them.
+template <class T> class Factoriser {
+ public:
+  Factoriser(const Matrix<T>& a, Math math)
+      : a_(a), n_(a.tile_rows()), groups_(a, a.bytes() / 2 + n_ * a.tile_bytes()), math_(math) {}
+
+  std::vector<Tile<Pivots>> run() && {
+    if (groups_.streams())
+      left_looking(n_);
+    else
+      right_looking();
+    return std::move(pivots_);
+  }
+
+ private:
+  /// The updates of a trailing matrix of so many tile rows keep a GPU busy beside the critical path.
+  static constexpr Index least_busy_order = 5;
+
+  /// In core, rows weigh most, since the tiles arrive from the host by rows.
+  Priority urgency(Index k, Index i, Index j) const {
+    if (groups_.streams()) return {stage_};
+    return {5 * n_ - 3 * i - j - k, i <= k + 1 ? Lane::critical : Lane::bulk};
+  }
+
+  void update(Index k, Index i, Index j) const {
+    if (i == j)
+      submit(urgency(k, j, j), Herk<T>{Op::none, -1, math_, j == k + 1}, a_(j, k), a_(j, j));
+    else
+      submit(urgency(k, i, j), Gemm<T>{{.op_b = Op::adjoint, .alpha = -1, .math = math_}}, a_(i, k), a_(j, k),
+             a_(i, j));
+  }
+
+  void finish_column(Index k, Range rows) {
+    for (Index i = rows.begin; i < rows.end; ++i) {
+      if (i == k)
+        submit(urgency(k, k, k), Potrf<T>{k * a_.tile_size(), k > 0 && n_ - k >= least_busy_order}, a_(k, k),
+               pivots_.emplace_back(Tile<Pivots>::summary(a_(k, k).owner())));
+      else
+        submit(urgency(k, i, k), Trsm<T>{Side::right, Op::adjoint, math_}, a_(k, k), a_(i, k));
+    }
+  }
+
+  void right_looking() {
+    // By rows, the work that has arrived soon outgrows the bus.
+    for (Index i = 0; i < n_; ++i) {
+      for (Index j = 0; j <= i; ++j) a_(i, j).prefetch(urgency(0, i, 0).value);
+    }
+    for (Index k = 0; k < n_; ++k) {
+      finish_column(k, {k, n_});
+      a_(k, k).retire();
+      for (Index j = k + 1; j < n_; ++j) {
+        for (Index i = j; i < n_; ++i) update(k, i, j);
+        a_(j, k).retire();
+      }
+    }
+  }
+
+  /// The rows above `end`, a group at a time. A group's tiles arrive column by column, and row j leaves after column
+  /// j, so the bus has an even load.
+  void left_looking(Index end) {
+    Index begin = end - 1;
+    while (begin > 0 && (end - begin + 1) * begin <= groups_.room()) --begin;
+    if (begin > 0) left_looking(begin);
+    for (Index j = 0; j < end; ++j, --stage_) {
+      const Range rows{std::max(j, begin), end};
+      for (Index k = 0; k < j; ++k) {
+        for (Index i = rows.begin; i < end; ++i) update(k, i, j);
+        groups_.done_with(j, k);
+      }
+      finish_column(j, rows);
+      groups_.done_with(j, j);
+    }
+  }
+
+  const Matrix<T>& a_;
+  Index n_;
+  Groups<T> groups_;
+  Math math_;
+  Index stage_ = 0;
+  std::vector<Tile<Pivots>> pivots_;
+};
+
+}  // namespace
+
+template <class T> std::vector<Tile<Pivots>> factor(const Matrix<T>& a, Math math) {
+  return Factoriser<T>(a, math).run();
+}
+
+template <class T> void substitute(const Matrix<T>& l, Op op, const Matrix<T>& b, Math math) {
+  const Index n = l.tile_rows();
+  const auto row = [&](Index step) { return op == Op::none ? step : n - 1 - step; };
+  const auto urgency = [&](Index step) { return Priority{(op == Op::none ? 0 : -n) - step}; };
+  stream_if_larger_than_gpu(l.bytes() / 2 + b.bytes(), l.tile_bytes());
+  for (Index j = 0; j < b.tile_cols(); ++j) {
+    for (Index step = 0; step < n; ++step) {
+      const Index k = row(step);
+      submit(urgency(step), Trsm<T>{Side::left, op, math}, l(k, k), b(k, j));
+      for (Index later = step + 1; later < n; ++later) {
+        const Index i = row(later);
+        submit(urgency(later), Gemm<T>{{.op_a = op, .alpha = -1, .math = math}}, l(std::max(i, k), std::min(i, k)),
+               b(k, j), b(i, j));
+      }
+    }
+  }
+}
+
+template <class T> void invert(const Matrix<T>& l, Math math) {
+  const Groups<T> groups(l, l.bytes());
+  invert_triangle(l, groups, math);
+  square_triangle(l, groups, math);
+}
+
+#define INSTANTIATE(T)                                                    \
+  template std::vector<Tile<Pivots>> factor(const Matrix<T>&, Math);      \
+  template void substitute(const Matrix<T>&, Op, const Matrix<T>&, Math); \
+  template void invert(const Matrix<T>&, Math);
+STARLA_FOR_ARITHMETIC_TYPES(INSTANTIATE)
+
+}  // namespace starla::core

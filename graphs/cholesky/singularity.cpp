@@ -1,0 +1,57 @@
+#include "graphs/cholesky/singularity.hpp"
+
+#include "codelets/blas/gemm.hpp"
+#include "codelets/cholesky/inverse_iteration.hpp"
+#include "graphs/base/streaming.hpp"
+#include "tasks/submit.hpp"
+#include "tasks/sum.hpp"
+
+namespace starla::core {
+namespace {
+
+/// The factorisation waits for the first tasks, and the end of the call for the last.
+constexpr Index at_once = Index{1} << 28;
+
+}  // namespace
+
+template <class T> SingularityTest<T>::SingularityTest(const Matrix<T>& a, std::uint64_t seed) {
+  for (Index k = 0; k < a.tile_rows(); ++k) {
+    submit({at_once, k == 0 ? Lane::any : Lane::bulk}, StartIteration<T>{~seed, k * a.tile_size()}, a(k, k),
+           iterate_.emplace_back(Shape{a(k, k).shape().rows, 2}, a(k, k).owner()));
+  }
+}
+
+template <class T> void SingularityTest<T>::start(const Matrix<T>& l) {
+  stream_if_larger_than_gpu(l.bytes() / 2, l.tile_bytes());
+  const Index n = l.tile_rows();
+  const auto vector = [&](Index k) { return iterate_[k].block({}, {iterate_[k].shape().rows, 1}); };
+  for (const Op op : {Op::none, Op::adjoint}) {
+    const Lane lane = op == Op::none ? Lane::bulk : Lane::critical;  // the first solve runs beside the factorisation
+    const auto row = [&](Index step) { return op == Op::none ? step : n - 1 - step; };
+    for (Index step = 0; step < n; ++step) {
+      const Index k = row(step);
+      submit({at_once, lane}, IterationSolve<T>{op}, l(k, k), iterate_[k],
+             (op == Op::none ? halfway_ : at_end_).emplace_back(Tile<SquareSum>::summary(iterate_[k].owner())));
+      for (Index later = step + 1; later < n; ++later) {
+        const Index i = row(later);
+        const Tile<T>& tile = l(std::max(i, k), std::min(i, k));
+        submit({at_once - later, later == step + 1 ? lane : Lane::bulk}, Gemm<T>{{.op_a = op, .alpha = -1}}, tile,
+               vector(k), vector(i));
+        tile.retire();
+      }
+    }
+  }
+  iterate_.clear();
+}
+
+// An overflow, too, means that it is.
+template <class T> bool SingularityTest<T>::is_nearly_singular() const {
+  if (halfway_.empty()) return false;
+  const long double smallest_singular_value = peek_sum(halfway_).root() / peek_sum(at_end_).root();
+  return !(smallest_singular_value * smallest_singular_value > 4 * epsilon<T>);
+}
+
+#define INSTANTIATE(T) template class SingularityTest<T>;
+STARLA_FOR_ARITHMETIC_TYPES(INSTANTIATE)
+
+}  // namespace starla::core

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "codelets/spectral/unmerge.hpp"
+#include "graphs/base/blocks.hpp"
+
+namespace starla::core {
+
+/// The SVD of a real upper bidiagonal by divide and conquer.
+///
+/// Merging needs only the first and last entries of the halves' vectors, so the vectors stay a product of the levels'
+/// tables. Any columns of it can be formed on their own, which lets U and V stream in panels.
+template <class R> class BidiagonalSvd {
+ public:
+  /// Row k of `entries` has the two in row k of the bidiagonal. It waits.
+  BidiagonalSvd(const HostMatrix<double>& entries, Index leaf_size);
+
+  /// Falling.
+  const std::vector<double>& values() const { return values_; }
+  /// The first rows of `panel` := the vectors from `first` on. One more row is overwritten with zeros.
+  void write_vectors(Side side, Index first, const Tile<R>& panel) const;
+
+ private:
+  struct Leaf {
+    Range columns;
+    Tile<R> u, v;
+  };
+  struct Level {
+    Tile<double> table;
+    std::shared_ptr<std::vector<typename Unmerge<R>::Node>> nodes;
+  };
+
+  void solve_leaves(Index count);
+  void merge(Index count);
+  /// Of node k among `count`.
+  Range columns_of(Index k, Index count) const;
+
+  HostMatrix<double> bidiagonal_;  ///< scaled, and with a last column of zeros, so that all nodes are alike
+  HostMatrix<double> summary_;
+  std::vector<Leaf> leaves_;
+  std::vector<Level> levels_;
+  std::vector<double> values_;
+};
+
+}  // namespace starla::core

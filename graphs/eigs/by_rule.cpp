@@ -1,0 +1,51 @@
+#include "graphs/eigs/by_rule.hpp"
+
+#include <numeric>
+
+#include "graphs/operators/exact.hpp"
+
+namespace starla::core {
+namespace {
+
+/// A real operator takes the real and the imaginary part as two columns.
+template <class T> double residual_of(const Operator<T>& a, Number value, const Numbers& x) {
+  HostMatrix<T> parts({a.rows(), is_complex<T> ? 1 : 2});
+  for_each_entry(Cpu{}, parts.shape(),
+                 [&](Index i, Index j) { parts(i, j) = from_number<T>(j == 0 ? x[i] : x[i].imag()); });
+  const HostMatrix<T> y = download(times(a, upload(parts, block_rows_for(a, parts.cols()))));
+  SquareSum squares;
+  for (Index i = 0; i < a.rows(); ++i)
+    squares.add(from_number((is_complex<T> ? as_number(y(i)) : Number(real(y(i)), real(y(i, 1)))) - value * x[i]));
+  return static_cast<double>(squares.root());
+}
+
+}  // namespace
+
+template <class T> std::optional<RuledPairs<T>> eigenpairs_by_rule(const Operator<T>& a, const EigenGoal& goal) {
+  const std::optional<Eigensystem<T>> system = eigensystem_by_rule(a);
+  if (!system) return std::nullopt;
+  require_room_for_numbers(a.rows() * goal.count / 2, "the eigenvectors");
+  const Numbers& values = system->values;
+  const Score score = score_for(goal.which);
+  std::vector<Index> order(values.size());
+  std::iota(order.begin(), order.end(), 0);
+  const auto key = [&](Index k) { return std::tuple(-score(values[k]), -values[k].imag(), k); };
+  std::ranges::partial_sort(order, order.begin() + goal.count, {}, key);
+  double norm = 0;
+  for (const Number value : values) norm = std::max(norm, std::abs(value));
+
+  RuledPairs<T> pairs{.vectors = HostMatrix<Complex<Real<T>>>({a.rows(), goal.count})};
+  for (Index k = 0; k < goal.count; ++k) {
+    const Number value = pairs.values.emplace_back(values[order[k]]);
+    const Numbers x = system->vector(order[k]);
+    pairs.vectors.paste(0, k, HostMatrix<Complex<Real<T>>>::column_of(x).view());
+    pairs.residuals.push_back(residual_of(a, value, x));
+    pairs.bounds.push_back(residual_bound<T>(goal, value, norm));
+  }
+  return pairs;
+}
+
+#define INSTANTIATE(T) template std::optional<RuledPairs<T>> eigenpairs_by_rule(const Operator<T>&, const EigenGoal&);
+STARLA_FOR_ARITHMETIC_TYPES(INSTANTIATE)
+
+}  // namespace starla::core

@@ -1,0 +1,171 @@
+#include "graphs/qr/sweeps.hpp"
+#include "tasks/runtime.hpp"
+
+#include "codelets/blas/gemm.hpp"
+#include "codelets/elementwise/clear.hpp"
+#include "codelets/elementwise/copy.hpp"
+#include "codelets/qr/panel_qr.hpp"
+
+namespace starla::core {
+namespace {
+
+// Subtractions have priority 0, so that some are left to do while the next panel is factored.
+constexpr Priority for_panel{3}, for_weights{2}, for_projection{1};
+
+template <class T> Tile<T> rounded(Priority priority, const Tile<Arithmetic<T>>& exact) {
+  if constexpr (is_16_bit<T>) {
+    Tile<T> stored(exact.shape(), exact.owner());
+    submit(priority, Copy<float, T>{}, exact, stored);
+    return stored;
+  } else {
+    return exact;
+  }
+}
+
+/// A task would fetch the whole tile from another rank, so its owner cuts the block out first.
+template <class T> void copy_to_panel(Op op, const Tile<T>& block, const Tile<Arithmetic<T>>& target) {
+  using Sum = Arithmetic<T>;
+  if (block.owner() == target.owner()) return submit(for_panel, Copy<T, Sum>{{.op = op}}, block, target);
+  const Tile<Sum> parcel(target.shape(), block.owner());
+  submit(for_panel, Copy<T, Sum>{{.op = op}}, block, parcel);
+  submit(for_panel, Copy<Sum>{}, parcel, target);
+}
+
+}  // namespace
+
+template <class T>
+Sweeps<T>::Sweeps(Matrix<T> a, const SvdPlan& plan, Index width, Index other_bytes)
+    : a_(std::move(a)), plan_(plan), width_(width), other_bytes_(other_bytes), residency_(a_.tile_bytes()) {}
+
+template <class T> auto Sweeps<T>::reflect(Op op, Region block, Index columns) -> Reflectors {
+  const Region panel{block.rows, {block.cols.begin, block.cols.begin + columns}};
+  Reflection next{op, {block.rows, {panel.cols.end, block.cols.end}}};
+  const Region rest = next.rest.under(op);
+  const Region live = pending_.rest.empty() ? block.under(op) : pending_.rest.under(pending_.op);
+  choose_resident(live);
+  Tile<Sum> t;
+  std::tie(next.v, t) = factor_panel(op, panel, rest);
+
+  const std::vector<Position> tiles = visiting_order(live);
+  for (const Position tile : tiles) {
+    if (residency_.keeps(tile)) subtract_pending(tile);
+  }
+  // By first column and rank: each rank adds up its own tiles, so that none of them travels.
+  std::map<Index, std::map<int, Tile<Sum>>> projections;
+  for (const Position tile : tiles) {
+    const Region whole = region_of(a_, tile);
+    const Region part = (whole & rest).under(op);
+    if (part.empty() && !(whole & panel.under(op)).empty()) continue;  // factor_panel has released it
+    subtract_pending(tile);
+    if (!part.empty()) {
+      const Tile<T> entries = cut(a_(tile.row, tile.col), whole, whole & rest);
+      const auto [x, is_new] =
+          projections[part.cols.begin].try_emplace(entries.owner(), Shape{columns, part.cols.size()}, entries.owner());
+      submit(for_projection, Gemm<T, Sum>{{.op_a = Op::adjoint, .op_b = op, .beta = is_new ? 0. : 1.}},
+             next.v.row_range(part.rows.begin - block.rows.begin, part.rows.size()), entries, x->second);
+    }
+    release(tile, rest);
+  }
+
+  pending_ = std::move(next);
+  subtracted_.clear();
+  // The budget has room for two reflections. A third would make StarPU evict what is needed next.
+  if (residency_.is_streaming()) runtime().catch_up();
+  while (!projections.empty()) {
+    const auto parts = projections.extract(projections.begin());  // so that their memory is free for the next
+    const Tile<Sum>& first = parts.mapped().begin()->second;
+    const Tile<Sum> w(first.shape(), first.owner());
+    for (const auto& [rank, x] : parts.mapped())
+      submit(for_weights, Gemm<Sum>{{.op_a = Op::adjoint, .beta = rank == w.owner() ? 0. : 1.}}, t, x, w);
+    pending_.w[parts.key()] = rounded<T>(for_weights, w);
+  }
+  return {pending_.v, t};
+}
+
+template <class T> void Sweeps<T>::finish() {
+  for (const Position tile : visiting_order(pending_.rest.under(pending_.op))) {
+    subtract_pending(tile);
+    release(tile, {});
+  }
+  pending_ = {};
+}
+
+/// Gathers the panel, factors it and puts R back.
+template <class T> auto Sweeps<T>::factor_panel(Op op, Region panel, Region still_needed) -> Reflectors {
+  const auto [height, width] = panel.shape();
+  const std::vector<Piece<T>> parts = pieces(a_, panel.under(op));
+  const int owner = parts.front().block.owner();
+  const Tile<Sum> v({std::max(height, width), width}, owner);
+  const Tile<Sum> r({width, width}, owner);
+  const Tile<Sum> t({width, width}, owner);
+  const Region triangle = Region{{panel.rows.begin, panel.rows.begin + width}, panel.cols} & panel;
+
+  if (height < width) submit(for_panel, Clear<Sum>{}, v);
+  for (const Piece<T>& part : parts) {
+    subtract_pending(part.index, for_panel);
+    copy_to_panel(op, part.block, cut(v, panel, part.region.under(op)));
+    if ((part.region & triangle.under(op)).empty()) release(part.index, still_needed);
+  }
+  submit(for_panel, PanelQr<Sum>{}, v, r, t);
+  for (const Piece<T>& part : pieces(a_, triangle.under(op))) {
+    submit(for_panel, Copy<Sum, T>{{.op = op}}, cut(r, triangle, part.region.under(op)), part.block);
+    if ((region_of(a_, part.index) & still_needed).empty()) release(part.index, still_needed);
+  }
+  return {rounded<T>(for_panel, v), t};
+}
+
+template <class T> void Sweeps<T>::subtract_pending(Position tile, Priority priority) {
+  const Region whole = region_of(a_, tile);
+  const Region part = whole.under(pending_.op) & pending_.rest;
+  if (part.empty() || !subtracted_.insert({tile.row, tile.col}).second) return;
+  const Tile<T> v = pending_.v.row_range(part.rows.begin - pending_.rest.rows.begin, part.rows.size());
+  const Tile<T>& w = pending_.w.at(part.cols.begin);
+  const Tile<T> entries = cut(a_(tile.row, tile.col), whole, part.under(pending_.op));
+  const bool left = pending_.op == Op::none;
+  submit(priority, Gemm<T>{{.op_a = pending_.op, .op_b = pending_.op, .alpha = -1}}, left ? v : w, left ? w : v,
+         entries);
+}
+
+template <class T> void Sweeps<T>::release(Position index, Region still_needed) {
+  const Tile<T>& tile = a_(index.row, index.col);
+  const Region whole = region_of(a_, index);
+  const Region upright = whole.under(plan_.op);
+  const bool is_live = !(whole & still_needed).empty();
+  const bool is_wanted = upright.cols.end > upright.rows.begin && upright.cols.begin < upright.rows.end + width_;
+  if (!is_live && !is_wanted)
+    tile.discard();
+  else if (is_live ? !residency_.keeps(index) : residency_.is_streaming())
+    tile.evict();
+  else
+    tile.retire();
+}
+
+template <class T> void Sweeps<T>::choose_resident(Region live) {
+  std::vector<Position> tiles;
+  Index bytes = 0;
+  for (const Piece<T>& piece : pieces(a_, live)) {
+    tiles.push_back(piece.index);
+    bytes += piece.block.handle().layout().bytes();
+  }
+  residency_.choose(std::move(tiles), bytes + other_bytes_, plan_.workspace(live.shape()));
+}
+
+/// Resident tiles are spread evenly among the streamed ones, so that the bus is never idle for long.
+template <class T> std::vector<Position> Sweeps<T>::visiting_order(Region live) const {
+  std::vector<Position> resident;
+  std::vector<Position> streamed;
+  for (const Piece<T>& piece : pieces(a_, live))
+    (residency_.keeps(piece.index) ? resident : streamed).push_back(piece.index);
+  std::vector<Position> order;
+  for (std::size_t r = 0, s = 0; r + s < resident.size() + streamed.size();) {
+    const bool streamed_is_behind = s < streamed.size() && s * resident.size() <= r * streamed.size();
+    order.push_back(streamed_is_behind ? streamed[s++] : resident[r++]);
+  }
+  return order;
+}
+
+#define INSTANTIATE(T) template class Sweeps<T>;
+STARLA_FOR_ARITHMETIC_TYPES(INSTANTIATE)
+INSTANTIATE(Half)
+
+}  // namespace starla::core

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <map>
+
+#include "graphs/base/blocks.hpp"
+#include "graphs/base/residency.hpp"
+#include "graphs/svd/plan.hpp"
+#include "tasks/submit.hpp"
+
+namespace starla::core {
+
+/// Applies block reflections to a matrix, with one pass over its tiles for each.
+///
+/// A reflection I − V·Tᴴ·Vᴴ needs W = Tᴴ·Vᴴ·A from all tiles before it can subtract V·W from any. So the
+/// subtraction is left pending, and the next sweep does it on its own visit to each tile.
+template <class T> class Sweeps {
+ public:
+  /// Of op(A), with the plan's op, only the diagonal and the `width` above it are wanted in the end.
+  /// Finished tiles outside them are discarded. `other_bytes` compete with A for the GPU.
+  Sweeps(Matrix<T> a, const SvdPlan& plan, Index width, Index other_bytes = 0);
+
+  /// V and T.
+  using Reflectors = std::pair<Tile<T>, Tile<Arithmetic<T>>>;
+
+  /// In `block` of op(A), makes the first `columns` upper triangular and reflects the rest.
+  /// The block must lie in the rest of the sweep before.
+  Reflectors reflect(Op op, Region block, Index columns);
+  /// Does the last subtraction.
+  void finish();
+
+ private:
+  using Sum = Arithmetic<T>;
+
+  struct Reflection {
+    Op op = Op::none;
+    Region rest;  ///< of op(A)
+    Tile<T> v;
+    std::map<Index, Tile<T>> w;  ///< by the first column of op(A) that each covers
+  };
+
+  void subtract_pending(Position tile, Priority priority = {});
+  void release(Position tile, Region still_needed);
+  void choose_resident(Region live);
+  std::vector<Position> visiting_order(Region live) const;
+  Reflectors factor_panel(Op op, Region panel, Region still_needed);
+
+  Matrix<T> a_;
+  const SvdPlan& plan_;
+  Index width_, other_bytes_;
+  Residency residency_;
+  Reflection pending_;
+  std::set<std::pair<Index, Index>> subtracted_;
+};
+
+}  // namespace starla::core
