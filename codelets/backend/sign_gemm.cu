@@ -1,13 +1,25 @@
 // FP32 products with a matrix of signs, on FP16 tensor cores. Signs are exact in FP16, so only A is split: its rows
 // are brought to 2¹⁴, and [lo, hi] multiplies [B; B]. C holds the scaled sums until the end.
 #include "codelets/backend/blas.hpp"
+#include "codelets/base/entrywise.hpp"
 #include "codelets/base/launch.cuh"
-#include "codelets/elementwise/largest.hpp"
 
 namespace starla::core {
 namespace {
 
 constexpr Index longest_sign_inner = 2048;  // tensor cores truncate as they add, so the error grows with it
+
+/// The power of two that brings a row's largest entry under 2¹⁴.
+struct RowScale {
+  struct Size {
+    float value = 0;
+    __device__ Size& operator+=(Size other) { return *this = {fmaxf(value, other.value)}; }
+  };
+  __device__ void add(Size& size, Index i, Index j, In<float> a, View<float>) const { size += {fabsf(a(i, j))}; }
+  __device__ void finish(Size size, Index i, In<float>, View<float> scales) const {
+    scales(i) = ldexpf(1, 13 - max(ilogbf(size.value), -113));
+  }
+};
 
 /// These write two rows at a time, and pad them with zeros.
 __device__ __half2& pair_at(View<Half> parts, Index pair, Index j) {
@@ -43,10 +55,7 @@ bool sign_gemm(Gpu& gpu, float alpha, In<float> a, In<float> b, View<float> c) {
 
   Gpu::Workspace workspace(gpu);
   const View<float> scales = workspace.take<float>(a.rows);
-  set(gpu, scales);
-  Largest<float>{Op::none}.cuda(gpu, a, {scales});
-  for_each_entry(gpu, scales.shape(),
-                 [=] __device__(Index i, Index) { scales(i) = ldexpf(1, 13 - max(ilogbf(scales(i)), -113)); });
+  reduce_rows<RowScale::Size>(gpu, a.shape(), RowScale{}, a, scales);
 
   for (Index first = 0; first < a.cols; first += chunk) {
     const Index length = std::min(chunk, a.cols - first);

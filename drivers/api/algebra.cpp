@@ -4,6 +4,7 @@
 
 #include "drivers/api/operator_internals.hpp"
 #include "graphs/operators/algebra.hpp"
+#include "graphs/solvers/factorise.hpp"
 
 namespace starla {
 namespace {

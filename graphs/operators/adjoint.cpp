@@ -1,5 +1,4 @@
 #include "graphs/operators/algebra.hpp"
-#include "graphs/solvers/factorise.hpp"
 
 namespace starla::core {
 namespace {
@@ -21,7 +20,7 @@ template <class T> class Adjoint final : public Operator<T> {
     if (entries) std::ranges::transform(*entries, entries->begin(), [](Number entry) { return std::conj(entry); });
     return entries;
   }
-  std::optional<Factor<T>> factor(const Request& request) const override {
+  std::optional<Factor<T>> factor(const Request& request, Factoriser<T> factorise) const override {
     if (!this->is_square()) return std::nullopt;
     const Factor<T> plain = factorise(inner(), request);
     return Factor<T>{adjoint(plain.inverse), [plain] {

@@ -25,8 +25,6 @@ template <class T> OperatorPtr<T> substitution(Matrix<T> l);
 
 template <class T> OperatorPtr<T> adjoint(const OperatorPtr<T>& a);
 template <class T> OperatorPtr<T> scaled(Number weight, const OperatorPtr<T>& a);
-/// It factors A when it is first used, and keeps the factor.
-template <class T> OperatorPtr<T> inverse(const OperatorPtr<T>& a);
 /// The square block whose diagonal is that of A at `offset`.
 template <class T> OperatorPtr<T> window(const OperatorPtr<T>& a, Index offset);
 

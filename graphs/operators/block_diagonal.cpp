@@ -1,6 +1,5 @@
 #include "graphs/operators/algebra.hpp"
 #include "graphs/operators/exact.hpp"
-#include "graphs/solvers/factorise.hpp"
 
 namespace starla::core {
 namespace {
@@ -44,9 +43,9 @@ template <class T> class BlockDiagonal final : public Operator<T> {
     }
     return entries;
   }
-  std::optional<Factor<T>> factor(const Request& request) const override {
+  std::optional<Factor<T>> factor(const Request& request, Factoriser<T> factorise) const override {
     request.note("block-diagonal");
-    const auto [inverses, logdet] = factorise_each(blocks(), request);
+    const auto [inverses, logdet] = factorise_each(blocks(), request, factorise);
     return Factor<T>{block_diagonal(inverses), logdet};
   }
 

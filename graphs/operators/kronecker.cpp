@@ -3,7 +3,6 @@
 #include "graphs/operators/exact.hpp"
 #include "graphs/operators/facade.hpp"
 #include "graphs/operators/shortcuts.hpp"
-#include "graphs/solvers/factorise.hpp"
 #include "tasks/submit.hpp"
 
 namespace starla::core {
@@ -70,7 +69,7 @@ template <class T> class Kronecker final : public Operator<T> {
     return entries;
   }
 
-  std::optional<Factor<T>> factor(const Request& request) const override {
+  std::optional<Factor<T>> factor(const Request& request, Factoriser<T> factorise) const override {
     request.note("kronecker");
     const Factor<T> outer = factorise(a(), request);
     const Factor<T> inner = factorise(b(), request);
@@ -115,7 +114,9 @@ template <class T> class KroneckerSum final : public Facade<T> {
         b_(std::move(b)) {}
 
   std::optional<Eigensystem<T>> eigensystem() const override { return joined_eigensystem(a_, b_, std::plus()); }
-  std::optional<Factor<T>> factor(const Request& request) const override { return by_eigensystem(*this, request); }
+  std::optional<Factor<T>> factor(const Request& request, Factoriser<T> /*factorise*/) const override {
+    return by_eigensystem(*this, request);
+  }
 
  private:
   OperatorPtr<T> a_, b_;

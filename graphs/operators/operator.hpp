@@ -66,7 +66,10 @@ template <class T> class Operator {
   virtual void list_warnings(std::vector<std::string>& warnings) const;
 
   // The rules.
-  virtual std::optional<Factor<T>> factor(const Request& /*request*/) const { return std::nullopt; }
+  /// `factorise` is the general method, for its parts.
+  virtual std::optional<Factor<T>> factor(const Request& /*request*/, Factoriser<T> /*factorise*/) const {
+    return std::nullopt;
+  }
   /// For an offset at which there are entries.
   virtual std::optional<Numbers> diagonal(Index /*offset*/) const { return std::nullopt; }
   virtual std::optional<Number> trace() const;

@@ -17,7 +17,7 @@ template <class T> class Permutation final : public Facade<T> {
  public:
   Permutation(const OperatorPtr<T>& ones, double sign) : Facade<T>("permutation", ones), sign_(sign) {}
 
-  std::optional<Factor<T>> factor(const Request& request) const override {
+  std::optional<Factor<T>> factor(const Request& request, Factoriser<T> /*factorise*/) const override {
     request.note("permutation");
     return Factor<T>{adjoint(this->inner()), [sign = sign_] { return LogDeterminant{0, sign}; }};
   }

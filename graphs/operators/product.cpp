@@ -3,7 +3,6 @@
 #include "graphs/base/row_moments.hpp"
 #include "graphs/operators/algebra.hpp"
 #include "graphs/operators/exact.hpp"
-#include "graphs/solvers/factorise.hpp"
 
 namespace starla::core {
 namespace {
@@ -75,14 +74,14 @@ template <class T> class Chain final : public Operator<T> {
     return diagonal_of_pair(*split->left, *split->right, offset);
   }
 
-  std::optional<Factor<T>> factor(const Request& request) const override {
+  std::optional<Factor<T>> factor(const Request& request, Factoriser<T> factorise) const override {
     if (const std::optional<LowRank<T>> split = low_rank()) {
       throw Singular(
           fmt::format("a {}x{} product has a rank of at most {}", this->rows(), this->cols(), split->left->cols()));
     }
     if (!std::ranges::all_of(factors(), &Operator<T>::is_square)) return std::nullopt;
     request.note("product");
-    const auto [inverses, logdet] = factorise_each(factors(), request);
+    const auto [inverses, logdet] = factorise_each(factors(), request, factorise);
     return Factor<T>{product<T>({inverses.rbegin(), inverses.rend()}), logdet};
   }
 

@@ -72,6 +72,25 @@ template <class T> struct Factor {
   std::function<LogDeterminant()> logdet;
 };
 
+template <class T> using Factoriser = Factor<T> (*)(const OperatorPtr<T>&, const Request&);
+
+/// The inverses of several operators, and the product of their determinants.
+template <class T>
+auto factorise_each(const std::vector<OperatorPtr<T>>& parts, const Request& request, Factoriser<T> factorise) {
+  std::vector<OperatorPtr<T>> inverses;
+  std::vector<std::function<LogDeterminant()>> determinants;
+  for (const OperatorPtr<T>& part : parts) {
+    const Factor<T> factor = factorise(part, request);
+    inverses.push_back(factor.inverse);
+    determinants.push_back(factor.logdet);
+  }
+  return std::pair(inverses, [determinants] {
+    LogDeterminant product;
+    for (const auto& logdet : determinants) product *= logdet();
+    return product;
+  });
+}
+
 /// All eigenvalues, in any order.
 template <class T> struct Eigensystem {
   Numbers values;

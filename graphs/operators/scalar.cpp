@@ -15,7 +15,7 @@ template <class T> class Scalar final : public Operator<T> {
     require_room_for_numbers(this->rows(), "the diagonal");
     return Numbers(this->diagonal_length(offset), offset == 0 ? value_ : 0);
   }
-  std::optional<Factor<T>> factor(const Request& request) const override {
+  std::optional<Factor<T>> factor(const Request& request, Factoriser<T> /*factorise*/) const override {
     if (value_ == 0.0) throw Singular("it is zero");
     request.note("scalar");
     return Factor<T>{scalar_operator<T>(this->rows(), 1.0 / value_),

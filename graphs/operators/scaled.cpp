@@ -1,6 +1,5 @@
 #include "graphs/operators/algebra.hpp"
 #include "graphs/operators/exact.hpp"
-#include "graphs/solvers/factorise.hpp"
 
 namespace starla::core {
 namespace {
@@ -44,7 +43,7 @@ template <class T> class Scaled final : public Operator<T> {
   void approximate(double weight, Approximation<T>& sum) const override {
     inner()->approximate(weight * weight_.real(), sum);
   }
-  std::optional<Factor<T>> factor(const Request& request) const override {
+  std::optional<Factor<T>> factor(const Request& request, Factoriser<T> factorise) const override {
     if (weight_ == 0.0) throw Singular("it is zero");
     const Factor<T> plain = factorise(inner(), request);
     return Factor<T>{scaled(1.0 / weight_, plain.inverse),

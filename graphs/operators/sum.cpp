@@ -91,7 +91,7 @@ template <class T> class Sum final : public Operator<T> {
     for (Number& value : system->values) value += shift;
     return system;
   }
-  std::optional<Factor<T>> factor(const Request& request) const override {
+  std::optional<Factor<T>> factor(const Request& request, Factoriser<T> /*factorise*/) const override {
     if (std::optional<Factor<T>> found = by_woodbury(*this, request)) return found;
     return by_eigensystem(*this, request);
   }

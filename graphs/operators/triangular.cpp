@@ -29,7 +29,7 @@ template <class T> class Triangular final : public Facade<T> {
  public:
   explicit Triangular(const Matrix<T>& l) : Facade<T>("triangular", dense_operator(l, Kind::general)), l_(l) {}
 
-  std::optional<Factor<T>> factor(const Request& request) const override {
+  std::optional<Factor<T>> factor(const Request& request, Factoriser<T> /*factorise*/) const override {
     const Numbers pivots = diagonal_of(l_);
     if (const auto zero = std::find(pivots.begin(), pivots.end(), 0.0); zero != pivots.end()) {
       throw Singular(fmt::format("a triangle has a zero on its diagonal, in row {}", zero - pivots.begin() + 1));

@@ -29,7 +29,7 @@ template <class T> Factor<T> factorise(const OperatorPtr<T>& a, const Request& r
   if (a->cols() == 0) return {adjoint(a), [] { return LogDeterminant{}; }};
   if (request.solver == Solver::automatic) {
     if (a->traits().is_diagonal && !a->scalar()) return by_diagonal(*a, request);
-    if (std::optional<Factor<T>> factor = a->factor(request)) return *factor;
+    if (std::optional<Factor<T>> factor = a->factor(request, factorise<T>)) return *factor;
   }
   const bool is_direct = request.solver == Solver::automatic
                              ? has_room_for_direct(*a) && is_small_or_dense(*a)

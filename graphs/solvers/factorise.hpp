@@ -8,20 +8,7 @@ namespace starla::core {
 /// that by iteration. It throws Singular, which for a tall operator means dependent columns.
 template <class T> Factor<T> factorise(const OperatorPtr<T>& a, const Request& request);
 
-/// The inverses of several operators, and the product of their determinants.
-template <class T> auto factorise_each(const std::vector<OperatorPtr<T>>& parts, const Request& request) {
-  std::vector<OperatorPtr<T>> inverses;
-  std::vector<std::function<LogDeterminant()>> determinants;
-  for (const OperatorPtr<T>& part : parts) {
-    const Factor<T> factor = factorise(part, request);
-    inverses.push_back(factor.inverse);
-    determinants.push_back(factor.logdet);
-  }
-  return std::pair(inverses, [determinants] {
-    LogDeterminant product;
-    for (const auto& logdet : determinants) product *= logdet();
-    return product;
-  });
-}
+/// It factors A when it is first used, and keeps the factor.
+template <class T> OperatorPtr<T> inverse(const OperatorPtr<T>& a);
 
 }  // namespace starla::core

@@ -30,7 +30,7 @@ template <class T> class Inverse final : public Operator<T> {
     for (Number& value : system->values) value = 1.0 / value;
     return system;
   }
-  std::optional<Factor<T>> factor(const Request& request) const override {
+  std::optional<Factor<T>> factor(const Request& request, Factoriser<T> /*factorise*/) const override {
     request.note("inverse");
     return Factor<T>{inner(), [a = inner(), request] { return factorise(a, request).logdet().power(-1); }};
   }
