@@ -59,6 +59,12 @@ void require_room_for_temporaries(double bytes, const std::string& purpose) {
 
 bool is_comfortable_task(Index bytes) { return bytes < Index{2000} * mebibyte && fits({2 * bytes}); }
 
+Index all_gpus() { return runtime().capacity().gpus * runtime().ranks().count(); }
+
+Index parallel_tasks(Index per_core) {
+  return all_gpus() > 0 ? all_gpus() : per_core * runtime().capacity().cpus * runtime().ranks().count();
+}
+
 Index stream_workspace(Index gpu_budget) {
   return std::clamp(gpu_budget / 64 / mebibyte, Index{2}, Index{160}) * mebibyte;
 }
@@ -95,7 +101,7 @@ Index default_tile(Shape shape, Index element_bytes, const FootprintOf& footprin
 
 Index default_block_rows(Index length) {
   const Capacity& capacity = runtime().capacity();
-  const Index workers = (capacity.gpus > 0 ? capacity.gpus : capacity.cpus) * runtime().ranks().count();
+  const Index workers = parallel_tasks();
   const Index blocks = std::clamp<Index>(length >> (capacity.gpus > 0 ? 18 : 13), 1, workers);
   return round_up(ceil_div(std::max<Index>(length, 1), blocks), 64);
 }
@@ -125,7 +131,7 @@ Index product_tiling(Shape shape, Index element_bytes, std::optional<Index> give
   Index tile = square_tiling(shape, element_bytes);
   if (width > 0 && width <= skinny_width && length > 16 * tile) {
     // Powers of two, so that the tiles of operands of different widths nest.
-    const Index workers = (capacity.gpus > 0 ? capacity.gpus : 4 * capacity.cpus) * runtime().ranks().count();
+    const Index workers = parallel_tasks(4);
     const Index most_bytes = (capacity.gpus > 0 ? 1024 : 16) * mebibyte;
     const auto suits = [&](Index rows) {
       return rows <= length / workers && rows * width * element_bytes <= most_bytes &&

@@ -30,6 +30,11 @@ void require_room_for_temporaries(double bytes, const std::string& purpose);
 /// Whether a task of this size leaves room for others, and for streaming.
 bool is_comfortable_task(Index bytes);
 
+/// The GPUs of all ranks.
+Index all_gpus();
+/// How many tasks at a time keep all ranks busy: one for each GPU, or without GPUs so many for each core.
+Index parallel_tasks(Index per_core = 1);
+
 /// The workspace that a GPU's budget gives each stream.
 Index stream_workspace(Index gpu_budget);
 

@@ -86,7 +86,7 @@ template <class T> class Tile {
   Tile(Shape shape, int owner)
       : Tile(std::make_shared<Handle>(TileBuffer{.shape = shape, .element_bytes = sizeof(T)}, Home{}, Placement{owner},
                                       Value::undefined)) {}
-  /// One entry, for a task's findings about other tiles.
+  /// One entry, for what a task has found out about other tiles.
   static Tile summary(int owner) { return Tile(Handle::summary(sizeof(T), owner)); }
 
   Shape shape() const { return shape_; }

@@ -106,7 +106,7 @@ def gpu(starla):
 
 @pytest.fixture
 def mock_gpus(tmp_path_factory):
-    """Gives the environment in which so many GPUs are imitated in host memory."""
+    """Gives the environment in which so many GPUs are mocked in host memory."""
     library = BIN / "libmock_gpus.so"
     if not library.exists():
         pytest.skip("needs a build with CUDA")

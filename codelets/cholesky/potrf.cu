@@ -4,7 +4,7 @@
 
 namespace starla::core {
 
-template <class T> void Potrf<T>::cuda(Gpu& gpu, InOut<T> a, Out<Pivots> pivots) const {
+template <class T> void Potrf<T>::cuda(Gpu& gpu, InOut<T> a, Out<DiagonalStatistics> pivots) const {
   const Gpu::Urgent urgent(gpu);
   Gpu::Workspace workspace(gpu);
   // cuSOLVER fills the GPU with blocks that wait for each other. Narrow panels take longer, and leave most of it free.
@@ -22,7 +22,7 @@ template <class T> void Potrf<T>::cuda(Gpu& gpu, InOut<T> a, Out<Pivots> pivots)
   sum_entries(gpu, {a.rows, 1}, pivots.data, *this, In<T>(a), info, width);
 }
 
-#define INSTANTIATE(T) template void Potrf<T>::cuda(Gpu&, InOut<T>, Out<Pivots>) const;
+#define INSTANTIATE(T) template void Potrf<T>::cuda(Gpu&, InOut<T>, Out<DiagonalStatistics>) const;
 STARLA_FOR_ARITHMETIC_TYPES(INSTANTIATE)
 
 }  // namespace starla::core

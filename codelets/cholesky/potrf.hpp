@@ -6,14 +6,14 @@
 namespace starla::core {
 
 /// The diagonal of a Cholesky factor, summed up.
-struct Pivots {
+struct DiagonalStatistics {
   static constexpr Index none = std::numeric_limits<Index>::max();
 
   Index first_failure = none;  ///< from 0
   double log_sum = 0;
   double smallest = std::numeric_limits<double>::infinity(), largest = 0;
 
-  STARLA_HD Pivots& operator+=(const Pivots& other) {
+  STARLA_HD DiagonalStatistics& operator+=(const DiagonalStatistics& other) {
     first_failure = other.first_failure < first_failure ? other.first_failure : first_failure;
     log_sum += other.log_sum;
     smallest = std::fmin(smallest, other.smallest);
@@ -31,20 +31,21 @@ template <class T> struct Potrf {
   static Cost cost(Shape a, Shape) {
     return arithmetic_cost<T>(volume(a.rows, a.rows, a.rows) / 6, static_cast<double>(ceil_div(a.rows, 16)));
   }
-  void cpu(InOut<T> a, Out<Pivots> pivots) const {
+  void cpu(InOut<T> a, Out<DiagonalStatistics> pivots) const {
     int info = 0;
     potrf<T>(Cpu{}, a, &info);
     pivots(0) = {};
     for (Index i = 0; i < a.rows; ++i) (*this)(pivots(0), i, 0, a, &info, a.rows);
   }
-  void cuda(Gpu& gpu, InOut<T> a, Out<Pivots> pivots) const;
+  void cuda(Gpu& gpu, InOut<T> a, Out<DiagonalStatistics> pivots) const;
 
   // `info` has an entry for each `width` columns. Neither library reliably reports a NaN pivot, so the diagonal is
   // checked too.
-  STARLA_HD void operator()(Pivots& sum, Index i, Index, In<T> l, const int* info, Index width) const {
+  STARLA_HD void operator()(DiagonalStatistics& sum, Index i, Index, In<T> l, const int* info, Index width) const {
     const double pivot = real(l(i, i));
     const bool failed = i % width + 1 == info[i / width] || !(pivot > 0 && std::isfinite(pivot));
-    sum += failed ? Pivots{.first_failure = offset + i} : Pivots{Pivots::none, std::log(pivot), pivot, pivot};
+    sum += failed ? DiagonalStatistics{.first_failure = offset + i}
+                  : DiagonalStatistics{DiagonalStatistics::none, std::log(pivot), pivot, pivot};
   }
 };
 

@@ -1,4 +1,4 @@
-// Moves entries between tiles and a HostArray or a GpuArray, and surveys them in the same pass.
+// Moves entries between tiles and a HostArray or a GpuArray, and takes their norms in the same pass.
 #pragma once
 
 #include "codelets/elementwise/asymmetry.hpp"
@@ -8,11 +8,12 @@ namespace starla::core {
 
 // The kernels of the codelets below. `upper` may be null.
 template <class T>
-void copy_and_survey(Gpu&, Strided<const T> from, Strided<T> to, Shape, Position origin, Findings* result);
+void copy_with_norms(Gpu&, Strided<const T> from, Strided<T> to, Shape, Position origin, Norms* result);
 template <class T>
-void copy_and_inspect(Gpu&, Strided<const T> whole, View<T> lower, View<T> upper, Position origin, Inspection* result);
+void copy_pair_with_norms(Gpu&, Strided<const T> whole, View<T> lower, View<T> upper, Position origin,
+                          SymmetryNorms* result);
 template <class T>
-void complete_and_survey(Gpu&, In<T> from, Strided<T> whole, Part, Position origin, Findings* result);
+void copy_triangle_with_norms(Gpu&, In<T> from, Strided<T> whole, Part, Position origin, Norms* result);
 
 /// A := the block of the array at `origin`.
 template <class Array> struct Import {
@@ -22,15 +23,15 @@ template <class Array> struct Import {
 
   static constexpr auto name = Array::is_on_gpu ? "import" : "load";
   Cost cost(Shape, Shape) const { return from.cost(); }
-  void cpu(typename Array::Target a, Out<Findings> findings) const {
-    findings(0) = {};
+  void cpu(typename Array::Target a, Out<Norms> norms) const {
+    norms(0) = {};
     for_each_block(a.shape(), block_shape(a.shape(), cached_edge), [&](Position corner, Shape shape) {
       from.read(origin + corner, false, a.block(corner, shape));
-      survey<T>(Cpu{}, a.block(corner, shape), origin + corner, findings(0));
+      add_norms<T>(Cpu{}, a.block(corner, shape), origin + corner, norms(0));
     });
   }
-  void cuda(Gpu& gpu, Out<T> a, Out<Findings> findings) const requires(Array::is_on_gpu) {
-    copy_and_survey<T>(gpu, from.entries.from(origin), strided<T>(a), a.shape(), origin, findings.data);
+  void cuda(Gpu& gpu, Out<T> a, Out<Norms> norms) const requires(Array::is_on_gpu) {
+    copy_with_norms<T>(gpu, from.entries.from(origin), strided<T>(a), a.shape(), origin, norms.data);
   }
 };
 
@@ -45,16 +46,16 @@ template <class Array> struct ImportPair {
   static constexpr auto name = Array::is_on_gpu ? "import_pair" : "load_pair";
   Cost cost(Shape, Shape, Shape) const { return from.cost(); }
   bool writes_upper() const { return keeps_upper || origin.row == origin.col; }
-  void cpu(typename Array::Target lower, typename Array::Target upper, Out<Inspection> result) const {
-    result(0) = inspect_by_blocks<T>(lower, origin, [&](Position corner, View<T> mirror) {
+  void cpu(typename Array::Target lower, typename Array::Target upper, Out<SymmetryNorms> result) const {
+    result(0) = symmetry_norms_by_blocks<T>(lower, origin, [&](Position corner, View<T> mirror) {
       from.read(origin + corner, false, lower.block(corner, mirror.shape()));
       from.read(origin + corner, true, mirror);
       if (writes_upper())
         copy_strided<T>(strided(mirror).transposed(), upper.block(corner.transposed(), {mirror.cols, mirror.rows}));
     });
   }
-  void cuda(Gpu& gpu, Out<T> lower, Out<T> upper, Out<Inspection> result) const requires(Array::is_on_gpu) {
-    copy_and_inspect<T>(gpu, from.entries, lower, writes_upper() ? View<T>(upper) : View<T>(), origin, result.data);
+  void cuda(Gpu& gpu, Out<T> lower, Out<T> upper, Out<SymmetryNorms> result) const requires(Array::is_on_gpu) {
+    copy_pair_with_norms<T>(gpu, from.entries, lower, writes_upper() ? View<T>(upper) : View<T>(), origin, result.data);
   }
 };
 
@@ -68,8 +69,8 @@ template <class Array> struct Export {
 
   static constexpr auto name = Array::is_on_gpu ? "export" : "store";
   Cost cost(Shape, Shape) const { return to.cost(); }
-  void cpu(In<T> a, Out<Findings> findings) const {
-    findings(0) = {};
+  void cpu(In<T> a, Out<Norms> norms) const {
+    norms(0) = {};
     const Shape step = part == Part::all ? block_shape(a.shape(), cached_edge) : Shape{cached_edge, cached_edge};
     std::vector<T> buffer(part == Part::all ? 0 : std::min(step.rows, a.rows) * std::min(step.cols, a.cols));
     for_each_block(a.shape(), step, [&](Position corner, Shape shape) {
@@ -87,14 +88,14 @@ template <class Array> struct Export {
         }
       }
       to.write(at, block);
-      survey<T>(Cpu{}, block, at, findings(0));
+      add_norms<T>(Cpu{}, block, at, norms(0));
     });
   }
-  void cuda(Gpu& gpu, In<T> a, Out<Findings> findings) const requires(Array::is_on_gpu) {
+  void cuda(Gpu& gpu, In<T> a, Out<Norms> norms) const requires(Array::is_on_gpu) {
     if (part == Part::all)
-      copy_and_survey<T>(gpu, strided(a), to.entries.from(origin), a.shape(), origin, findings.data);
+      copy_with_norms<T>(gpu, strided(a), to.entries.from(origin), a.shape(), origin, norms.data);
     else
-      complete_and_survey<T>(gpu, a, to.entries, part, origin, findings.data);
+      copy_triangle_with_norms<T>(gpu, a, to.entries, part, origin, norms.data);
   }
 };
 

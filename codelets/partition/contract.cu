@@ -5,7 +5,7 @@
 namespace starla::core {
 namespace {
 
-/// The first place in a rising list with at least this value.
+/// The first place in a ascending list with at least this value.
 template <class T> __device__ int first_reaching(const T* list, int count, T value) {
   int low = 0;
   while (low < count) {

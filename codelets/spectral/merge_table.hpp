@@ -7,7 +7,8 @@ namespace starla::core {
 /// One level of the divide and conquer on a bidiagonal, with a row for each column of it.
 ///
 /// A node of the level joins two solved halves into an arrow: a diagonal d, whose first entry is 0, under a row z.
-/// Its rows here are the arrow's poles, rising, which are also its roots; then what was deflated; then its null vector.
+/// Its rows here are the arrow's poles, ascending, which are also its roots; then what was deflated; then its null
+/// vector.
 struct MergeTable {
   enum Column {
     node_begin,

@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include "drivers/api/operator_internals.hpp"
+#include "graphs/base/norms.hpp"
 #include "graphs/base/probes.hpp"
-#include "graphs/base/survey.hpp"
 #include "graphs/krylov/eigenpairs.hpp"
 #include "starla/eig.hpp"
 
@@ -16,7 +16,7 @@ using core::Index;
 template <class T> core::Vectors<T> unit_direction(const Operator& a, const Matrix& start, Index block_rows) {
   detail::require_operand(a, a.rows(), start, "the start");
   if (start.cols() != 1) throw std::invalid_argument(fmt::format("the start has {} columns, not one", start.cols()));
-  const long double norm = core::survey(detail::tiles_of<T>(start)).squares.root();
+  const long double norm = core::norms_of(detail::tiles_of<T>(start)).squares.root();
   if (norm == 0) throw std::invalid_argument("the start is zero");
   core::Vectors<T> direction({a.rows(), 1}, block_rows);
   core::copy(detail::tiles_of<T>(start), direction);
@@ -71,7 +71,7 @@ ArnoldiDecomposition decompose(const Operator& a, const core::Operator<T>& typed
   std::vector<core::Eigenvalue> values = ritz_values(h, a.is_hermitian(), scale);
   core::for_each_entry(core::Cpu{}, h.shape(), [&](Index i, Index j) { h(i, j) = h(i, j) / scale; });
   Matrix hessenberg = detail::matrix_of(detail::Internals::of(a).runtime, h, a.precision());
-  detail::require_no_overflow(core::survey(detail::tiles_of<T>(hessenberg)), "Hessenberg matrix", a.precision());
+  detail::require_no_overflow(core::norms_of(detail::tiles_of<T>(hessenberg)), "Hessenberg matrix", a.precision());
   return {detail::matrix_of(a, process.basis()),
           std::move(hessenberg),
           std::move(values),

@@ -68,7 +68,7 @@ template <class T> class Factorisation {
   double logdet() const { return 2 * pivots_->log_sum; }
 
   Report factor(const Destination& lower) {
-    core::PendingSurvey written;
+    core::PendingNorms written;
     const auto sequel = [&] {
       singularity_->start(a_);
       if (lower.is_early()) written = lower.start(a_, Part::lower);
@@ -85,11 +85,11 @@ template <class T> class Factorisation {
   Report invert(const Destination& inverse) {
     // The way out writes the upper triangle too, so only a check needs it in tiles.
     const Part part = inverse.is_early() && !check_ ? Part::hermitian : Part::all;
-    core::PendingSurvey result;
-    const auto sequel = [&] { result = inverse.is_early() ? inverse.start(a_, part) : core::start_survey(a_); };
+    core::PendingNorms result;
+    const auto sequel = [&] { result = inverse.is_early() ? inverse.start(a_, part) : core::start_norms(a_); };
     Report report = run(detail::Operands().output(a_).followed_by(sequel, inverse.is_early()), cube() / 3, [&] {
       core::invert(a_, math_);
-      if (part == Part::all) core::complete(a_, Part::hermitian);
+      if (part == Part::all) core::fill_triangle(a_, Part::hermitian);
     });
     const long double norm = vet_result(result, "inverse", report);
     if (check_) report.check = Check{check_->of_inverse(a_, norm)};
@@ -105,17 +105,17 @@ template <class T> class Factorisation {
     detail::keep(right_side, input);
     const core::Matrix<T>& b = input.as<T>();
     const auto vet_right_side = [&] {
-      const core::Findings entries = input.survey.peek().entries;
+      const core::Norms entries = input.norms.peek().entries;
       detail::require_finite(entries, Internals::of(right_side).name, precision);
       return entries.squares.root();
     };
     if (check_) core::runtime().wait();
     const auto remembered = check_ ? std::optional(check_->remember(b, vet_right_side())) : std::nullopt;
 
-    core::PendingSurvey result;
+    core::PendingNorms result;
     const auto sequel = [&] {
       if (!pivots_) singularity_->start(a_);
-      result = x.is_early() ? x.start(b) : core::start_survey(b);
+      result = x.is_early() ? x.start(b) : core::start_norms(b);
     };
     Report report = run(
         detail::Operands().input(b).output(b).followed_by(sequel, x.is_early()),
@@ -131,7 +131,7 @@ template <class T> class Factorisation {
 
   void clear_upper_triangle() {
     if (std::exchange(is_cleared_, true)) return;
-    core::complete(a_, Part::lower);
+    core::fill_triangle(a_, Part::lower);
     core::runtime().wait();
   }
 
@@ -147,17 +147,17 @@ template <class T> class Factorisation {
 
   /// Returns the Frobenius norm.
   long double vet_input() {
-    const core::Inspection found = unvetted_->survey.peek();
+    const core::SymmetryNorms found = unvetted_->norms.peek();
     unvetted_.reset();
     detail::require_finite(found.entries, name_, precision);
     if (!core::is_nearly_hermitian<T>(found)) {
-      const core::Findings& gaps = found.gaps;
+      const core::Norms& gaps = found.gaps;
       throw detail::NotPositiveDefinite(
           Error::Kind::input,
           fmt::format(
               "{0} is not {1}: the entry in row {2}, column {3} is {4:.3g} away from {5}that in row {3}, column {2}",
               name_, core::is_complex<T> ? "Hermitian" : "symmetric", gaps.where.row + 1, gaps.where.col + 1,
-              2 * gaps.worst, core::is_complex<T> ? "the conjugate of " : ""));
+              2 * gaps.largest, core::is_complex<T> ? "the conjugate of " : ""));
     }
     return found.entries.squares.root();
   }
@@ -165,7 +165,7 @@ template <class T> class Factorisation {
   /// Runs the factorisation, unless it has run, and `rest` in the same graph. `vet_rest` vets the other inputs.
   Report run(detail::Operands operands, double multiply_adds, const std::function<void()>& rest,
              const std::function<void()>& vet_rest = {}) {
-    std::vector<core::Tile<core::Pivots>> pivots;
+    std::vector<core::Tile<core::DiagonalStatistics>> pivots;
     const double flops = core::arithmetic_cost<T>(multiply_adds + (pivots_ ? 0 : cube() / 6)).flops;
     const auto vet = [&] {
       if (unvetted_) vet_input();
@@ -178,7 +178,7 @@ template <class T> class Factorisation {
     });
     if (is_one_call_ && !pivots_) detail::note_vendor("cholesky-cusolver", report);
     if (!pivots_) pivots_ = core::peek_sum(pivots);
-    if (pivots_->first_failure != core::Pivots::none) {
+    if (pivots_->first_failure != core::DiagonalStatistics::none) {
       throw detail::NotPositiveDefinite(
           Error::Kind::numerical, fmt::format("{} is not positive definite in {}: pivot {} is not positive", name_,
                                               io::name_of(precision), pivots_->first_failure + 1));
@@ -188,8 +188,8 @@ template <class T> class Factorisation {
   }
 
   /// Refuses a result that overflowed, warns of one that may have no correct digit, and returns its norm.
-  long double vet_result(const core::PendingSurvey& result, const char* what, Report& report) const {
-    const core::Findings entries = result.peek().entries;
+  long double vet_result(const core::PendingNorms& result, const char* what, Report& report) const {
+    const core::Norms entries = result.peek().entries;
     detail::require_no_overflow(entries, what, precision);
     const long double spread = static_cast<long double>(pivots_->largest) / pivots_->smallest;
     if (1 < spread * spread * core::epsilon<T>) {
@@ -207,7 +207,7 @@ template <class T> class Factorisation {
   std::optional<detail::Input> unvetted_;
   std::optional<core::CholeskyCheck<T>> check_;
   std::optional<core::SingularityTest<T>> singularity_;  ///< until its verdict has been read
-  std::optional<core::Pivots> pivots_;
+  std::optional<core::DiagonalStatistics> pivots_;
   bool is_one_call_ = false, is_nearly_singular_ = false, is_cleared_ = false;
 };
 

@@ -4,17 +4,17 @@
 
 namespace starla::detail {
 
-void require_finite(const core::Findings& findings, const std::string& name, Precision precision) {
-  if (std::isfinite(findings.worst)) return;
-  const std::string cause = std::isnan(findings.worst) ? "NaN" : fmt::format("infinite in {}", io::name_of(precision));
-  throw std::invalid_argument(fmt::format("{}: the entry in row {}, column {} is {}", name, findings.where.row + 1,
-                                          findings.where.col + 1, cause));
+void require_finite(const core::Norms& norms, const std::string& name, Precision precision) {
+  if (std::isfinite(norms.largest)) return;
+  const std::string cause = std::isnan(norms.largest) ? "NaN" : fmt::format("infinite in {}", io::name_of(precision));
+  throw std::invalid_argument(
+      fmt::format("{}: the entry in row {}, column {} is {}", name, norms.where.row + 1, norms.where.col + 1, cause));
 }
 
-void require_no_overflow(const core::Findings& findings, const char* what, Precision precision) {
-  if (std::isfinite(findings.worst)) return;
+void require_no_overflow(const core::Norms& norms, const char* what, Precision precision) {
+  if (std::isfinite(norms.largest)) return;
   throw core::NumericalError(fmt::format("the {} overflows {} in row {}, column {}", what, io::name_of(precision),
-                                         findings.where.row + 1, findings.where.col + 1));
+                                         norms.where.row + 1, norms.where.col + 1));
 }
 
 core::Index tile_size_for(const Matrix& matrix, core::Tiling tiling) {
@@ -34,9 +34,9 @@ Input take_in(const Matrix& matrix, core::Index tile_size, core::Intake intake) 
       return {tiles, core::import_tiles(io::reader_of<T>(data.unread), tiles, intake), true};
     }
     if constexpr (!core::is_16_bit<T>) {
-      if (intake != core::Intake::entries) return {own, core::start_inspection(own)};
+      if (intake != core::Intake::entries) return {own, core::start_symmetry_norms(own)};
     }
-    return {own, core::start_survey(own)};
+    return {own, core::start_norms(own)};
   };
   return std::visit(start, data.tiles);
 }
@@ -48,21 +48,21 @@ void keep(const Matrix& matrix, const Input& input) {
   data.unread.reset();
 }
 
-static core::Inspection read_and_survey(const Matrix& matrix, core::Tiling tiling, core::Intake intake) {
+static core::SymmetryNorms read_with_norms(const Matrix& matrix, core::Tiling tiling, core::Intake intake) {
   const Input input = take_in(matrix, tile_size_for(matrix, tiling), intake);
   core::runtime().wait();
   keep(matrix, input);
-  return input.survey.peek();
+  return input.norms.peek();
 }
 
-core::Inspection validate(const Matrix& matrix, core::Tiling tiling, core::Intake intake) {
-  const core::Inspection found = read_and_survey(matrix, tiling, intake);
+core::SymmetryNorms validate(const Matrix& matrix, core::Tiling tiling, core::Intake intake) {
+  const core::SymmetryNorms found = read_with_norms(matrix, tiling, intake);
   require_finite(found.entries, Internals::of(matrix).name, matrix.precision());
   return found;
 }
 
 const io::AnyMatrix& tiles_of(const Matrix& matrix) {
-  if (Internals::of(matrix).unread) read_and_survey(matrix, core::product_tiling, core::Intake::entries);
+  if (Internals::of(matrix).unread) read_with_norms(matrix, core::product_tiling, core::Intake::entries);
   return Internals::of(matrix).tiles;
 }
 

@@ -8,14 +8,14 @@
 namespace starla::detail {
 
 /// Throws with the place of an entry that is NaN or infinite.
-void require_finite(const core::Findings& findings, const std::string& name, Precision precision);
+void require_finite(const core::Norms& norms, const std::string& name, Precision precision);
 /// The same for a result, as a numerical failure.
-void require_no_overflow(const core::Findings& findings, const char* what, Precision precision);
+void require_no_overflow(const core::Norms& norms, const char* what, Precision precision);
 
 /// The tiles of an operand, and the tasks that validate it. Neither need be complete yet.
 struct Input {
   io::AnyMatrix tiles;
-  core::PendingSurvey survey;
+  core::PendingNorms norms;
   bool is_arriving = false;  ///< from a borrowed array or file
 
   template <class T> const core::Matrix<T>& as() const { return std::get<core::Matrix<T>>(tiles); }
@@ -23,15 +23,15 @@ struct Input {
 
 /// That of its tiles, or for an unread matrix the one that `tiling` chooses.
 core::Index tile_size_for(const Matrix& matrix, core::Tiling tiling);
-/// Submits the survey of a matrix. An unread one is copied into new tiles of this size in the same pass, and stays
-/// unread itself, so that a failure cannot leave it half filled.
+/// Submits the tasks that take the norms of a matrix. An unread one is copied into new tiles of this size in the same
+/// pass, and stays unread itself, so that a failure cannot leave it half filled.
 Input take_in(const Matrix& matrix, core::Index tile_size, core::Intake intake = core::Intake::entries);
 /// Makes those the matrix's own tiles.
 void keep(const Matrix& matrix, const Input& input);
 
 /// Reads the matrix if it is unread, throws unless it is finite, and gives what was found. It waits.
-core::Inspection validate(const Matrix& matrix, core::Tiling tiling = core::product_tiling,
-                          core::Intake intake = core::Intake::entries);
+core::SymmetryNorms validate(const Matrix& matrix, core::Tiling tiling = core::product_tiling,
+                             core::Intake intake = core::Intake::entries);
 
 /// Reads the matrix if it is unread.
 const io::AnyMatrix& tiles_of(const Matrix& matrix);
@@ -49,8 +49,8 @@ class Destination {
 
   /// Whether it may be written before the result is known to be good.
   bool is_early() const { return is_early_; }
-  /// Submits the writing of an early one, and gives the survey of the result that comes with it.
-  template <class T> core::PendingSurvey start(const core::Matrix<T>& result, core::Part part = core::Part::all) const {
+  /// Submits the writing of an early one, and gives the norms of the result that come with it.
+  template <class T> core::PendingNorms start(const core::Matrix<T>& result, core::Part part = core::Part::all) const {
     return core::export_tiles(result, part, io::writer_of<T>(*array_));
   }
   /// Whether finish() has anything to do.

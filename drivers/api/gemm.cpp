@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "drivers/api/job.hpp"
-#include "graphs/base/survey.hpp"
+#include "graphs/base/norms.hpp"
 #include "graphs/blas/gemm.hpp"
 #include "graphs/blas/gemm_check.hpp"
 
@@ -58,14 +58,14 @@ template <class T> struct Multiplicand {
     }
     if (view) {
       const auto tiles = core::Matrix<T>::borrowed(*view, tile_size);
-      input = {tiles, core::start_survey(tiles), true};
+      input = {tiles, core::start_norms(tiles), true};
     } else {
       input = detail::take_in(matrix, tile_size);
     }
   }
 
   long double finite_norm() const {
-    core::Findings entries = input.survey.peek().entries;
+    core::Norms entries = input.norms.peek().entries;
     if (is_transposed) entries.where = entries.where.transposed();
     detail::require_finite(entries, Internals::of(source).name, source.precision());
     return entries.squares.root();
@@ -121,7 +121,7 @@ Report compute(const Matrix& a, const Matrix& b, const Output& output, const Gem
   const auto vet = [&] {
     typename core::GemmCheck<T>::Norms norms{first.finite_norm(), second.finite_norm(), 0};
     if (product.beta == 0) return norms;
-    const core::Findings entries = addend.survey.peek().entries;
+    const core::Norms entries = addend.norms.peek().entries;
     detail::require_finite(entries, Internals::of(c).name, c.precision());
     norms.c = entries.squares.root();
     return norms;
@@ -132,10 +132,8 @@ Report compute(const Matrix& a, const Matrix& b, const Output& output, const Gem
     check.emplace(product, left, right, result, vet(), options.seed);
   }
 
-  core::PendingSurvey outcome;
-  const auto sequel = [&] {
-    outcome = destination.is_early() ? destination.start(result) : core::start_survey(result);
-  };
+  core::PendingNorms outcome;
+  const auto sequel = [&] { outcome = destination.is_early() ? destination.start(result) : core::start_norms(result); };
   detail::Operands operands;
   operands.input(left).input(right).output(result).followed_by(sequel, destination.is_early());
   if (product.beta != 0) operands.input(result);
@@ -147,7 +145,7 @@ Report compute(const Matrix& a, const Matrix& b, const Output& output, const Gem
   if (!is_tall && report.cuda_tasks == 1 && product.math == core::Math::strict && !Internals::of(a).given_tile)
     detail::note_vendor("gemm-cublas", report);
   report.warnings.insert(report.warnings.end(), warnings.begin(), warnings.end());
-  core::Findings entries = outcome.peek().entries;
+  core::Norms entries = outcome.peek().entries;
   if (output.is_transposed) entries.where = entries.where.transposed();
   detail::require_no_overflow(entries, "product", c.precision());
   if (check) report.check = Check{check->of(result)};

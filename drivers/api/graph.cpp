@@ -96,7 +96,7 @@ Graph Internals::load_graph(const Runtime& runtime, const io::Source& source, bo
     if (rows >= std::numeric_limits<int>::max())
       throw core::ResourceError(fmt::format("{} has {} vertices, and the most is 2^31 - 2", source.name, rows));
     const Magnitudes entries = magnitudes_of(of(runtime), source);
-    require_finite(entries.survey(), source.name, Precision::f64);
+    require_finite(entries.norms(), source.name, Precision::f64);
     const auto data = std::make_shared<Graph::Data>(
         Graph::Data{of(runtime), source.name, {}, vertex_weights_of(source), source.notes});
     data->edges = symmetrised(entries, weighted || source.is_graph, data->notes);

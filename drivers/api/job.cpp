@@ -14,7 +14,7 @@ void vet_or_abandon(const std::function<void()>& vet) {
     vet();
   } catch (...) {
     if (core::runtime().has_failed())
-      core::runtime().wait();  // the survey was incomplete, for the reason that this throws
+      core::runtime().wait();  // the norms were incomplete, for the reason that this throws
     core::runtime().abandon();
     throw;
   }

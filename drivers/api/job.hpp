@@ -49,7 +49,7 @@ class Operands {
     return *this;
   }
 
-  /// For inputs that are not validated yet. `vet` throws for bad ones, and may wait for their surveys alone. Where they
+  /// For inputs that are not validated yet. `vet` throws for bad ones, and may wait for their norms alone. Where they
   /// are still arriving, the graph starts without the verdict, and a bad one cuts it short.
   Operands& vetted_by(std::function<void()> vet, bool are_arriving) {
     vet_ = std::move(vet);

@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
 #include "drivers/api/operator_internals.hpp"
-#include "graphs/base/survey.hpp"
+#include "graphs/base/norms.hpp"
 #include "graphs/operators/exact.hpp"
 
 namespace starla {
@@ -35,7 +35,7 @@ MatrixResult multiply(const Operator& a, core::Op op, const Matrix& x, const Opt
         typed.list_warnings(warnings);
         if (options.check) warnings.emplace_back("a product with an operator has no check");
         report.warnings.insert(report.warnings.end(), warnings.begin(), warnings.end());
-        detail::require_no_overflow(core::survey(output), "product", a.precision());
+        detail::require_no_overflow(core::norms_of(output), "product", a.precision());
         return {std::move(y), std::move(report)};
       },
       x);
@@ -100,7 +100,7 @@ Matrix Internals::dense(const Operator& a, std::optional<core::Index> tile, core
     Matrix matrix = zeros(of(a).runtime, typed.shape(), {a.precision(), tile}, tiling);
     of(matrix).name = of(a).name;
     core::write_dense(typed, core::Op::none, detail::tiles_of<T>(matrix));
-    detail::require_no_overflow(core::survey(detail::tiles_of<T>(matrix)), "operator", a.precision());
+    detail::require_no_overflow(core::norms_of(detail::tiles_of<T>(matrix)), "operator", a.precision());
     return matrix;
   });
 }

@@ -3,7 +3,7 @@
 
 #include "drivers/api/operator_internals.hpp"
 #include "drivers/io/compressed_rows.hpp"
-#include "graphs/base/survey.hpp"
+#include "graphs/base/norms.hpp"
 #include "graphs/operators/dense.hpp"
 #include "graphs/operators/sparse.hpp"
 #include "graphs/operators/user.hpp"
@@ -39,7 +39,7 @@ core::OperatorPtr<T> sparse_from(const io::Source& source, Precision stored, std
       for (T& value : csr.values) value = core::convert<T>(core::convert<Stored>(value));
     }
   });
-  const core::Findings entries = csr.survey();
+  const core::Norms entries = csr.norms();
   detail::require_finite(entries, source.name, stored);
   const bool hermitian = csr.is_nearly_hermitian(entries.squares.root());
   return core::sparse_operator(std::move(csr), hermitian, tile);
@@ -75,7 +75,7 @@ Operator::Operator(Matrix dense) {
       const bool is_square = dense.rows() == dense.cols();
       if (!data.unread)
         detail::retile(dense, core::operator_tiling({dense.rows(), dense.cols()}, sizeof(T), data.given_tile));
-      const core::Inspection found =
+      const core::SymmetryNorms found =
           detail::validate(dense, core::operator_tiling, is_square ? core::Intake::pairs : core::Intake::entries);
       const core::Kind kind =
           is_square && core::is_nearly_hermitian<T>(found) ? core::Kind::hermitian : core::Kind::general;

@@ -19,17 +19,17 @@ core::Request request_for(core::Solver solver, std::optional<Index> max_iteratio
                         .tolerance = core::default_tolerance<T>,
                         .max_iterations = max_iterations,
                         .seed = options.seed};
-  request.math = detail::math_for(options, io::precision_for<T>, request.ledger->warnings);
+  request.math = detail::math_for(options, io::precision_for<T>, request.log->warnings);
   return request;
 }
 
 /// Tells whether the run has converged.
-template <class T> bool copy_ledger(const core::Operator<T>& a, const core::Ledger& ledger, Report& report) {
-  report.method = ledger.methods.empty() ? "none" : fmt::format("{}", fmt::join(ledger.methods, "+"));
-  report.warnings.insert(report.warnings.end(), ledger.warnings.begin(), ledger.warnings.end());
+template <class T> bool copy_log(const core::Operator<T>& a, const core::SolveLog& log, Report& report) {
+  report.method = log.methods.empty() ? "none" : fmt::format("{}", fmt::join(log.methods, "+"));
+  report.warnings.insert(report.warnings.end(), log.warnings.begin(), log.warnings.end());
   a.list_warnings(report.warnings);
-  if (!ledger.failure.empty()) report.warnings.push_back(ledger.failure);
-  return ledger.failure.empty();
+  if (!log.failure.empty()) report.warnings.push_back(log.failure);
+  return log.failure.empty();
 }
 
 /// Against rounding errors, unless an iteration stopped before them.
@@ -38,7 +38,7 @@ double check_ratio(const core::Operator<T>& a, core::Accuracy accuracy, const co
   std::vector<std::string> inner_iterations;
   a.list_warnings(inner_iterations);
   const double ratio = accuracy.backward_error / (core::growth<T>(a.rows()) * core::epsilon<T>);
-  if (!request.ledger->is_iterative && inner_iterations.empty()) return ratio;
+  if (!request.log->is_iterative && inner_iterations.empty()) return ratio;
   return std::min(ratio, (a.is_square() ? accuracy.residual : accuracy.backward_error) / request.tolerance);
 }
 
@@ -67,20 +67,20 @@ Solution solve_in(const Operator& a, const Matrix& b, const SolveOptions& how, c
       core::copy(to, output, run.begin);
     }
   });
-  detail::require_no_overflow(core::survey(output), "solution", a.precision());
-  core::Ledger& ledger = *request.ledger;
+  detail::require_no_overflow(core::norms_of(output), "solution", a.precision());
+  core::SolveLog& log = *request.log;
   const double ratio = check_ratio(*typed, worst, request);
-  const bool goes_by_tolerance = typed->is_square() && (how.tolerance || ledger.is_iterative);
-  if (ledger.failure.empty() && !(goes_by_tolerance ? worst.residual <= request.tolerance : ratio < 30)) {
-    ledger.failure = fmt::format("the relative residual is {:.3g}, which is more than {} allows", worst.residual,
-                                 goes_by_tolerance ? "the tolerance" : "rounding");
-  } else if (ledger.failure.empty() && typed->is_square() && worst.residual > request.tolerance) {
+  const bool goes_by_tolerance = typed->is_square() && (how.tolerance || log.is_iterative);
+  if (log.failure.empty() && !(goes_by_tolerance ? worst.residual <= request.tolerance : ratio < 30)) {
+    log.failure = fmt::format("the relative residual is {:.3g}, which is more than {} allows", worst.residual,
+                              goes_by_tolerance ? "the tolerance" : "rounding");
+  } else if (log.failure.empty() && typed->is_square() && worst.residual > request.tolerance) {
     request.warn(
         fmt::format("the matrix is ill-conditioned: rounding leaves a relative residual of {:.1e}", worst.residual));
   }
   if (options.check) report.check = Check{ratio};
-  const bool converged = copy_ledger(*typed, ledger, report);
-  return {std::move(x), worst.residual, converged, ledger.iterations, std::move(report)};
+  const bool converged = copy_log(*typed, log, report);
+  return {std::move(x), worst.residual, converged, log.iterations, std::move(report)};
 }
 
 template <class T> LogDeterminant logdet_in(const Operator& a, const LogdetOptions& how, const Options& options) {
@@ -95,7 +95,7 @@ template <class T> LogDeterminant logdet_in(const Operator& a, const LogdetOptio
     found = factor.logdet();
   });
   if (!std::isfinite(found.value)) throw core::NumericalError("the log-determinant is not finite");
-  const bool converged = copy_ledger(*typed, *request.ledger, report);
+  const bool converged = copy_log(*typed, *request.log, report);
   if (options.check && found.standard_error > 0) {
     report.check =
         Check{2 * found.standard_error / (request.estimate_tolerance * std::max(std::abs(found.value), 1.0))};

@@ -117,7 +117,7 @@ template <class T> class Direct {
     const core::Factors<T> factors = allocate_factors<T>(runtime_, a_.shape(), count_, a_.tile_size(), result_);
     std::optional<core::FactorsCheck<T>> check;
     if (options_.check) check.emplace(a_, norm_, options_.seed);
-    std::array<core::PendingSurvey, 2> written;
+    std::array<core::PendingNorms, 2> written;
     Operands operands = Operands().input(a_).output(factors.u).output(factors.vt);
     if (to_.are_early())
       operands.followed_by([&] { written = {to_.u.start(factors.u), to_.vt.start(factors.vt)}; }, true);

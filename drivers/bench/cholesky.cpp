@@ -11,7 +11,7 @@ template <class T> Row run_peer(const Setup& setup, bool invert) {
   const auto& a = std::get<core::Matrix<T>>(detail::Internals::of(input).tiles);
   const auto& runtime = detail::Internals::of(setup.runtime);
   std::optional<core::CholeskyCheck<T>> check;
-  detail::call(runtime, [&] { check.emplace(a, core::survey(a).squares.root(), 0); });
+  detail::call(runtime, [&] { check.emplace(a, core::norms_of(a).squares.root(), 0); });
 
   Row row;
   if constexpr (core::built_with_cuda) {
@@ -19,8 +19,8 @@ template <class T> Row run_peer(const Setup& setup, bool invert) {
   }
   if (!setup.has_gpu()) row = lapack_cholesky(a, invert, setup.repeat);
   detail::call(runtime, [&] {
-    if (invert) core::complete(a, core::Part::hermitian);
-    row.error = invert ? check->of_inverse(a, core::survey(a).squares.root()) : check->of_factor(a);
+    if (invert) core::fill_triangle(a, core::Part::hermitian);
+    row.error = invert ? check->of_inverse(a, core::norms_of(a).squares.root()) : check->of_factor(a);
     check.reset();
   });
   return row;

@@ -18,7 +18,8 @@ template <class T> Row run_peer(const Setup& setup, const Matrix& left, const Ma
   }
   if (!setup.has_gpu()) row = openblas_gemm(a, b, c, setup.repeat);
   row.error = detail::call(runtime, [&] {
-    const typename core::GemmCheck<T>::Norms norms{core::survey(a).squares.root(), core::survey(b).squares.root(), 0};
+    const typename core::GemmCheck<T>::Norms norms{core::norms_of(a).squares.root(), core::norms_of(b).squares.root(),
+                                                   0};
     return core::GemmCheck<T>({.op_a = core::Op::adjoint, .beta = 0}, a, b, c, norms, 0).of(c);
   });
   return row;

@@ -12,7 +12,7 @@ BlockSourcePtr as_block_source(const Source& source) {
 
 void BlockSource::fill(const AnyMatrix& matrix) const {
   const auto load = [&]<class T>(const core::Matrix<T>& a) {
-    const core::PendingSurvey unread =
+    const core::PendingNorms unread =
         core::import_tiles(reader_of<T>(as_block_source(*this)), a, core::Intake::entries);
     core::runtime().wait();
   };

@@ -142,7 +142,7 @@ template <class T> core::OutsideArray<T> writer_of(const ArrayView& array) {
 
 void copy_to_memory(const AnyMatrix& matrix, const ArrayView& array) {
   const auto copy_tiles = [&]<class T>(const core::Matrix<T>& a) {
-    core::PendingSurvey unread;
+    core::PendingNorms unread;
     if (core::runtime().ranks().count() == 1) {
       unread = core::export_tiles(a, core::Part::all, writer_of<T>(array));
     } else {

@@ -4,8 +4,8 @@
 #include <span>
 
 #include "codelets/elementwise/clear.hpp"
-#include "codelets/elementwise/complete.hpp"
-#include "graphs/qr/sweeps.hpp"
+#include "codelets/elementwise/fill_triangle.hpp"
+#include "graphs/qr/panel_sweeps.hpp"
 #include "tasks/runtime.hpp"
 
 namespace starla::core {
@@ -23,7 +23,8 @@ template <class T> Matrix<T> stack(const Matrix<T>& a, Op op, std::span<const In
 }
 
 template <class T>
-void note(SweepLog<Arithmetic<T>>* log, [[maybe_unused]] const std::pair<Tile<T>, Tile<Arithmetic<T>>>& reflectors) {
+void note(BlockReflectors<Arithmetic<T>>* log,
+          [[maybe_unused]] const std::pair<Tile<T>, Tile<Arithmetic<T>>>& reflectors) {
   if constexpr (!is_16_bit<T>) {
     if (log != nullptr) log->add(reflectors);
   }
@@ -31,21 +32,22 @@ void note(SweepLog<Arithmetic<T>>* log, [[maybe_unused]] const std::pair<Tile<T>
 
 /// Leaves R, with zeros below, in the first tile rows of op(A).
 template <class T>
-void triangularise(const Matrix<T>& a, const SvdPlan& plan, Index other_bytes, SweepLog<Arithmetic<T>>* log) {
+void triangularise(const Matrix<T>& a, const SvdPlan& plan, Index other_bytes, BlockReflectors<Arithmetic<T>>* log) {
   const auto [m, n] = a.shape().under(plan.op);
-  Sweeps<T> sweeps(a, plan, n, other_bytes);
+  PanelSweeps<T> sweeps(a, plan, n, other_bytes);
   for (Index k = 0; k < n; k += plan.wide)
     note(log, sweeps.reflect(plan.op, {{k, m}, {k, n}}, std::min(plan.wide, n - k)));
   sweeps.finish();
   const bool upright = plan.op == Op::none;
   for (Index i = 0; i * a.tile_size() < n; ++i) {
     for (Index j = 0; j < i; ++j) submit({}, Clear<T>{}, upright ? a(i, j) : a(j, i));
-    submit({}, Complete<T>{upright ? Part::upper : Part::lower}, a(i, i));
+    submit({}, FillTriangle<T>{upright ? Part::upper : Part::lower}, a(i, i));
   }
 }
 
 /// The same for a tall matrix, by a tree: groups of tile rows are factored on their own, then groups of their Rs.
-template <class T> void triangularise_by_groups(const Matrix<T>& a, const SvdPlan& plan, SweepLog<Arithmetic<T>>* log) {
+template <class T>
+void triangularise_by_groups(const Matrix<T>& a, const SvdPlan& plan, BlockReflectors<Arithmetic<T>>* log) {
   const Capacity& capacity = runtime().capacity();
   const Index r_rows = ceil_div(plan.shape.cols, a.tile_size());
   std::vector<Index> rows(ceil_div(plan.shape.rows, a.tile_size()));
@@ -83,7 +85,7 @@ template <class T> void dense_to_band(const Matrix<T>& a, const SvdPlan& plan, L
     right->start({plan.wide, n}, n - plan.wide);
   }
   // An LQ sweep is a QR sweep of the adjoint.
-  Sweeps<T> sweeps(a, plan, plan.wide);
+  PanelSweeps<T> sweeps(a, plan, plan.wide);
   for (Index k = 0; k < n; k += plan.wide) {
     const Index width = std::min(plan.wide, n - k);
     note(left, sweeps.reflect(plan.op, {{k, m}, {k, n}}, width));

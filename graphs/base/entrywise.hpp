@@ -2,8 +2,8 @@
 #pragma once
 
 #include "codelets/elementwise/clear.hpp"
-#include "codelets/elementwise/complete.hpp"
 #include "codelets/elementwise/copy.hpp"
+#include "codelets/elementwise/fill_triangle.hpp"
 #include "codelets/elementwise/generate.hpp"
 #include "codelets/elementwise/shift.hpp"
 #include "graphs/base/blocks.hpp"
@@ -34,9 +34,9 @@ template <class T> void shift(const Matrix<T>& a, double amount) {
 }
 
 /// Overwrites what lies above the diagonal: with zeros for Part::lower, and with the mirror image for Part::hermitian.
-template <class T> void complete(const Matrix<T>& a, Part part, Priority priority = {}) {
+template <class T> void fill_triangle(const Matrix<T>& a, Part part, Priority priority = {}) {
   a.for_each_index([&](Index i, Index j) {
-    if (i == j) submit(priority, Complete<T>{part}, a(i, i));
+    if (i == j) submit(priority, FillTriangle<T>{part}, a(i, i));
     if (i < j && part == Part::hermitian) submit(priority, Copy<T>{{.op = Op::adjoint}}, a(j, i), a(i, j));
     if (i < j && part == Part::lower) submit(priority, Clear<T>{}, a(i, j));
   });

@@ -23,9 +23,9 @@ template <class Array> Priority urgency(Position tile, Index tile_cols) {
           tile.row == 0 ? Lane::any : Lane::bulk};
 }
 
-template <class Array, class T> PendingSurvey import_from(const Array& from, const Matrix<T>& a, Intake intake) {
+template <class Array, class T> PendingNorms import_from(const Array& from, const Matrix<T>& a, Intake intake) {
   if (Array::is_on_gpu) stream_if_larger_than_gpu(a.bytes(), a.tile_bytes());
-  PendingSurvey pending;
+  PendingNorms pending;
   const auto import_tile = [&](Index i, Index j) {
     const Priority priority = urgency<Array>({i, j}, a.tile_cols());
     const Tile<T>& tile = a(i, j);
@@ -42,12 +42,12 @@ template <class Array, class T> PendingSurvey import_from(const Array& from, con
       const Tile<T> block = tile.block(corner, shape);
       if (intake == Intake::entries) {
         submit(priority, Import<Array>{from, origin}, block,
-               pending.blocks.emplace_back(Tile<Findings>::summary(tile.owner())));
+               pending.blocks.emplace_back(Tile<Norms>::summary(tile.owner())));
       } else if constexpr (!is_16_bit<T>) {
         if (origin.row < origin.col) return;
         submit(priority, ImportPair<Array>{from, origin, keeps_upper}, block,
                keeps_upper ? a(j, i).block(corner.transposed(), shape.under(Op::adjoint)) : block,
-               pending.pairs.emplace_back(Tile<Inspection>::summary(tile.owner())));
+               pending.pairs.emplace_back(Tile<SymmetryNorms>::summary(tile.owner())));
       }
     });
     fence(Fence<InOut<T>>{});
@@ -58,16 +58,16 @@ template <class Array, class T> PendingSurvey import_from(const Array& from, con
   return pending;
 }
 
-template <class Array, class T> PendingSurvey export_to(const Matrix<T>& a, Part part, const Array& to) {
+template <class Array, class T> PendingNorms export_to(const Matrix<T>& a, Part part, const Array& to) {
   if (Array::is_on_gpu) stream_if_larger_than_gpu(a.bytes(), a.tile_bytes());
-  PendingSurvey pending;
+  PendingNorms pending;
   a.for_each_index([&](Index i, Index j) {
     const Tile<T>& tile = a(i, j);
     for_each_block(tile.shape(), cell_shape<Array>(tile.shape(), part != Part::all), [&](Position corner, Shape shape) {
       const Position origin = a.origin(i, j) + corner;
       if (part != Part::all && origin.row < origin.col) return;
       submit({below_all, Lane::bulk}, Export<Array>{to, origin, part}, tile.block(corner, shape),
-             pending.blocks.emplace_back(Tile<Findings>::summary(tile.owner())));
+             pending.blocks.emplace_back(Tile<Norms>::summary(tile.owner())));
     });
   });
   return pending;
@@ -75,24 +75,24 @@ template <class Array, class T> PendingSurvey export_to(const Matrix<T>& a, Part
 
 }  // namespace
 
-template <class T> PendingSurvey import_tiles(const OutsideArray<T>& from, const Matrix<T>& a, Intake intake) {
+template <class T> PendingNorms import_tiles(const OutsideArray<T>& from, const Matrix<T>& a, Intake intake) {
   if constexpr (!is_16_bit<T>) {
     // A tile and its mirror image may have different owners.
     if (intake == Intake::pairs && runtime().ranks().count() > 1) {
       import_tiles(from, a, Intake::entries);
-      return start_inspection(a);
+      return start_symmetry_norms(a);
     }
   }
   return std::visit([&](const auto& array) { return import_from(array, a, intake); }, from);
 }
 
-template <class T> PendingSurvey export_tiles(const Matrix<T>& a, Part part, const OutsideArray<T>& to) {
+template <class T> PendingNorms export_tiles(const Matrix<T>& a, Part part, const OutsideArray<T>& to) {
   return std::visit([&](const auto& array) { return export_to(a, part, array); }, to);
 }
 
-#define INSTANTIATE(T)                                                                   \
-  template PendingSurvey import_tiles(const OutsideArray<T>&, const Matrix<T>&, Intake); \
-  template PendingSurvey export_tiles(const Matrix<T>&, Part, const OutsideArray<T>&);
+#define INSTANTIATE(T)                                                                  \
+  template PendingNorms import_tiles(const OutsideArray<T>&, const Matrix<T>&, Intake); \
+  template PendingNorms export_tiles(const Matrix<T>&, Part, const OutsideArray<T>&);
 STARLA_FOR_STORAGE_TYPES(INSTANTIATE)
 
 }  // namespace starla::core

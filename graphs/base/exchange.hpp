@@ -1,9 +1,9 @@
-// Moves a matrix between its tiles and an array outside them, and surveys it on the way. Nothing here waits, so an
+// Moves a matrix between its tiles and an array outside them, and takes its norms on the way. Nothing here waits, so an
 // algorithm starts on the tiles that have arrived, and its first results leave while it runs.
 #pragma once
 
 #include "codelets/elementwise/outside_array.hpp"
-#include "graphs/base/survey.hpp"
+#include "graphs/base/norms.hpp"
 
 namespace starla::core {
 
@@ -14,9 +14,9 @@ enum class Intake {
 };
 
 /// Each rank fills its own tiles. A matrix in 16 bits takes Intake::entries alone.
-template <class T> PendingSurvey import_tiles(const OutsideArray<T>& from, const Matrix<T>& a, Intake intake);
+template <class T> PendingNorms import_tiles(const OutsideArray<T>& from, const Matrix<T>& a, Intake intake);
 
-/// Writes the whole matrix that this part of A stands for, and surveys that part. For a single rank.
-template <class T> PendingSurvey export_tiles(const Matrix<T>& a, Part part, const OutsideArray<T>& to);
+/// Writes the whole matrix that this part of A stands for, and takes the norms of that part. For a single rank.
+template <class T> PendingNorms export_tiles(const Matrix<T>& a, Part part, const OutsideArray<T>& to);
 
 }  // namespace starla::core

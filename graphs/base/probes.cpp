@@ -2,8 +2,8 @@
 
 #include "codelets/blas/probe.hpp"
 #include "graphs/base/entrywise.hpp"
+#include "graphs/base/norms.hpp"
 #include "graphs/base/streaming.hpp"
-#include "graphs/base/survey.hpp"
 
 namespace starla::core {
 
@@ -31,7 +31,7 @@ template <class T> Probes<T> multiply(const Matrix<T>& a, Transfer how, double s
 }
 
 template <class W> double probed_norm(const Matrix<W>& x) {
-  return static_cast<double>(survey(x).squares.root()) / std::sqrt(static_cast<double>(x.cols()));
+  return static_cast<double>(norms_of(x).squares.root()) / std::sqrt(static_cast<double>(x.cols()));
 }
 
 template <class W> double probed_distance(const Matrix<W>& x, const Matrix<W>& y) {

@@ -2,13 +2,14 @@
 
 #include <algorithm>
 
+#include "tasks/room.hpp"
 #include "tasks/runtime.hpp"
 
 namespace starla::core {
 
 void Residency::choose(std::vector<Position> tiles, Index bytes, Index workspace) {
   const Capacity& capacity = runtime().capacity();
-  const Index devices = capacity.gpus * runtime().ranks().count();
+  const Index devices = all_gpus();
   const Index room = (capacity.gpu_tile_memory() - workspace * 108 / 100) * devices;
   streaming_ = streaming_ && devices > 0 && bytes > room;
   if (!streaming_) return;

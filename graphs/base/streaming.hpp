@@ -2,13 +2,14 @@
 
 #include <algorithm>
 
+#include "tasks/room.hpp"
 #include "tasks/runtime.hpp"
 
 namespace starla::core {
 
 /// The memory for tiles on all GPUs of all ranks. Several of them keep half for copies of each other's tiles.
 inline Index room_on_gpus() {
-  const Index devices = runtime().capacity().gpus * runtime().ranks().count();
+  const Index devices = all_gpus();
   return runtime().capacity().gpu_tile_memory() * devices / (devices > 1 ? 2 : 1);
 }
 

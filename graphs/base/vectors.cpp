@@ -43,10 +43,10 @@ template <class T> Tile<T> rounded_tile(const HostMatrix<Wide<T>>& z) {
   return tile;
 }
 
-template <class T> std::vector<Tile<Findings>> survey_blocks(const Vectors<T>& x) {
-  std::vector<Tile<Findings>> parts;
+template <class T> std::vector<Tile<Norms>> block_norms(const Vectors<T>& x) {
+  std::vector<Tile<Norms>> parts;
   for (Index k = 0; k < x.blocks(); ++k) {
-    submit({}, Survey<T>{{x.rows_of(k).begin, 0}}, x[k], parts.emplace_back(Tile<Findings>::summary(x[k].owner())));
+    submit({}, Lange<T>{{x.rows_of(k).begin, 0}}, x[k], parts.emplace_back(Tile<Norms>::summary(x[k].owner())));
   }
   return parts;
 }
@@ -170,11 +170,11 @@ template <class T> Numbers column_dots(const Vectors<T>& x, const Vectors<T>& y)
   return sum_over_blocks(ColumnDots<T>{}, x, y, {x.cols(), 1}).numbers();
 }
 
-template <class T> Findings survey(const Vectors<T>& x) { return read_sum(survey_blocks(x)); }
+template <class T> Norms norms_of(const Vectors<T>& x) { return read_sum(block_norms(x)); }
 
 template <class T> std::vector<double> column_norms(const Vectors<T>& x) {
-  std::vector<std::vector<Tile<Findings>>> parts(x.cols());
-  for (Index j = 0; j < x.cols(); ++j) parts[j] = survey_blocks(x.columns(j, 1));
+  std::vector<std::vector<Tile<Norms>>> parts(x.cols());
+  for (Index j = 0; j < x.cols(); ++j) parts[j] = block_norms(x.columns(j, 1));
   std::vector<double> norms(x.cols());
   for (Index j = 0; j < x.cols(); ++j) norms[j] = static_cast<double>(read_sum(parts[j]).squares.root());
   return norms;
@@ -213,7 +213,7 @@ template <class T> HostMatrix<T> download(const Vectors<T>& x) {
   template void multiply(Blend, const Vectors<T>&, const HostMatrix<Wide<T>>&, const Vectors<T>&); \
   template void rotate(const Vectors<T>&, const HostMatrix<Wide<T>>&);                             \
   template HostMatrix<Wide<T>> gram(const Vectors<T>&, const Vectors<T>&);                         \
-  template Findings survey(const Vectors<T>&);                                                     \
+  template Norms norms_of(const Vectors<T>&);                                                      \
   template std::vector<double> column_norms(const Vectors<T>&);                                    \
   template HostMatrix<T> download(const Tile<T>&);                                                 \
   template HostMatrix<T> download(const Vectors<T>&);

@@ -6,7 +6,7 @@
 #include "codelets/backend/host_matrix.hpp"
 #include "codelets/elementwise/add.hpp"
 #include "codelets/elementwise/formula.hpp"
-#include "codelets/elementwise/survey.hpp"
+#include "codelets/elementwise/norms.hpp"
 #include "graphs/base/blocks.hpp"
 
 namespace starla::core {
@@ -89,7 +89,7 @@ template <class T> void rotate(const Vectors<T>& x, const HostMatrix<Wide<T>>& z
 template <class T> HostMatrix<Wide<T>> gram(const Vectors<T>& x, const Vectors<T>& y);
 /// Its diagonal alone.
 template <class T> Numbers column_dots(const Vectors<T>& x, const Vectors<T>& y);
-template <class T> Findings survey(const Vectors<T>& x);
+template <class T> Norms norms_of(const Vectors<T>& x);
 template <class T> std::vector<double> column_norms(const Vectors<T>& x);
 template <class T> HostMatrix<T> download(const Tile<T>& tile);
 template <class T> HostMatrix<T> download(const Vectors<T>& x);

@@ -70,7 +70,7 @@ GemmCheck<T>::GemmCheck(const Product& product, const Matrix<T>& a, const Matrix
 template <class T> double GemmCheck<T>::of(const Matrix<Arithmetic<T>>& c) const {
   runtime().narrow_task_window(64);
   probe(c, -scale_, z_, expected_);
-  const auto error = static_cast<double>(survey(expected_).squares.root()) / std::sqrt(probes);
+  const auto error = static_cast<double>(norms_of(expected_).squares.root()) / std::sqrt(probes);
   return error == 0 ? 0 : error / bound_;
 }
 

@@ -22,7 +22,7 @@ template <class T> class Groups {
   bool streams() const { return streams_; }
   /// In tiles. The rest of the budget is for those that stream.
   Index room() const { return room_on_gpus() / a_.tile_bytes() * 3 / 4; }
-  /// How many lines of length(0), length(1), ... tiles fit together: at least 1, and at most `count`.
+  /// How many tile rows or columns of length(0), length(1), ... tiles fit together: at least 1, and at most `count`.
   template <class F> Index fitting(Index count, F length) const {
     Index left = room() - length(0);
     Index lines = 1;
@@ -92,12 +92,12 @@ template <class T> void square_triangle(const Matrix<T>& l, const Groups<T>& gro
 }
 
 /// The steps of the factorisation, in the two orders that it takes them.
-template <class T> class Factoriser {
+template <class T> class CholeskySteps {
  public:
-  Factoriser(const Matrix<T>& a, Math math)
+  CholeskySteps(const Matrix<T>& a, Math math)
       : a_(a), n_(a.tile_rows()), groups_(a, a.bytes() / 2 + n_ * a.tile_bytes()), math_(math) {}
 
-  std::vector<Tile<Pivots>> run() && {
+  std::vector<Tile<DiagonalStatistics>> run() && {
     if (groups_.streams())
       left_looking(n_);
     else
@@ -127,7 +127,7 @@ template <class T> class Factoriser {
     for (Index i = rows.begin; i < rows.end; ++i) {
       if (i == k)
         submit(urgency(k, k, k), Potrf<T>{k * a_.tile_size(), k > 0 && n_ - k >= least_busy_order}, a_(k, k),
-               pivots_.emplace_back(Tile<Pivots>::summary(a_(k, k).owner())));
+               pivots_.emplace_back(Tile<DiagonalStatistics>::summary(a_(k, k).owner())));
       else
         submit(urgency(k, i, k), Trsm<T>{Side::right, Op::adjoint, math_}, a_(k, k), a_(i, k));
     }
@@ -170,13 +170,13 @@ template <class T> class Factoriser {
   Groups<T> groups_;
   Math math_;
   Index stage_ = 0;
-  std::vector<Tile<Pivots>> pivots_;
+  std::vector<Tile<DiagonalStatistics>> pivots_;
 };
 
 }  // namespace
 
-template <class T> std::vector<Tile<Pivots>> factor(const Matrix<T>& a, Math math) {
-  return Factoriser<T>(a, math).run();
+template <class T> std::vector<Tile<DiagonalStatistics>> factor(const Matrix<T>& a, Math math) {
+  return CholeskySteps<T>(a, math).run();
 }
 
 template <class T> void substitute(const Matrix<T>& l, Op op, const Matrix<T>& b, Math math) {
@@ -203,9 +203,9 @@ template <class T> void invert(const Matrix<T>& l, Math math) {
   square_triangle(l, groups, math);
 }
 
-#define INSTANTIATE(T)                                                    \
-  template std::vector<Tile<Pivots>> factor(const Matrix<T>&, Math);      \
-  template void substitute(const Matrix<T>&, Op, const Matrix<T>&, Math); \
+#define INSTANTIATE(T)                                                           \
+  template std::vector<Tile<DiagonalStatistics>> factor(const Matrix<T>&, Math); \
+  template void substitute(const Matrix<T>&, Op, const Matrix<T>&, Math);        \
   template void invert(const Matrix<T>&, Math);
 STARLA_FOR_ARITHMETIC_TYPES(INSTANTIATE)
 

@@ -10,7 +10,7 @@
 namespace starla::core {
 
 /// A := L where A = L·Lᴴ. The sum of the returned tiles gives the log-determinant, or the failed pivot.
-template <class T> std::vector<Tile<Pivots>> factor(const Matrix<T>& a, Math math);
+template <class T> std::vector<Tile<DiagonalStatistics>> factor(const Matrix<T>& a, Math math);
 
 /// B := op(L)⁻¹·B, for B with the same tile rows.
 template <class T> void substitute(const Matrix<T>& l, Op op, const Matrix<T>& b, Math math);

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "graphs/base/norms.hpp"
 #include "graphs/base/probes.hpp"
-#include "graphs/base/survey.hpp"
 
 namespace starla::core {
 

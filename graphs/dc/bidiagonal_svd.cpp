@@ -8,6 +8,7 @@
 #include "codelets/spectral/secular.hpp"
 #include "graphs/base/vectors.hpp"
 #include "graphs/dc/deflation.hpp"
+#include "tasks/room.hpp"
 #include "tasks/runtime.hpp"
 #include "tasks/submit.hpp"
 
@@ -17,9 +18,8 @@ namespace {
 Tile<double> tile_of(const HostMatrix<double>& entries) { return upload(entries, entries.rows())[0]; }
 
 void solve_arrows(const Tile<double>& table, Index poles) {
-  const Capacity& capacity = runtime().capacity();
   const Index rows = table.shape().rows;
-  const Index workers = (capacity.gpus > 0 ? capacity.gpus : 4 * capacity.cpus) * runtime().ranks().count();
+  const Index workers = parallel_tasks(4);
   const Index share = std::max<Index>(ceil_div(rows, workers), 256);
   for (const auto stage : {Secular::Stage::roots, Secular::Stage::weights, Secular::Stage::vectors}) {
     std::vector<std::pair<Tile<double>, Tile<double>>> parts;
@@ -83,7 +83,7 @@ template <class R> void BidiagonalSvd<R>::solve_leaves(Index count) {
 
 template <class R> void BidiagonalSvd<R>::merge(Index count) {
   HostMatrix<double> table({summary_.rows(), MergeTable::columns});
-  const auto nodes = std::make_shared<std::vector<typename Unmerge<R>::Node>>();
+  const auto nodes = std::make_shared<std::vector<typename MergeBackTransform<R>::Node>>();
   Index poles = 0;
   for (Index k = 0; k < count; ++k) {
     const Range columns = columns_of(k, count);
@@ -112,7 +112,8 @@ template <class R> void BidiagonalSvd<R>::write_vectors(Side side, Index first, 
   if (levels_.empty()) return submit({}, Copy<R>{}, vectors_of(leaves_[0]).block({0, first}, shape), target);
   const Tile<R> x = Tile<R>(panel.shape(), panel.owner()).row_range(0, shape.rows);
   for (auto level = levels_.rbegin(); level != levels_.rend(); ++level) {
-    submit({}, Unmerge<R>{side, level->nodes, level == levels_.rbegin() ? std::optional(first) : std::nullopt},
+    submit({},
+           MergeBackTransform<R>{side, level->nodes, level == levels_.rbegin() ? std::optional(first) : std::nullopt},
            level->table, x, target);
   }
   for (const Leaf& leaf : leaves_) {

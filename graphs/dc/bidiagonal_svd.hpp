@@ -1,6 +1,6 @@
 #pragma once
 
-#include "codelets/spectral/unmerge.hpp"
+#include "codelets/spectral/merge_back_transform.hpp"
 #include "graphs/base/blocks.hpp"
 
 namespace starla::core {
@@ -14,7 +14,7 @@ template <class R> class BidiagonalSvd {
   /// Row k of `entries` has the two in row k of the bidiagonal. It waits.
   BidiagonalSvd(const HostMatrix<double>& entries, Index leaf_size);
 
-  /// Falling.
+  /// Descending.
   const std::vector<double>& values() const { return values_; }
   /// The first rows of `panel` := the vectors from `first` on. One more row is overwritten with zeros.
   void write_vectors(Side side, Index first, const Tile<R>& panel) const;
@@ -26,7 +26,7 @@ template <class R> class BidiagonalSvd {
   };
   struct Level {
     Tile<double> table;
-    std::shared_ptr<std::vector<typename Unmerge<R>::Node>> nodes;
+    std::shared_ptr<std::vector<typename MergeBackTransform<R>::Node>> nodes;
   };
 
   void solve_leaves(Index count);

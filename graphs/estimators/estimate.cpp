@@ -12,10 +12,11 @@ namespace {
 constexpr Index pilot_probes = 32;
 
 /// Chooses the probes. All its decisions go by error over size, so the operator's sign and scale do not matter.
-template <class T> class Campaign {
+template <class T> class AdaptiveEstimator {
  public:
   /// The result is good when `margin` standard errors are within the tolerance.
-  Campaign(const OperatorPtr<T>& a, std::unique_ptr<Quantity<T>> quantity, const EstimateGoal& goal, double margin)
+  AdaptiveEstimator(const OperatorPtr<T>& a, std::unique_ptr<Quantity<T>> quantity, const EstimateGoal& goal,
+                    double margin)
       : goal_(goal),
         margin_(margin),
         quantity_(std::move(quantity)),
@@ -177,9 +178,9 @@ Estimate estimate(const OperatorPtr<T>& a, Index offset, std::unique_ptr<Quantit
       length <= (goal.tolerance ? std::min(2 * pilot_probes, goal.most_products) : goal.most_products);
   Index spent = 0;
   if (goal.method != Estimator::exact && !is_short && length > 0) {
-    Campaign<T> campaign(window(a, offset), std::move(quantity), goal, margin);
-    if (std::optional<Estimate> result = campaign.run()) return *result;
-    spent = campaign.products();
+    AdaptiveEstimator<T> estimator(window(a, offset), std::move(quantity), goal, margin);
+    if (std::optional<Estimate> result = estimator.run()) return *result;
+    spent = estimator.products();
   }
   return exact(by_products(), spent + length, "unit-vectors");
 }

@@ -24,9 +24,9 @@ template <class T> void Prober<T>::draw(const Vectors<T>& z) {
 template <class T> void Prober<T>::multiply(Op op, const Vectors<T>& x, const Vectors<T>& y, bool is_fresh) {
   a_->apply({op, scale_, 0, goal_.math, is_fresh && !goal_.normal_probes}, x, y);
   if (std::exchange(products_, products_ + x.cols()) > 0) return;
-  const Findings entries = survey(y);
+  const Norms entries = norms_of(y);
   require_finite_product(entries);
-  scale_ = unit_scale<T>(entries.worst);
+  scale_ = unit_scale<T>(entries.largest);
   add({.alpha = scale_}, y, y);
 }
 
@@ -48,7 +48,7 @@ template <class T> void Sketch<T>::complete() {
   const Vectors<T> added = extend(q, y.cols());
   const Vectors<T> products = y.columns(known, added.cols());
   // Noise at the level of rounding gives Y full rank, whatever that of A.
-  const double usual = static_cast<double>(survey(y).squares.root()) / std::sqrt(y.shape().size());
+  const double usual = static_cast<double>(norms_of(y).squares.root()) / std::sqrt(y.shape().size());
   fill_random(added, 1, known);
   add({usual > 0 ? 8 * epsilon<T> * usual : 1, 1}, added, products);
   copy(products, added);

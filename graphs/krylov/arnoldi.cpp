@@ -128,7 +128,7 @@ ArnoldiErrors arnoldi_errors(const Apply<T>& apply, const Vectors<T>& q, const H
     copy(q.columns(columns.begin, columns.size()), x);
     apply(x, y);
     multiply({-1, 1}, q, h.block(0, columns.begin, h.rows(), columns.size()), y);
-    residual += survey(y).squares;
+    residual += norms_of(y).squares;
   }
   const auto gap = static_cast<double>(residual.root());
   return {frobenius(overlaps), gap == 0 ? 0 : gap / frobenius(h)};

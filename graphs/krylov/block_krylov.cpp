@@ -66,7 +66,7 @@ template <class T> class Bidiagonalisation {
 
   /// What a product adds to the target. Noise under rounding gives it full rank, whatever that of A.
   Vectors<T> basis_for(const Vectors<T>& product) {
-    const Findings entries = survey(product);
+    const Norms entries = norms_of(product);
     require_finite_product(entries);
     Vectors<T> added = product.another(std::min(product.cols(), product.rows() - target_.size));
     const double scale = unit_scale<T>(entries.squares.root());

@@ -42,7 +42,7 @@ template <class T> class Eigensolver {
     return n <= 2 * size || (goal_.which == Which::smallest_magnitude && n <= largest_whole_space) ? n : size;
   }
 
-  /// Restarts until the basis grows. A filter's are dear, so the whole space is soon the cheaper way.
+  /// Restarts until the basis grows. A filter's are expensive, so the whole space is soon the cheaper way.
   Index patience() const { return filter_ && a_.rows() <= largest_whole_space ? 8 : 40; }
 
   Index grown(Index size) const {

@@ -60,7 +60,7 @@ template <class T, class F> Spread by_strips(const Operator<T>& a, F use) {
     a.write_columns(Op::none, run.begin, strip);
     const Numbers means = centre(strip);
     spread.means.insert(spread.means.end(), means.begin(), means.end());
-    const Findings entries = survey(strip);
+    const Norms entries = norms_of(strip);
     require_finite_product(entries);
     squares += entries.squares;
     use(run.begin, strip);
@@ -99,7 +99,7 @@ long double estimated_norm(const Operator<T>& a, const std::vector<long double>&
     const Vectors<T> z = vectors.another(run.size());
     fill_signs(z, seed, run.begin);
     project_out(vectors, z);
-    norm = std::hypot(norm, survey(times(a, z)).squares.root() / std::sqrt(probes));
+    norm = std::hypot(norm, norms_of(times(a, z)).squares.root() / std::sqrt(probes));
   }
   for (const long double value : values) norm = std::hypot(norm, value);
   return norm;

@@ -10,7 +10,7 @@ template <class T> OperatorPtr<T> centred(const OperatorPtr<T>& a);
 
 /// These wait.
 template <class T> Spread centre_in_place(const Matrix<T>& a);
-/// Nothing where the entries are dear.
+/// Nothing where the entries are expensive.
 template <class T> std::optional<Spread> exact_spread(const Operator<T>& a);
 template <class T> Numbers column_means(const Operator<T>& a);
 /// The Frobenius norm: exact along the known right singular `vectors`, and from random probes beyond them.

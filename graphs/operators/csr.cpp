@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "codelets/base/huge_pages.hpp"
-#include "graphs/base/survey.hpp"
+#include "graphs/base/norms.hpp"
 
 namespace starla::core {
 
@@ -60,10 +60,10 @@ template <class T> Csr<T> Csr<T>::adjoint() const {
           [&](const Visitor& visit) { for_each_entry([&](Index i, Index j, T value) { visit(j, i, conj(value)); }); }};
 }
 
-template <class T> Findings Csr<T>::survey() const {
-  Findings findings;
-  for_each_entry([&](Index i, Index j, T value) { findings.add(widen(value), {i, j}); });
-  return findings;
+template <class T> Norms Csr<T>::norms() const {
+  Norms norms;
+  for_each_entry([&](Index i, Index j, T value) { norms.add(widen(value), {i, j}); });
+  return norms;
 }
 
 template <class T> bool Csr<T>::is_nearly_hermitian(long double norm) const {

@@ -4,7 +4,7 @@
 #include <functional>
 #include <vector>
 
-#include "codelets/elementwise/survey.hpp"
+#include "codelets/elementwise/norms.hpp"
 
 namespace starla::core {
 
@@ -22,13 +22,13 @@ template <class T> struct Csr {
   }
   T operator()(Index row, Index col) const;
   Csr adjoint() const;
-  Findings survey() const;
+  Norms norms() const;
   /// To the rounding of a matrix of this norm, so exactly for 0.
   bool is_nearly_hermitian(long double norm) const;
 
   Shape shape;
   std::vector<Index> starts;
-  std::vector<int> columns;  ///< rising in each row
+  std::vector<int> columns;  ///< ascending in each row
   std::vector<T> values;
 
  private:

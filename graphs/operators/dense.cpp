@@ -71,7 +71,7 @@ Index operator_tiling(Shape shape, Index element_bytes, std::optional<Index> giv
   };
   const Capacity& capacity = runtime().capacity();
   const Index longest = std::max({shape.rows, shape.cols, Index{1}});
-  const Index workers = (capacity.gpus > 0 ? capacity.gpus : 2 * capacity.cpus) * runtime().ranks().count();
+  const Index workers = parallel_tasks(2);
   const auto tile = [&](Index count) { return round_up(ceil_div(longest, count), 64); };
   Index count = std::clamp<Index>(longest / (capacity.gpus > 0 ? 4096 : 512), 1, workers);
   while (tile(count) > 64 && !is_comfortable_task(footprint(tile(count)).task_bytes)) {

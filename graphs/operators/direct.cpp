@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "graphs/base/survey.hpp"
+#include "graphs/base/norms.hpp"
 #include "graphs/cholesky/cholesky.hpp"
 #include "graphs/cholesky/singularity.hpp"
 #include "graphs/operators/algebra.hpp"
@@ -26,18 +26,18 @@ template <class T> class Refusal final : public Operator<T> {
 
 template <class T> Factor<T> by_cholesky(const Operator<T>& a, const Request& request) {
   const Matrix<T> l = dense_form(a);
-  const Inspection found = inspect(l);
+  const SymmetryNorms found = symmetry_norms_of(l);
   require_finite_product(found.entries);
   if (!a.is_hermitian() && !is_nearly_hermitian<T>(found)) {
     throw std::invalid_argument(
         fmt::format("Cholesky needs a Hermitian matrix, and the entry in row {}, column {} is {:.3g} away from that",
-                    found.gaps.where.row + 1, found.gaps.where.col + 1, 2 * found.gaps.worst));
+                    found.gaps.where.row + 1, found.gaps.where.col + 1, 2 * found.gaps.largest));
   }
   SingularityTest<T> test(l, request.seed);
-  const std::vector<Tile<Pivots>> parts = factor(l, request.math);
+  const std::vector<Tile<DiagonalStatistics>> parts = factor(l, request.math);
   test.start(l);
-  const Pivots pivots = read_sum(parts);
-  if (pivots.first_failure != Pivots::none)
+  const DiagonalStatistics pivots = read_sum(parts);
+  if (pivots.first_failure != DiagonalStatistics::none)
     throw Indefinite(fmt::format("pivot {} is not positive", pivots.first_failure + 1));
   request.note("cholesky");
   const OperatorPtr<T> forward = substitution(l);
@@ -72,10 +72,10 @@ template <class T> double smallest_singular_value(const Operator<T>& inverse, st
   const Vectors<T> z({inverse.rows(), 1}, block_rows_for(inverse, 1));
   fill_random(z, ~seed);
   const Vectors<T> y = times(inverse, z);
-  const long double length = survey(y).squares.root();
+  const long double length = norms_of(y).squares.root();
   if (!std::isfinite(length)) return 0;
   add({.alpha = static_cast<double>(1 / length)}, y, y);
-  const long double gain = survey(times(inverse, y, {.op = Op::adjoint})).squares.root();
+  const long double gain = norms_of(times(inverse, y, {.op = Op::adjoint})).squares.root();
   return std::isfinite(gain) ? static_cast<double>(1 / gain) : 0;
 }
 

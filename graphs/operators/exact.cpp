@@ -4,7 +4,7 @@
 
 #include "codelets/backend/schur.hpp"
 #include "codelets/elementwise/take_diagonal.hpp"
-#include "codelets/spectral/diagonalise.hpp"
+#include "codelets/spectral/heevd.hpp"
 #include "graphs/operators/algebra.hpp"
 #include "graphs/operators/dense.hpp"
 #include "tasks/runtime.hpp"
@@ -19,15 +19,15 @@ constexpr Index largest_schur = 1500;
 template <class T> Vectors<T> in_one_block(const Operator<T>& a) {
   Vectors<T> whole(a.shape(), a.rows());
   write_dense(a, Op::none, as_matrix(whole));
-  require_finite_product(survey(whole));
+  require_finite_product(norms_of(whole));
   return whole;
 }
 
-template <class T> Eigensystem<T> diagonalise(const Operator<T>& a) {
+template <class T> Eigensystem<T> heevd(const Operator<T>& a) {
   const Vectors<T> v = in_one_block(a);
   const Tile<Real<T>> values({a.rows(), 1}, 0);
   const Tile<int> info({1, 1}, 0);
-  submit({}, Diagonalise<T>{}, v[0], values, info, Tile<T>(Diagonalise<T>::work_for(a.rows()), 0));
+  submit({}, Heevd<T>{}, v[0], values, info, Tile<T>(Heevd<T>::work_for(a.rows()), 0));
   int status = 0;
   info.read([&](In<int> value) { status = value(0); });
   Numbers all = download(values).numbers();
@@ -132,8 +132,8 @@ template <class T> std::optional<Eigensystem<T>> eigensystem_by_rule(const Opera
 template <class T> std::optional<Eigensystem<T>> eigensystem_of_part(const Operator<T>& a) {
   if (auto system = eigensystem_by_rule(a); system || !a.is_square()) return system;
   if (a.rows() > (a.is_hermitian() ? largest_small_part : largest_schur)) return std::nullopt;
-  if (!fits({(a.shape().size() + Diagonalise<T>::work_for(a.rows()).size()) * Index{sizeof(T)}})) return std::nullopt;
-  return a.is_hermitian() ? diagonalise(a) : by_schur_form(a);
+  if (!fits({(a.shape().size() + Heevd<T>::work_for(a.rows()).size()) * Index{sizeof(T)}})) return std::nullopt;
+  return a.is_hermitian() ? heevd(a) : by_schur_form(a);
 }
 
 #define INSTANTIATE(T)                                                            \

@@ -34,7 +34,7 @@ template <class R> HostMatrix<R> landmarks(const HostMatrix<R>& points, Index co
 
 Index kernel_block_rows(Index length) {
   const Capacity& capacity = runtime().capacity();
-  const Index workers = (capacity.gpus > 0 ? capacity.gpus : 2 * capacity.cpus) * runtime().ranks().count();
+  const Index workers = parallel_tasks(2);
   const Index most = capacity.gpus > 0 ? 16384 : 4096;
   const Index blocks = std::max(ceil_div(length, most), std::clamp<Index>(length / (most / 16), 1, workers));
   return round_up(ceil_div(std::max<Index>(length, 1), blocks), 64);
@@ -73,11 +73,12 @@ template <class T> class Kernel final : public Operator<T> {
     const Points chosen = landmarks(points_, rank);
     const Tile<Real<T>> marks = upload(chosen, chosen.rows())[0];
     const Tile<T> corner({chosen.rows(), chosen.rows()}, 0);
-    const Tile<Pivots> pivots({1, 1}, 0);
+    const Tile<DiagonalStatistics> pivots({1, 1}, 0);
     submit({}, KernelTile<T>{covariance_}, marks, marks, corner);
     submit({}, Shift<T>{4 * static_cast<double>(chosen.rows()) * epsilon<T>}, corner);
     submit({}, Potrf<T>{0}, corner, pivots);
-    if (read_sum(std::vector{pivots}).first_failure != Pivots::none) return Operator<T>::approximate(weight, sum);
+    if (read_sum(std::vector{pivots}).first_failure != DiagonalStatistics::none)
+      return Operator<T>::approximate(weight, sum);
 
     const Vectors<T> root({this->rows(), chosen.rows()}, targets_.block_rows());
     for (Index k = 0; k < root.blocks(); ++k) {

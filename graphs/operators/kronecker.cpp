@@ -1,7 +1,7 @@
-#include "codelets/operators/refold.hpp"
+#include "codelets/operators/reshape.hpp"
 #include "graphs/operators/algebra.hpp"
 #include "graphs/operators/exact.hpp"
-#include "graphs/operators/facade.hpp"
+#include "graphs/operators/forwarding.hpp"
 #include "graphs/operators/shortcuts.hpp"
 #include "tasks/submit.hpp"
 
@@ -99,17 +99,17 @@ template <class T> class Kronecker final : public Operator<T> {
     const auto [rows, cols] = factor.shape().under(action.op);
     const Index lines = x.rows() / cols;
     const Vectors<T> unfolded({cols, lines * x.cols()}, std::max(rows, cols));
-    submit({}, Refold<T>{by_rows ? lines : cols, by_rows, false}, x[0], unfolded[0]);
-    submit({}, Refold<T>{by_rows ? lines : rows, by_rows, true, action.blend()},
+    submit({}, Reshape<T>{by_rows ? lines : cols, by_rows, false}, x[0], unfolded[0]);
+    submit({}, Reshape<T>{by_rows ? lines : rows, by_rows, true, action.blend()},
            times(factor, unfolded, action.step())[0], y[0]);
   }
 };
 
-template <class T> class KroneckerSum final : public Facade<T> {
+template <class T> class KroneckerSum final : public ForwardingOperator<T> {
  public:
   KroneckerSum(OperatorPtr<T> a, OperatorPtr<T> b)
-      : Facade<T>("kronecker-sum", sum<T>({kronecker(a, scalar_operator<T>(b->rows(), 1)),
-                                           kronecker(scalar_operator<T>(a->rows(), 1), b)})),
+      : ForwardingOperator<T>("kronecker-sum", sum<T>({kronecker(a, scalar_operator<T>(b->rows(), 1)),
+                                                       kronecker(scalar_operator<T>(a->rows(), 1), b)})),
         a_(std::move(a)),
         b_(std::move(b)) {}
 

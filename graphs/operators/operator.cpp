@@ -98,10 +98,10 @@ template <class T> Index strip_width(const Operator<T>& a, Index most, Index byt
   return std::max<Index>(width > 64 && width < most ? width / 64 * 64 : width, 1);
 }
 
-void require_finite_product(const Findings& entries) {
-  if (std::isfinite(entries.worst)) return;
+void require_finite_product(const Norms& entries) {
+  if (std::isfinite(entries.largest)) return;
   throw NumericalError(fmt::format("row {} of the operator's product with a vector is {}", entries.where.row + 1,
-                                   std::isnan(entries.worst) ? "NaN" : "infinite"));
+                                   std::isnan(entries.largest) ? "NaN" : "infinite"));
 }
 
 void require_room_for_numbers(Index count, const char* purpose) {
@@ -118,7 +118,7 @@ template <class T> long double typical_gain(const Operator<T>& a, std::uint64_t 
   fill_random(z, ~seed);
   add({.alpha = 1 / std::sqrt(static_cast<double>(a.cols()))}, z, z);
   a.apply({}, z, product);
-  const Findings entries = survey(product);
+  const Norms entries = norms_of(product);
   require_finite_product(entries);
   return entries.squares.root();
 }

@@ -110,7 +110,7 @@ template <class T> Vectors<T> times(const Operator<T>& a, const Vectors<T>& x, A
 }
 
 /// Throws unless a product with A is finite.
-void require_finite_product(const Findings& entries);
+void require_finite_product(const Norms& entries);
 
 /// ‖A·z‖/‖z‖ for a random z, which it waits for. It throws if the product is not finite.
 template <class T> long double typical_gain(const Operator<T>& a, std::uint64_t seed);

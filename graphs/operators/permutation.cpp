@@ -1,5 +1,5 @@
 #include "graphs/operators/algebra.hpp"
-#include "graphs/operators/facade.hpp"
+#include "graphs/operators/forwarding.hpp"
 #include "graphs/operators/sparse.hpp"
 
 namespace starla::core {
@@ -13,9 +13,9 @@ double sign_of(std::vector<Index> sources) {
   return sign;
 }
 
-template <class T> class Permutation final : public Facade<T> {
+template <class T> class Permutation final : public ForwardingOperator<T> {
  public:
-  Permutation(const OperatorPtr<T>& ones, double sign) : Facade<T>("permutation", ones), sign_(sign) {}
+  Permutation(const OperatorPtr<T>& ones, double sign) : ForwardingOperator<T>("permutation", ones), sign_(sign) {}
 
   std::optional<Factor<T>> factor(const Request& request, Factoriser<T> /*factorise*/) const override {
     request.note("permutation");

@@ -5,16 +5,16 @@
 #include "codelets/blas/gemm.hpp"
 #include "codelets/elementwise/largest.hpp"
 #include "codelets/elementwise/scale.hpp"
-#include "graphs/base/survey.hpp"
+#include "graphs/base/norms.hpp"
 #include "graphs/operators/algebra.hpp"
 #include "graphs/operators/direct.hpp"
 #include "graphs/operators/exact.hpp"
-#include "graphs/qr/sweeps.hpp"
+#include "graphs/qr/panel_sweeps.hpp"
 
 namespace starla::core {
 namespace {
 
-template <class T> using Panels = std::vector<typename Sweeps<T>::Reflectors>;
+template <class T> using Panels = std::vector<typename PanelSweeps<T>::Reflectors>;
 
 /// The first rows of Qᴴ, where Q is the product of I − V·T·Vᴴ over the panels.
 template <class T> class Reflections final : public Operator<T> {
@@ -68,7 +68,7 @@ template <class T> Panels<T> triangularise(const Matrix<T>& m) {
   require_room(plan.footprint());
   require_room_for_temporaries(static_cast<double>(m.bytes()), "the reflectors");
   const auto [rows, cols] = plan.shape;
-  Sweeps<T> sweeps(m, plan, cols);
+  PanelSweeps<T> sweeps(m, plan, cols);
   Panels<T> panels;
   for (const Range run : cuts(cols, plan.wide, plan.wide))
     panels.push_back(sweeps.reflect(Op::adjoint, {{run.begin, rows}, {run.begin, cols}}, run.size()));
@@ -92,10 +92,10 @@ template <class T> Number determinant_of(const Panels<T>& panels) {
 template <class T> Factor<T> by_qr(const Operator<T>& a, const Request& request) {
   const Index n = a.cols();
   const Matrix<T> m = dense_form(a, Op::adjoint);
-  require_finite_product(survey(m));
+  require_finite_product(norms_of(m));
   const Numbers row_factors = a.is_square() ? equilibrate(m, Op::adjoint, "row") : Numbers(a.rows(), 1);
   const Numbers column_factors = equilibrate(m, Op::none, "column");
-  const auto column_length = static_cast<double>(survey(m).squares.root()) / std::sqrt(n);
+  const auto column_length = static_cast<double>(norms_of(m).squares.root()) / std::sqrt(n);
   const Panels<T> panels = triangularise(m);
   const Matrix<T> l({n, n}, m.tile_size(), [&](Index i, Index j) {
     return block_at(m, region_of(m, {i, j}) & region_at({}, {n, n}));

@@ -15,7 +15,7 @@ template <class T> class Operator;
 template <class T> using OperatorPtr = std::shared_ptr<const Operator<T>>;
 
 /// What was done on the way to a result.
-struct Ledger {
+struct SolveLog {
   std::vector<std::string> methods, warnings;  ///< each once, in the order of their first use
   Index iterations = 0;
   Index estimates = 0;  ///< so far; each gets a seed of its own
@@ -39,10 +39,10 @@ struct Request {
   std::optional<Index> max_iterations = {};
   Math math = Math::strict;
   std::uint64_t seed = 0;
-  std::shared_ptr<Ledger> ledger = std::make_shared<Ledger>();
+  std::shared_ptr<SolveLog> log = std::make_shared<SolveLog>();
 
-  void note(const std::string& method) const { Ledger::note(ledger->methods, method); }
-  void warn(const std::string& warning) const { Ledger::note(ledger->warnings, warning); }
+  void note(const std::string& method) const { SolveLog::note(log->methods, method); }
+  void warn(const std::string& warning) const { SolveLog::note(log->warnings, warning); }
 };
 
 /// To working precision.

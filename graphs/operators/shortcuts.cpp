@@ -36,8 +36,8 @@ template <class T> bool is_accurate(const Operator<T>& a, const Operator<T>& inv
   fill_random(b, ~seed);
   const Vectors<T> x = times(inverse, b);
   a.apply({.alpha = -1, .beta = 1}, x, b);
-  return survey(b).squares.root() <=
-         100 * epsilon<T> * std::sqrt(a.rows()) * typical_gain(a, seed) * survey(x).squares.root();
+  return norms_of(b).squares.root() <=
+         100 * epsilon<T> * std::sqrt(a.rows()) * typical_gain(a, seed) * norms_of(x).squares.root();
 }
 
 }  // namespace

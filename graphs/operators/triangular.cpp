@@ -5,7 +5,7 @@
 #include "graphs/operators/algebra.hpp"
 #include "graphs/operators/dense.hpp"
 #include "graphs/operators/exact.hpp"
-#include "graphs/operators/facade.hpp"
+#include "graphs/operators/forwarding.hpp"
 
 namespace starla::core {
 namespace {
@@ -25,9 +25,10 @@ template <class T> class Substitution final : public Operator<T> {
   Matrix<T> l_;
 };
 
-template <class T> class Triangular final : public Facade<T> {
+template <class T> class Triangular final : public ForwardingOperator<T> {
  public:
-  explicit Triangular(const Matrix<T>& l) : Facade<T>("triangular", dense_operator(l, Kind::general)), l_(l) {}
+  explicit Triangular(const Matrix<T>& l)
+      : ForwardingOperator<T>("triangular", dense_operator(l, Kind::general)), l_(l) {}
 
   std::optional<Factor<T>> factor(const Request& request, Factoriser<T> /*factorise*/) const override {
     const Numbers pivots = diagonal_of(l_);
@@ -48,7 +49,7 @@ template <class T> OperatorPtr<T> substitution(Matrix<T> l) { return std::make_s
 
 template <class T> OperatorPtr<T> lower_triangle(const Operator<T>& a) {
   const Matrix<T> l = dense_form(a);
-  complete(l, Part::lower);
+  fill_triangle(l, Part::lower);
   return std::make_shared<Triangular<T>>(l);
 }
 

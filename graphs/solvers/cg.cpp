@@ -36,20 +36,20 @@ Outcome block_cg(const Operator<T>& a, const Operator<T>& preconditioner, const 
          p.cols() > 0 && outcome.iterations < limits.iterations;) {
       ++outcome.iterations;
       const Vectors<T> q = times(a, p);
-      const HostMatrix<Wide<T>> curvature = gram(p, q);
-      if (!(Schur(curvature, true).values().front().real() > 0)) {
+      const HostMatrix<Wide<T>> pap = gram(p, q);  // PᴴAP
+      if (!(Schur(pap, true).values().front().real() > 0)) {
         throw Indefinite(
-            fmt::format("step {} of CG met a direction whose curvature is not positive", outcome.iterations));
+            fmt::format("step {} of CG met a direction p for which p^H A p is not positive", outcome.iterations));
       }
-      const HostMatrix<Wide<T>> flexibility = inverse_of(curvature);
-      const HostMatrix<Wide<T>> step = flexibility * gram(p, r);
+      const HostMatrix<Wide<T>> pap_inverse = inverse_of(pap);
+      const HostMatrix<Wide<T>> step = pap_inverse * gram(p, r);
       multiply({1, 1}, p, step, x);
       multiply({-1, 1}, q, step, r);
       const double estimate = worst_ratio(r, squares);
       if (estimate <= std::max(0.9 * limits.tolerance, epsilon<T> * outcome.residual) || estimate > 1 / epsilon<T>)
         break;
       const Vectors<T> z = times(preconditioner, r);
-      multiply({-1, 1}, p, flexibility * gram(q, z), z);
+      multiply({-1, 1}, p, pap_inverse * gram(q, z), z);
       p = independent_part(z);
     }
     copy(b, r);

@@ -61,7 +61,7 @@ Outcome gmres(const Operator<T>& a, const Operator<T>& preconditioner, const Vec
   const Vectors<T> r = process.basis().another(1);
   copy(b, r);
   clear(x);
-  const auto size = static_cast<double>(survey(b).squares.root());
+  const auto size = static_cast<double>(norms_of(b).squares.root());
   Outcome outcome{0, size > 0 ? 1. : 0.};
   for (double before = INFINITY; outcome.residual > limits.tolerance && outcome.residual < 0.99 * before &&
                                  outcome.iterations < limits.iterations;) {
@@ -80,7 +80,7 @@ Outcome gmres(const Operator<T>& a, const Operator<T>& preconditioner, const Vec
     preconditioner.apply({.beta = 1}, r, x);
     copy(b, r);
     a.apply({.alpha = -1, .beta = 1}, x, r);
-    before = std::exchange(outcome.residual, static_cast<double>(survey(r).squares.root()) / size);
+    before = std::exchange(outcome.residual, static_cast<double>(norms_of(r).squares.root()) / size);
   }
   return outcome;
 }

@@ -36,11 +36,11 @@ template <class T> class Inverse final : public Operator<T> {
   }
   void list_warnings(std::vector<std::string>& warnings) const override {
     Operator<T>::list_warnings(warnings);
-    const Ledger& ledger = *request_.ledger;
-    for (const std::string& warning : ledger.warnings) Ledger::note(warnings, warning);
-    if (!ledger.is_iterative) return;
-    Ledger::note(warnings, fmt::format("an inverse was applied by {}, to a relative residual of {}",
-                                       fmt::join(ledger.methods, "+"), request_.tolerance));
+    const SolveLog& log = *request_.log;
+    for (const std::string& warning : log.warnings) SolveLog::note(warnings, warning);
+    if (!log.is_iterative) return;
+    SolveLog::note(warnings, fmt::format("an inverse was applied by {}, to a relative residual of {}",
+                                         fmt::join(log.methods, "+"), request_.tolerance));
   }
 
  private:
@@ -48,7 +48,7 @@ template <class T> class Inverse final : public Operator<T> {
   const Factor<T>& kept() const { return factor_ ? *factor_ : factor_.emplace(factorise(inner(), request_)); }
   void multiply(const Action& action, const Vectors<T>& x, const Vectors<T>& y) const override {
     kept().inverse->apply(action, x, y);
-    const std::string failure = std::exchange(request_.ledger->failure, "");
+    const std::string failure = std::exchange(request_.log->failure, "");
     if (!failure.empty()) throw NumericalError("an inverse could not be applied: " + failure);
   }
 

@@ -26,7 +26,7 @@ Outcome gmres(const Operator<T>& a, const Operator<T>& preconditioner, const Vec
               Limits limits);
 
 /// Stochastic Lanczos quadrature of log det(A) + `offset`, whose tolerance it goes by. It throws Indefinite, and
-/// tells the ledger if it stops short.
+/// tells the log if it stops short.
 template <class T>
 LogDeterminant slq(const Operator<T>& a, const Preconditioner<T>& preconditioner, double offset, Index most_steps,
                    const Request& request);

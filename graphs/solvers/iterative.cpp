@@ -25,11 +25,11 @@ template <class T> class IterativeInverse final : public Operator<T> {
       try {
         const LogDeterminant estimate = slq(
             *a_, preconditioner(), -static_cast<double>(this->rows()) * std::log(scale_), limits_.iterations, request_);
-        if (request_.ledger->failure.empty() || !falls_back()) {
+        if (request_.log->failure.empty() || !falls_back()) {
           request_.note("slq");
           return estimate;
         }
-        request_.warn(std::exchange(request_.ledger->failure, "") + ", so a direct method took over");
+        request_.warn(std::exchange(request_.log->failure, "") + ", so a direct method took over");
       } catch (const Indefinite&) {
         if (request_.solver == Solver::slq) throw;
       }
@@ -86,9 +86,9 @@ template <class T> class IterativeInverse final : public Operator<T> {
     const Vectors<T> x = right_sides.another();
     scale_columns({}, right_sides, factors, b);
     const Outcome outcome = iterate(action.op, b, x);
-    Ledger& ledger = *request_.ledger;
+    SolveLog& log = *request_.log;
     const std::string method = may_be_definite_ ? "cg" : "gmres";
-    ledger.iterations += outcome.iterations;
+    log.iterations += outcome.iterations;
     if (!(outcome.residual <= limits_.tolerance)) {
       const std::string failure =
           fmt::format("{} reached a relative residual of {:.3g} in {} iterations, and the tolerance is {}", method,
@@ -97,10 +97,10 @@ template <class T> class IterativeInverse final : public Operator<T> {
         request_.warn(failure + ", so a direct method took over");
         return false;
       }
-      ledger.failure = failure;
+      log.failure = failure;
     }
     request_.note(method);
-    ledger.is_iterative = true;
+    log.is_iterative = true;
     for (Number& factor : factors) factor = scale_ / factor;
     scale_columns(action.blend(), x, factors, y);
     return true;

@@ -31,7 +31,7 @@ Accuracy solve_and_refine(const Operator<T>& a, long double gain, const Factor<T
                           const Vectors<T>& x, const Request& request) {
   const std::vector<double> sizes = column_norms(b);
   const Vectors<T> r = b.another();
-  const Ledger& ledger = *request.ledger;
+  const SolveLog& log = *request.log;
   double before = INFINITY;
   for (int step = 0;; ++step) {
     factor.inverse->apply({.beta = step == 0 ? 0. : 1., .math = request.math}, step == 0 ? b : r, x);
@@ -39,8 +39,8 @@ Accuracy solve_and_refine(const Operator<T>& a, long double gain, const Factor<T
     a.apply({.alpha = -1, .beta = 1}, x, r);
     const Accuracy accuracy = judge(a, gain, sizes, x, r);
     const bool is_good =
-        ledger.is_iterative ? accuracy.residual <= request.tolerance : accuracy.backward_error <= 2 * epsilon<T>;
-    if (is_good || step == 4 || !a.is_square() || !ledger.failure.empty() || !(accuracy.residual < before / 2))
+        log.is_iterative ? accuracy.residual <= request.tolerance : accuracy.backward_error <= 2 * epsilon<T>;
+    if (is_good || step == 4 || !a.is_square() || !log.failure.empty() || !(accuracy.residual < before / 2))
       return accuracy;
     before = accuracy.residual;
   }

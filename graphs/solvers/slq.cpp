@@ -20,19 +20,19 @@ struct Recurrence {
 /// Runs each column of r until its rho is `enough`, or lost in rounding.
 template <class T>
 std::vector<Recurrence> lanczos(const Operator<T>& a, const Operator<T>& preconditioner, const Vectors<T>& r,
-                                double enough, Index most_steps, Ledger& ledger) {
+                                double enough, Index most_steps, SolveLog& log) {
   const Vectors<T> p = times(preconditioner, r);
   std::vector<Recurrence> all;
   for (const Number rho : column_dots(r, p)) all.push_back({rho.real(), rho.real()});
   const auto is_live = [&](const Recurrence& own) {
     return own.rho > std::max(enough, 1e4 * epsilon<T> * epsilon<T> * own.first);
   };
-  for (Index step = 1; step <= most_steps && std::ranges::any_of(all, is_live); ++step, ++ledger.iterations) {
+  for (Index step = 1; step <= most_steps && std::ranges::any_of(all, is_live); ++step, ++log.iterations) {
     const Vectors<T> q = times(a, p);
     Numbers alpha = column_dots(p, q);
     for (Index k = 0; k < r.cols(); ++k) {
       if (is_live(all[k]) && !(alpha[k].real() > 0))
-        throw Indefinite(fmt::format("Lanczos step {} met a direction whose curvature is not positive", step));
+        throw Indefinite(fmt::format("Lanczos step {} met a direction p for which p^H A p is not positive", step));
       alpha[k] = is_live(all[k]) ? all[k].rho / alpha[k].real() : 0;
     }
     scale_columns({-1, 1}, q, alpha, r);
@@ -51,7 +51,7 @@ std::vector<Recurrence> lanczos(const Operator<T>& a, const Operator<T>& precond
     add({.beta = 1}, q, p);
   }
   if (std::ranges::any_of(all, is_live))
-    ledger.failure = fmt::format("the quadrature had not converged after {} Lanczos steps", most_steps);
+    log.failure = fmt::format("the quadrature had not converged after {} Lanczos steps", most_steps);
   return all;
 }
 
@@ -63,8 +63,8 @@ LogDeterminant slq(const Operator<T>& a, const Preconditioner<T>& preconditioner
                    const Request& request) {
   constexpr Index least_probes = 32;
   constexpr Index most_probes = 4096;
-  Ledger& ledger = *request.ledger;
-  const std::uint64_t seed = request.seed ^ (static_cast<std::uint64_t>(++ledger.estimates) << 40);
+  SolveLog& log = *request.log;
+  const std::uint64_t seed = request.seed ^ (static_cast<std::uint64_t>(++log.estimates) << 40);
   const Index width = strip_width(a, least_probes);
   const Vectors<T> z({a.rows(), width}, block_rows_for(a, width));
   offset += preconditioner.factor.logdet().value;
@@ -78,20 +78,20 @@ LogDeterminant slq(const Operator<T>& a, const Preconditioner<T>& preconditioner
       root->apply({.beta = 1}, signs, z);
     }
     for (const Recurrence& own :
-         lanczos(a, *preconditioner.factor.inverse, z, request.estimate_tolerance / 100, most_steps, ledger)) {
+         lanczos(a, *preconditioner.factor.inverse, z, request.estimate_tolerance / 100, most_steps, log)) {
       tally.add({own.quadrature()});
       truncation = std::max(truncation, 4 * own.rho);
     }
     if (!std::isfinite(tally.mean().real())) throw Indefinite("a Ritz value is not positive");
-    if (tally.count() < (ledger.failure.empty() ? least_probes : 2)) continue;
+    if (tally.count() < (log.failure.empty() ? least_probes : 2)) continue;
     const LogDeterminant result{
         offset + tally.mean().real(), 1,
         std::hypot(tally.standard_error(), truncation, epsilon<T> * static_cast<double>(a.rows()))};
     const double allowed = request.estimate_tolerance * std::max(std::abs(result.value), 1.0) / 2;
-    if (result.standard_error <= allowed || !ledger.failure.empty()) return result;
+    if (result.standard_error <= allowed || !log.failure.empty()) return result;
     if (std::pow(result.standard_error / allowed, 2) * static_cast<double>(tally.count()) > 4 * most_probes ||
         tally.count() >= most_probes) {
-      ledger.failure =
+      log.failure =
           fmt::format("the standard error is {:.3g} after {} probes, and the tolerance would take more than {}",
                       result.standard_error, tally.count(), most_probes);
       return result;

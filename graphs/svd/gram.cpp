@@ -9,7 +9,7 @@
 #include "codelets/elementwise/column_dots.hpp"
 #include "codelets/elementwise/copy.hpp"
 #include "codelets/elementwise/pick_columns.hpp"
-#include "codelets/spectral/diagonalise.hpp"
+#include "codelets/spectral/heevd.hpp"
 #include "graphs/base/streaming.hpp"
 #include "graphs/base/sums.hpp"
 #include "graphs/base/vectors.hpp"
@@ -22,7 +22,7 @@ namespace {
 constexpr int solver_rank = 0;
 
 template <class T> Shape solver_work(Index order) {
-  return runtime().capacity().gpus > 0 ? Diagonalise<T>::work_for(order) : Shape{1, 1};
+  return runtime().capacity().gpus > 0 ? Heevd<T>::work_for(order) : Shape{1, 1};
 }
 
 /// Works on the tall B = op(A).
@@ -37,8 +37,8 @@ template <class T> class GramRoute {
         cols_(cuts(order_, a.tile_size(), a.tile_size())),
         basis_({order_, order_}, solver_rank) {}
 
-  /// Gives the eigenvalues of BᴴB, rising.
-  HostMatrix<Real<T>> diagonalise() const {
+  /// Gives the eigenvalues of BᴴB, ascending.
+  HostMatrix<Real<T>> heevd() const {
     stream();
     submit({}, Clear<T>{}, basis_);
     if (is_tall_skinny({.op_a = opposite(op_)}, basis_.shape(), a_.rows()))
@@ -47,7 +47,7 @@ template <class T> class GramRoute {
       form_lower_triangle();
     const Tile<Real<T>> values({order_, 1}, solver_rank);
     const Tile<int> info({1, 1}, solver_rank);
-    submit({}, Diagonalise<T>{}, basis_, values, info, Tile<T>(solver_work<T>(order_), solver_rank));
+    submit({}, Heevd<T>{}, basis_, values, info, Tile<T>(solver_work<T>(order_), solver_rank));
     int status = 0;
     info.read([&](In<int> value) { status = value(0); });
     HostMatrix<Real<T>> all = download(values);
@@ -160,7 +160,7 @@ std::vector<long double> svd_by_gram(const Matrix<T>& a, long double norm, Index
   if (count == 0) return {};
   const int exponent = scale_into_range(a, norm);
   const GramRoute<T> route(a, math);
-  const HostMatrix<Real<T>> eigenvalues = route.diagonalise();
+  const HostMatrix<Real<T>> eigenvalues = route.heevd();
   HostMatrix<double> plain({count, 2});
   std::vector<std::pair<double, Index>> ranking(count);
   for (Index k = 0; k < count; ++k) {

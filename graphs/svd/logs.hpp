@@ -1,19 +1,20 @@
 #pragma once
 
-#include "graphs/band/chase_log.hpp"
-#include "graphs/qr/sweep_log.hpp"
+#include "graphs/band/chase_reflectors.hpp"
+#include "graphs/qr/block_reflectors.hpp"
 
 namespace starla::core {
 
 /// What the reduction to a bidiagonal did to each side of op(A).
 template <class T> struct Logs {
   struct OfSide {
-    SweepLog<T> sweeps;
-    ChaseLog<T> chase;
+    BlockReflectors<T> sweeps;
+    ChaseReflectors<T> chase;
   };
 
   explicit Logs(const SvdPlan& plan)
-      : left{SweepLog<T>(plan), ChaseLog<T>(plan)}, right{SweepLog<T>(plan), ChaseLog<T>(plan)} {}
+      : left{BlockReflectors<T>(plan), ChaseReflectors<T>(plan)},
+        right{BlockReflectors<T>(plan), ChaseReflectors<T>(plan)} {}
 
   OfSide left, right;
 };

@@ -134,7 +134,7 @@ Index tiling(Shape matrix, Index element_bytes, std::optional<Index> given, bool
   const FootprintOf footprint = [=](Index tile) { return SvdPlan(matrix, tile, element_bytes, vectors).footprint(); };
   Index tile = given ? *given : default_tile(matrix, element_bytes, footprint);
   // A GPU updates a tile with a narrow panel in less time than a task takes, unless the tile is large.
-  const Index devices = runtime().capacity().gpus * runtime().ranks().count();
+  const Index devices = all_gpus();
   const auto suits = [&](Index size) {
     return size <= (vectors ? 4096 : 2048) && size * devices < std::max(matrix.rows, matrix.cols) &&
            fits({8 * footprint(size).task_bytes, footprint(size).shared_bytes});

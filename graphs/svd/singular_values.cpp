@@ -12,7 +12,7 @@
 namespace starla::core {
 namespace {
 
-/// The singular values of a bidiagonal in chunks, falling and over `bound`, which none may reach.
+/// The singular values of a bidiagonal in chunks, descending and over `bound`, which none may reach.
 template <class T>
 std::vector<Tile<double>> bisect(const std::vector<Tile<T>>& chunks, const SvdPlan& plan, double bound) {
   const Index n = plan.shape.cols;

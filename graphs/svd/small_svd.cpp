@@ -1,7 +1,7 @@
 #include "graphs/svd/small_svd.hpp"
 
 #include "codelets/backend/lapack.hpp"
-#include "graphs/base/survey.hpp"
+#include "graphs/base/norms.hpp"
 #include "graphs/base/vectors.hpp"
 #include "graphs/svd/singular_vectors.hpp"
 
@@ -37,7 +37,7 @@ template <class W> SmallSvd<W>::SmallSvd(const HostMatrix<W>& a, Index count) {
   const Matrix<W> tiles(a.shape(), tile);
   const Factors<W> factors{{{a.rows(), count}, tile}, {{count, a.cols()}, tile}};
   copy(upload(a, tile), tiles);
-  values = singular_vectors(tiles, survey(tiles).squares.root(), SvdPlan(a.shape(), tile, sizeof(W), true), factors);
+  values = singular_vectors(tiles, norms_of(tiles).squares.root(), SvdPlan(a.shape(), tile, sizeof(W), true), factors);
   values.resize(count);
   u = entries_of(factors.u);
   v = entries_of(factors.vt).adjoint();

@@ -1,8 +1,8 @@
 #include "codelets/blas/probe.hpp"
 #include "codelets/elementwise/asymmetry.hpp"
 #include "codelets/elementwise/clear.hpp"
-#include "codelets/elementwise/complete.hpp"
 #include "codelets/elementwise/copy.hpp"
+#include "codelets/elementwise/fill_triangle.hpp"
 #include "codelets/elementwise/generate.hpp"
 #include "codelets/elementwise/shift.hpp"
 #include "tests/support/both_bodies.hpp"
@@ -22,7 +22,7 @@ TYPED_TEST(EntrywiseCuda, CopiesMatchCpu) {
   EXPECT_EQ(bodies_differ<0>(Clear<T>{}, a), 0);
   EXPECT_EQ(bodies_differ<0>(Shift<T>{0.5}, a), 0);
   for (const Part part : {Part::all, Part::lower, Part::upper, Part::hermitian}) {
-    EXPECT_EQ(bodies_differ<0>(Complete<T>{part}, a), 0);
+    EXPECT_EQ(bodies_differ<0>(FillTriangle<T>{part}, a), 0);
     for (const Op op : {Op::none, Op::adjoint}) {
       EXPECT_EQ(bodies_differ<1>(Copy<T>{{op, part}}, a, a), 0);
       EXPECT_LT(bodies_differ<2>(core::Probe<T>{op, part, 0.25}, a, x, x), 1e-14);
@@ -41,23 +41,23 @@ TYPED_TEST(EntrywiseCuda, GeneratorsMatchCpu) {
 
 TYPED_TEST(EntrywiseCuda, SurveysMatchCpu) {
   using T = TypeParam;
-  const auto expect_same = [](const Findings& cpu, const Findings& gpu) {
+  const auto expect_same = [](const Norms& cpu, const Norms& gpu) {
     EXPECT_EQ(cpu.where.row, gpu.where.row);
     EXPECT_EQ(cpu.where.col, gpu.where.col);
-    EXPECT_EQ(std::isnan(cpu.worst), std::isnan(gpu.worst));
-    if (std::isfinite(cpu.worst)) {
+    EXPECT_EQ(std::isnan(cpu.largest), std::isnan(gpu.largest));
+    if (std::isfinite(cpu.largest)) {
       EXPECT_NEAR(static_cast<double>(cpu.squares.root() / gpu.squares.root()), 1, 1e-12);
     }
   };
   Array<T> a = random_array<T>(500, 500);
-  const Array<Findings> out(1, 1);
-  Array<Inspection> by_cpu = std::get<2>(on_cpu(Asymmetry<T>{}, a, a, Array<Inspection>(1, 1)));
-  Array<Inspection> by_gpu = std::get<2>(on_gpu(Asymmetry<T>{}, a, a, Array<Inspection>(1, 1)));
+  const Array<Norms> out(1, 1);
+  Array<SymmetryNorms> by_cpu = std::get<2>(on_cpu(Asymmetry<T>{}, a, a, Array<SymmetryNorms>(1, 1)));
+  Array<SymmetryNorms> by_gpu = std::get<2>(on_gpu(Asymmetry<T>{}, a, a, Array<SymmetryNorms>(1, 1)));
   expect_same(by_cpu(0).entries, by_gpu(0).entries);
   expect_same(by_cpu(0).gaps, by_gpu(0).gaps);
   for (const float planted : {9.F, INFINITY, NAN}) {
     a(400, 17) = a(3, 333) = planted;
-    expect_same(std::get<1>(on_cpu(Survey<T>{{5, 6}}, a, out))(0), std::get<1>(on_gpu(Survey<T>{{5, 6}}, a, out))(0));
+    expect_same(std::get<1>(on_cpu(Lange<T>{{5, 6}}, a, out))(0), std::get<1>(on_gpu(Lange<T>{{5, 6}}, a, out))(0));
   }
 }
 

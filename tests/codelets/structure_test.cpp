@@ -7,9 +7,9 @@
 #include "codelets/elementwise/welford.hpp"
 #include "codelets/operators/circulant.hpp"
 #include "codelets/operators/kernel_product.hpp"
-#include "codelets/operators/refold.hpp"
+#include "codelets/operators/reshape.hpp"
 #include "codelets/operators/toeplitz_tile.hpp"
-#include "codelets/spectral/diagonalise.hpp"
+#include "codelets/spectral/heevd.hpp"
 #include "tests/support/both_bodies.hpp"
 
 namespace starla::test {
@@ -55,7 +55,7 @@ TYPED_TEST(StructureCuda, EntrywiseBodiesMatchCpu) {
     EXPECT_EQ(bodies_differ<1>(Largest<T>{op}, a, Array<T>(a.view(nullptr).shape().under(op).rows, 1)), 0);
     EXPECT_LT(bodies_differ<2>(Scale<T>{plain ? Side::left : Side::right, op, {2, -1}}, column, a, a),
               4 * core::epsilon<T>);
-    EXPECT_EQ(bodies_differ<1>(Refold<T>{9, plain, false}, a, plain ? Array<T>(10, 630) : Array<T>(9, 700)), 0);
+    EXPECT_EQ(bodies_differ<1>(Reshape<T>{9, plain, false}, a, plain ? Array<T>(10, 630) : Array<T>(9, 700)), 0);
     EXPECT_LT(bodies_differ<3>(Circulant<T>{op, {2, -1}}, random_array<Phasor>(128, 1), random_array<Phasor>(256, 1), a,
                                a, Array<Phasor>(256, 140)),
               50 * core::epsilon<T>);
@@ -91,8 +91,8 @@ TYPED_TEST(StructureCuda, KernelProductsMatchCpu) {
 
 TYPED_TEST(StructureCuda, EigenvaluesMatchCpu) {
   using T = TypeParam;
-  const Shape work = Diagonalise<T>::work_for(150);
-  EXPECT_LT(bodies_differ<1>(Diagonalise<T>{}, random_array<T>(150, 150, 1), Array<Real<T>>(150, 1), Array<int>(1, 1),
+  const Shape work = Heevd<T>::work_for(150);
+  EXPECT_LT(bodies_differ<1>(Heevd<T>{}, random_array<T>(150, 150, 1), Array<Real<T>>(150, 1), Array<int>(1, 1),
                              Array<T>(work.rows, work.cols)),
             300 * core::epsilon<T>);
 }

@@ -38,8 +38,8 @@ TYPED_TEST(TriangularCuda, MatchesCpu) {
     EXPECT_LT(bodies_differ<1>(StartIteration<T>{5, 9}, l, Array<T>(n, 2)), tolerance);
     EXPECT_LT((bodies_differ<0, true>(Trtri<T>{}, l)), tolerance);
     EXPECT_LT((bodies_differ<0, true>(Lauum<T>{}, l)), tolerance);
-    EXPECT_LT((bodies_differ<0, true>(Potrf<T>{0}, l, Array<Pivots>(1, 1))), tolerance);
-    EXPECT_LT((bodies_differ<0, true>(Potrf<T>{0, true}, l, Array<Pivots>(1, 1))), tolerance);
+    EXPECT_LT((bodies_differ<0, true>(Potrf<T>{0}, l, Array<DiagonalStatistics>(1, 1))), tolerance);
+    EXPECT_LT((bodies_differ<0, true>(Potrf<T>{0, true}, l, Array<DiagonalStatistics>(1, 1))), tolerance);
   }
 }
 
@@ -47,10 +47,11 @@ TYPED_TEST(TriangularCuda, FindsTheSameFailedPivot) {
   for (const float bad : {-1.F, 0.F, NAN}) {
     Array<TypeParam> a = random_array<TypeParam>(300, 300, 100);
     a(199, 199) = bad;
-    EXPECT_EQ(std::get<1>(on_cpu(Potrf<TypeParam>{1000}, a, Array<Pivots>(1, 1)))(0).first_failure, 1199);
-    EXPECT_EQ(std::get<1>(on_gpu(Potrf<TypeParam>{1000}, a, Array<Pivots>(1, 1)))(0).first_failure, 1199);
+    EXPECT_EQ(std::get<1>(on_cpu(Potrf<TypeParam>{1000}, a, Array<DiagonalStatistics>(1, 1)))(0).first_failure, 1199);
+    EXPECT_EQ(std::get<1>(on_gpu(Potrf<TypeParam>{1000}, a, Array<DiagonalStatistics>(1, 1)))(0).first_failure, 1199);
     std::swap(a(199, 199), a(280, 280));
-    EXPECT_EQ(std::get<1>(on_gpu(Potrf<TypeParam>{1000, true}, a, Array<Pivots>(1, 1)))(0).first_failure, 1280);
+    EXPECT_EQ(std::get<1>(on_gpu(Potrf<TypeParam>{1000, true}, a, Array<DiagonalStatistics>(1, 1)))(0).first_failure,
+              1280);
   }
 }
 

@@ -1,4 +1,4 @@
-"""Streaming and budgets, on imitated GPUs."""
+"""Streaming and budgets, on mock GPUs."""
 
 import pytest
 

@@ -3,7 +3,7 @@
 
 #include "drivers/api/internals.hpp"
 #include "graphs/base/entrywise.hpp"
-#include "graphs/base/survey.hpp"
+#include "graphs/base/norms.hpp"
 #include "graphs/svd/singular_values.hpp"
 #include "graphs/svd/values_check.hpp"
 #include "tests/support/dense.hpp"
@@ -114,7 +114,7 @@ TEST_P(SvdIn, AnyPlanGivesTheSameValues) {
       plan.chunk_columns = plan.sweeps_per_task * plan.narrow + draw(0, 9);
       plan.values_per_task = draw(10, 50);
       SCOPED_TRACE(testing::Message() << m << "x" << n << ", bands " << plan.wide << " and " << plan.narrow);
-      expect_values(core::singular_values(tiles, core::survey(tiles).squares.root(), plan), values, GetParam());
+      expect_values(core::singular_values(tiles, core::norms_of(tiles).squares.root(), plan), values, GetParam());
     };
     inside([&] { std::visit(run, detail::Internals::of(a).tiles); });
   }

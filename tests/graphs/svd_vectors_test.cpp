@@ -1,7 +1,7 @@
 #include <filesystem>
 
 #include "drivers/api/internals.hpp"
-#include "graphs/base/survey.hpp"
+#include "graphs/base/norms.hpp"
 #include "graphs/base/vectors.hpp"
 #include "graphs/dc/bidiagonal_svd.hpp"
 #include "graphs/svd/singular_vectors.hpp"

@@ -1,4 +1,4 @@
-"""Tensors of PyTorch and CuPy, and arrays on imitated GPUs."""
+"""Tensors of PyTorch and CuPy, and arrays on mock GPUs."""
 
 import numpy as np
 import pytest
@@ -122,7 +122,7 @@ def test_a_small_svd_keeps_its_accuracy_whichever_way_it_goes(torch, shape):
     assert "polar-cusolver" in methods
 
 
-# The imitated GPUs live in host memory, so a NumPy array needs only another device in its DLPack record.
+# The mock GPUs live in host memory, so a NumPy array needs only another device in its DLPack record.
 PRELUDE = """
 import ctypes, numpy as np, pytest, starla
 from starla import _core

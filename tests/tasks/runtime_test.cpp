@@ -3,7 +3,7 @@
 #include <thread>
 
 #include "graphs/base/entrywise.hpp"
-#include "graphs/base/survey.hpp"
+#include "graphs/base/norms.hpp"
 #include "tests/support/dense.hpp"
 #include "tests/support/runtime.hpp"
 
@@ -43,7 +43,7 @@ TEST(Tasks, ANarrowWindowHoldsSubmissionBack) {
       }
     });
     EXPECT_EQ(taken.cpu_tasks + taken.cuda_tasks, 200);
-    EXPECT_EQ(core::survey(a).worst, 200);
+    EXPECT_EQ(core::norms_of(a).largest, 200);
   });
 }
 

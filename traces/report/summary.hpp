@@ -21,7 +21,7 @@ struct Summary {
   Span window;
   Timeline timeline;  ///< within the window
   std::optional<std::vector<std::size_t>> critical_path;
-  std::vector<Total> kernels, workers, routes;  ///< the kernels by falling time
+  std::vector<Total> kernels, workers, routes;  ///< the kernels by descending time
   Total tasks, transfers;
   std::vector<std::string> warnings;
 

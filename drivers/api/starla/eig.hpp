@@ -9,7 +9,7 @@ namespace starla {
 struct ArnoldiDecomposition {
   Matrix q;  ///< m + 1 orthonormal columns; when m is the order of A, the last is zero
   Matrix h;  ///< upper Hessenberg, (m + 1) × m
-  std::vector<std::complex<double>> ritz_values;  ///< by falling magnitude
+  std::vector<std::complex<double>> ritz_values;  ///< by descending magnitude
   /// Steps, from 1, that ended in an invariant subspace. H has a zero there, and Q goes on with a random vector.
   std::vector<std::int64_t> breakdowns;
   std::optional<double> orthogonality;  ///< ‖I − QᴴQ‖ in the Frobenius norm, with Options::check

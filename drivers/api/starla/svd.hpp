@@ -30,7 +30,7 @@ struct Svd {
     std::vector<double> explained_variance_ratio;  ///< its share of the total
   };
 
-  std::vector<double> values;  ///< falling
+  std::vector<double> values;  ///< descending
   std::optional<Matrix> u, vt;
   std::optional<Centring> centring;
   std::optional<Ratios> ratios;  ///< with vectors and Options::check

@@ -50,7 +50,7 @@ def svd(
     maxiter: int | None = None,
     **options: Unpack[Options],
 ) -> tuple[Array, Array, Array]:
-    """The thin U, the falling singular values and Vᴴ; with `rank`, only the largest.
+    """The thin U, the descending singular values and Vᴴ; with `rank`, only the largest.
 
     `center` subtracts each column's mean, for a PCA. `tol` and `maxiter`, in passes over A, serve `randomized`.
     """

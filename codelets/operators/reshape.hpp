@@ -6,7 +6,7 @@ namespace starla::core {
 
 /// Takes a vector as a matrix with `inner` rows. Unfolded, the columns or the rows of all vectors stand side by side.
 /// It goes from the vectors to their unfolding, or with `folds` the other way, and blends into its target.
-template <class T> struct Refold {
+template <class T> struct Reshape {
   Index inner;
   bool by_rows, folds;
   Blend blend = {};

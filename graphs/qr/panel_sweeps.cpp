@@ -1,4 +1,4 @@
-#include "graphs/qr/sweeps.hpp"
+#include "graphs/qr/panel_sweeps.hpp"
 #include "tasks/runtime.hpp"
 
 #include "codelets/blas/gemm.hpp"
@@ -34,10 +34,10 @@ template <class T> void copy_to_panel(Op op, const Tile<T>& block, const Tile<Ar
 }  // namespace
 
 template <class T>
-Sweeps<T>::Sweeps(Matrix<T> a, const SvdPlan& plan, Index width, Index other_bytes)
+PanelSweeps<T>::PanelSweeps(Matrix<T> a, const SvdPlan& plan, Index width, Index other_bytes)
     : a_(std::move(a)), plan_(plan), width_(width), other_bytes_(other_bytes), residency_(a_.tile_bytes()) {}
 
-template <class T> auto Sweeps<T>::reflect(Op op, Region block, Index columns) -> Reflectors {
+template <class T> auto PanelSweeps<T>::reflect(Op op, Region block, Index columns) -> Reflectors {
   const Region panel{block.rows, {block.cols.begin, block.cols.begin + columns}};
   Reflection next{op, {block.rows, {panel.cols.end, block.cols.end}}};
   const Region rest = next.rest.under(op);
@@ -82,7 +82,7 @@ template <class T> auto Sweeps<T>::reflect(Op op, Region block, Index columns) -
   return {pending_.v, t};
 }
 
-template <class T> void Sweeps<T>::finish() {
+template <class T> void PanelSweeps<T>::finish() {
   for (const Position tile : visiting_order(pending_.rest.under(pending_.op))) {
     subtract_pending(tile);
     release(tile, {});
@@ -91,7 +91,7 @@ template <class T> void Sweeps<T>::finish() {
 }
 
 /// Gathers the panel, factors it and puts R back.
-template <class T> auto Sweeps<T>::factor_panel(Op op, Region panel, Region still_needed) -> Reflectors {
+template <class T> auto PanelSweeps<T>::factor_panel(Op op, Region panel, Region still_needed) -> Reflectors {
   const auto [height, width] = panel.shape();
   const std::vector<Piece<T>> parts = pieces(a_, panel.under(op));
   const int owner = parts.front().block.owner();
@@ -114,7 +114,7 @@ template <class T> auto Sweeps<T>::factor_panel(Op op, Region panel, Region stil
   return {rounded<T>(for_panel, v), t};
 }
 
-template <class T> void Sweeps<T>::subtract_pending(Position tile, Priority priority) {
+template <class T> void PanelSweeps<T>::subtract_pending(Position tile, Priority priority) {
   const Region whole = region_of(a_, tile);
   const Region part = whole.under(pending_.op) & pending_.rest;
   if (part.empty() || !subtracted_.insert({tile.row, tile.col}).second) return;
@@ -126,7 +126,7 @@ template <class T> void Sweeps<T>::subtract_pending(Position tile, Priority prio
          entries);
 }
 
-template <class T> void Sweeps<T>::release(Position index, Region still_needed) {
+template <class T> void PanelSweeps<T>::release(Position index, Region still_needed) {
   const Tile<T>& tile = a_(index.row, index.col);
   const Region whole = region_of(a_, index);
   const Region upright = whole.under(plan_.op);
@@ -140,7 +140,7 @@ template <class T> void Sweeps<T>::release(Position index, Region still_needed) 
     tile.retire();
 }
 
-template <class T> void Sweeps<T>::choose_resident(Region live) {
+template <class T> void PanelSweeps<T>::choose_resident(Region live) {
   std::vector<Position> tiles;
   Index bytes = 0;
   for (const Piece<T>& piece : pieces(a_, live)) {
@@ -151,7 +151,7 @@ template <class T> void Sweeps<T>::choose_resident(Region live) {
 }
 
 /// Resident tiles are spread evenly among the streamed ones, so that the bus is never idle for long.
-template <class T> std::vector<Position> Sweeps<T>::visiting_order(Region live) const {
+template <class T> std::vector<Position> PanelSweeps<T>::visiting_order(Region live) const {
   std::vector<Position> resident;
   std::vector<Position> streamed;
   for (const Piece<T>& piece : pieces(a_, live))
@@ -164,7 +164,7 @@ template <class T> std::vector<Position> Sweeps<T>::visiting_order(Region live) 
   return order;
 }
 
-#define INSTANTIATE(T) template class Sweeps<T>;
+#define INSTANTIATE(T) template class PanelSweeps<T>;
 STARLA_FOR_ARITHMETIC_TYPES(INSTANTIATE)
 INSTANTIATE(Half)
 

@@ -1,4 +1,4 @@
-#include "graphs/qr/sweep_log.hpp"
+#include "graphs/qr/block_reflectors.hpp"
 
 #include "codelets/blas/gemm.hpp"
 #include "codelets/elementwise/clear.hpp"
@@ -8,13 +8,13 @@
 
 namespace starla::core {
 
-template <class T> void SweepLog<T>::start(Range rows, Index count, std::vector<Index> stack) {
+template <class T> void BlockReflectors<T>::start(Range rows, Index count, std::vector<Index> stack) {
   rows_ = rows;
   left_ = count;
   stack_ = std::move(stack);
 }
 
-template <class T> void SweepLog<T>::add(const std::pair<Tile<T>, Tile<T>>& reflectors) {
+template <class T> void BlockReflectors<T>::add(const std::pair<Tile<T>, Tile<T>>& reflectors) {
   const Index width = std::min(reflectors.first.shape().cols, left_);
   const Tile<T> v = reflectors.first.block({}, {rows_.size(), width});
   const Tile<T> t = reflectors.second.block({}, {width, width});
@@ -44,7 +44,7 @@ template <class T> void SweepLog<T>::add(const std::pair<Tile<T>, Tile<T>>& refl
   }
 }
 
-template <class T> void SweepLog<T>::apply(Op op, const Matrix<T>& x) const {
+template <class T> void BlockReflectors<T>::apply(Op op, const Matrix<T>& x) const {
   for (const Range cols : cuts(x.shape().under(op).cols, x.tile_size(), x.tile_size())) {
     if (plan_.streams_vectors) runtime().narrow_task_window(16);
     for (auto block = blocks_.rbegin(); block != blocks_.rend(); ++block) apply(*block, op, x, cols);
@@ -54,7 +54,7 @@ template <class T> void SweepLog<T>::apply(Op op, const Matrix<T>& x) const {
   }
 }
 
-template <class T> void SweepLog<T>::apply(const Block& block, Op op, const Matrix<T>& x, Range cols) const {
+template <class T> void BlockReflectors<T>::apply(const Block& block, Op op, const Matrix<T>& x, Range cols) const {
   const Index size = x.tile_size();
   std::vector<std::pair<Tile<T>, Tile<T>>> parts;  // of V and of X
   for (Index k = block.rows.begin / size; k * size < block.rows.end; ++k) {
@@ -75,7 +75,7 @@ template <class T> void SweepLog<T>::apply(const Block& block, Op op, const Matr
   block.v.retire();
 }
 
-#define INSTANTIATE(T) template class SweepLog<T>;
+#define INSTANTIATE(T) template class BlockReflectors<T>;
 STARLA_FOR_ARITHMETIC_TYPES(INSTANTIATE)
 
 }  // namespace starla::core

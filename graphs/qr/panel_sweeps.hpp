@@ -13,11 +13,11 @@ namespace starla::core {
 ///
 /// A reflection I − V·Tᴴ·Vᴴ needs W = Tᴴ·Vᴴ·A from all tiles before it can subtract V·W from any. So the
 /// subtraction is left pending, and the next sweep does it on its own visit to each tile.
-template <class T> class Sweeps {
+template <class T> class PanelSweeps {
  public:
   /// Of op(A), with the plan's op, only the diagonal and the `width` above it are wanted in the end.
   /// Finished tiles outside them are discarded. `other_bytes` compete with A for the GPU.
-  Sweeps(Matrix<T> a, const SvdPlan& plan, Index width, Index other_bytes = 0);
+  PanelSweeps(Matrix<T> a, const SvdPlan& plan, Index width, Index other_bytes = 0);
 
   /// V and T.
   using Reflectors = std::pair<Tile<T>, Tile<Arithmetic<T>>>;

@@ -1,4 +1,4 @@
-#include "codelets/elementwise/survey.hpp"
+#include "codelets/elementwise/norms.hpp"
 
 namespace starla::core {
 namespace {
@@ -22,7 +22,7 @@ template <class R> STARLA_VECTORISED PlainSums plain_sums(const R* parts, Index 
 }  // namespace
 
 // A column of ordinary numbers needs neither scaled sums nor a place for each entry, and so vectorises.
-template <class T> void survey(Cpu /*cpu*/, In<T> a, Position origin, Findings& sum, bool is_transposed) {
+template <class T> void add_norms(Cpu /*cpu*/, In<T> a, Position origin, Norms& sum, bool is_transposed) {
   using Component = std::conditional_t<is_complex<T>, Real<T>, T>;
   constexpr Index components = is_complex<T> ? 2 : 1;
   for (Index j = 0; j < a.cols; ++j) {
@@ -37,27 +37,27 @@ template <class T> void survey(Cpu /*cpu*/, In<T> a, Position origin, Findings& 
       continue;
     }
     sum.squares.medium += squares;
-    if (largest == 0 || !(largest >= sum.worst)) continue;
+    if (largest == 0 || !(largest >= sum.largest)) continue;
     Index k = 0;
     while (std::fabs(widen(parts[k])) != largest) ++k;
     sum.consider(largest, place(k / components));
   }
 }
 
-template <class T> void inspect(Cpu cpu, In<T> a, View<T> mirror, Position origin, Inspection& sum) {
+template <class T> void add_symmetry_norms(Cpu cpu, In<T> a, View<T> mirror, Position origin, SymmetryNorms& sum) {
   const bool is_diagonal = origin.row == origin.col;
-  survey<T>(cpu, a, origin, sum.entries);
-  if (!is_diagonal) survey<T>(cpu, mirror, origin, sum.entries, true);
+  add_norms<T>(cpu, a, origin, sum.entries);
+  if (!is_diagonal) add_norms<T>(cpu, mirror, origin, sum.entries, true);
   for_each_entry(cpu, a.shape(), [&](Index i, Index j) { mirror(i, j) = half_gap(a(i, j), mirror(i, j)); });
-  Findings gaps;
-  survey<T>(cpu, mirror, origin, gaps);
+  Norms gaps;
+  add_norms<T>(cpu, mirror, origin, gaps);
   sum.gaps += gaps;
   if (!is_diagonal) sum.gaps.squares += gaps.squares;
 }
 
-#define INSTANTIATE(T) template void survey<T>(Cpu, In<T>, Position, Findings&, bool);
+#define INSTANTIATE(T) template void add_norms<T>(Cpu, In<T>, Position, Norms&, bool);
 STARLA_FOR_STORAGE_TYPES(INSTANTIATE)
-#define INSTANTIATE_INSPECT(T) template void inspect<T>(Cpu, In<T>, View<T>, Position, Inspection&);
-STARLA_FOR_ARITHMETIC_TYPES(INSTANTIATE_INSPECT)
+#define INSTANTIATE_SYMMETRY(T) template void add_symmetry_norms<T>(Cpu, In<T>, View<T>, Position, SymmetryNorms&);
+STARLA_FOR_ARITHMETIC_TYPES(INSTANTIATE_SYMMETRY)
 
 }  // namespace starla::core

@@ -7,9 +7,9 @@
 namespace starla::core {
 
 /// The product Q of the reflectors that the chase made on one side, kept in bundles of sweeps.
-template <class T> class ChaseLog {
+template <class T> class ChaseReflectors {
  public:
-  explicit ChaseLog(const SvdPlan& plan) : plan_(plan) {}
+  explicit ChaseReflectors(const SvdPlan& plan) : plan_(plan) {}
 
   /// The next sweeps, as ChaseBlocks::record describes them.
   void add(const Tile<T>& record);

@@ -6,7 +6,7 @@
 namespace starla::core {
 
 /// Writes out in full the matrix that one triangle of a tile stands for.
-template <class T> struct Complete {
+template <class T> struct FillTriangle {
   Part part;
 
   static constexpr auto name = "complete";

@@ -1,5 +1,5 @@
-// The CUDA bodies that survey entries, and perhaps copy them on the way. A block of threads takes a square patch at a
-// time through shared memory, so that both sides are reached in their own order.
+// The CUDA bodies that take norms, and perhaps copy the entries on the way. A block of threads takes a square patch at
+// a time through shared memory, so that both sides are reached in their own order.
 #include "codelets/base/launch.cuh"
 #include "codelets/elementwise/exchange.hpp"
 
@@ -72,18 +72,18 @@ template <class Sum, class F> void sum_patches(Gpu& gpu, Shape shape, Sum* resul
   });
 }
 
-/// Surveys `from`, and copies it to `to` unless that is null.
-template <class T> struct SurveyingCopy {
+/// Takes the norms of `from`, and copies it to `to` unless that is null.
+template <class T> struct BlockCopy {
   Strided<const T> from;
   Strided<T> to;
   Position origin;
 
-  __device__ void operator()(Findings& sum, Index i, Index j) const {
+  __device__ void operator()(Norms& sum, Index i, Index j) const {
     const T entry = from(i, j);
     sum.add(widen(entry), origin + Position{i, j});
     if (to.data != nullptr) to(i, j) = entry;
   }
-  __device__ void operator()(Findings& sum, Position corner, Extent extent) const {
+  __device__ void operator()(Norms& sum, Position corner, Extent extent) const {
     __shared__ Patch<T> patch;
     extent.load(from.from(corner), patch);
     __syncthreads();
@@ -92,14 +92,14 @@ template <class T> struct SurveyingCopy {
   }
 };
 
-/// Inspects a block and its mirror image, and copies each unless its target is null. The image and its target are
+/// Compares a block with its mirror image, and copies each unless its target is null. The image and its target are
 /// given transposed.
-template <class T> struct InspectingCopy {
+template <class T> struct PairCopy {
   Strided<const T> from, mirror;
   Strided<T> lower, upper;
   Position origin;
 
-  __device__ void operator()(Inspection& sum, Position corner, Extent extent) const {
+  __device__ void operator()(SymmetryNorms& sum, Position corner, Extent extent) const {
     const Position at = origin + corner;
     if (at.row < at.col) return;
     const bool is_diagonal = at.row == at.col;
@@ -123,13 +123,13 @@ template <class T> struct InspectingCopy {
 };
 
 /// Writes both triangles of the matrix that a block on or below the diagonal stands for.
-template <class T> struct CompletingCopy {
+template <class T> struct TriangleCopy {
   Strided<const T> from;
   Strided<T> whole;
   Position origin;
   Part part;
 
-  __device__ void operator()(Findings& sum, Position corner, Extent extent) const {
+  __device__ void operator()(Norms& sum, Position corner, Extent extent) const {
     const Position at = origin + corner;
     if (at.row < at.col) return;
     __shared__ Patch<T> patch;
@@ -148,42 +148,42 @@ template <class T> struct CompletingCopy {
 }  // namespace
 
 template <class T>
-void copy_and_survey(Gpu& gpu, Strided<const T> from, Strided<T> to, Shape shape, Position origin, Findings* result) {
+void copy_with_norms(Gpu& gpu, Strided<const T> from, Strided<T> to, Shape shape, Position origin, Norms* result) {
   if (shape.cols < patch_edge / 2)
-    sum_entries(gpu, shape, result, SurveyingCopy<T>{from, to, origin});
+    sum_entries(gpu, shape, result, BlockCopy<T>{from, to, origin});
   else
-    sum_patches(gpu, shape, result, SurveyingCopy<T>{from, to, origin});
+    sum_patches(gpu, shape, result, BlockCopy<T>{from, to, origin});
 }
 
 template <class T>
-void copy_and_inspect(Gpu& gpu, Strided<const T> whole, View<T> lower, View<T> upper, Position origin,
-                      Inspection* result) {
+void copy_pair_with_norms(Gpu& gpu, Strided<const T> whole, View<T> lower, View<T> upper, Position origin,
+                          SymmetryNorms* result) {
   sum_patches(gpu, lower.shape(), result,
-              InspectingCopy<T>{whole.from(origin), whole.transposed().from(origin), strided(lower),
-                                strided(upper).transposed(), origin});
+              PairCopy<T>{whole.from(origin), whole.transposed().from(origin), strided(lower),
+                          strided(upper).transposed(), origin});
 }
 
 template <class T>
-void complete_and_survey(Gpu& gpu, In<T> from, Strided<T> whole, Part part, Position origin, Findings* result) {
-  sum_patches(gpu, from.shape(), result, CompletingCopy<T>{strided(from), whole, origin, part});
+void copy_triangle_with_norms(Gpu& gpu, In<T> from, Strided<T> whole, Part part, Position origin, Norms* result) {
+  sum_patches(gpu, from.shape(), result, TriangleCopy<T>{strided(from), whole, origin, part});
 }
 
-template <class T> void Survey<T>::cuda(Gpu& gpu, In<T> a, Out<Findings> findings) const {
-  copy_and_survey<T>(gpu, strided(a), {}, a.shape(), origin, findings.data);
+template <class T> void Lange<T>::cuda(Gpu& gpu, In<T> a, Out<Norms> norms) const {
+  copy_with_norms<T>(gpu, strided(a), {}, a.shape(), origin, norms.data);
 }
 
-template <class T> void Asymmetry<T>::cuda(Gpu& gpu, In<T> a, In<T> mirror, Out<Inspection> result) const {
-  sum_patches(gpu, a.shape(), result.data, InspectingCopy<T>{strided(a), strided(mirror).transposed(), {}, {}, origin});
+template <class T> void Asymmetry<T>::cuda(Gpu& gpu, In<T> a, In<T> mirror, Out<SymmetryNorms> result) const {
+  sum_patches(gpu, a.shape(), result.data, PairCopy<T>{strided(a), strided(mirror).transposed(), {}, {}, origin});
 }
 
-#define INSTANTIATE(T)                                                                              \
-  template void Survey<T>::cuda(Gpu&, In<T>, Out<Findings>) const;                                  \
-  template void copy_and_survey<T>(Gpu&, Strided<const T>, Strided<T>, Shape, Position, Findings*); \
-  template void complete_and_survey<T>(Gpu&, In<T>, Strided<T>, Part, Position, Findings*);
+#define INSTANTIATE(T)                                                                           \
+  template void Lange<T>::cuda(Gpu&, In<T>, Out<Norms>) const;                                   \
+  template void copy_with_norms<T>(Gpu&, Strided<const T>, Strided<T>, Shape, Position, Norms*); \
+  template void copy_triangle_with_norms<T>(Gpu&, In<T>, Strided<T>, Part, Position, Norms*);
 STARLA_FOR_STORAGE_TYPES(INSTANTIATE)
-#define INSTANTIATE_PAIRS(T)                                                   \
-  template void Asymmetry<T>::cuda(Gpu&, In<T>, In<T>, Out<Inspection>) const; \
-  template void copy_and_inspect<T>(Gpu&, Strided<const T>, View<T>, View<T>, Position, Inspection*);
+#define INSTANTIATE_PAIRS(T)                                                      \
+  template void Asymmetry<T>::cuda(Gpu&, In<T>, In<T>, Out<SymmetryNorms>) const; \
+  template void copy_pair_with_norms<T>(Gpu&, Strided<const T>, View<T>, View<T>, Position, SymmetryNorms*);
 STARLA_FOR_ARITHMETIC_TYPES(INSTANTIATE_PAIRS)
 
 }  // namespace starla::core

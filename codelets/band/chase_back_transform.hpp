@@ -11,7 +11,7 @@ namespace starla::core {
 /// X := Q·X for the product Q of some sweeps' reflectors. X has 2·width rows of zeros at its end.
 ///
 /// Block (g, h) follows (g, h − 1) and (g + 1, h), so those with the same h − g are one batch, on rows that abut.
-template <class T> struct UndoChase {
+template <class T> struct ChaseBackTransform {
   ChaseBlocks blocks;
 
   Shape buffer(Index cols) const { return {blocks.groups() * blocks.width, cols}; }

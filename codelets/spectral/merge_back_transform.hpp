@@ -12,7 +12,7 @@ namespace starla::core {
 
 /// Takes vectors X from the basis of a level's singular vectors to that of the level below.
 /// The level's vectors are never stored: they are computed from its table, a block at a time.
-template <class R> struct Unmerge {
+template <class R> struct MergeBackTransform {
   struct Node {
     Index begin, poles;
   };

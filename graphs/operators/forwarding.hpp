@@ -5,9 +5,10 @@
 namespace starla::core {
 
 /// An operator with the products and entries of another, and rules of its own on top.
-template <class T> class Facade : public Operator<T> {
+template <class T> class ForwardingOperator : public Operator<T> {
  public:
-  Facade(const char* name, const OperatorPtr<T>& inner) : Operator<T>(renamed(inner->traits(), name), {inner}) {}
+  ForwardingOperator(const char* name, const OperatorPtr<T>& inner)
+      : Operator<T>(renamed(inner->traits(), name), {inner}) {}
 
   void write_columns(Op op, Index first, const Vectors<T>& y) const override { inner()->write_columns(op, first, y); }
   std::optional<Numbers> diagonal(Index offset) const override { return inner()->diagonal(offset); }

@@ -5,9 +5,9 @@
 
 namespace starla::core {
 
-/// A := V where A = V·Λ·Vᴴ is Hermitian. `values` gets Λ, rising. Only a GPU uses `work`.
-template <class T> struct Diagonalise {
-  static constexpr auto name = "diagonalise";
+/// A := V where A = V·Λ·Vᴴ is Hermitian. `values` gets Λ, ascending. Only a GPU uses `work`.
+template <class T> struct Heevd {
+  static constexpr auto name = "heevd";
   static Shape work_for(Index order) { return {order + 1024, 4 * order + 1024}; }
   static Cost cost(Shape a, Shape, Shape, Shape) {
     return arithmetic_cost<T>(20 * volume(a.rows, a.rows, a.rows), 100 + static_cast<double>(a.rows));

@@ -6,13 +6,13 @@
 namespace starla::core {
 
 /// The product Q of the reflections that dense sweeps made on one side, joined into wider blocks.
-template <class T> class SweepLog {
+template <class T> class BlockReflectors {
  public:
-  explicit SweepLog(const SvdPlan& plan) : plan_(plan) {}
+  explicit BlockReflectors(const SvdPlan& plan) : plan_(plan) {}
 
   /// The next `count` reflectors go down these `rows` of a stack of tile rows. No stack stands for all of them.
   void start(Range rows, Index count, std::vector<Index> stack = {});
-  /// As Sweeps::reflect gives them.
+  /// As PanelSweeps::reflect gives them.
   void add(const std::pair<Tile<T>, Tile<T>>& reflectors);
   /// op(X) := Q·op(X).
   void apply(Op op, const Matrix<T>& x) const;

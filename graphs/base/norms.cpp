@@ -1,0 +1,53 @@
+#include "graphs/base/norms.hpp"
+
+#include "codelets/elementwise/asymmetry.hpp"
+#include "graphs/base/streaming.hpp"
+#include "tasks/submit.hpp"
+#include "tasks/sum.hpp"
+
+namespace starla::core {
+
+SymmetryNorms PendingNorms::peek() const {
+  SymmetryNorms found = peek_sum(pairs);
+  found.entries += peek_sum(blocks);
+  return found;
+}
+
+template <class T> PendingNorms start_norms(const Matrix<T>& a) {
+  stream_if_larger_than_gpu(a.bytes(), a.tile_bytes());
+  PendingNorms pending;
+  a.for_each_index([&](Index i, Index j) {
+    submit({}, Lange<T>{a.origin(i, j)}, a(i, j), pending.blocks.emplace_back(Tile<Norms>::summary(a(i, j).owner())));
+  });
+  return pending;
+}
+
+template <class T> PendingNorms start_symmetry_norms(const Matrix<T>& a) {
+  stream_if_larger_than_gpu(a.bytes(), a.tile_bytes());
+  // Each waiting task holds a buffer for another rank's tile.
+  if (runtime().ranks().count() > 1) runtime().narrow_task_window(8 + 2 * runtime().capacity().cpus);
+  PendingNorms pending;
+  a.for_each_index([&](Index i, Index j) {
+    if (i < j) return;
+    submit({}, Asymmetry<T>{a.origin(i, j)}, a(i, j), a(j, i),
+           pending.pairs.emplace_back(Tile<SymmetryNorms>::summary(a(i, j).owner())));
+    a(j, i).retire();
+  });
+  return pending;
+}
+
+template <class T> Norms norms_of(const Matrix<T>& a) { return read_sum(start_norms(a).blocks); }
+template <class T> SymmetryNorms symmetry_norms_of(const Matrix<T>& a) {
+  return read_sum(start_symmetry_norms(a).pairs);
+}
+
+#define INSTANTIATE_NORMS(T)                           \
+  template PendingNorms start_norms(const Matrix<T>&); \
+  template Norms norms_of(const Matrix<T>&);
+#define INSTANTIATE_SYMMETRY(T)                                 \
+  template PendingNorms start_symmetry_norms(const Matrix<T>&); \
+  template SymmetryNorms symmetry_norms_of(const Matrix<T>&);
+STARLA_FOR_STORAGE_TYPES(INSTANTIATE_NORMS)
+STARLA_FOR_ARITHMETIC_TYPES(INSTANTIATE_SYMMETRY)
+
+}  // namespace starla::core
