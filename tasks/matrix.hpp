@@ -62,13 +62,23 @@ template <class T> class Matrix {
   const Tile<T>& operator()(Index i, Index j) const { return tiles_[i + j * tile_rows()]; }
   Position origin(Index i, Index j) const { return {i * tile_size_, j * tile_size_}; }
 
+  /// Of temporaries, which are undefined until they are written, and take memory only where they are used.
+  static Matrix temporary(Shape shape, Index tile_size) {
+    const Shape tiles{ceil_div(shape.rows, tile_size), ceil_div(shape.cols, tile_size)};
+    return {shape, tile_size, [&](Index i, Index j) {
+              return Tile<T>(extent(shape, tile_size, i, j), place({i, j}, tiles));
+            }};
+  }
   /// The tiles of a matrix in the caller's memory on the only GPU.
   static Matrix borrowed(View<T> whole, Index tile_size) {
     return {whole.shape(), tile_size, [&](Index i, Index j) {
-              const Position at{i * tile_size, j * tile_size};
-              return borrowed_tile(whole.block(
-                  at, {std::min(tile_size, whole.rows - at.row), std::min(tile_size, whole.cols - at.col)}));
+              return borrowed_tile(whole.block({i * tile_size, j * tile_size}, extent(whole.shape(), tile_size, i, j)));
             }};
+  }
+  /// Its first rows and columns, in the same tiles.
+  Matrix corner(Shape shape) const {
+    return {shape, tile_size_,
+            [&](Index i, Index j) { return (*this)(i, j).block({}, extent(shape, tile_size_, i, j)); }};
   }
 
   /// f(i, j) for every tile, by columns.
@@ -83,6 +93,10 @@ template <class T> class Matrix {
   }
 
  private:
+  static Shape extent(Shape whole, Index tile_size, Index i, Index j) {
+    return {std::min(tile_size, whole.rows - i * tile_size), std::min(tile_size, whole.cols - j * tile_size)};
+  }
+
   Shape shape_;
   Index tile_size_ = 1;
   std::vector<Tile<T>> tiles_;

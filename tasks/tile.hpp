@@ -83,9 +83,10 @@ template <class T> class Tile {
   Tile() = default;
   explicit Tile(std::shared_ptr<Handle> handle) : handle_(std::move(handle)), shape_(handle_->layout().shape) {}
   /// A temporary, undefined until a task writes it. It lasts until its last task has run.
-  Tile(Shape shape, int owner)
-      : Tile(std::make_shared<Handle>(TileBuffer{.shape = shape, .element_bytes = sizeof(T)}, Home{}, Placement{owner},
+  Tile(Shape shape, Placement placement)
+      : Tile(std::make_shared<Handle>(TileBuffer{.shape = shape, .element_bytes = sizeof(T)}, Home{}, placement,
                                       Value::undefined)) {}
+  Tile(Shape shape, int owner) : Tile(shape, Placement{owner}) {}
   /// One entry, for what a task has found out about other tiles.
   static Tile summary(int owner) { return Tile(Handle::summary(sizeof(T), owner)); }
 

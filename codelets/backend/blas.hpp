@@ -1,4 +1,4 @@
-// Dense kernels on either kind of worker. Triangular and Hermitian operands use their lower triangle.
+// Dense kernels on either kind of worker. Those that take no `Uplo` use the lower triangle.
 #pragma once
 
 #include "codelets/base/device.hpp"
@@ -32,26 +32,26 @@ bool sign_gemm(Gpu&, float alpha, In<float> a, In<float> b, View<float> c);
 // The leaves of the recursions in triangular.hpp.
 namespace leaf {
 
-/// C += α·op(A)·op(A)ᴴ.
-template <class T> void herk(Cpu, Op, double alpha, In<T> a, View<T> c);
-template <class T> void herk(Gpu&, Op, double alpha, In<T> a, View<T> c);
+/// A triangle of C += α·op(A)·op(A)ᴴ.
+template <class T> void herk(Cpu, Uplo, Op, double alpha, In<T> a, View<T> c);
+template <class T> void herk(Gpu&, Uplo, Op, double alpha, In<T> a, View<T> c);
 
-/// B := op(L)⁻¹·B or B·op(L)⁻¹, by substitution. On the right, L has a real diagonal.
-template <class T> void trsm(Cpu, Side, Op, In<T> l, View<T> b);
-template <class T> void trsm(Gpu&, Side, Op, In<T> l, View<T> b);
+/// B := op(A)⁻¹·B or B·op(A)⁻¹, by substitution.
+template <class T> void trsm(Cpu, Side, Triangle, In<T> a, View<T> b);
+template <class T> void trsm(Gpu&, Side, Triangle, In<T> a, View<T> b);
 template <class T> void right_trsm(Gpu&, Op, In<T> l, View<T> b);
-template <class T> void mma_trsm(Gpu&, Side, Op, In<T> l, View<T> b);
+template <class T> void mma_trsm(Gpu&, Side, Triangle, In<T> a, View<T> b);
 
-/// B := α·op(L)·B.
-template <class T> void trmm(Cpu, Op, double alpha, In<T> l, View<T> b);
-template <class T> void trmm(Gpu&, Op, double alpha, In<T> l, View<T> b);
+/// B := α·op(A)·B or α·B·op(A).
+template <class T> void trmm(Cpu, Side, Triangle, double alpha, In<T> a, View<T> b);
+template <class T> void trmm(Gpu&, Side, Triangle, double alpha, In<T> a, View<T> b);
 
 }  // namespace leaf
 
-/// x := op(L)⁻¹·x, by substitution.
-template <class T> void trsv(Gpu&, Op, In<T> l, View<T> x);
+/// x := op(A)⁻¹·x, by substitution.
+template <class T> void trsv(Gpu&, Triangle, In<T> a, View<T> x);
 /// The same through inverted diagonal blocks, which is several times as fast, and accurate enough for an estimate.
-template <class T> void rough_trsv(Gpu&, Op, In<T> l, View<T> x);
+template <class T> void rough_trsv(Gpu&, Triangle, In<T> a, View<T> x);
 
 /// A := L where A = L·Lᴴ. `info` is 0, or the order of the first minor that is not positive.
 template <class T> void potrf(Cpu, View<T> a, int* info);

@@ -12,6 +12,10 @@ template <class T> CBLAS_TRANSPOSE transposition(Op op) {
   return is_complex<T> ? CblasConjTrans : CblasTrans;
 }
 
+CBLAS_SIDE cblas_flag(Side side) { return side == Side::left ? CblasLeft : CblasRight; }
+CBLAS_UPLO cblas_flag(Uplo uplo) { return uplo == Uplo::lower ? CblasLower : CblasUpper; }
+CBLAS_DIAG cblas_flag(Diag diag) { return diag == Diag::unit ? CblasUnit : CblasNonUnit; }
+
 /// CBLAS takes real scalars by value and complex ones by address.
 template <class T> auto pass(const T& scalar) {
   if constexpr (is_complex<T>)
@@ -68,24 +72,24 @@ template <class T, class C> void gemm(Cpu, const Product& p, In<T> a, In<T> b, V
   }
 }
 
-template <class T> void leaf::herk(Cpu, Op op, double alpha, In<T> a, View<T> c) {
+template <class T> void leaf::herk(Cpu, Uplo uplo, Op op, double alpha, In<T> a, View<T> c) {
   for_type<T>(cblas_ssyrk, cblas_dsyrk, cblas_cherk, cblas_zherk)(
-      CblasColMajor, CblasLower, transposition<T>(op), narrow(c.rows), narrow(a.shape().under(op).cols),
+      CblasColMajor, cblas_flag(uplo), transposition<T>(op), narrow(c.rows), narrow(a.shape().under(op).cols),
       static_cast<Real<T>>(alpha), a.data, narrow(a.ld), 1, c.data, narrow(c.ld));
 }
 
-template <class T> void leaf::trsm(Cpu, Side side, Op op, In<T> l, View<T> b) {
+template <class T> void leaf::trsm(Cpu, Side side, Triangle t, In<T> a, View<T> b) {
   const T one = 1;
   for_type<T>(cblas_strsm, cblas_dtrsm, cblas_ctrsm, cblas_ztrsm)(
-      CblasColMajor, side == Side::left ? CblasLeft : CblasRight, CblasLower, transposition<T>(op), CblasNonUnit,
-      narrow(b.rows), narrow(b.cols), pass(one), l.data, narrow(l.ld), b.data, narrow(b.ld));
+      CblasColMajor, cblas_flag(side), cblas_flag(t.uplo), transposition<T>(t.op), cblas_flag(t.diag), narrow(b.rows),
+      narrow(b.cols), pass(one), a.data, narrow(a.ld), b.data, narrow(b.ld));
 }
 
-template <class T> void leaf::trmm(Cpu, Op op, double alpha, In<T> l, View<T> b) {
+template <class T> void leaf::trmm(Cpu, Side side, Triangle t, double alpha, In<T> a, View<T> b) {
   const T factor = convert<T>(alpha);
   for_type<T>(cblas_strmm, cblas_dtrmm, cblas_ctrmm, cblas_ztrmm)(
-      CblasColMajor, CblasLeft, CblasLower, transposition<T>(op), CblasNonUnit, narrow(b.rows), narrow(b.cols),
-      pass(factor), l.data, narrow(l.ld), b.data, narrow(b.ld));
+      CblasColMajor, cblas_flag(side), cblas_flag(t.uplo), transposition<T>(t.op), cblas_flag(t.diag), narrow(b.rows),
+      narrow(b.cols), pass(factor), a.data, narrow(a.ld), b.data, narrow(b.ld));
 }
 
 template <class T> void potrf(Cpu, View<T> a, int* info) {
@@ -109,14 +113,14 @@ template <class T> void lauum(Cpu, View<T> l) {
       LAPACK_COL_MAJOR, 'L', narrow(l.rows), l.data, narrow(l.ld));
 }
 
-#define INSTANTIATE(T)                                                  \
-  template void gemm<T, T>(Cpu, const Product&, In<T>, In<T>, View<T>); \
-  template void leaf::herk<T>(Cpu, Op, double, In<T>, View<T>);         \
-  template void leaf::trsm<T>(Cpu, Side, Op, In<T>, View<T>);           \
-  template void leaf::trmm<T>(Cpu, Op, double, In<T>, View<T>);         \
-  template void potrf<T>(Cpu, View<T>, int*);                           \
-  template void heevd<T>(Cpu, View<T>, Real<T>*, int*);                 \
-  template void trtri<T>(Cpu, View<T>);                                 \
+#define INSTANTIATE(T)                                                      \
+  template void gemm<T, T>(Cpu, const Product&, In<T>, In<T>, View<T>);     \
+  template void leaf::herk<T>(Cpu, Uplo, Op, double, In<T>, View<T>);       \
+  template void leaf::trsm<T>(Cpu, Side, Triangle, In<T>, View<T>);         \
+  template void leaf::trmm<T>(Cpu, Side, Triangle, double, In<T>, View<T>); \
+  template void potrf<T>(Cpu, View<T>, int*);                               \
+  template void heevd<T>(Cpu, View<T>, Real<T>*, int*);                     \
+  template void trtri<T>(Cpu, View<T>);                                     \
   template void lauum<T>(Cpu, View<T>);
 STARLA_FOR_ARITHMETIC_TYPES(INSTANTIATE)
 template void gemm<Half, Half>(Cpu, const Product&, In<Half>, In<Half>, View<Half>);

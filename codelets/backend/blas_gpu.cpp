@@ -12,6 +12,12 @@ template <class T> cublasOperation_t transposition(Op op) {
   return is_complex<T> ? CUBLAS_OP_C : CUBLAS_OP_T;
 }
 
+cublasSideMode_t cublas_flag(Side side) { return side == Side::left ? CUBLAS_SIDE_LEFT : CUBLAS_SIDE_RIGHT; }
+cublasFillMode_t cublas_flag(Uplo uplo) {
+  return uplo == Uplo::lower ? CUBLAS_FILL_MODE_LOWER : CUBLAS_FILL_MODE_UPPER;
+}
+cublasDiagType_t cublas_flag(Diag diag) { return diag == Diag::unit ? CUBLAS_DIAG_UNIT : CUBLAS_DIAG_NON_UNIT; }
+
 }  // namespace
 
 template <class T, class C> void gemm(Gpu& gpu, const Product& p, In<T> a, In<T> b, View<C> c) {
@@ -41,49 +47,51 @@ template <class T, class C> void gemm(Gpu& gpu, const Product& p, In<T> a, In<T>
   }
 }
 
-template <class T> void leaf::herk(Gpu& gpu, Op op, double alpha, In<T> a, View<T> c) {
+template <class T> void leaf::herk(Gpu& gpu, Uplo uplo, Op op, double alpha, In<T> a, View<T> c) {
   const auto factor = static_cast<Real<T>>(alpha);
   const Real<T> one = 1;
   check(for_type<T>(cublasSsyrk, cublasDsyrk, cublasCherk, cublasZherk)(
-            gpu.blas(), CUBLAS_FILL_MODE_LOWER, transposition<T>(op), narrow(c.rows), narrow(a.shape().under(op).cols),
+            gpu.blas(), cublas_flag(uplo), transposition<T>(op), narrow(c.rows), narrow(a.shape().under(op).cols),
             &factor, vendor(a.data), narrow(a.ld), &one, vendor(c.data), narrow(c.ld)),
         "cublasHerk");
 }
 
-template <class T> void leaf::trsm(Gpu& gpu, Side side, Op op, In<T> l, View<T> b) {
+template <class T> void leaf::trsm(Gpu& gpu, Side side, Triangle t, In<T> a, View<T> b) {
   if constexpr (!is_complex<T>) {
-    if (gpu.properties().has_fast_fp64_mma) return mma_trsm<T>(gpu, side, op, l, b);
+    if (gpu.properties().has_fast_fp64_mma) return mma_trsm<T>(gpu, side, t, a, b);
   }
-  if (side == Side::right) return right_trsm<T>(gpu, op, l, b);
+  if (side == Side::right && t.uplo == Uplo::lower && t.diag == Diag::non_unit) return right_trsm<T>(gpu, t.op, a, b);
   const T one = 1;
   check(for_type<T>(cublasStrsm, cublasDtrsm, cublasCtrsm, cublasZtrsm)(
-            gpu.blas(), CUBLAS_SIDE_LEFT, CUBLAS_FILL_MODE_LOWER, transposition<T>(op), CUBLAS_DIAG_NON_UNIT,
-            narrow(b.rows), narrow(b.cols), vendor(&one), vendor(l.data), narrow(l.ld), vendor(b.data), narrow(b.ld)),
+            gpu.blas(), cublas_flag(side), cublas_flag(t.uplo), transposition<T>(t.op), cublas_flag(t.diag),
+            narrow(b.rows), narrow(b.cols), vendor(&one), vendor(a.data), narrow(a.ld), vendor(b.data), narrow(b.ld)),
         "cublasTrsm");
 }
 
-template <class T> void trsv(Gpu& gpu, Op op, In<T> l, View<T> x) {
+template <class T> void trsv(Gpu& gpu, Triangle t, In<T> a, View<T> x) {
   check(for_type<T>(cublasStrsv, cublasDtrsv, cublasCtrsv, cublasZtrsv)(
-            gpu.blas(), CUBLAS_FILL_MODE_LOWER, transposition<T>(op), CUBLAS_DIAG_NON_UNIT, narrow(l.rows),
-            vendor(l.data), narrow(l.ld), vendor(x.data), 1),
+            gpu.blas(), cublas_flag(t.uplo), transposition<T>(t.op), cublas_flag(t.diag), narrow(a.rows),
+            vendor(a.data), narrow(a.ld), vendor(x.data), 1),
         "cublasTrsv");
 }
 
-// cuBLAS's trmm is out of place.
-template <class T> void leaf::trmm(Gpu& gpu, Op op, double alpha, In<T> l, View<T> b) {
+// cuBLAS's trmm is out of place, so B goes through the workspace a strip at a time.
+template <class T> void leaf::trmm(Gpu& gpu, Side side, Triangle t, double alpha, In<T> a, View<T> b) {
   const T factor = convert<T>(alpha);
+  const Op turn = side == Side::left ? Op::none : Op::adjoint;
+  const Shape strip =
+      Shape{a.rows, std::clamp<Index>(gpu.fitting<T>(a.rows), 1, b.shape().under(turn).cols)}.under(turn);
   Gpu::Workspace workspace(gpu);
-  const Index width = std::clamp<Index>(gpu.fitting<T>(b.rows), 1, b.cols);
-  const View<T> buffer = workspace.take<T>(b.rows, width);
-  for (Index j = 0; j < b.cols; j += width) {
-    const View<T> columns = b.col_range(j, std::min(width, b.cols - j));
-    copy<T>(gpu, columns, buffer.col_range(0, columns.cols));
+  const View<T> buffer = workspace.take<T>(strip.rows, strip.cols);
+  for_each_block(b.shape(), strip, [&](Position corner, Shape shape) {
+    const View<T> part = b.block(corner, shape);
+    copy<T>(gpu, part, buffer.block({}, shape));
     check(for_type<T>(cublasStrmm, cublasDtrmm, cublasCtrmm, cublasZtrmm)(
-              gpu.blas(), CUBLAS_SIDE_LEFT, CUBLAS_FILL_MODE_LOWER, transposition<T>(op), CUBLAS_DIAG_NON_UNIT,
-              narrow(b.rows), narrow(columns.cols), vendor(&factor), vendor(l.data), narrow(l.ld), vendor(buffer.data),
-              narrow(buffer.ld), vendor(columns.data), narrow(columns.ld)),
+              gpu.blas(), cublas_flag(side), cublas_flag(t.uplo), transposition<T>(t.op), cublas_flag(t.diag),
+              narrow(part.rows), narrow(part.cols), vendor(&factor), vendor(a.data), narrow(a.ld), vendor(buffer.data),
+              narrow(buffer.ld), vendor(part.data), narrow(part.ld)),
           "cublasTrmm");
-  }
+  });
 }
 
 template <class T> void potrf(Gpu& gpu, View<T> a, int* info) {
@@ -115,13 +123,13 @@ template <class T> void heevd(Gpu& gpu, View<T> a, Real<T>* values, int* info, V
         "cusolverDnHeevd");
 }
 
-#define INSTANTIATE(T)                                                   \
-  template void gemm<T, T>(Gpu&, const Product&, In<T>, In<T>, View<T>); \
-  template void leaf::herk<T>(Gpu&, Op, double, In<T>, View<T>);         \
-  template void leaf::trsm<T>(Gpu&, Side, Op, In<T>, View<T>);           \
-  template void leaf::trmm<T>(Gpu&, Op, double, In<T>, View<T>);         \
-  template void heevd<T>(Gpu&, View<T>, Real<T>*, int*, View<T>);        \
-  template void trsv<T>(Gpu&, Op, In<T>, View<T>);                       \
+#define INSTANTIATE(T)                                                       \
+  template void gemm<T, T>(Gpu&, const Product&, In<T>, In<T>, View<T>);     \
+  template void leaf::herk<T>(Gpu&, Uplo, Op, double, In<T>, View<T>);       \
+  template void leaf::trsm<T>(Gpu&, Side, Triangle, In<T>, View<T>);         \
+  template void leaf::trmm<T>(Gpu&, Side, Triangle, double, In<T>, View<T>); \
+  template void heevd<T>(Gpu&, View<T>, Real<T>*, int*, View<T>);            \
+  template void trsv<T>(Gpu&, Triangle, In<T>, View<T>);                     \
   template void potrf<T>(Gpu&, View<T>, int*);
 STARLA_FOR_ARITHMETIC_TYPES(INSTANTIATE)
 template void gemm<Half, Half>(Gpu&, const Product&, In<Half>, In<Half>, View<Half>);

@@ -1,4 +1,4 @@
-// Solves X·U = B for real data on the FP64 tensor cores. Every side and op comes to that by a choice of strides.
+// Solves X·U = B for real data on the FP64 tensor cores. Every side and triangle comes to that by a choice of strides.
 // Rows are independent, so each warp takes 16 of them through all of U, a panel of columns at a time: it subtracts the
 // earlier columns' share, and then substitutes in its registers.
 #include <cuda_pipeline.h>
@@ -24,6 +24,7 @@ template <class T> struct PanelSolve {
   Strided<const T> u;
   Strided<T> b;
   int rows, order;
+  bool is_unit;
 
   /// Starts to copy to(i, j) := from(top + i, left + j) where is_inside(i, j), and zeros elsewhere.
   template <int height, int pitch, class From, class F>
@@ -123,7 +124,7 @@ template <class T> struct PanelSolve {
       for_each_own(given, [](T& entry, const T& stored, bool is_inside) { entry = is_inside ? stored : T(0); });
       fetch(s.diagonal, u, left, left, [&](int i, int j) { return i < j && left + j < order; });
       const int pivot = left + threadIdx.x;
-      const T divisor = threadIdx.x < width && pivot < order ? u(pivot, pivot) : T(1);
+      const T divisor = threadIdx.x < width && pivot < order && !is_unit ? u(pivot, pivot) : T(1);
       double x[width / 8][4] = {};
       subtract_earlier(s, top, left, x);
 #pragma unroll
@@ -147,25 +148,26 @@ template <class T> __global__ __launch_bounds__(PanelSolve<T>::threads, 2) void 
 
 }  // namespace
 
-template <class T> void leaf::mma_trsm(Gpu& gpu, Side side, Op op, In<T> l, View<T> b) {
+template <class T> void leaf::mma_trsm(Gpu& gpu, Side side, Triangle t, In<T> a, View<T> b) {
   using Solve = PanelSolve<T>;
-  const Index last = l.rows - 1;
-  // op(L)·X = B is Xᵀ·op(L)ᵀ = Bᵀ. That leaves X·Lᵀ, or X·L, which is upper triangular when read backwards.
+  const Index last = a.rows - 1;
+  // op(A)·X = B is Xᵀ·op(A)ᵀ = Bᵀ, and a lower triangle is an upper one when read backwards.
   const bool on_left = side == Side::left;
   Strided<T> rows = on_left ? strided(b).transposed() : strided(b);
-  Strided<const T> upper = strided(l).transposed();
-  if (on_left == (op == Op::adjoint)) {
-    upper = {&l(last, last), -1, -l.ld};
+  Strided<const T> upper = on_left == (t.op == Op::none) ? strided(a).transposed() : strided(a);
+  if (on_left != t.acts_as_lower()) {
+    upper = {&upper(last, last), -upper.row_step, -upper.col_step};
     rows = {&rows(0, last), rows.row_step, -rows.col_step};
   }
-  const Solve solve{upper, rows, static_cast<int>(on_left ? b.cols : b.rows), static_cast<int>(l.rows)};
+  const Solve solve{upper, rows, static_cast<int>(on_left ? b.cols : b.rows), static_cast<int>(a.rows),
+                    t.diag == Diag::unit};
   constexpr int bytes = sizeof(typename Solve::Shared);
   check(cudaFuncSetAttribute(mma_trsm_kernel<T>, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes), "mma_trsm");
   mma_trsm_kernel<T><<<ceil_div(solve.rows, Solve::width), Solve::threads, bytes, gpu.stream()>>>(solve);
   check_launch("mma_trsm");
 }
 
-template void leaf::mma_trsm<float>(Gpu&, Side, Op, In<float>, View<float>);
-template void leaf::mma_trsm<double>(Gpu&, Side, Op, In<double>, View<double>);
+template void leaf::mma_trsm<float>(Gpu&, Side, Triangle, In<float>, View<float>);
+template void leaf::mma_trsm<double>(Gpu&, Side, Triangle, In<double>, View<double>);
 
 }  // namespace starla::core

@@ -25,7 +25,7 @@ template <class T> __global__ __launch_bounds__(trsm_threads, 2) void right_trsm
       T upper[depth][width + 1], solved[depth][strip];
     } earlier;
   } s;
-  __shared__ Real<T> reciprocal[width];
+  __shared__ T reciprocals[width];
 
   const int n = static_cast<int>(l.rows);
   const int lane = threadIdx.x % lanes_per_row;
@@ -84,11 +84,11 @@ template <class T> __global__ __launch_bounds__(trsm_threads, 2) void right_trsm
     }
 
     load_upper.template operator()<width>(left, left, [&](int j, int k, T entry) {
-      if (j == k) reciprocal[j] = left + k < n ? 1 / real(entry) : 0;
+      if (j == k) reciprocals[j] = left + k < n ? reciprocal(entry) : T(0);
       s.diagonal[j][k] = j < k ? entry : T(0);
     });
     __syncthreads();
-    substitute(x, s.diagonal, reciprocal);
+    substitute(x, s.diagonal, reciprocals);
     for_each_own([](T& entry, T* address) {
       if (address != nullptr) *address = entry;
     });

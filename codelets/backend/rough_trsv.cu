@@ -1,33 +1,11 @@
 // Solves with a triangle and one vector in a single kernel. Each block of threads owns some rows. It inverts their
 // diagonal block, takes the earlier unknowns off their right side as those appear, and then publishes its own.
 #include "codelets/backend/blas.hpp"
+#include "codelets/base/mailbox.cuh"
 #include "codelets/base/substitute.cuh"
 
 namespace starla::core {
 namespace {
-
-/// Unknowns are published over words of all ones, so one read both tests for them and fetches them.
-template <class R> using WordOf = std::conditional_t<sizeof(R) == 8, unsigned long long, unsigned>;
-
-template <class T> __device__ T await(const T* published) {
-  if constexpr (is_complex<T>) {
-    return {await(&published->re), await(&published->im)};
-  } else {
-    WordOf<T> word = 0;
-    while (~(word = *reinterpret_cast<const volatile WordOf<T>*>(published)) == 0) continue;
-    return bits_as<T>(word);
-  }
-}
-
-template <class T> __device__ void publish(T* published, T x) {
-  if constexpr (is_complex<T>) {
-    publish(&published->re, x.re);
-    publish(&published->im, x.im);
-  } else {
-    const auto word = bits_as<WordOf<T>>(x);
-    *reinterpret_cast<volatile WordOf<T>*>(published) = ~word == 0 ? word - 1 : word;  // another NaN
-  }
-}
 
 /// x := L⁻¹·x, or with the conjugate of L.
 template <class T, bool by_rows> struct BlockSolve {
@@ -40,7 +18,7 @@ template <class T, bool by_rows> struct BlockSolve {
   Strided<const T> l;
   Strided<T> x;
   int order;
-  bool conjugates;
+  bool conjugates, is_unit;
   T* published;
   unsigned* ticket;
 
@@ -54,7 +32,7 @@ template <class T, bool by_rows> struct BlockSolve {
     __shared__ T reversed[edge][edge + 1], scales[edge];
     __shared__ Real<T> ones[edge];
     if (threadIdx.x < edge) {
-      scales[threadIdx.x] = reciprocal(entry(top + threadIdx.x, top + threadIdx.x));
+      scales[threadIdx.x] = is_unit ? T(1) : reciprocal(entry(top + threadIdx.x, top + threadIdx.x));
       ones[threadIdx.x] = 1;
     }
     __syncthreads();
@@ -95,7 +73,7 @@ template <class T, bool by_rows> struct BlockSolve {
 #pragma unroll
       for (int k = 0; k < share; ++k) entries[k] = next[k];
       if (left + edge < top) load(left + edge);
-      const T unknown = await(published + left + (by_rows ? along : first + threadIdx.x % share));
+      const T unknown = receive(published + left + (by_rows ? along : first + threadIdx.x % share));
       __syncwarp();
 #pragma unroll
       for (int k = 0; k < share; ++k) own[by_rows ? k : 0] += entries[k] * (by_rows ? unknown : shuffle(unknown, k));
@@ -131,7 +109,7 @@ template <class T, bool by_rows> struct BlockSolve {
       unknown = warp_sum<lanes_per_row>(unknown);
       const int row = top + r * teams + threadIdx.x / lanes_per_row;
       if (threadIdx.x % lanes_per_row > 0 || row >= order) continue;
-      publish(published + row, unknown);
+      send(published + row, unknown);
       x(row) = unknown;
     }
   }
@@ -139,27 +117,35 @@ template <class T, bool by_rows> struct BlockSolve {
 
 template <class Solve> __global__ __launch_bounds__(Solve::threads) void rough_trsv_kernel(Solve solve) { solve.run(); }
 
-template <bool by_rows, class T>
-void solve_lower(Gpu& gpu, Strided<const T> l, Strided<T> x, Index order, bool conjugates) {
+template <bool by_rows, class T> void solve_lower(Gpu& gpu, Triangle t, Strided<const T> l, Strided<T> x, Index order) {
   using Solve = BlockSolve<T, by_rows>;
   Gpu::Workspace workspace(gpu);
-  T* const published = workspace.take<T>(order + 1).data;
-  check(cudaMemsetAsync(published, 0xff, (order + 1) * sizeof(T), gpu.stream()), "cudaMemsetAsync");
-  const Solve solve{l,          x,         static_cast<int>(order),
-                    conjugates, published, reinterpret_cast<unsigned*>(published + order)};
+  T* const published = empty_mailbox<T>(gpu, workspace, order + 1);
+  const Solve solve{l,
+                    x,
+                    static_cast<int>(order),
+                    t.op == Op::adjoint,
+                    t.diag == Diag::unit,
+                    published,
+                    reinterpret_cast<unsigned*>(published + order)};
   rough_trsv_kernel<<<ceil_div(order, Solve::edge), Solve::threads, 0, gpu.stream()>>>(solve);
   check_launch("rough_trsv");
 }
 
 }  // namespace
 
-template <class T> void rough_trsv(Gpu& gpu, Op op, In<T> l, View<T> x) {
-  const Index last = l.rows - 1;
-  if (op == Op::none) return solve_lower<false, T>(gpu, strided(l), strided(x), l.rows, false);
-  solve_lower<true, T>(gpu, {&l(last, last), -l.ld, -1}, {&x(last), -1}, l.rows, true);  // Lᵀ backwards is lower
+template <class T> void rough_trsv(Gpu& gpu, Triangle t, In<T> a, View<T> x) {
+  const Index last = a.rows - 1;
+  Strided<const T> lower = t.op == Op::none ? strided(a) : strided(a).transposed();
+  Strided<T> unknowns = strided(x);
+  if (!t.acts_as_lower()) {  // it is lower when read backwards
+    lower = {&lower(last, last), -lower.row_step, -lower.col_step};
+    unknowns = {&x(last), -1};
+  }
+  (t.op == Op::none ? solve_lower<false, T> : solve_lower<true, T>)(gpu, t, lower, unknowns, a.rows);
 }
 
-#define INSTANTIATE(T) template void rough_trsv<T>(Gpu&, Op, In<T>, View<T>);
+#define INSTANTIATE(T) template void rough_trsv<T>(Gpu&, Triangle, In<T>, View<T>);
 STARLA_FOR_ARITHMETIC_TYPES(INSTANTIATE)
 
 }  // namespace starla::core

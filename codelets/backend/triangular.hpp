@@ -8,64 +8,83 @@ namespace starla::core {
 
 template <class Device> constexpr bool on_gpu = std::is_same_v<std::remove_cvref_t<Device>, Gpu>;
 
-/// [top 0; below bottom], cut at a multiple of 32.
+/// A triangle cut at a multiple of 32: two smaller ones, and the block beside them.
 template <class T> struct Halves {
-  explicit Halves(View<T> l)
-      : first(round_up(l.rows / 2, 32)),
-        second(l.rows - first),
-        top(l.block(0, 0, first, first)),
-        below(l.block(first, 0, second, first)),
-        bottom(l.block(first, first, second, second)) {}
+  explicit Halves(View<T> a, Uplo uplo = Uplo::lower)
+      : first(round_up(a.rows / 2, 32)),
+        second(a.rows - first),
+        top(a.block(0, 0, first, first)),
+        beside(uplo == Uplo::lower ? a.block(first, 0, second, first) : a.block(0, first, first, second)),
+        bottom(a.block(first, first, second, second)) {}
 
   Index first, second;
-  View<T> top, below, bottom;
+  View<T> top, beside, bottom;
 };
 
-/// B := op(L)⁻¹·B or B·op(L)⁻¹. It substitutes: multiplying by inverted blocks would lose accuracy.
-template <class T, class Device> void trsm(Device&& device, Side side, Op op, Math math, In<T> l, View<T> b) {
-  const bool left = side == Side::left;
+/// The halves of a product of op(A) with B. `beside` takes the `source` part of B to its `target` part.
+template <class T> struct HalvedProduct {
+  HalvedProduct(Side side, Triangle t, In<T> a, View<T> b) : is_left(side == Side::left), op(t.op) {
+    const Halves h(a, t.uplo);
+    source = {h.top, is_left ? b.row_range(0, h.first) : b.col_range(0, h.first)};
+    target = {h.bottom, is_left ? b.row_range(h.first, h.second) : b.col_range(h.first, h.second)};
+    if (is_left != t.acts_as_lower()) std::swap(source, target);
+    beside = h.beside;
+  }
+  template <class Device> void add_to_target(Device&& device, double alpha, Math math) const {
+    if (is_left)
+      gemm<T>(device, {.op_a = op, .alpha = alpha, .math = math}, beside, source.b, target.b);
+    else
+      gemm<T>(device, {.op_b = op, .alpha = alpha, .math = math}, source.b, beside, target.b);
+  }
+
+  struct Operands {
+    In<T> a;
+    View<T> b;
+  };
+  bool is_left;
+  Op op;
+  Operands source, target;
+  In<T> beside;
+};
+
+/// B := op(A)⁻¹·B or B·op(A)⁻¹. It substitutes: multiplying by inverted blocks would lose accuracy.
+template <class T, class Device> void trsm(Device&& device, Side side, Triangle t, Math math, In<T> a, View<T> b) {
   Index largest_leaf = 64;
   if constexpr (on_gpu<Device>) {
-    if (left && b.cols == 1) return trsv<T>(device, op, l, b);
+    if (side == Side::left && b.cols == 1) return trsv<T>(device, t, a, b);
     largest_leaf = !is_complex<T> && device.properties().has_fast_fp64_mma ? 256 : 128;
   }
-  if (l.rows <= largest_leaf) return leaf::trsm<T>(device, side, op, l, b);
-  const Halves h(l);
-  const View<T> b_top = left ? b.row_range(0, h.first) : b.col_range(0, h.first);
-  const View<T> b_bottom = left ? b.row_range(h.first, h.second) : b.col_range(h.first, h.second);
-  const bool forward = left == (op == Op::none);
-  const View<T> solved = forward ? b_top : b_bottom;
-  const View<T> rest = forward ? b_bottom : b_top;
-  trsm<T>(device, side, op, math, forward ? h.top : h.bottom, solved);
-  if (left)
-    gemm<T>(device, {.op_a = op, .alpha = -1, .math = math}, h.below, solved, rest);
-  else
-    gemm<T>(device, {.op_b = op, .alpha = -1, .math = math}, solved, h.below, rest);
-  trsm<T>(device, side, op, math, forward ? h.bottom : h.top, rest);
+  if (a.rows <= largest_leaf) return leaf::trsm<T>(device, side, t, a, b);
+  const HalvedProduct<T> h(side, t, a, b);
+  trsm<T>(device, side, t, math, h.source.a, h.source.b);
+  h.add_to_target(device, -1, math);
+  trsm<T>(device, side, t, math, h.target.a, h.target.b);
 }
 
-/// B := α·op(L)·B.
-template <class T, class Device> void trmm(Device&& device, Op op, double alpha, Math math, In<T> l, View<T> b) {
-  if (!on_gpu<Device> || math == Math::strict || l.rows <= 1024) return leaf::trmm<T>(device, op, alpha, l, b);
-  const Halves h(l);
-  const bool plain = op == Op::none;
-  const View<T> source = plain ? b.row_range(0, h.first) : b.row_range(h.first, h.second);
-  const View<T> target = plain ? b.row_range(h.first, h.second) : b.row_range(0, h.first);
-  trmm<T>(device, op, alpha, math, plain ? h.bottom : h.top, target);
-  gemm<T>(device, {.op_a = op, .alpha = alpha, .math = math}, h.below, source, target);
-  trmm<T>(device, op, alpha, math, plain ? h.top : h.bottom, source);
+/// B := α·op(A)·B or α·B·op(A).
+template <class T, class Device>
+void trmm(Device&& device, Side side, Triangle t, double alpha, Math math, In<T> a, View<T> b) {
+  if (!on_gpu<Device> || math == Math::strict || a.rows <= 1024) return leaf::trmm<T>(device, side, t, alpha, a, b);
+  const HalvedProduct<T> h(side, t, a, b);
+  trmm<T>(device, side, t, alpha, math, h.target.a, h.target.b);
+  h.add_to_target(device, alpha, math);
+  trmm<T>(device, side, t, alpha, math, h.source.a, h.source.b);
 }
 
-/// The lower triangle of C += α·op(A)·op(A)ᴴ. The upper one is left undefined.
-template <class T, class Device> void herk(Device&& device, Op op, double alpha, Math math, In<T> a, View<T> c) {
-  if (!on_gpu<Device> || math == Math::strict) return leaf::herk<T>(device, op, alpha, a, c);
+/// A triangle of C += α·op(A)·op(A)ᴴ. The other one is left undefined.
+template <class T, class Device>
+void herk(Device&& device, Uplo uplo, Op op, double alpha, Math math, In<T> a, View<T> c) {
+  if (!on_gpu<Device> || math == Math::strict) return leaf::herk<T>(device, uplo, op, alpha, a, c);
   const Product product{.op_a = op, .op_b = opposite(op), .alpha = alpha, .math = math};
   if (c.rows <= 2048) return gemm<T>(device, product, a, a, c);
   const Halves h(c);
   const In<T> first = op == Op::none ? a.row_range(0, h.first) : a.col_range(0, h.first);
   const In<T> second = op == Op::none ? a.row_range(h.first, h.second) : a.col_range(h.first, h.second);
-  gemm<T>(device, product, a, first, c.col_range(0, h.first));
-  herk<T>(device, op, alpha, math, second, h.bottom);
+  if (uplo == Uplo::lower)
+    gemm<T>(device, product, a, first, c.col_range(0, h.first));
+  else
+    gemm<T>(device, product, first, a, c.row_range(0, h.first));
+  herk<T>(device, uplo, op, alpha, math, second, h.bottom);
 }
 
 /// Whether the workspace holds a copy of L, with room to spare for the kernels that use it.
@@ -80,12 +99,12 @@ template <class T> void trtri(Gpu& gpu, View<T> l) {
     const View<T> triangle = workspace.take<T>(l.rows, l.cols);
     copy<T>(gpu, l, triangle);
     set(gpu, l, 1);
-    return trsm<T>(gpu, Side::right, Op::none, Math::strict, triangle, l);
+    return trsm<T>(gpu, Side::right, {}, Math::strict, triangle, l);
   }
   const Halves h(l);
   trtri(gpu, h.bottom);
-  trmm<T>(gpu, Op::none, -1, Math::strict, h.bottom, h.below);
-  trsm<T>(gpu, Side::right, Op::none, Math::strict, h.top, h.below);
+  trmm<T>(gpu, Side::left, {}, -1, Math::strict, h.bottom, h.beside);
+  trsm<T>(gpu, Side::right, {}, Math::strict, h.top, h.beside);
   trtri(gpu, h.top);
 }
 
@@ -99,8 +118,8 @@ template <class T> void lauum(Gpu& gpu, View<T> l) {
   }
   const Halves h(l);
   lauum(gpu, h.top);
-  herk<T>(gpu, Op::adjoint, 1, Math::strict, h.below, h.top);
-  trmm<T>(gpu, Op::adjoint, 1, Math::strict, h.bottom, h.below);
+  herk<T>(gpu, Uplo::lower, Op::adjoint, 1, Math::strict, h.beside, h.top);
+  trmm<T>(gpu, Side::left, {.op = Op::adjoint}, 1, Math::strict, h.bottom, h.beside);
   lauum(gpu, h.bottom);
 }
 

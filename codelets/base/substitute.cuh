@@ -8,9 +8,9 @@ namespace starla::core {
 constexpr int lanes_per_row = 8;
 
 /// x := x·U⁻¹ for each row x. `upper` is U with zeros on and below the diagonal, whose reciprocals are in `reciprocal`.
-template <class T, int rows, int order>
+template <class T, class R, int rows, int order>
 __device__ void substitute(T (&x)[rows][order / lanes_per_row], const T (&upper)[order][order + 1],
-                           const Real<T> (&reciprocal)[order]) {
+                           const R (&reciprocal)[order]) {
   const int lane = threadIdx.x % lanes_per_row;
 #pragma unroll
   for (int pivots = 0; pivots < order / lanes_per_row; ++pivots) {

@@ -7,10 +7,23 @@ namespace starla::core {
 
 enum class Op { none, adjoint };
 enum class Side { left, right };
+enum class Uplo { lower, upper };
+enum class Diag { non_unit, unit };
 /// `fast` lets a GPU form FP32 products on tensor cores by splitting.
 enum class Math { strict, fast };
 
 constexpr Op opposite(Op op) { return op == Op::none ? Op::adjoint : Op::none; }
+
+/// op(a triangle of A), as BLAS describes it.
+struct Triangle {
+  Uplo uplo = Uplo::lower;
+  Op op = Op::none;
+  Diag diag = Diag::non_unit;
+
+  /// Whether it is lower triangular after `op`.
+  constexpr bool acts_as_lower() const { return (uplo == Uplo::lower) == (op == Op::none); }
+  constexpr Triangle under(Op more) const { return {uplo, more == Op::none ? op : opposite(op), diag}; }
+};
 
 struct Shape {
   Index rows = 0, cols = 0;

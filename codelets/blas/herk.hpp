@@ -5,8 +5,9 @@
 
 namespace starla::core {
 
-/// The lower triangle of C += α·op(A)·op(A)ᴴ.
+/// A triangle of C += α·op(A)·op(A)ᴴ.
 template <class T> struct Herk {
+  Uplo uplo;
   Op op;
   double alpha;
   Math math;
@@ -14,11 +15,11 @@ template <class T> struct Herk {
 
   static constexpr auto name = "herk";
   static Cost cost(Shape a, Shape c) { return arithmetic_cost<T>(volume(a.rows, a.cols, c.rows) / 2); }
-  void cpu(In<T> a, InOut<T> c) const { herk<T>(Cpu{}, op, alpha, math, a, c); }
+  void cpu(In<T> a, InOut<T> c) const { herk<T>(Cpu{}, uplo, op, alpha, math, a, c); }
   void cuda(Gpu& gpu, In<T> a, InOut<T> c) const {
     std::optional<Gpu::Urgent> urgent;
     if (is_urgent) urgent.emplace(gpu);
-    herk<T>(gpu, op, alpha, math, a, c);
+    herk<T>(gpu, uplo, op, alpha, math, a, c);
   }
 };
 

@@ -5,18 +5,19 @@
 
 namespace starla::core {
 
-/// B := α·op(L)·B.
+/// B := α·op(A)·B or α·B·op(A).
 template <class T> struct Trmm {
-  Op op;
+  Side side;
+  Triangle triangle;
   double alpha;
   Math math;
 
   static constexpr auto name = "trmm";
-  static Cost cost(Shape l, Shape b) {
-    return arithmetic_cost<T>(volume(l.rows, b.rows, b.cols) / 2, static_cast<double>(ceil_div(l.rows, 64)));
+  static Cost cost(Shape a, Shape b) {
+    return arithmetic_cost<T>(volume(a.rows, b.rows, b.cols) / 2, static_cast<double>(ceil_div(a.rows, 64)));
   }
-  void cpu(In<T> l, InOut<T> b) const { trmm<T>(Cpu{}, op, alpha, math, l, b); }
-  void cuda(Gpu& gpu, In<T> l, InOut<T> b) const { trmm<T>(gpu, op, alpha, math, l, b); }
+  void cpu(In<T> a, InOut<T> b) const { trmm<T>(Cpu{}, side, triangle, alpha, math, a, b); }
+  void cuda(Gpu& gpu, In<T> a, InOut<T> b) const { trmm<T>(gpu, side, triangle, alpha, math, a, b); }
 };
 
 }  // namespace starla::core

@@ -5,20 +5,22 @@
 
 namespace starla::core {
 
-/// B := op(L)⁻¹·B or B·op(L)⁻¹.
+/// B := op(A)⁻¹·B or B·op(A)⁻¹.
 template <class T> struct Trsm {
   Side side;
-  Op op;
+  Triangle triangle;
   Math math;
+  bool is_rough = false;  ///< for one vector of an estimate, which may lose digits
 
   static constexpr auto name = "trsm";
-  static Cost cost(Shape l, Shape b) {
-    return arithmetic_cost<T>(volume(l.rows, b.rows, b.cols) / 2, static_cast<double>(ceil_div(l.rows, 32)));
+  static Cost cost(Shape a, Shape b) {
+    return arithmetic_cost<T>(volume(a.rows, b.rows, b.cols) / 2, static_cast<double>(ceil_div(a.rows, 32)));
   }
-  void cpu(In<T> l, InOut<T> b) const { trsm<T>(Cpu{}, side, op, math, l, b); }
-  void cuda(Gpu& gpu, In<T> l, InOut<T> b) const {
+  void cpu(In<T> a, InOut<T> b) const { trsm<T>(Cpu{}, side, triangle, math, a, b); }
+  void cuda(Gpu& gpu, In<T> a, InOut<T> b) const {
     const Gpu::Urgent urgent(gpu);
-    trsm<T>(gpu, side, op, math, l, b);
+    if (is_rough) return rough_trsv<T>(gpu, triangle, a, b);
+    trsm<T>(gpu, side, triangle, math, a, b);
   }
 };
 

@@ -9,7 +9,7 @@ template <class T> void StartIteration<T>::cuda(Gpu& gpu, In<T> a, Out<T> iterat
 
 template <class T> void IterationSolve<T>::cuda(Gpu& gpu, In<T> l, InOut<T> iterate, Out<SquareSum> squares) const {
   const Gpu::Urgent urgent(gpu);
-  rough_trsv<T>(gpu, op, l, iterate.col_range(0, 1));
+  rough_trsv<T>(gpu, {.op = op}, l, iterate.col_range(0, 1));
   sum_entries(gpu, {l.rows, 1}, squares.data, *this, In<T>(iterate));
 }
 

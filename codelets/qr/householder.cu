@@ -3,6 +3,7 @@
 // Blocks share out a panel's rows and warps its columns, which stay in registers. The sum gives the
 // current column's products with all columns: its norm, the update of the later ones, and the entries
 // of VᴴV from which T follows. Columns are scaled to become V only at the end.
+#include "codelets/base/mailbox.cuh"
 #include "codelets/base/substitute.cuh"
 #include "codelets/qr/householder.hpp"
 #include "codelets/qr/reflector.hpp"
@@ -13,29 +14,6 @@ namespace {
 constexpr int panel_warps = 16;
 constexpr int panel_threads = panel_warps * warp_size;
 template <class T> constexpr int register_rows = 64 / sizeof(T);  // of one lane
-
-// Blocks pass numbers through memory that starts as all ones, a NaN that no block sends. A number is
-// thus its own flag, and needs no fence.
-template <class R> using Word = std::conditional_t<sizeof(R) == 8, unsigned long long, unsigned>;
-
-template <class T> __device__ void send(T* slot, T value) {
-  if constexpr (is_complex<T>) {
-    send(&slot->re, value.re);
-    send(&slot->im, value.im);
-  } else {
-    *reinterpret_cast<volatile Word<T>*>(slot) = min(bits_as<Word<T>>(value), ~Word<T>{1});
-  }
-}
-
-template <class T> __device__ bool try_receive(const T* slot, T& value) {
-  if constexpr (is_complex<T>) {
-    return try_receive(&slot->re, value.re) & try_receive(&slot->im, value.im);
-  } else {
-    const Word<T> word = *reinterpret_cast<const volatile Word<T>*>(slot);
-    value = bits_as<T>(word);
-    return word != ~Word<T>{0};
-  }
-}
 
 /// The sum of `count` slots, by a group of lanes, and the slot after them.
 template <int group, class T> __device__ T receive_sum(const T* slots, int count, T& last) {
@@ -212,10 +190,9 @@ template <class T> void leaf::householder(Gpu& gpu, const Panels<T>& panels) {
   for (Index first = 0; first < panels.count; first += at_once) {
     const Index count = std::min(at_once, panels.count - first);
     Gpu::Workspace workspace(gpu);
-    const View<T> exchange = workspace.take<T>(count * square * (blocks + 1));
-    check(cudaMemsetAsync(exchange.data, 0xff, exchange.rows * sizeof(T), gpu.stream()), "cudaMemsetAsync");
+    T* const exchange = empty_mailbox<T>(gpu, workspace, count * square * (blocks + 1));
     launch_together(gpu, kernel, dim3(blocks, count), panel_threads,
-                    Work<T>{panels[first], static_cast<int>(rows_per_lane), exchange.data});
+                    Work<T>{panels[first], static_cast<int>(rows_per_lane), exchange});
   }
 }
 

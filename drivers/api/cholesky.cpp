@@ -88,7 +88,7 @@ template <class T> class Factorisation {
     core::PendingNorms result;
     const auto sequel = [&] { result = inverse.is_early() ? inverse.start(a_, part) : core::start_norms(a_); };
     Report report = run(detail::Operands().output(a_).followed_by(sequel, inverse.is_early()), cube() / 3, [&] {
-      core::invert(a_, math_);
+      core::potri(a_, math_);
       if (part == Part::all) core::fill_triangle(a_, Part::hermitian);
     });
     const long double norm = vet_result(result, "inverse", report);
@@ -119,7 +119,7 @@ template <class T> class Factorisation {
     };
     Report report = run(
         detail::Operands().input(b).output(b).followed_by(sequel, x.is_early()),
-        core::volume(a_.rows(), a_.rows(), b.cols()), [&] { core::solve(a_, b, math_); }, vet_right_side);
+        core::volume(a_.rows(), a_.rows(), b.cols()), [&] { core::potrs(a_, b, math_); }, vet_right_side);
     if (is_nearly_singular())
       throw core::NumericalError(
           fmt::format("{} is singular in {}: {}", name_, io::name_of(precision), core::nearly_singular));
@@ -173,7 +173,7 @@ template <class T> class Factorisation {
     };
     operands.input(a_, Part::lower).vetted_by(vet, unvetted_ && unvetted_->is_arriving);
     Report report = operands.run("cholesky", options_, flops, [&] {
-      if (!pivots_) pivots = core::factor(a_, math_);
+      if (!pivots_) pivots = core::potrf(a_, math_);
       rest();
     });
     if (is_one_call_ && !pivots_) detail::note_vendor("cholesky-cusolver", report);

@@ -39,7 +39,7 @@ template <class T> class Groups {
 };
 
 /// L := L⁻¹, from the last column backwards and with true solves. Other orders lose digits on smooth kernels.
-template <class T> void invert_triangle(const Matrix<T>& l, const Groups<T>& groups, Math math) {
+template <class T> void trtri(const Matrix<T>& l, const Groups<T>& groups, Math math) {
   const Index n = l.tile_rows();
   const auto urgency = [&](Index j, Index k) { return Priority{groups.streams() ? 0 : (j - 2 * n) * n + k}; };
   const auto apply_column = [&](Index k, Range columns, bool is_last_use) {
@@ -49,7 +49,7 @@ template <class T> void invert_triangle(const Matrix<T>& l, const Groups<T>& gro
       if (is_last_use) groups.done_with(i, k);
     }
     for (Index j = columns.begin; j < columns.end; ++j)
-      submit(urgency(j, k), Trmm<T>{Op::none, -1, math}, l(k, k), l(k, j));
+      submit(urgency(j, k), Trmm<T>{Side::left, {}, -1, math}, l(k, k), l(k, j));
     if (is_last_use) groups.done_with(k, k);
   };
   for (Index end = n, begin = 0; end > 0; end = begin) {
@@ -57,14 +57,14 @@ template <class T> void invert_triangle(const Matrix<T>& l, const Groups<T>& gro
     for (Index k = n - 1; k >= end; --k) apply_column(k, {begin, end}, true);
     for (Index j = end - 1; j >= begin; --j) {
       for (Index k = end - 1; k > j; --k) apply_column(k, {j, j + 1}, j == begin);
-      for (Index i = j + 1; i < n; ++i) submit(urgency(j, n), Trsm<T>{Side::right, Op::none, math}, l(j, j), l(i, j));
+      for (Index i = j + 1; i < n; ++i) submit(urgency(j, n), Trsm<T>{Side::right, {}, math}, l(j, j), l(i, j));
       submit(urgency(j, n), Trtri<T>{}, l(j, j));
     }
   }
 }
 
 /// The lower triangle of L := Lᴴ·L.
-template <class T> void square_triangle(const Matrix<T>& l, const Groups<T>& groups, Math math) {
+template <class T> void lauum(const Matrix<T>& l, const Groups<T>& groups, Math math) {
   const Index n = l.tile_rows();
   const auto urgency = [&](Index k) { return Priority{groups.streams() ? 0 : -2 * n * n - k}; };
   const auto add_rows = [&](Range rows, Range targets, bool is_last_use) {
@@ -72,7 +72,7 @@ template <class T> void square_triangle(const Matrix<T>& l, const Groups<T>& gro
       for (Index i = std::max(j, targets.begin); i < targets.end; ++i) {
         for (Index k = rows.begin; k < rows.end; ++k) {
           if (i == j)
-            submit(urgency(k), Herk<T>{Op::adjoint, 1, math}, l(k, j), l(j, j));
+            submit(urgency(k), Herk<T>{Uplo::lower, Op::adjoint, 1, math}, l(k, j), l(j, j));
           else
             submit(urgency(k), Gemm<T>{{.op_a = Op::adjoint, .math = math}}, l(k, i), l(k, j), l(i, j));
         }
@@ -85,7 +85,8 @@ template <class T> void square_triangle(const Matrix<T>& l, const Groups<T>& gro
     add_rows({begin, end}, {0, begin}, true);
     for (Index k = begin; k < end; ++k) {
       add_rows({k, k + 1}, {begin, k}, k + 1 == end);
-      for (Index j = 0; j < k; ++j) submit(urgency(k), Trmm<T>{Op::adjoint, 1, math}, l(k, k), l(k, j));
+      for (Index j = 0; j < k; ++j)
+        submit(urgency(k), Trmm<T>{Side::left, {.op = Op::adjoint}, 1, math}, l(k, k), l(k, j));
       submit(urgency(k), Lauum<T>{}, l(k, k));
     }
   }
@@ -117,7 +118,7 @@ template <class T> class CholeskySteps {
 
   void update(Index k, Index i, Index j) const {
     if (i == j)
-      submit(urgency(k, j, j), Herk<T>{Op::none, -1, math_, j == k + 1}, a_(j, k), a_(j, j));
+      submit(urgency(k, j, j), Herk<T>{Uplo::lower, Op::none, -1, math_, j == k + 1}, a_(j, k), a_(j, j));
     else
       submit(urgency(k, i, j), Gemm<T>{{.op_b = Op::adjoint, .alpha = -1, .math = math_}}, a_(i, k), a_(j, k),
              a_(i, j));
@@ -129,7 +130,7 @@ template <class T> class CholeskySteps {
         submit(urgency(k, k, k), Potrf<T>{k * a_.tile_size(), k > 0 && n_ - k >= least_busy_order}, a_(k, k),
                pivots_.emplace_back(Tile<DiagonalStatistics>::summary(a_(k, k).owner())));
       else
-        submit(urgency(k, i, k), Trsm<T>{Side::right, Op::adjoint, math_}, a_(k, k), a_(i, k));
+        submit(urgency(k, i, k), Trsm<T>{Side::right, {.op = Op::adjoint}, math_}, a_(k, k), a_(i, k));
     }
   }
 
@@ -175,38 +176,19 @@ template <class T> class CholeskySteps {
 
 }  // namespace
 
-template <class T> std::vector<Tile<DiagonalStatistics>> factor(const Matrix<T>& a, Math math) {
+template <class T> std::vector<Tile<DiagonalStatistics>> potrf(const Matrix<T>& a, Math math) {
   return CholeskySteps<T>(a, math).run();
 }
 
-template <class T> void substitute(const Matrix<T>& l, Op op, const Matrix<T>& b, Math math) {
-  const Index n = l.tile_rows();
-  const auto row = [&](Index step) { return op == Op::none ? step : n - 1 - step; };
-  const auto urgency = [&](Index step) { return Priority{(op == Op::none ? 0 : -n) - step}; };
-  stream_if_larger_than_gpu(l.bytes() / 2 + b.bytes(), l.tile_bytes());
-  for (Index j = 0; j < b.tile_cols(); ++j) {
-    for (Index step = 0; step < n; ++step) {
-      const Index k = row(step);
-      submit(urgency(step), Trsm<T>{Side::left, op, math}, l(k, k), b(k, j));
-      for (Index later = step + 1; later < n; ++later) {
-        const Index i = row(later);
-        submit(urgency(later), Gemm<T>{{.op_a = op, .alpha = -1, .math = math}}, l(std::max(i, k), std::min(i, k)),
-               b(k, j), b(i, j));
-      }
-    }
-  }
-}
-
-template <class T> void invert(const Matrix<T>& l, Math math) {
+template <class T> void potri(const Matrix<T>& l, Math math) {
   const Groups<T> groups(l, l.bytes());
-  invert_triangle(l, groups, math);
-  square_triangle(l, groups, math);
+  trtri(l, groups, math);
+  lauum(l, groups, math);
 }
 
-#define INSTANTIATE(T)                                                           \
-  template std::vector<Tile<DiagonalStatistics>> factor(const Matrix<T>&, Math); \
-  template void substitute(const Matrix<T>&, Op, const Matrix<T>&, Math);        \
-  template void invert(const Matrix<T>&, Math);
+#define INSTANTIATE(T)                                                          \
+  template std::vector<Tile<DiagonalStatistics>> potrf(const Matrix<T>&, Math); \
+  template void potri(const Matrix<T>&, Math);
 STARLA_FOR_ARITHMETIC_TYPES(INSTANTIATE)
 
 }  // namespace starla::core

@@ -34,7 +34,7 @@ template <class T> Factor<T> by_cholesky(const Operator<T>& a, const Request& re
                     found.gaps.where.row + 1, found.gaps.where.col + 1, 2 * found.gaps.largest));
   }
   SingularityTest<T> test(l, request.seed);
-  const std::vector<Tile<DiagonalStatistics>> parts = factor(l, request.math);
+  const std::vector<Tile<DiagonalStatistics>> parts = potrf(l, request.math);
   test.start(l);
   const DiagonalStatistics pivots = read_sum(parts);
   if (pivots.first_failure != DiagonalStatistics::none)

@@ -83,7 +83,7 @@ template <class T> class Kernel final : public Operator<T> {
     const Vectors<T> root({this->rows(), chosen.rows()}, targets_.block_rows());
     for (Index k = 0; k < root.blocks(); ++k) {
       submit({}, KernelTile<T>{covariance_}, targets_[k], marks, root[k]);
-      submit({}, Trsm<T>{Side::right, Op::adjoint, Math::strict}, corner, root[k]);
+      submit({}, Trsm<T>{Side::right, {.op = Op::adjoint}, Math::strict}, corner, root[k]);
     }
     const Numbers explained = row_dots(root, root);
     for (Index k = 0; k < this->rows(); ++k) sum.diagonal[k] += weight * std::max(1 - explained[k].real(), 0.0);

@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
 #include "graphs/base/entrywise.hpp"
-#include "graphs/cholesky/cholesky.hpp"
+#include "graphs/blas/triangular.hpp"
 #include "graphs/operators/algebra.hpp"
 #include "graphs/operators/dense.hpp"
 #include "graphs/operators/exact.hpp"
@@ -18,7 +18,7 @@ template <class T> class Substitution final : public Operator<T> {
   void multiply(const Action& action, const Vectors<T>& x, const Vectors<T>& y) const override {
     const Vectors<T> work = action.beta == 0 ? y : y.another();
     add({.alpha = action.alpha}, x, work);
-    substitute(l_, action.op, as_matrix(work), action.math);
+    trsm(Side::left, {.op = action.op}, l_, as_matrix(work), action.math);
     if (action.beta != 0) add({1, action.beta}, work, y);
   }
 

@@ -4,7 +4,6 @@
 
 #include "codelets/base/errors.hpp"
 #include "codelets/blas/gemm.hpp"
-#include "codelets/blas/herk.hpp"
 #include "codelets/elementwise/clear.hpp"
 #include "codelets/elementwise/column_dots.hpp"
 #include "codelets/elementwise/copy.hpp"
@@ -14,6 +13,7 @@
 #include "graphs/base/sums.hpp"
 #include "graphs/base/vectors.hpp"
 #include "graphs/blas/gemm.hpp"
+#include "graphs/blas/herk.hpp"
 #include "graphs/svd/scaling.hpp"
 
 namespace starla::core {
@@ -96,26 +96,14 @@ template <class T> class GramRoute {
   void stream() const { stream_if_larger_than_gpu(2 * a_.bytes() + gram_footprint(a_).shared_bytes, a_.tile_bytes()); }
 
   void form_lower_triangle() const {
-    std::vector<std::pair<Region, Tile<T>>> cells;
-    for (Index j = 0; j < std::ssize(cols_); ++j) {
-      for (Index i = j; i < std::ssize(cols_); ++i) {
-        const Region cell{cols_[i], cols_[j]};
-        submit({}, Clear<T>{},
-               cells.emplace_back(cell, Tile<T>(cell.shape(), place({i, j}, {a_.tile_cols(), a_.tile_cols()}).rank))
-                   .second);
-      }
-    }
-    for (const Range k : rows_) {
-      for (const auto& [cell, sum] : cells) {
-        if (cell.rows.begin == cell.cols.begin)
-          submit({}, Herk<T>{opposite(op_), 1, math_}, b(k, cell.rows), sum);
-        else
-          submit({}, Gemm<T>{{.op_a = opposite(op_), .op_b = op_, .math = math_}}, b(k, cell.rows), b(k, cell.cols),
-                 sum);
-      }
-      for (const Range cols : cols_) b(k, cols).retire();
-    }
-    for (const auto& [cell, sum] : cells) submit({}, Copy<T>{}, sum, cut(basis_, region_at({}, basis_.shape()), cell));
+    const Matrix<T> sums = Matrix<T>::temporary(basis_.shape(), a_.tile_size());
+    sums.for_each_index([&](Index i, Index j) {
+      if (i >= j) submit({}, Clear<T>{}, sums(i, j));
+    });
+    herk(Uplo::lower, opposite(op_), 1, a_, sums, math_);
+    sums.for_each_index([&](Index i, Index j) {
+      if (i >= j) submit({}, Copy<T>{}, sums(i, j), basis_.block(sums.origin(i, j), sums(i, j).shape()));
+    });
   }
 
   /// Some of the picked eigenvectors, cut like B's columns.

@@ -6,6 +6,7 @@
 #include "codelets/cholesky/lauum.hpp"
 #include "codelets/cholesky/potrf.hpp"
 #include "codelets/cholesky/trtri.hpp"
+#include "codelets/elementwise/add.hpp"
 #include "tests/support/both_bodies.hpp"
 
 namespace starla::test {
@@ -27,12 +28,22 @@ TYPED_TEST(TriangularCuda, MatchesCpu) {
     const Array<T> wide = random_array<T>(n, 77);
     const Array<T> tall = random_array<T>(77, n);
     for (const Op op : {Op::none, Op::adjoint}) {
-      EXPECT_LT(bodies_differ<1>(Trsm<T>{Side::left, op, strict}, l, wide), tolerance);
-      EXPECT_LT(bodies_differ<1>(Trsm<T>{Side::right, op, strict}, l, tall), tolerance);
-      EXPECT_LT(bodies_differ<1>(Trsm<T>{Side::left, op, strict}, l, random_array<T>(n, 1)), tolerance);
+      for (const Uplo uplo : {Uplo::lower, Uplo::upper}) {
+        for (const Triangle t : {Triangle{uplo, op}, Triangle{uplo, op, Diag::unit}}) {
+          // The diagonal dominates, and is not real.
+          Array<T> a = l;
+          for (T& entry : a.entries) entry = entry * convert<T>(Complex<double>(0.2, 0.1) / real(l.entries[0]));
+          if (t.diag == Diag::non_unit) a = std::get<1>(on_cpu(Add<T>{{Complex<double>(1, 1)}}, l, l));
+          for (const Side side : {Side::left, Side::right}) {
+            EXPECT_LT(bodies_differ<1>(Trsm<T>{side, t, strict}, a, side == Side::left ? wide : tall), tolerance);
+            EXPECT_LT(bodies_differ<1>(Trmm<T>{side, t, -1, strict}, a, side == Side::left ? wide : tall), tolerance);
+          }
+          for (const bool is_rough : {false, true})
+            EXPECT_LT(bodies_differ<1>(Trsm<T>{Side::left, t, strict, is_rough}, a, random_array<T>(n, 1)), tolerance);
+        }
+        EXPECT_LT(bodies_differ<1>(Herk<T>{uplo, op, -1, strict}, op == Op::none ? wide : tall, l), tolerance);
+      }
       EXPECT_LT(bodies_differ<1>(IterationSolve<T>{op}, l, random_array<T>(n, 2), Array<SquareSum>(1, 1)), tolerance);
-      EXPECT_LT(bodies_differ<1>(Trmm<T>{op, -1, strict}, l, wide), tolerance);
-      EXPECT_LT((bodies_differ<1, true>(Herk<T>{op, -1, strict}, op == Op::none ? wide : tall, l)), tolerance);
       EXPECT_LT(bodies_differ<2>(Gemm<T>{{.op_a = op, .alpha = 2, .beta = -1}}, l, wide, wide), tolerance);
     }
     EXPECT_LT(bodies_differ<1>(StartIteration<T>{5, 9}, l, Array<T>(n, 2)), tolerance);
