@@ -44,6 +44,9 @@ template <class T> class Matrix {
   Matrix(Shape shape, Index tile_size) : shape_(shape), tile_size_(tile_size) {
     for (auto& handle : allocate_tiles(shape, tile_size, sizeof(T))) tiles_.emplace_back(std::move(handle));
   }
+  /// Of one tile.
+  explicit Matrix(const Tile<T>& tile)
+      : shape_(tile.shape()), tile_size_(std::max({shape_.rows, shape_.cols, Index{1}})), tiles_{tile} {}
   /// Of existing tiles: `tile_at(i, j)`.
   template <class F> Matrix(Shape shape, Index tile_size, F tile_at) : shape_(shape), tile_size_(tile_size) {
     for_each_index([&](Index i, Index j) { tiles_.push_back(tile_at(i, j)); });

@@ -13,6 +13,11 @@ namespace starla::core {
 struct Footprint {
   Index task_bytes = 0;    ///< operands of one task, which every worker may hold at once
   Index shared_bytes = 0;  ///< operands that those tasks share
+
+  /// Of two stages that follow each other.
+  Footprint then(Footprint next) const {
+    return {std::max(task_bytes, next.task_bytes), std::max(shared_bytes, next.shared_bytes)};
+  }
 };
 
 /// A job's footprint for a tile size.

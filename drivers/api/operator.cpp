@@ -99,7 +99,7 @@ Matrix Internals::dense(const Operator& a, std::optional<core::Index> tile, core
   return detail::call(a, [&]<class T>(const core::Operator<T>& typed) {
     Matrix matrix = zeros(of(a).runtime, typed.shape(), {a.precision(), tile}, tiling);
     of(matrix).name = of(a).name;
-    core::write_dense(typed, core::Op::none, detail::tiles_of<T>(matrix));
+    core::write_dense(typed, detail::tiles_of<T>(matrix));
     detail::require_no_overflow(core::norms_of(detail::tiles_of<T>(matrix)), "operator", a.precision());
     return matrix;
   });

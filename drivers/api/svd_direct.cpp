@@ -15,14 +15,6 @@ namespace {
 
 using core::Index;
 
-void require_room(const core::SvdPlan& plan) {
-  core::require_room(plan.footprint());
-  core::Runtime& runtime = core::runtime();
-  if (runtime.capacity().gpus == 0)
-    runtime.guard([&] { runtime.host_memory().require(static_cast<double>(plan.largest_workspace()), "the SVD"); });
-  if (plan.logged_width > 0) core::require_room_for_temporaries(plan.logged_bytes(), "the reflectors");
-}
-
 template <class T> void require_room_for_gram(const core::Matrix<T>& a, const std::string& name) {
   const Index order = std::min(a.rows(), a.cols());
   if (order > core::largest_gram_order) {
@@ -59,7 +51,7 @@ template <class T> class Direct {
 
   Svd run() {
     const core::SvdPlan plan(a_.shape(), a_.tile_size(), sizeof(T), wanted_.vectors);
-    if (!is_gram_) require_room(plan);
+    if (!is_gram_) plan.require_room();
     if constexpr (!core::is_16_bit<T>) {
       if (is_gram_) require_room_for_gram(a_, name_);
     }

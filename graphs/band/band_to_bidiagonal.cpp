@@ -24,25 +24,24 @@ template <class T> Tile<T> empty_band(Shape storage) {
 }
 
 /// Copies some columns of the band out of A, and discards the tiles that no later columns need.
-template <class T>
-void gather(const Matrix<T>& a, const SvdPlan& plan, Range columns, const Tile<Arithmetic<T>>& band) {
-  const Index size = a.tile_size();
+template <class T> void gather(const TiledBand<T>& a, Range columns, const Tile<Arithmetic<T>>& band) {
+  const Index size = a.storage.tile_size();
   for (Index left = columns.begin; left < columns.end; left = round_up(left + 1, size)) {
     const Range strip{left, std::min(columns.end, round_up(left + 1, size))};
-    for (const Piece<T>& piece : pieces(a, Region{{left - plan.wide, strip.end}, strip}.under(plan.op))) {
-      const Region part = piece.region.under(plan.op);
-      submit({}, ToBand<T>{plan.op, {part.rows.begin, part.cols.begin}, columns.begin}, piece.block, band);
-      if (strip.end % size == 0 || strip.end == plan.shape.cols) piece.block.discard();
+    for (const Piece<T>& piece : pieces(a.storage, Region{{left - a.width, strip.end}, strip}.under(a.op))) {
+      const Region part = piece.region.under(a.op);
+      submit({}, ToBand<T>{a.op, {part.rows.begin, part.cols.begin}, columns.begin}, piece.block, band);
+      if (strip.end % size == 0 || strip.end == a.order) piece.block.discard();
     }
   }
 }
 
-template <class T> Tile<Arithmetic<T>> narrowed_band(const Matrix<T>& a, const SvdPlan& plan) {
+template <class T> Tile<Arithmetic<T>> narrowed_band(const TiledBand<T>& a, const ChasePlan& plan) {
   using Sum = Arithmetic<T>;
-  NarrowBand<Sum> task{plan.shape.cols, plan.wide, plan.narrow};
+  NarrowBand<Sum> task{plan.order, a.width, plan.width};
   Tile<Sum> band = empty_band<Sum>(task.storage());
   const Tile<Sum> buffer(task.buffer(), band_owner);
-  gather(a, plan, {0, plan.shape.cols}, band);
+  gather(a, {0, plan.order}, band);
   while (task.last_wavefront < task.wavefronts()) {
     task.first_wavefront = task.last_wavefront;
     task.last_wavefront = std::min(task.wavefronts(), task.first_wavefront + wavefronts_per_task);
@@ -52,57 +51,56 @@ template <class T> Tile<Arithmetic<T>> narrowed_band(const Matrix<T>& a, const S
 }
 
 /// The narrow band, in two chunks or more.
-template <class T> std::vector<Tile<Arithmetic<T>>> chunks_of(const Matrix<T>& a, const SvdPlan& plan) {
+template <class T> std::vector<Tile<Arithmetic<T>>> chunks_of(const TiledBand<T>& a, const ChasePlan& plan) {
   using Sum = Arithmetic<T>;
-  const Index n = plan.shape.cols;
-  const Tile<Sum> narrowed = plan.wide > plan.narrow ? narrowed_band(a, plan) : Tile<Sum>();
+  const Index n = plan.order;
+  const Tile<Sum> narrowed = a.width > plan.width ? narrowed_band(a, plan) : Tile<Sum>();
   std::vector<Tile<Sum>> chunks;
   for (Index first = 0; first < n || chunks.size() < 2; first += plan.chunk_columns) {
     const Range columns{first, std::min(n, first + plan.chunk_columns)};
     const Tile<Sum>& chunk =
-        chunks.emplace_back(empty_band<Sum>(band_storage(plan.narrow, std::max<Index>(columns.size(), 1))));
-    const Shape diagonals{plan.narrow + 1, columns.size()};
-    if (plan.wide == plan.narrow)
-      gather(a, plan, columns, chunk);
+        chunks.emplace_back(empty_band<Sum>(band_storage(plan.width, std::max<Index>(columns.size(), 1))));
+    const Shape diagonals{plan.width + 1, columns.size()};
+    if (a.width == plan.width)
+      gather(a, columns, chunk);
     else
-      submit({}, Copy<Sum>{}, narrowed.block({2 * plan.wide - plan.narrow, first}, diagonals),
-             chunk.block({plan.narrow, 0}, diagonals));
+      submit({}, Copy<Sum>{}, narrowed.block({2 * a.width - plan.width, first}, diagonals),
+             chunk.block({plan.width, 0}, diagonals));
   }
   return chunks;
 }
 
-template <class T> void chase(const std::vector<Tile<T>>& chunks, const SvdPlan& plan, Logs<T>* logs) {
-  const Index n = plan.shape.cols;
+template <class T> void chase(BidiagonalReduction<T>& result, const ChasePlan& plan) {
+  const std::vector<Tile<T>>& chunks = result.bidiagonal.chunks;
+  const Index n = plan.order;
   const Index last = std::ssize(chunks) - 2;
   for (Index sweep = 0; sweep < n - 1; sweep += plan.sweeps_per_task) {
     const Index count = std::min(plan.sweeps_per_task, n - 1 - sweep);
-    const Index recorded = logs != nullptr ? ChaseBlocks{n, plan.narrow, sweep, count}.record().rows : 0;
-    const Tile<T> carry({plan.narrow + 1 + 2 * recorded, count}, band_owner);
+    const Index recorded = plan.bundle_sweeps > 0 ? ChaseBlocks{n, plan.width, sweep, count}.record().rows : 0;
+    const Tile<T> carry({plan.width + 1 + 2 * recorded, count}, band_owner);
     const Index first = std::min((sweep + 1) / plan.chunk_columns, last);
     Chase<T> task{};
     for (Index k = first; k <= last; ++k) {
-      task = {n,          plan.narrow, sweep,   count, k * plan.chunk_columns, plan.chunk_columns,
-              k == first, k == last,   recorded};
+      task = {n, plan.width, sweep, count, k * plan.chunk_columns, plan.chunk_columns, k == first, k == last, recorded};
       submit({}, task, chunks[k], chunks[k + 1], carry);
     }
-    if (logs == nullptr) continue;
-    logs->left.chase.add(carry.row_range(task.record_row(Side::left), recorded));
-    logs->right.chase.add(carry.row_range(task.record_row(Side::right), recorded));
+    if (plan.bundle_sweeps == 0) continue;
+    result.q.add(carry.row_range(task.record_row(Side::left), recorded));
+    result.p.add(carry.row_range(task.record_row(Side::right), recorded));
   }
 }
 
 }  // namespace
 
-template <class T>
-std::vector<Tile<Arithmetic<T>>> band_to_bidiagonal(const Matrix<T>& a, const SvdPlan& plan,
-                                                    Logs<Arithmetic<T>>* logs) {
-  std::vector<Tile<Arithmetic<T>>> chunks = chunks_of(a, plan);
-  chase(chunks, plan, logs);
-  return chunks;
+template <class T> BidiagonalReduction<Arithmetic<T>> chase_bulges(const TiledBand<T>& band, const ChasePlan& plan) {
+  using Reflectors = ChaseReflectors<Arithmetic<T>>;
+  BidiagonalReduction<Arithmetic<T>> result{
+      {chunks_of(band, plan), plan.order, plan.chunk_columns, plan.width}, Reflectors(plan), Reflectors(plan)};
+  chase(result, plan);
+  return result;
 }
 
-#define INSTANTIATE(T) \
-  template std::vector<Tile<Arithmetic<T>>> band_to_bidiagonal(const Matrix<T>&, const SvdPlan&, Logs<Arithmetic<T>>*);
+#define INSTANTIATE(T) template BidiagonalReduction<Arithmetic<T>> chase_bulges(const TiledBand<T>&, const ChasePlan&);
 STARLA_FOR_ARITHMETIC_TYPES(INSTANTIATE)
 INSTANTIATE(Half)
 

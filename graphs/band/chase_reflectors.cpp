@@ -8,19 +8,19 @@
 namespace starla::core {
 
 template <class T> ChaseBlocks ChaseReflectors<T>::bundle(Index k) const {
-  const Index first = k * plan_.logged_sweeps;
-  return {plan_.shape.cols, plan_.narrow, first, std::min(plan_.logged_sweeps, plan_.shape.cols - 1 - first)};
+  const Index first = k * plan_.bundle_sweeps;
+  return {plan_.order, plan_.width, first, std::min(plan_.bundle_sweeps, plan_.order - 1 - first)};
 }
 
 template <class T> void ChaseReflectors<T>::add(const Tile<T>& record) {
   for (Index done = 0; done < record.shape().cols;) {
-    const Index place = sweeps_ % plan_.logged_sweeps;
+    const Index place = sweeps_ % plan_.bundle_sweeps;
     if (place == 0) records_.emplace_back(bundle(std::ssize(records_)).record(), record.owner());
     const Tile<T>& target = records_.back();
     const Shape shape{std::min(record.shape().rows, target.shape().rows),
                       std::min(record.shape().cols - done, target.shape().cols - place)};
     submit({}, Copy<T>{}, record.block({0, done}, shape), target.block({0, place}, shape));
-    if (plan_.streams_vectors && place + shape.cols == target.shape().cols) target.evict();
+    if (plan_.streams_reflectors && place + shape.cols == target.shape().cols) target.evict();
     done += shape.cols;
     sweeps_ += shape.cols;
   }
@@ -40,7 +40,7 @@ template <class T> void ChaseReflectors<T>::apply(const std::vector<Tile<T>>& pa
     for (std::size_t p = 0; p < panels.size(); ++p)
       submit({}, ChaseBackTransform<T>{bundle(k)}, storage, panels[p], buffers[p]);
     storage.retire();
-    if (plan_.streams_vectors) records_[k].evict();
+    if (plan_.streams_reflectors) records_[k].evict();
   }
 }
 

@@ -1,15 +1,15 @@
 #pragma once
 
 #include "codelets/band/chase_blocks.hpp"
+#include "graphs/band/chase_plan.hpp"
 #include "graphs/base/blocks.hpp"
-#include "graphs/svd/plan.hpp"
 
 namespace starla::core {
 
 /// The product Q of the reflectors that the chase made on one side, kept in bundles of sweeps.
 template <class T> class ChaseReflectors {
  public:
-  explicit ChaseReflectors(const SvdPlan& plan) : plan_(plan) {}
+  explicit ChaseReflectors(const ChasePlan& plan) : plan_(plan) {}
 
   /// The next sweeps, as ChaseBlocks::record describes them.
   void add(const Tile<T>& record);
@@ -19,7 +19,7 @@ template <class T> class ChaseReflectors {
  private:
   ChaseBlocks bundle(Index k) const;
 
-  const SvdPlan& plan_;
+  ChasePlan plan_;
   std::vector<Tile<T>> records_;
   Index sweeps_ = 0;
 };

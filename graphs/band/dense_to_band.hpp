@@ -1,11 +1,27 @@
+// The first of the two stages to a bidiagonal (Großer and Lang, 1999).
 #pragma once
 
-#include "graphs/svd/logs.hpp"
+#include "graphs/qr/block_reflectors.hpp"
 
 namespace starla::core {
 
-/// Leaves, at the top of op(A), an upper band of the plan's `wide` width with the singular values of A.
-/// What lies outside the band is undefined. A matrix in 16 bits has no `logs`.
-template <class T> void dense_to_band(const Matrix<T>& a, const SvdPlan& plan, Logs<Arithmetic<T>>* logs = nullptr);
+/// An upper band at the top of op(storage). What lies outside it is undefined.
+template <class T> struct TiledBand {
+  Matrix<T> storage;
+  Op op;
+  Index order, width;
+};
+
+/// op(A) = Q·[B; 0]·Pᴴ.
+template <class T> struct BandReduction {
+  TiledBand<T> band;
+  BlockReflectors<Arithmetic<T>> q, p;
+};
+
+/// In place, for a tall op(A). The band is as wide as the plan's panel.
+template <class T> BandReduction<T> reduce_to_band(const Matrix<T>& a, const SweepPlan& plan);
+
+/// The widest such panel that is worth its flops: `narrow`, times a power of two.
+Index widest_band(Shape shape, Index element_bytes, Index narrow);
 
 }  // namespace starla::core

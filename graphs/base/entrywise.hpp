@@ -30,15 +30,18 @@ template <class From, class To> void copy(const Matrix<From>& from, const Matrix
 
 /// A += amount·I.
 template <class T> void shift(const Matrix<T>& a, double amount) {
-  for (Index k = 0; k < a.tile_rows(); ++k) submit({}, Shift<T>{amount}, a(k, k));
+  for (Index k = 0; k < std::min(a.tile_rows(), a.tile_cols()); ++k) {
+    const Index order = std::min(a(k, k).shape().rows, a(k, k).shape().cols);
+    submit({}, Shift<T>{amount}, a(k, k).block({}, {order, order}));
+  }
 }
 
-/// Overwrites what lies above the diagonal: with zeros for Part::lower, and with the mirror image for Part::hermitian.
-template <class T> void fill_triangle(const Matrix<T>& a, Part part, Priority priority = {}) {
+/// Writes out the matrix that a triangle stands for: with zeros beside it, or for Part::hermitian its mirror image.
+template <class T> void fill_triangle(const Matrix<T>& a, Part part) {
   a.for_each_index([&](Index i, Index j) {
-    if (i == j) submit(priority, FillTriangle<T>{part}, a(i, i));
-    if (i < j && part == Part::hermitian) submit(priority, Copy<T>{{.op = Op::adjoint}}, a(j, i), a(i, j));
-    if (i < j && part == Part::lower) submit(priority, Clear<T>{}, a(i, j));
+    if (i == j) submit({}, FillTriangle<T>{part}, a(i, i));
+    if (i < j && part == Part::hermitian) submit({}, Copy<T>{{.op = Op::adjoint}}, a(j, i), a(i, j));
+    if ((i < j && part == Part::lower) || (i > j && part == Part::upper)) submit({}, Clear<T>{}, a(i, j));
   });
 }
 

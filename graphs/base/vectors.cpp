@@ -10,6 +10,7 @@
 #include "codelets/elementwise/scale.hpp"
 #include "codelets/elementwise/shift.hpp"
 #include "codelets/elementwise/signs.hpp"
+#include "graphs/base/equilibration.hpp"
 #include "graphs/base/sums.hpp"
 #include "tasks/sum.hpp"
 
@@ -109,7 +110,8 @@ template <class T> Vectors<T> upload(const HostMatrix<T>& entries, Index block_r
 }
 
 template <class T> Matrix<T> as_matrix(const Vectors<T>& x) {
-  const Index size = x.block_rows();
+  // Many short vectors would be cut into a task each.
+  const Index size = x.blocks() == 1 ? std::max(x.block_rows(), x.cols()) : x.block_rows();
   return {x.shape(), size, [&](Index i, Index j) {
             return x[i].block({0, j * size}, {x[i].shape().rows, std::min(size, x.cols() - j * size)});
           }};
@@ -173,11 +175,8 @@ template <class T> Numbers column_dots(const Vectors<T>& x, const Vectors<T>& y)
 template <class T> Norms norms_of(const Vectors<T>& x) { return read_sum(block_norms(x)); }
 
 template <class T> std::vector<double> column_norms(const Vectors<T>& x) {
-  std::vector<std::vector<Tile<Norms>>> parts(x.cols());
-  for (Index j = 0; j < x.cols(); ++j) parts[j] = block_norms(x.columns(j, 1));
-  std::vector<double> norms(x.cols());
-  for (Index j = 0; j < x.cols(); ++j) norms[j] = static_cast<double>(read_sum(parts[j]).squares.root());
-  return norms;
+  const Lengths lengths = ColumnNorms(as_matrix(x)).get();
+  return {lengths.begin(), lengths.end()};
 }
 
 template <class T> HostMatrix<T> download(const Tile<T>& tile) {

@@ -62,7 +62,7 @@ template <class T> void fill_signs(const Vectors<T>& x, std::uint64_t seed, Inde
 template <class T> void fill_units(const Vectors<T>& x, Index first_column);
 /// Entries that every rank has.
 template <class T> Vectors<T> upload(const HostMatrix<T>& entries, Index block_rows);
-/// It shares the blocks, and has their height for its tile size.
+/// It shares the blocks, and has their height for its tile size, unless a single one is wider.
 template <class T> Matrix<T> as_matrix(const Vectors<T>& x);
 
 /// These take any blocks and tiles.

@@ -5,7 +5,7 @@
 
 namespace starla::core {
 
-/// The SVD of a real upper bidiagonal by divide and conquer.
+/// The SVD of a real upper bidiagonal by divide and conquer (Gu and Eisenstat, 1995).
 ///
 /// Merging needs only the first and last entries of the halves' vectors, so the vectors stay a product of the levels'
 /// tables. Any columns of it can be formed on their own, which lets U and V stream in panels.

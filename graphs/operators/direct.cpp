@@ -68,21 +68,9 @@ template <class T> Factor<T> direct_factor(const Operator<T>& a, const Request& 
   return by_qr(a, request);
 }
 
-template <class T> double smallest_singular_value(const Operator<T>& inverse, std::uint64_t seed) {
-  const Vectors<T> z({inverse.rows(), 1}, block_rows_for(inverse, 1));
-  fill_random(z, ~seed);
-  const Vectors<T> y = times(inverse, z);
-  const long double length = norms_of(y).squares.root();
-  if (!std::isfinite(length)) return 0;
-  add({.alpha = static_cast<double>(1 / length)}, y, y);
-  const long double gain = norms_of(times(inverse, y, {.op = Op::adjoint})).squares.root();
-  return std::isfinite(gain) ? static_cast<double>(1 / gain) : 0;
-}
-
-#define INSTANTIATE(T)                                                  \
-  template bool has_room_for_direct(const Operator<T>&);                \
-  template Factor<T> direct_factor(const Operator<T>&, const Request&); \
-  template double smallest_singular_value(const Operator<T>&, std::uint64_t);
+#define INSTANTIATE(T)                                   \
+  template bool has_room_for_direct(const Operator<T>&); \
+  template Factor<T> direct_factor(const Operator<T>&, const Request&);
 STARLA_FOR_ARITHMETIC_TYPES(INSTANTIATE)
 
 }  // namespace starla::core

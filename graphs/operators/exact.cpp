@@ -3,7 +3,6 @@
 #include <numeric>
 
 #include "codelets/backend/schur.hpp"
-#include "codelets/elementwise/take_diagonal.hpp"
 #include "codelets/spectral/heevd.hpp"
 #include "graphs/operators/algebra.hpp"
 #include "graphs/operators/dense.hpp"
@@ -18,7 +17,7 @@ constexpr Index largest_schur = 1500;
 
 template <class T> Vectors<T> in_one_block(const Operator<T>& a) {
   Vectors<T> whole(a.shape(), a.rows());
-  write_dense(a, Op::none, as_matrix(whole));
+  write_dense(a, as_matrix(whole));
   require_finite_product(norms_of(whole));
   return whole;
 }
@@ -52,41 +51,23 @@ template <class T> Eigensystem<T> by_schur_form(const Operator<T>& a) {
 
 }  // namespace
 
-template <class T> void write_dense(const Operator<T>& a, Op op, const Matrix<T>& target) {
+template <class T> void write_dense(const Operator<T>& a, const Matrix<T>& target) {
   if (target.shape().size() == 0) return;
   const Index width = strip_width(a, std::min<Index>(target.cols(), 2048));
   const Vectors<T> strip({target.rows(), width}, block_rows_for(a, width));
   for (const Range columns : cuts(target.cols(), width, width)) {
-    a.write_columns(op, columns.begin, strip.columns(0, columns.size()));
+    a.write_columns(Op::none, columns.begin, strip.columns(0, columns.size()));
     copy(strip.columns(0, columns.size()), target, columns.begin);
     runtime().wait();  // or the temporaries of all strips would exist at once
   }
 }
 
-template <class T> Matrix<T> dense_form(const Operator<T>& a, Op op) {
-  const Shape shape = a.shape().under(op);
-  require_possible(shape, sizeof(T));
-  Matrix<T> target(shape, square_tiling(shape, sizeof(T)));
-  write_dense(a, op, target);
+template <class T> Matrix<T> dense_form(const Operator<T>& a, Tiling tiling) {
+  require_possible(a.shape(), sizeof(T));
+  Matrix<T> target(a.shape(),
+                   tiling != nullptr ? tiling(a.shape(), sizeof(T), {}) : square_tiling(a.shape(), sizeof(T)));
+  write_dense(a, target);
   return target;
-}
-
-template <class T> Numbers diagonal_of(const Matrix<T>& a, Index offset) {
-  std::vector<Tile<T>> runs;
-  const Index size = a.tile_size();
-  for (Index i = std::max<Index>(-offset, 0), count = 0; i < a.rows() && i + offset < a.cols(); i += count) {
-    const Index j = i + offset;
-    count = std::min({a.rows() - i, a.cols() - j, size - i % size, size - j % size});
-    const Tile<T> block = block_at(a, region_at({i, j}, {count, count}));
-    submit({}, TakeDiagonal<T>{}, block, runs.emplace_back(Shape{count, 1}, block.owner()));
-  }
-  Numbers entries;
-  for (const Tile<T>& run : runs)
-    run.read([&](In<T> part) {
-      std::transform(part.data, part.data + part.rows, std::back_inserter(entries), as_number<T>);
-    });
-  runtime().wait();
-  return entries;
 }
 
 template <class T> Numbers diagonal_by_products(const Operator<T>& a, Index offset) {
@@ -137,9 +118,8 @@ template <class T> std::optional<Eigensystem<T>> eigensystem_of_part(const Opera
 }
 
 #define INSTANTIATE(T)                                                            \
-  template void write_dense(const Operator<T>&, Op, const Matrix<T>&);            \
-  template Matrix<T> dense_form(const Operator<T>&, Op);                          \
-  template Numbers diagonal_of(const Matrix<T>&, Index);                          \
+  template void write_dense(const Operator<T>&, const Matrix<T>&);                \
+  template Matrix<T> dense_form(const Operator<T>&, Tiling);                      \
   template Numbers diagonal_by_products(const Operator<T>&, Index);               \
   template std::optional<Numbers> diagonal_of_part(const Operator<T>&, Index);    \
   template std::optional<Number> trace_of_part(const Operator<T>&);               \

@@ -1,16 +1,16 @@
 // Entries and eigensystems of any operator: by its rules, and otherwise the long way. These wait.
 #pragma once
 
+#include "graphs/base/diagonal.hpp"
 #include "graphs/operators/operator.hpp"
 
 namespace starla::core {
 
-/// target := op(A).
-template <class T> void write_dense(const Operator<T>& a, Op op, const Matrix<T>& target);
-/// The same in new tiles.
-template <class T> Matrix<T> dense_form(const Operator<T>& a, Op op = Op::none);
+/// target := A.
+template <class T> void write_dense(const Operator<T>& a, const Matrix<T>& target);
+/// A in new tiles, by default those for graphs of GEMMs.
+template <class T> Matrix<T> dense_form(const Operator<T>& a, Tiling tiling = nullptr);
 
-template <class T> Numbers diagonal_of(const Matrix<T>& a, Index offset = 0);
 /// With one product for each entry.
 template <class T> Numbers diagonal_by_products(const Operator<T>& a, Index offset);
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "graphs/base/equilibration.hpp"
 #include "graphs/operators/rules.hpp"
 #include "tasks/room.hpp"
 
@@ -117,12 +118,6 @@ template <class T> long double typical_gain(const Operator<T>& a, std::uint64_t 
 
 /// Whether A is known to be Hermitian, or is so on a few random vectors. It waits.
 template <class T> bool acts_hermitian(const Operator<T>& a, std::uint64_t seed);
-
-/// A power of two that brings an operator of this gain near 1.
-template <class T> double unit_scale(long double gain) {
-  constexpr int most = std::numeric_limits<Real<T>>::max_exponent - 2;
-  return gain > 0 ? std::ldexp(1.0, -std::clamp(std::ilogb(gain), -most, most)) : 1;
-}
 
 /// Throws unless every rank has room for so many Numbers.
 void require_room_for_numbers(Index count, const char* purpose);

@@ -4,7 +4,7 @@
 
 namespace starla::core {
 
-/// By the Householder sweeps of the SVD, after scaling the columns, and the rows too of a square operator.
+/// After scaling the rows of a square operator. It throws Singular for dependent columns.
 template <class T> Factor<T> by_qr(const Operator<T>& a, const Request& request);
 
 }  // namespace starla::core

@@ -1,78 +1,114 @@
 #include "graphs/qr/block_reflectors.hpp"
 
 #include "codelets/blas/gemm.hpp"
-#include "codelets/elementwise/clear.hpp"
-#include "codelets/elementwise/copy.hpp"
-#include "tasks/runtime.hpp"
-#include "tasks/submit.hpp"
+#include "graphs/base/diagonal.hpp"
+#include "graphs/base/entrywise.hpp"
 
 namespace starla::core {
 
-template <class T> void BlockReflectors<T>::start(Range rows, Index count, std::vector<Index> stack) {
-  rows_ = rows;
-  left_ = count;
-  stack_ = std::move(stack);
+RowRuns slice(const RowRuns& runs, Range part) {
+  RowRuns chosen;
+  Index before = 0;
+  for (const Range run : runs) {
+    const Range own = run & Range{run.begin + part.begin - before, run.begin + part.end - before};
+    if (own.size() > 0) chosen.push_back(own);
+    before += run.size();
+  }
+  return chosen;
 }
 
-template <class T> void BlockReflectors<T>::add(const std::pair<Tile<T>, Tile<T>>& reflectors) {
-  const Index width = std::min(reflectors.first.shape().cols, left_);
-  const Tile<T> v = reflectors.first.block({}, {rows_.size(), width});
-  const Tile<T> t = reflectors.second.block({}, {width, width});
+template <class T> void BlockReflectors<T>::start(RowRuns rows, Index count) {
+  rows_ = std::move(rows);
+  height_ = 0;
+  for (const Range run : rows_) height_ += run.size();
+  count_ = count;
+  done_ = 0;
+}
+
+template <class T> void BlockReflectors<T>::add(const Tile<T>& panel_v, const Tile<T>& panel_t) {
+  if (plan_.block == 0) return;
+  const Index width = std::min(panel_v.shape().cols, count_ - done_);
+  const Tile<T> v = panel_v.block({}, {height_ - done_, width});
+  const Tile<T> t = panel_t.block({}, {width, width});
+  const Index first = std::exchange(done_, done_ + width);
   if (blocks_.empty() || blocks_.back().filled == blocks_.back().v.shape().cols) {
-    const Index cols = std::min(plan_.logged_width, left_);
-    blocks_.push_back({stack_, rows_, {{rows_.size(), cols}, v.owner()}, {{cols, cols}, v.owner()}});
+    const Index cols = std::min(plan_.block, count_ - first);
+    RowRuns rows = slice(rows_, {first, height_});
+    if (cols == width && !plan_.streams_reflectors) return blocks_.push_back({std::move(rows), first, v, t, width});
+    blocks_.push_back({std::move(rows), first, {{v.shape().rows, cols}, v.owner()}, {{cols, cols}, v.owner()}});
     submit({}, Clear<T>{}, blocks_.back().v);
     submit({}, Clear<T>{}, blocks_.back().t);
   }
   Block& block = blocks_.back();
-  const Index k = block.filled;
+  const Index k = std::exchange(block.filled, block.filled + width);
   submit({}, Copy<T>{}, v, block.v.block({k, k}, v.shape()));
   submit({}, Copy<T>{}, t, block.t.block({k, k}, t.shape()));
   if (k > 0) {  // T₁₂ = −T₁₁·V₁ᴴ·V₂·T₂₂
     const Tile<T> overlap({k, width}, block.v.owner());
     const Tile<T> weighted(overlap.shape(), overlap.owner());
-    submit({}, Gemm<T>{{.op_a = Op::adjoint, .beta = 0}}, block.v.block({k, 0}, {rows_.size(), k}), v, overlap);
+    submit({}, Gemm<T>{{.op_a = Op::adjoint, .beta = 0}}, block.v.block({k, 0}, {v.shape().rows, k}), v, overlap);
     submit({}, Gemm<T>{{.beta = 0}}, block.t.block({}, {k, k}), overlap, weighted);
     submit({}, Gemm<T>{{.alpha = -1, .beta = 0}}, weighted, t, block.t.block({0, k}, {k, width}));
   }
-  block.filled += width;
-  rows_.begin += width;
-  left_ -= width;
-  if (plan_.streams_vectors && block.filled == block.v.shape().cols) {
+  if (plan_.streams_reflectors && block.filled == block.v.shape().cols) {
     block.v.evict();
     block.t.evict();
   }
 }
 
-template <class T> void BlockReflectors<T>::apply(Op op, const Matrix<T>& x) const {
-  for (const Range cols : cuts(x.shape().under(op).cols, x.tile_size(), x.tile_size())) {
-    if (plan_.streams_vectors) runtime().narrow_task_window(16);
-    for (auto block = blocks_.rbegin(); block != blocks_.rend(); ++block) apply(*block, op, x, cols);
-    for (const Piece<T>& piece : pieces(x, Region{{0, x.shape().under(op).rows}, cols}.under(op))) {
-      if (plan_.streams_vectors) piece.block.evict();
+template <class T> void BlockReflectors<T>::ungqr(const Matrix<T>& x) const {
+  shift(x, 1);
+  apply(Side::left, Op::none, x, true);
+}
+
+template <class T> void BlockReflectors<T>::apply(Side side, Op op, const Matrix<T>& x, bool is_identity) const {
+  // X·op(Q) is the adjoint of op(Q)ᴴ·Xᴴ.
+  const Op turn = side == Side::left ? Op::none : Op::adjoint;
+  if (side == Side::right) op = opposite(op);
+  const Shape shape = x.shape().under(turn);
+  for (const Range cols : cuts(shape.cols, x.tile_size(), x.tile_size())) {
+    if (plan_.streams_reflectors) runtime().narrow_task_window(16);
+    for (std::size_t k = 0; k < blocks_.size(); ++k) {
+      const Block& block = blocks_[op == Op::none ? blocks_.size() - 1 - k : k];
+      // The identity's earlier columns are still zero in the block's rows.
+      const Range live = is_identity ? cols & Range{block.first, shape.cols} : cols;
+      if (live.size() > 0) apply(block, op, turn, x, live);
+    }
+    for (const Piece<T>& piece : pieces(x, Region{{0, shape.rows}, cols}.under(turn))) {
+      if (plan_.streams_reflectors) piece.block.evict();
     }
   }
 }
 
-template <class T> void BlockReflectors<T>::apply(const Block& block, Op op, const Matrix<T>& x, Range cols) const {
-  const Index size = x.tile_size();
+template <class T> void BlockReflectors<T>::apply(const Block& block, Op op, Op turn, const Matrix<T>& x, Range cols) {
   std::vector<std::pair<Tile<T>, Tile<T>>> parts;  // of V and of X
-  for (Index k = block.rows.begin / size; k * size < block.rows.end; ++k) {
-    const Range run = block.rows & Range{k * size, (k + 1) * size};
-    const Index moved = block.stack.empty() ? 0 : (block.stack[k] - k) * size;
-    parts.emplace_back(block.v.row_range(run.begin - block.rows.begin, run.size()),
-                       block_at(x, Region{{run.begin + moved, run.end + moved}, cols}.under(op)));
+  Index top = 0;
+  for (const Range run : block.rows) {
+    for (const Piece<T>& piece : pieces(x, Region{run, cols}.under(turn))) {
+      const Index height = piece.region.under(turn).rows.size();
+      parts.emplace_back(block.v.row_range(std::exchange(top, top + height), height), piece.block);
+    }
   }
   const Tile<T> projection({block.filled, cols.size()}, parts.front().second.owner());
   const Tile<T> w(projection.shape(), projection.owner());
   double beta = 0;
   for (const auto& [v, entries] : parts)
-    submit({}, Gemm<T>{{.op_a = Op::adjoint, .op_b = op, .beta = std::exchange(beta, 1)}}, v, entries, projection);
-  submit({}, Gemm<T>{{.beta = 0}}, block.t, projection, w);
-  const bool is_plain = op == Op::none;
+    submit({}, Gemm<T>{{.op_a = Op::adjoint, .op_b = turn, .beta = std::exchange(beta, 1)}}, v, entries, projection);
+  submit({}, Gemm<T>{{.op_a = op, .beta = 0}}, block.t, projection, w);
+  const bool is_plain = turn == Op::none;
   for (const auto& [v, entries] : parts)
-    submit({}, Gemm<T>{{.op_a = op, .op_b = op, .alpha = -1}}, is_plain ? v : w, is_plain ? w : v, entries);
+    submit({}, Gemm<T>{{.op_a = turn, .op_b = turn, .alpha = -1}}, is_plain ? v : w, is_plain ? w : v, entries);
   block.v.retire();
+}
+
+template <class T> Number BlockReflectors<T>::determinant() const {
+  Number product = 1;
+  for (const Block& block : blocks_) {
+    for (const Number tau : diagonal_of(Matrix<T>(block.t))) {
+      if (tau != 0.0) product *= -tau / std::conj(tau);
+    }
+  }
+  return product;
 }
 
 #define INSTANTIATE(T) template class BlockReflectors<T>;

@@ -1,36 +1,48 @@
 #pragma once
 
+#include "codelets/backend/host_matrix.hpp"
 #include "graphs/base/blocks.hpp"
-#include "graphs/svd/plan.hpp"
+#include "graphs/qr/sweep_plan.hpp"
 
 namespace starla::core {
 
-/// The product Q of the reflections that dense sweeps made on one side, joined into wider blocks.
+/// Rows of a matrix, in runs that follow each other.
+using RowRuns = std::vector<Range>;
+/// Some of them, counted along the runs.
+RowRuns slice(const RowRuns& runs, Range part);
+
+/// A unitary Q, stored as a product of blocks I − V·T·Vᴴ (Schreiber and Van Loan, 1989). Only determinant() waits.
 template <class T> class BlockReflectors {
  public:
-  explicit BlockReflectors(const SvdPlan& plan) : plan_(plan) {}
+  /// It stores nothing if the plan has no blocks.
+  explicit BlockReflectors(const SweepPlan& plan) : plan_(plan) {}
 
-  /// The next `count` reflectors go down these `rows` of a stack of tile rows. No stack stands for all of them.
-  void start(Range rows, Index count, std::vector<Index> stack = {});
-  /// As PanelSweeps::reflect gives them.
-  void add(const std::pair<Tile<T>, Tile<T>>& reflectors);
-  /// op(X) := Q·op(X).
-  void apply(Op op, const Matrix<T>& x) const;
+  /// The next `count` reflectors go down the diagonal of these rows.
+  void start(RowRuns rows, Index count);
+  /// Appends a panel's V and T.
+  void add(const Tile<T>& panel_v, const Tile<T>& panel_t);
+
+  /// X := op(Q)·X or X·op(Q), in any tiling.
+  void unmqr(Side side, Op op, const Matrix<T>& x) const { apply(side, op, x, false); }
+  /// X := the first columns of the Q of a QR, for an X of zeros.
+  void ungqr(const Matrix<T>& x) const;
+  Number determinant() const;
 
  private:
   struct Block {
-    std::vector<Index> stack;
-    Range rows;
+    RowRuns rows;
+    Index first;  ///< among the reflectors since start()
     Tile<T> v, t;
     Index filled = 0;
   };
-  void apply(const Block& block, Op op, const Matrix<T>& x, Range cols) const;
+  void apply(Side side, Op op, const Matrix<T>& x, bool is_identity) const;
+  /// turn(X) := op(the block)·turn(X), in some columns of turn(X).
+  static void apply(const Block& block, Op op, Op turn, const Matrix<T>& x, Range cols);
 
-  const SvdPlan& plan_;
+  SweepPlan plan_;
   std::vector<Block> blocks_;
-  std::vector<Index> stack_;
-  Range rows_;
-  Index left_ = 0;
+  RowRuns rows_;
+  Index height_ = 0, count_ = 0, done_ = 0;
 };
 
 }  // namespace starla::core

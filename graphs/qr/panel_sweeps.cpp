@@ -34,10 +34,10 @@ template <class T> void copy_to_panel(Op op, const Tile<T>& block, const Tile<Ar
 }  // namespace
 
 template <class T>
-PanelSweeps<T>::PanelSweeps(Matrix<T> a, const SvdPlan& plan, Index width, Index other_bytes)
+PanelSweeps<T>::PanelSweeps(Matrix<T> a, const SweepPlan& plan, Index width, Index other_bytes)
     : a_(std::move(a)), plan_(plan), width_(width), other_bytes_(other_bytes), residency_(a_.tile_bytes()) {}
 
-template <class T> auto PanelSweeps<T>::reflect(Op op, Region block, Index columns) -> Reflectors {
+template <class T> void PanelSweeps<T>::eliminate(Op op, Region block, Index columns, BlockReflectors<Sum>& q) {
   const Region panel{block.rows, {block.cols.begin, block.cols.begin + columns}};
   Reflection next{op, {block.rows, {panel.cols.end, block.cols.end}}};
   const Region rest = next.rest.under(op);
@@ -79,7 +79,7 @@ template <class T> auto PanelSweeps<T>::reflect(Op op, Region block, Index colum
       submit(for_weights, Gemm<Sum>{{.op_a = Op::adjoint, .beta = rank == w.owner() ? 0. : 1.}}, t, x, w);
     pending_.w[parts.key()] = rounded<T>(for_weights, w);
   }
-  return {pending_.v, t};
+  if constexpr (!is_16_bit<T>) q.add(pending_.v, t);
 }
 
 template <class T> void PanelSweeps<T>::finish() {
@@ -91,7 +91,8 @@ template <class T> void PanelSweeps<T>::finish() {
 }
 
 /// Gathers the panel, factors it and puts R back.
-template <class T> auto PanelSweeps<T>::factor_panel(Op op, Region panel, Region still_needed) -> Reflectors {
+template <class T>
+auto PanelSweeps<T>::factor_panel(Op op, Region panel, Region still_needed) -> std::pair<Tile<T>, Tile<Sum>> {
   const auto [height, width] = panel.shape();
   const std::vector<Piece<T>> parts = pieces(a_, panel.under(op));
   const int owner = parts.front().block.owner();

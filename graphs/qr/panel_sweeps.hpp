@@ -4,7 +4,7 @@
 
 #include "graphs/base/blocks.hpp"
 #include "graphs/base/residency.hpp"
-#include "graphs/svd/plan.hpp"
+#include "graphs/qr/block_reflectors.hpp"
 #include "tasks/submit.hpp"
 
 namespace starla::core {
@@ -17,14 +17,11 @@ template <class T> class PanelSweeps {
  public:
   /// Of op(A), with the plan's op, only the diagonal and the `width` above it are wanted in the end.
   /// Finished tiles outside them are discarded. `other_bytes` compete with A for the GPU.
-  PanelSweeps(Matrix<T> a, const SvdPlan& plan, Index width, Index other_bytes = 0);
+  PanelSweeps(Matrix<T> a, const SweepPlan& plan, Index width, Index other_bytes = 0);
 
-  /// V and T.
-  using Reflectors = std::pair<Tile<T>, Tile<Arithmetic<T>>>;
-
-  /// In `block` of op(A), makes the first `columns` upper triangular and reflects the rest.
-  /// The block must lie in the rest of the sweep before.
-  Reflectors reflect(Op op, Region block, Index columns);
+  /// In `block` of op(A), factors the first `columns` as a panel, appends its reflectors to `q`, and updates the
+  /// trailing columns. The block must lie among the trailing columns of the sweep before.
+  void eliminate(Op op, Region block, Index columns, BlockReflectors<Arithmetic<T>>& q);
   /// Does the last subtraction.
   void finish();
 
@@ -42,10 +39,11 @@ template <class T> class PanelSweeps {
   void release(Position tile, Region still_needed);
   void choose_resident(Region live);
   std::vector<Position> visiting_order(Region live) const;
-  Reflectors factor_panel(Op op, Region panel, Region still_needed);
+  /// Gives V and T.
+  std::pair<Tile<T>, Tile<Sum>> factor_panel(Op op, Region panel, Region still_needed);
 
   Matrix<T> a_;
-  const SvdPlan& plan_;
+  const SweepPlan& plan_;
   Index width_, other_bytes_;
   Residency residency_;
   Reflection pending_;

@@ -42,7 +42,7 @@ template <class T> class GramRoute {
     stream();
     submit({}, Clear<T>{}, basis_);
     if (is_tall_skinny({.op_a = opposite(op_)}, basis_.shape(), a_.rows()))
-      gemm<T>({.op_a = Op::adjoint, .beta = 0}, a_, a_, {basis_.shape(), order_, [&](Index, Index) { return basis_; }});
+      gemm<T>({.op_a = Op::adjoint, .beta = 0}, a_, a_, Matrix<T>(basis_));
     else
       form_lower_triangle();
     const Tile<Real<T>> values({order_, 1}, solver_rank);

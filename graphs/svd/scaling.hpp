@@ -7,12 +7,17 @@
 
 namespace starla::core {
 
+/// Whether the squares of entries with this norm, and of their rounding errors, are far from over- and underflow.
+template <class T> bool has_safe_squares(long double norm) {
+  const int size = norm > 0 ? std::ilogb(norm) : 0;
+  return sizeof(Real<T>) == 8 ? std::abs(size) < 200 : (size > -4 && size < 40);
+}
+
 /// Brings the norm to where no square over- or underflows, by a power of two whose exponent it returns.
 /// No entry ever exceeds twice the norm, so FP16 is taken as high as that allows. A is left in its working type.
 template <class T> int scale_into_range(const Matrix<T>& a, long double norm) {
   const int size = norm > 0 ? std::ilogb(norm) : 0;
-  const bool is_safe = sizeof(Real<T>) == 8 ? std::abs(size) < 200 : (size > -4 && size < 40);
-  const int exponent = is_16_bit<T> ? 13 - size : (is_safe ? 0 : -size);
+  const int exponent = is_16_bit<T> ? 13 - size : (has_safe_squares<T>(norm) ? 0 : -size);
   if (exponent == 0 && std::is_same_v<T, Working<T>>) return 0;
   Residency residency(a.tile_bytes());
   residency.choose({}, a.bytes(), 0);

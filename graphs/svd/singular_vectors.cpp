@@ -1,114 +1,79 @@
 #include "graphs/svd/singular_vectors.hpp"
 
 #include "codelets/elementwise/clear.hpp"
-#include "codelets/elementwise/copy.hpp"
 #include "codelets/elementwise/scale.hpp"
-#include "graphs/band/band_to_bidiagonal.hpp"
-#include "graphs/band/dense_to_band.hpp"
-#include "graphs/base/vectors.hpp"
 #include "graphs/dc/bidiagonal_svd.hpp"
+#include "graphs/dc/real_bidiagonal.hpp"
+#include "graphs/qr/qr.hpp"
 #include "graphs/svd/scaling.hpp"
-#include "tasks/runtime.hpp"
 
 namespace starla::core {
 namespace {
 
-/// B = diag(left phases)·real·diag(right phases)ᴴ. A real B needs no phases.
-template <class T> struct RealBidiagonal {
-  RealBidiagonal(const std::vector<Tile<T>>& chunks, const SvdPlan& plan) : entries({plan.shape.cols, 2}) {
-    const Index n = plan.shape.cols;
-    const Tile<T> diagonals({2, n}, chunks[0].owner());
-    for (const Range run : cuts(n, plan.chunk_columns, plan.chunk_columns)) {
-      submit({}, Copy<T>{}, chunks[run.begin / plan.chunk_columns].block({2 * plan.narrow - 1, 0}, {2, run.size()}),
-             diagonals.block({0, run.begin}, {2, run.size()}));
-    }
-    const HostMatrix<T> stored = download(diagonals);
-    HostMatrix<T> units({n, 2});
-    Number phase = 1;
-    // Gives the entry's magnitude, and moves on to the phase of the next row or column.
-    const auto take = [&](T entry) -> double {
-      if (!is_complex<T>) return real(entry);
-      const Number turned = as_number(entry) * phase;
-      if (std::abs(turned) > 1e-290) phase = turned / std::abs(turned);
-      return std::abs(as_number(entry));
-    };
-    for (Index k = 0; k < n; ++k) {
-      if (k > 0) entries(k - 1, 1) = take(conj(stored(0, k)));
-      units(k, 1) = from_number<T>(phase);
-      entries(k, 0) = take(stored(1, k));
-      units(k, 0) = from_number<T>(phase);
-    }
-    if (is_complex<T>) phases = upload(units, n)[0];
-  }
-
-  HostMatrix<double> entries;
-  Tile<T> phases;
-};
-
-template <class T> class Transformer {
+/// The singular vectors of the band: those of the bidiagonal, taken back through the chase a panel at a time.
+template <class T> class BandVectors {
  public:
-  Transformer(const Matrix<T>& a, const SvdPlan& plan)
-      : plan_(plan), logs_(plan), bidiagonal_(reduce(a), plan), svd_(bidiagonal_.entries, plan.leaf_size) {}
+  BandVectors(const Bidiagonal<T>& b, const SvdPlan& plan)
+      : plan_(*plan.vectors),
+        order_(b.order),
+        streams_(plan.chase.streams_reflectors),
+        real_(b),
+        svd_(real_.entries, plan_.leaf_size) {}
 
   const std::vector<double>& values() const { return svd_.values(); }
 
-  /// Panels of the bidiagonal's vectors go back through the chase, and then tiles through the sweeps.
-  void write(Side side, const typename Factors<T>::Columns& target) const {
-    const Matrix<T>& x = target.matrix;
-    const Op op = target.op;
-    const auto& logs = side == Side::left ? logs_.left : logs_.right;
-    const Index n = plan_.shape.cols;
+  /// op(X) := [Q·(the bidiagonal's vectors on that side); 0].
+  void write(Side side, const ChaseReflectors<T>& q, Op op, const Matrix<T>& x) const {
     x.for_each_index([&](Index i, Index j) {
       x(i, j).discard();
-      if (region_of(x, {i, j}).under(op).rows.end <= n) return;
+      if (region_of(x, {i, j}).under(op).rows.end <= order_) return;
       submit({}, Clear<T>{}, x(i, j));
-      if (plan_.streams_vectors) x(i, j).evict();
+      if (streams_) x(i, j).evict();
     });
     const std::vector<Range> runs = cuts(x.shape().under(op).cols, plan_.panel_width, plan_.panel_width);
     for (Index first = 0; first < std::ssize(runs); first += plan_.panels_at_once) {
-      if (first > 0 || plan_.streams_vectors) runtime().catch_up();  // the panels before free their memory
+      if (first > 0 || streams_) runtime().catch_up();  // the panels before free their memory
       std::vector<Tile<T>> panels;
       for (Index k = first; k < std::min(first + plan_.panels_at_once, std::ssize(runs)); ++k)
         panels.push_back(panel(side, runs[k], owner_of_block(k)));
-      logs.chase.apply(panels);
+      q.apply(panels);
       for (Index k = 0; k < std::ssize(panels); ++k) {
-        const Region whole{{0, n}, runs[first + k]};
+        const Region whole{{0, order_}, runs[first + k]};
         for (const Piece<T>& piece : pieces(x, whole.under(op))) {
           submit({}, Copy<T>{{.op = op}}, cut(panels[k], whole, piece.region.under(op)), piece.block);
-          if (plan_.streams_vectors) piece.block.evict();
+          if (streams_) piece.block.evict();
         }
       }
     }
-    logs.sweeps.apply(op, x);
   }
 
  private:
-  std::vector<Tile<T>> reduce(const Matrix<T>& a) {
-    dense_to_band(a, plan_, &logs_);
-    return band_to_bidiagonal(a, plan_, &logs_);
-  }
-
   Tile<T> panel(Side side, Range cols, int owner) const {
-    Tile<Real<T>> vectors({plan_.panel_height(), cols.size()}, owner);
+    Tile<Real<T>> vectors({plan_.height, cols.size()}, owner);
     submit({}, Clear<Real<T>>{}, vectors);
     svd_.write_vectors(side, cols.begin, vectors);
     if constexpr (is_complex<T>) {
       Tile<T> turned(vectors.shape(), owner);
-      const Tile<T> top = turned.row_range(0, plan_.shape.cols);
+      const Tile<T> top = turned.row_range(0, order_);
       submit({}, Copy<Real<T>, T>{}, vectors, turned);
-      submit({}, Scale<T>{Side::left}, bidiagonal_.phases.block({0, side == Side::left ? 0 : 1}, {plan_.shape.cols, 1}),
-             top, top);
+      submit({}, Scale<T>{Side::left}, real_.phases.block({0, side == Side::left ? 0 : 1}, {order_, 1}), top, top);
       return turned;
     } else {
       return vectors;
     }
   }
 
-  const SvdPlan& plan_;
-  Logs<T> logs_;
-  RealBidiagonal<T> bidiagonal_;
+  const VectorPlan& plan_;
+  Index order_;
+  bool streams_;
+  RealBidiagonal<T> real_;
   BidiagonalSvd<Real<T>> svd_;
 };
+
+/// The vectors, which are the columns of op(X), := Q·themselves.
+template <class T> void back_transform(const BlockReflectors<T>& q, const typename Factors<T>::Columns& x) {
+  q.unmqr(x.op == Op::none ? Side::left : Side::right, x.op, x.matrix);
+}
 
 }  // namespace
 
@@ -117,10 +82,21 @@ std::vector<long double> singular_vectors(const Matrix<T>& a, long double norm, 
                                           const Factors<T>& factors) {
   if (plan.shape.cols == 0) return {};
   const int exponent = scale_into_range(a, norm);
-  const Transformer<T> transformer(a, plan);
-  for (const Side side : {Side::left, Side::right}) transformer.write(side, factors.of(side, plan.op));
+  const auto u = factors.of(Side::left, plan.op);
+  const auto v = factors.of(Side::right, plan.op);
+
+  const auto qr = plan.qr ? std::optional(geqrf(a, *plan.qr)) : std::nullopt;  // op(A) = Q₀·R
+  const auto [band, q1, p1] = reduce_to_band(qr ? qr->r : a, plan.band);       // R = Q₁·band·P₁ᴴ
+  const auto [bidiagonal, q2, p2] = chase_bulges(band, plan.chase);            // band = Q₂·bidiagonal·P₂ᴴ
+  const BandVectors<T> vectors(bidiagonal, plan);
+  vectors.write(Side::left, q2, u.op, u.matrix);
+  back_transform(q1, u);
+  if (qr) back_transform(qr->q, u);
+  vectors.write(Side::right, p2, v.op, v.matrix);
+  back_transform(p1, v);
+
   std::vector<long double> values;
-  for (const long double value : transformer.values()) values.push_back(std::ldexp(value, -exponent));
+  for (const long double value : vectors.values()) values.push_back(std::ldexp(value, -exponent));
   return values;
 }
 

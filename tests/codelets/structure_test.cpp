@@ -1,6 +1,6 @@
 #include "codelets/blas/gemm.hpp"
 #include "codelets/elementwise/column_dots.hpp"
-#include "codelets/elementwise/largest.hpp"
+#include "codelets/elementwise/column_norms.hpp"
 #include "codelets/elementwise/scale.hpp"
 #include "codelets/elementwise/signs.hpp"
 #include "codelets/elementwise/take_diagonal.hpp"
@@ -52,7 +52,11 @@ TYPED_TEST(StructureCuda, EntrywiseBodiesMatchCpu) {
   for (const Op op : {Op::none, Op::adjoint}) {
     const bool plain = op == Op::none;
     EXPECT_EQ(bodies_differ<1>(ToeplitzTile<T>{op, {30, 50}}, column, a), 0);
-    EXPECT_EQ(bodies_differ<1>(Largest<T>{op}, a, Array<T>(a.view(nullptr).shape().under(op).rows, 1)), 0);
+    const Array<T> tall = random_array<T>(20000, 3);
+    const Array<SquareSum> sums(plain ? 3 : tall.rows, 1);
+    const auto last = [](auto operands) { return static_cast<double>(std::get<1>(operands)(2).root()); };
+    EXPECT_NEAR(last(on_cpu(ColumnSquares<T>{op, true}, tall, sums)),
+                last(on_gpu(ColumnSquares<T>{op, true}, tall, sums)), 1e-10);
     EXPECT_LT(bodies_differ<2>(Scale<T>{plain ? Side::left : Side::right, op, {2, -1}}, column, a, a),
               4 * core::epsilon<T>);
     EXPECT_EQ(bodies_differ<1>(Reshape<T>{9, plain, false}, a, plain ? Array<T>(10, 630) : Array<T>(9, 700)), 0);

@@ -107,13 +107,15 @@ TEST_P(SvdIn, AnyPlanGivesTheSameValues) {
     const Matrix a = upload(trial < 4 ? tall : adjoint(tall), GetParam(), draw(15, 60));
     const auto run = [&]<class T>(const core::Matrix<T>& tiles) {
       core::SvdPlan plan(tiles.shape(), tiles.tile_size(), sizeof(T));
-      plan.narrow = draw(2, 12);
-      plan.wide = plan.narrow * (trial % 3 == 0 ? 1 : draw(2, 8));
-      plan.group = m >= 2 * n ? 2 * core::ceil_div(n, tiles.tile_size()) : 0;
-      plan.sweeps_per_task = draw(3, 6);
-      plan.chunk_columns = plan.sweeps_per_task * plan.narrow + draw(0, 9);
-      plan.values_per_task = draw(10, 50);
-      SCOPED_TRACE(testing::Message() << m << "x" << n << ", bands " << plan.wide << " and " << plan.narrow);
+      core::ChasePlan& chase = plan.chase;
+      chase.width = draw(2, 12);
+      plan.band.panel = chase.width * (trial % 3 == 0 ? 1 : draw(2, 8));
+      if (plan.qr) plan.qr->group = 2 * core::ceil_div(n, tiles.tile_size());
+      if (plan.qr) plan.qr->sweeps.panel = draw(2, 40);
+      chase.sweeps_per_task = draw(3, 6);
+      chase.chunk_columns = chase.sweeps_per_task * chase.width + draw(0, 9);
+      plan.bisection.values_per_task = draw(10, 50);
+      SCOPED_TRACE(testing::Message() << m << "x" << n << ", bands " << plan.band.panel << " and " << chase.width);
       expect_values(core::singular_values(tiles, core::norms_of(tiles).squares.root(), plan), values, GetParam());
     };
     inside([&] { std::visit(run, detail::Internals::of(a).tiles); });

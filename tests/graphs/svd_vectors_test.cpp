@@ -78,16 +78,22 @@ TEST_P(VectorsIn, AnyPlanGivesAnSvd) {
       io::with_arithmetic_type(GetParam(), [&]<class T>(T) {
         const auto tiles = [](const Matrix& x) { return std::get<core::Matrix<T>>(detail::Internals::of(x).tiles); };
         core::SvdPlan plan({a.rows, a.cols}, tile, sizeof(T), true);
-        plan.wide = plan.narrow = draw(2, 12);
-        plan.group = m >= 2 * n ? 2 * core::ceil_div(n, tile) : 0;
-        plan.sweeps_per_task = draw(3, 6);
-        plan.chunk_columns = plan.sweeps_per_task * plan.narrow + draw(0, 9);
-        plan.logged_width = plan.narrow * draw(1, 4);
-        plan.logged_sweeps = plan.narrow * draw(1, 4);
-        plan.leaf_size = draw(3, 30);
-        plan.panel_width = draw(10, 50);
-        plan.panels_at_once = draw(1, 3);
-        plan.streams_vectors = trial % 3 == 0;
+        core::ChasePlan& chase = plan.chase;
+        plan.band.panel = chase.width = draw(2, 12);
+        plan.band.block = chase.width * draw(1, 4);
+        if (plan.qr) {
+          plan.qr->group = 2 * core::ceil_div(n, tile);
+          plan.qr->sweeps.panel = plan.band.panel;
+          plan.qr->sweeps.block = plan.band.block;
+        }
+        chase.sweeps_per_task = draw(3, 6);
+        chase.chunk_columns = chase.sweeps_per_task * chase.width + draw(0, 9);
+        chase.bundle_sweeps = chase.width * draw(1, 4);
+        plan.vectors.emplace(chase);
+        plan.vectors->leaf_size = draw(3, 30);
+        plan.vectors->panel_width = draw(10, 50);
+        plan.vectors->panels_at_once = draw(1, 3);
+        plan.stream_vectors(trial % 3 == 0);
         values = core::singular_vectors(tiles(input), norm(a), plan, {tiles(u), tiles(vt)});
         core::runtime().wait();
       });

@@ -1,0 +1,41 @@
+#include "graphs/band/chase_plan.hpp"
+
+#include "codelets/band/narrow_band.hpp"
+#include "graphs/base/streaming.hpp"
+
+namespace starla::core {
+namespace {
+
+constexpr Index most_sweeps_per_task = 4096;
+/// In blocks, a reflector takes so many times its length: V and V·T, each half zeros, and padding.
+constexpr Index blocked_size = 5;
+
+}  // namespace
+
+ChasePlan::ChasePlan(Index matrix_order, Index tile_size, Index element_bytes, bool stores_reflectors)
+    : order(matrix_order), arithmetic_bytes(std::max<Index>(element_bytes, sizeof(float))) {
+  const bool on_gpu = all_gpus() > 0;
+  const Index n = std::max<Index>(order, 1);
+  const Index widest = element_bytes > 8 ? widest_leaf_panel<Complex<double>> : widest_leaf_panel<double>;
+  width = std::min({widest, n, std::max<Index>(tile_size, 2)});
+  // A GPU runs all sweeps in flight in one kernel. On CPUs, each needs a task and chunks of its own.
+  chunk_columns = on_gpu ? ceil_div(n, 2) : width * std::clamp<Index>(n / width / parallel_tasks(4), 4, 32);
+  sweeps_per_task = on_gpu || n <= chunk_columns ? std::min(n, most_sweeps_per_task) : chunk_columns / width;
+  if (!stores_reflectors) return;
+  bundle_sweeps = affordable_columns(std::min<Index>(on_gpu ? 2048 : 256, order), width,
+                                     blocked_size * vector_height() * element_bytes, 9);
+  if (on_gpu) sweeps_per_task = bundle_sweeps;
+}
+
+Index ChasePlan::band_bytes(Index given_width) const {
+  const Index chunks = band_storage(width, order + 2).size() + (width + 1) * std::min(order, most_sweeps_per_task);
+  const NarrowBand<float> narrowing{order, given_width, width};
+  const Index wide_band = given_width > width ? narrowing.storage().size() + narrowing.buffer().size() : 0;
+  return (chunks + wide_band) * arithmetic_bytes + 3 * order * Index{sizeof(double)};
+}
+
+Index ChasePlan::bundle_bytes() const {
+  return (2 * blocked_size + 1) * bundle_sweeps * vector_height() * arithmetic_bytes;
+}
+
+}  // namespace starla::core

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "codelets/base/view.hpp"
+
+namespace starla::core {
+
+/// The sizes with which the bulges of a band are chased.
+struct ChasePlan {
+  ChasePlan(Index matrix_order, Index tile_size, Index element_bytes, bool stores_reflectors);
+
+  Index order, arithmetic_bytes;
+  Index width;  ///< of the band that is chased; a wider one is narrowed first
+  Index chunk_columns, sweeps_per_task;
+  Index bundle_sweeps = 0;  ///< of a bundle of stored reflectors, or 0 to store none
+  bool streams_reflectors = false;
+
+  /// Of the vectors that go back through the chase, with room for its blocks that reach beyond the matrix.
+  Index vector_height() const { return round_up(order + 2 * width, 16); }
+  /// Of the band's chunks, and of a band of `given_width` that is narrowed to them.
+  Index band_bytes(Index given_width) const;
+  /// Two bundles in blocks, and one as recorded.
+  Index bundle_bytes() const;
+};
+
+}  // namespace starla::core

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "graphs/band/chase_plan.hpp"
+#include "graphs/base/streaming.hpp"
+
+namespace starla::core {
+
+/// The sizes with which divide and conquer forms its vectors, and they go back through the chase. Panels of vectors are
+/// independent of each other.
+struct VectorPlan {
+  explicit VectorPlan(const ChasePlan& chase) : height(chase.vector_height()), element_bytes(chase.arithmetic_bytes) {
+    const Capacity& capacity = runtime().capacity();
+    const bool on_gpu = capacity.gpus > 0;
+    const Index workers = parallel_tasks() * (on_gpu ? capacity.streams : 1);
+    const Index share = std::min<Index>(round_up(ceil_div(chase.order, workers), 64), on_gpu ? 4096 : 384);
+    // Narrow panels would leave a GPU waiting for its kernels' launches, so under a budget it gets few and wide ones.
+    constexpr Index step = 16;
+    panel_width = on_gpu ? affordable_columns(std::max(share, std::min<Index>(chase.order + step - 1, 1024)), step,
+                                              height * element_bytes, 5)
+                         : affordable_columns(share, step, height * element_bytes, 5 * capacity.cpus);
+    const Index fitting = std::max<Index>((room_for_temporaries() / 4 * 3 - chase.bundle_bytes()) / panel_bytes(), 1);
+    panels_at_once = std::min(fitting * runtime().ranks().count(), on_gpu ? chase.order + 1 : 2 * workers);
+  }
+
+  /// Includes the scratch panel of the merges, the buffer of the back-transformation, and a level's table.
+  Index panel_bytes() const { return height * (9 * panel_width * element_bytes / 4 + 128); }
+
+  Index height, element_bytes;
+  Index leaf_size = 260;  ///< a little over 256, since an order that is a power of two gains a column
+  Index panel_width = 0, panels_at_once = 0;
+};
+
+}  // namespace starla::core

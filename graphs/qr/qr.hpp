@@ -1,0 +1,19 @@
+// Householder QR. A tall matrix goes by a tree: groups of tile rows are factored on their own, and then the stack of
+// their Rs (Demmel, Grigori, Hoemmen and Langou, 2012).
+#pragma once
+
+#include "graphs/qr/block_reflectors.hpp"
+#include "graphs/qr/qr_plan.hpp"
+
+namespace starla::core {
+
+/// op(A) = Q·[op(r); 0].
+template <class T> struct QrFactor {
+  Matrix<T> r;  ///< with its zeros written out; it may share tiles with A
+  BlockReflectors<Arithmetic<T>> q;
+};
+
+/// It uses A up, and does not wait. No square of an entry that matters may over- or underflow.
+template <class T> QrFactor<T> geqrf(const Matrix<T>& a, const QrPlan& plan);
+
+}  // namespace starla::core
