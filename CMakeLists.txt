@@ -42,7 +42,7 @@ target_link_libraries(starla PRIVATE starla_internal PkgConfig::STARPU PkgConfig
 # What the project's own programs need to see behind the public headers.
 add_library(starla_internal INTERFACE)
 target_include_directories(starla_internal INTERFACE ${PROJECT_SOURCE_DIR})
-target_include_directories(starla_internal SYSTEM INTERFACE ${RANDOM123_INCLUDE_DIR})
+target_include_directories(starla_internal SYSTEM INTERFACE ${RANDOM123_INCLUDE_DIR} ${KISSFFT_INCLUDE_DIR})
 target_compile_definitions(starla_internal INTERFACE STARLA_VERSION="${PROJECT_VERSION}")
 target_link_libraries(starla_internal INTERFACE fmt::fmt PkgConfig::OPENBLAS ${LAPACKE_LIBRARY} Threads::Threads)
 
@@ -50,7 +50,7 @@ if(STARLA_CUDA)
   add_cuda_by_folder(starla_codelets ${cuda_sources})
   target_compile_options(starla_codelets PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:-std=c++20;--extended-lambda;--expt-relaxed-constexpr>")
   target_compile_definitions(starla_internal INTERFACE STARLA_CUDA)
-  target_link_libraries(starla_internal INTERFACE CUDA::cudart CUDA::cublas CUDA::cusolver)
+  target_link_libraries(starla_internal INTERFACE CUDA::cudart CUDA::cublas CUDA::cusolver CUDA::cufft)
 endif()
 if(STARLA_MPI)
   target_compile_definitions(starla_internal INTERFACE STARLA_MPI)

@@ -78,6 +78,10 @@ class Gpu {
     Gpu& gpu_;
   };
 
+  /// Made on first use.
+  struct FftPlans;
+  std::shared_ptr<FftPlans> fft_plans;
+
  private:
   struct Handles;
 

@@ -3,13 +3,11 @@
 
 namespace starla::core {
 
-template <class T>
-void Circulant<T>::cuda(Gpu& gpu, In<Phasor> roots, In<Phasor> spectrum, In<T> x, InOut<T> y, Out<Phasor> work) const {
-  run(gpu, roots, spectrum, x, y, work);
+template <class T> void Circulant<T>::cuda(Gpu& gpu, In<Phasor> spectrum, In<T> x, InOut<T> y, Out<Phasor> work) const {
+  run(gpu, spectrum, x, y, work);
 }
 
-#define INSTANTIATE(T) \
-  template void Circulant<T>::cuda(Gpu&, In<Phasor>, In<Phasor>, In<T>, InOut<T>, Out<Phasor>) const;
+#define INSTANTIATE(T) template void Circulant<T>::cuda(Gpu&, In<Phasor>, In<T>, InOut<T>, Out<Phasor>) const;
 STARLA_FOR_ARITHMETIC_TYPES(INSTANTIATE)
 
 }  // namespace starla::core

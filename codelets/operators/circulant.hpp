@@ -1,38 +1,15 @@
-// Products with a circulant matrix by radix-2 Stockham transforms, in FP64.
+// Products with a circulant matrix by Fourier transforms, in FP64.
 #pragma once
 
+#include "codelets/backend/fourier.hpp"
 #include "codelets/elementwise/add.hpp"
 
 namespace starla::core {
 
-using Phasor = Complex<double>;
-
-/// Joins transforms of length `span` into ones twice as long. `roots` holds exp(−2πik/N) for k < N/2.
-struct Butterflies {
-  Index span;
-  Index stride;  ///< N/2 over the span
-
-  STARLA_HD void operator()(Index i, Index j, In<Phasor> roots, In<Phasor> from, View<Phasor> to) const {
-    const Index k = i & (span - 1);
-    const Phasor even = from(i, j);
-    const Phasor odd = from(i + roots.rows, j) * roots(k * stride);
-    to(2 * i - k, j) = even + odd;
-    to(2 * i - k + span, j) = even - odd;
-  }
-};
-
-/// Transforms the columns of `data`, and may swap it with `spare`.
-template <class Device> void fourier(Device&& device, In<Phasor> roots, View<Phasor>& data, View<Phasor>& spare) {
-  for (Index span = 1; span < data.rows; span *= 2) {
-    for_each_entry(device, {roots.rows, data.cols}, Butterflies{span, roots.rows / span}, roots, In<Phasor>(data),
-                   spare);
-    std::swap(data, spare);
-  }
-}
-
 /// Y := β·Y + α·(the leading block of op(C))·X. `spectrum` has the N eigenvalues of C over N, and `work` two
 /// columns of that length for each of X.
 template <class T> struct Circulant {
+  Fourier fourier;
   Op op;
   Blend blend;
 
@@ -56,23 +33,19 @@ template <class T> struct Circulant {
   };
 
   static constexpr auto name = "circulant";
-  static Cost cost(Shape, Shape, Shape, Shape, Shape work) {
-    const double passes = std::log2(static_cast<double>(work.rows));
-    return arithmetic_cost<double>(30 * passes * volume(work.rows, work.cols), 2 * passes + 3);
+  static Cost cost(Shape, Shape, Shape, Shape work) {
+    return arithmetic_cost<double>(10 * std::log2(static_cast<double>(work.rows)) * volume(work.rows, work.cols), 7);
   }
-  void cpu(In<Phasor> roots, In<Phasor> spectrum, In<T> x, InOut<T> y, Out<Phasor> work) const {
-    run(Cpu{}, roots, spectrum, x, y, work);
-  }
-  void cuda(Gpu& gpu, In<Phasor> roots, In<Phasor> spectrum, In<T> x, InOut<T> y, Out<Phasor> work) const;
+  void cpu(In<Phasor> spectrum, In<T> x, InOut<T> y, Out<Phasor> work) const { run(Cpu{}, spectrum, x, y, work); }
+  void cuda(Gpu& gpu, In<Phasor> spectrum, In<T> x, InOut<T> y, Out<Phasor> work) const;
 
-  template <class Device>
-  void run(Device&& device, In<Phasor> roots, In<Phasor> spectrum, In<T> x, View<T> y, View<Phasor> work) const {
-    View<Phasor> data = work.col_range(0, x.cols);
-    View<Phasor> spare = work.col_range(x.cols, x.cols);
+  template <class Device> void run(Device&& device, In<Phasor> spectrum, In<T> x, View<T> y, View<Phasor> work) const {
+    const View<Phasor> data{work.data, work.rows, x.cols, work.rows};
+    const View<Phasor> spare = data.col_range(x.cols, x.cols);
     for_each_entry(device, data.shape(), Pad{}, x, data);
-    fourier(device, roots, data, spare);
+    fourier(device, data, spare);
     for_each_entry(device, data.shape(), Filter{op}, spectrum, data);
-    fourier(device, roots, data, spare);
+    fourier(device, data, spare);
     for_each_entry(device, y.shape(), Cut{blend}, data, y);
   }
 };

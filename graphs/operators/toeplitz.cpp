@@ -1,5 +1,4 @@
 #include <bit>
-#include <numbers>
 
 #include "codelets/operators/circulant.hpp"
 #include "codelets/operators/toeplitz_tile.hpp"
@@ -12,27 +11,23 @@ namespace {
 
 /// The circulant matrix, of an order that is a power of two, whose leading block is the Toeplitz matrix.
 struct Embedding {
-  explicit Embedding(const Numbers& column) {
-    const auto order = static_cast<Index>(std::bit_ceil(2 * std::max<std::size_t>(column.size(), 1)));
-    roots = HostMatrix<Phasor>({order / 2, 1});
-    for (Index k = 0; k < roots.rows(); ++k)
-      roots(k) =
-          from_number(std::polar(1.0, -std::numbers::pi * static_cast<double>(k) / static_cast<double>(roots.rows())));
-    HostMatrix<Phasor> work({order, 2});
+  explicit Embedding(const Numbers& column)
+      : order(static_cast<Index>(std::bit_ceil(2 * std::max<std::size_t>(column.size(), 1)))),
+        fourier(order),
+        spectrum({order, 1}) {
     for (Index k = 0; k < std::ssize(column); ++k) {
-      work(k) = from_number(column[k]) / static_cast<double>(order);
-      if (k > 0) work(order - k) = conj(work(k));
+      spectrum(k) = from_number(column[k]) / static_cast<double>(order);
+      if (k > 0) spectrum(order - k) = conj(spectrum(k));
     }
-    View<Phasor> data = work.view().col_range(0, 1);
-    View<Phasor> spare = work.view().col_range(1, 1);
-    fourier(Cpu{}, roots.view(), data, spare);
-    spectrum = HostMatrix<Phasor>::copy_of(data);
+    fourier(Cpu{}, spectrum.view(), HostMatrix<Phasor>({order, 1}).view());
     if (!column.empty() && column.front().imag() != 0) return;
     kind = Kind::definite;
     for (Index k = 0; k < order; ++k) kind = std::min(kind, kind_above(spectrum(k).re));
   }
 
-  HostMatrix<Phasor> roots, spectrum;
+  Index order;
+  Fourier fourier;
+  HostMatrix<Phasor> spectrum;
   Kind kind = Kind::general;
 };
 
@@ -42,7 +37,7 @@ template <class T> class Toeplitz final : public Operator<T> {
       : Operator<T>({"toeplitz", {n, n}, std::max<Index>(n, 1), embedding.kind, false, true}),
         entries_(column),
         column_(upload(HostMatrix<T>::column_of(column), n)),
-        roots_(upload(embedding.roots, embedding.roots.rows())),
+        fourier_(embedding.fourier),
         spectrum_(upload(embedding.spectrum, embedding.spectrum.rows())) {}
 
   std::optional<Numbers> diagonal(Index offset) const override {
@@ -62,14 +57,15 @@ template <class T> class Toeplitz final : public Operator<T> {
     require_room({(width + 1) * column_bytes + 2 * x.shape().size() * Index{sizeof(T)}});
     const Tile<Phasor> work({spectrum_.rows(), 2 * width}, 0);
     for (const Range run : cuts(x.cols(), width, width)) {
-      submit({}, Circulant<T>{action.op, action.blend()}, roots_[0], spectrum_[0], x.columns(run.begin, run.size())[0],
+      submit({}, Circulant<T>{fourier_, action.op, action.blend()}, spectrum_[0], x.columns(run.begin, run.size())[0],
              y.columns(run.begin, run.size())[0], work);
     }
   }
 
   Numbers entries_;
   Vectors<T> column_;
-  Vectors<Phasor> roots_, spectrum_;
+  Fourier fourier_;
+  Vectors<Phasor> spectrum_;
 };
 
 }  // namespace

@@ -60,8 +60,8 @@ TYPED_TEST(StructureCuda, EntrywiseBodiesMatchCpu) {
     EXPECT_LT(bodies_differ<2>(Scale<T>{plain ? Side::left : Side::right, op, {2, -1}}, column, a, a),
               4 * core::epsilon<T>);
     EXPECT_EQ(bodies_differ<1>(Reshape<T>{9, plain, false}, a, plain ? Array<T>(10, 630) : Array<T>(9, 700)), 0);
-    EXPECT_LT(bodies_differ<3>(Circulant<T>{op, {2, -1}}, random_array<Phasor>(128, 1), random_array<Phasor>(256, 1), a,
-                               a, Array<Phasor>(256, 140)),
+    EXPECT_LT(bodies_differ<2>(Circulant<T>{Fourier(256), op, {2, -1}}, random_array<Phasor>(256, 1), a, a,
+                               Array<Phasor>(256, 140)),
               50 * core::epsilon<T>);
   }
 }
