@@ -88,6 +88,13 @@ void fill_with_zeros(CUstream_st* stream, void* memory, Index bytes) {
   check(cudaMemsetAsync(memory, 0, bytes, stream), "cudaMemsetAsync");
 }
 
+void fetch(int device, CUstream_st* stream, In<std::byte> from, View<std::byte> to) {
+  const OnDevice on(device);
+  check(cudaMemcpy2DAsync(to.data, to.ld, from.data, from.ld, to.rows, to.cols, cudaMemcpyDefault, stream),
+        "cudaMemcpy2DAsync");
+  check(cudaStreamSynchronize(stream), "cudaStreamSynchronize");
+}
+
 bool lies_on(const void* memory, std::optional<int> device) {
   cudaPointerAttributes found{};
   if (!succeeded(cudaPointerGetAttributes(&found, memory)) || found.type == cudaMemoryTypeUnregistered) return !device;
@@ -120,6 +127,7 @@ void unpin(void* memory) { succeeded(cudaHostUnregister(memory)); }
 std::vector<GpuProperties> devices() { return {}; }
 Index free_memory(int /*device*/) { return 0; }
 void order_after(int /*device*/, CUstream_st* /*stream*/, std::span<CUstream_st* const> /*followers*/) {}
+void fetch(int /*device*/, CUstream_st* /*stream*/, In<std::byte> /*from*/, View<std::byte> /*to*/) {}
 void fill_with_zeros(CUstream_st* /*stream*/, void* /*memory*/, Index /*bytes*/) {}
 bool lies_on(const void* /*memory*/, std::optional<int> device) { return !device; }
 void ignore_captures() {}

@@ -15,6 +15,8 @@ Index free_memory(int device);
 /// Has the `followers` wait for what is queued on `stream` now. The host does not wait.
 void order_after(int device, CUstream_st* stream, std::span<CUstream_st* const> followers);
 void fill_with_zeros(CUstream_st* stream, void* memory, Index bytes);
+/// Waits for `stream`, and copies a few columns of bytes to the host.
+void fetch(int device, CUstream_st* stream, In<std::byte> from, View<std::byte> to);
 /// Whether memory can be reached as that of this device, or with none as that of the host.
 bool lies_on(const void* memory, std::optional<int> device);
 /// Keeps this thread's calls from spoiling a CUDA graph that another thread is capturing.

@@ -10,13 +10,15 @@ namespace starla::core {
 /// Which matrix a block stands for.
 enum class Part {
   all,
-  lower,      ///< its lower triangle, with zeros above
-  upper,      ///< its upper triangle, with zeros below
-  hermitian,  ///< its lower triangle, mirrored
+  lower,       ///< its lower triangle, with zeros above
+  unit_lower,  ///< the same with ones on the diagonal
+  upper,       ///< its upper triangle, with zeros below
+  hermitian,   ///< its lower triangle, mirrored
 };
 
 template <class T> STARLA_HD std::remove_const_t<T> entry_of(View<T> a, Part part, Index i, Index j) {
   using Value = std::remove_const_t<T>;
+  if (part == Part::unit_lower && i <= j) return convert<Value>(i == j ? 1.F : 0.F);
   if ((part == Part::lower && i < j) || (part == Part::upper && i > j)) return convert<Value>(0.F);
   if (part == Part::hermitian && i <= j) return i == j ? convert<Value>(real(a(i, i))) : conj(a(j, i));
   return a(i, j);

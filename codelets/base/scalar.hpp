@@ -144,6 +144,9 @@ template <class T> STARLA_HD Real<T> abs_squared(T x) {
     return real(x) * real(x);
 }
 
+/// The size by which LAPACK chooses pivots.
+template <class T> STARLA_HD Real<T> abs1(T x) { return std::fabs(real(x)) + std::fabs(imag(x)); }
+
 template <class T> STARLA_HD bool is_finite(T x) { return std::isfinite(real(x)) && std::isfinite(imag(x)); }
 
 /// 1/x, without squaring a complex x.
@@ -154,6 +157,13 @@ template <class T> STARLA_HD T reciprocal(T x) {
   } else {
     return 1 / x;
   }
+}
+
+template <class T> STARLA_HD T quotient(T a, T b) {
+  if constexpr (is_complex<T>)
+    return a * reciprocal(b);
+  else
+    return a / b;
 }
 
 /// Rounds to To. A real To drops the imaginary part.

@@ -47,6 +47,7 @@ template <class T> void add_norms(Cpu /*cpu*/, In<T> a, Position origin, Norms& 
 template <class T> void add_symmetry_norms(Cpu cpu, In<T> a, View<T> mirror, Position origin, SymmetryNorms& sum) {
   const bool is_diagonal = origin.row == origin.col;
   add_norms<T>(cpu, a, origin, sum.entries);
+  for (Index k = 0; is_diagonal && k < a.rows; ++k) sum.least_diagonal = std::fmin(sum.least_diagonal, abs1(a(k, k)));
   if (!is_diagonal) add_norms<T>(cpu, mirror, origin, sum.entries, true);
   for_each_entry(cpu, a.shape(), [&](Index i, Index j) { mirror(i, j) = half_gap(a(i, j), mirror(i, j)); });
   Norms gaps;

@@ -114,6 +114,7 @@ template <class T> struct PairCopy {
       const Position place = at + Position{i, j};
       sum.entries.add(widen(own(i, j)), place);
       if (!is_diagonal) sum.entries.add(widen(image(i, j)), place.transposed());
+      if (is_diagonal && i == j) sum.least_diagonal = fmin(sum.least_diagonal, static_cast<double>(abs1(own(i, j))));
       const T gap = half_gap(own(i, j), image(i, j));
       if (gap == T(0)) return;
       sum.gaps.add(widen(gap), place);

@@ -35,10 +35,12 @@ struct Norms {
 struct SymmetryNorms {
   Norms entries;
   Norms gaps;  ///< of (A − Aᴴ)/2, with the place on or below the diagonal
+  double least_diagonal = std::numeric_limits<double>::infinity();  ///< in magnitude
 
   STARLA_HD SymmetryNorms& operator+=(const SymmetryNorms& other) {
     entries += other.entries;
     gaps += other.gaps;
+    least_diagonal = std::fmin(least_diagonal, other.least_diagonal);
     return *this;
   }
 };

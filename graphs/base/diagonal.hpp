@@ -5,7 +5,19 @@
 
 namespace starla::core {
 
-/// The entries (i, i + offset). It waits.
-template <class T> Numbers diagonal_of(const Matrix<T>& a, Index offset = 0);
+/// A copy of the entries (i, i + offset), by tasks that may not have run yet.
+template <class T> class PendingDiagonal {
+ public:
+  explicit PendingDiagonal(const Matrix<T>& a, Index offset = 0);
+  /// It waits for all tasks.
+  Numbers get() const;
+
+ private:
+  std::vector<Tile<T>> runs_;
+};
+
+template <class T> Numbers diagonal_of(const Matrix<T>& a, Index offset = 0) {
+  return PendingDiagonal<T>(a, offset).get();
+}
 
 }  // namespace starla::core

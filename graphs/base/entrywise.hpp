@@ -1,6 +1,7 @@
 // Graphs that visit each tile once.
 #pragma once
 
+#include "codelets/elementwise/add.hpp"
 #include "codelets/elementwise/clear.hpp"
 #include "codelets/elementwise/copy.hpp"
 #include "codelets/elementwise/fill_triangle.hpp"
@@ -26,6 +27,11 @@ template <class From, class To> void copy(const Matrix<From>& from, const Matrix
       submit({}, Copy<From, To>{}, piece.block, cut(to(i, j), target, piece.region));
     }
   });
+}
+
+/// Y := β·Y + α·X, in one tiling.
+template <class T> void add(Blend blend, const Matrix<T>& x, const Matrix<T>& y) {
+  y.for_each_index([&](Index i, Index j) { submit({}, Add<T>{blend}, x(i, j), y(i, j)); });
 }
 
 /// A += amount·I.

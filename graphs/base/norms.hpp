@@ -32,4 +32,10 @@ template <class T> bool is_nearly_hermitian(const SymmetryNorms& found) {
   return is_nearly_hermitian<T>(found.gaps.squares.root(), found.entries.squares.root());
 }
 
+/// Whether the triangles differ only by rounding errors at the scale of every row and column, so that either one can
+/// stand for the matrix in a solve. No large entry can hide a difference from this test.
+template <class T> bool is_safely_hermitian(const SymmetryNorms& found) {
+  return is_nearly_hermitian<T>(found.gaps.largest, found.least_diagonal);
+}
+
 }  // namespace starla::core

@@ -14,6 +14,11 @@ template <class T> Probes<T> random_probes(Index rows, Index tile_size, std::uin
 }
 
 template <class T> Probes<T> multiply(const Matrix<T>& a, Transfer how, double scale, const Probes<T>& x) {
+  if (x.tile_size() != a.tile_size()) {
+    const Probes<T> recut = Probes<T>::temporary(x.shape(), a.tile_size());
+    copy(x, recut);
+    return multiply(a, how, scale, recut);
+  }
   Probes<T> y({a.shape().under(how.op).rows, x.cols()}, a.tile_size());
   stream_if_larger_than_gpu(a.bytes(), a.tile_bytes());
   a.for_each_index([&](Index i, Index j) {
@@ -22,7 +27,7 @@ template <class T> Probes<T> multiply(const Matrix<T>& a, Transfer how, double s
         submit({}, Probe<T>{op, part, scale}, a(i, j), x(op == Op::none ? j : i, c), y(op == Op::none ? i : j, c));
       }
     };
-    if (how.part != Part::all && i < j) return;
+    if (how.part == Part::upper ? i > j : how.part != Part::all && i < j) return;
     add(how.op, i == j ? how.part : Part::all);
     if (how.part == Part::hermitian && i > j) add(opposite(how.op), Part::all);
     a(i, j).retire();
@@ -35,6 +40,11 @@ template <class W> double probed_norm(const Matrix<W>& x) {
 }
 
 template <class W> double probed_distance(const Matrix<W>& x, const Matrix<W>& y) {
+  if (x.tile_size() != y.tile_size()) {
+    const Matrix<W> recut = Matrix<W>::temporary(x.shape(), y.tile_size());
+    copy(x, recut);
+    return probed_distance(recut, y);
+  }
   SquareSum squares;
   x.for_each_index([&](Index i, Index j) {
     std::vector<W> entries(x(i, j).shape().size());

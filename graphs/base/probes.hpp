@@ -22,6 +22,9 @@ template <class T> Probes<T> multiply(const Matrix<T>& a, Transfer how, double s
 template <class W> double probed_norm(const Matrix<W>& x);
 template <class W> double probed_distance(const Matrix<W>& x, const Matrix<W>& y);
 
+/// An error over its bound, which may be 0 if the error is.
+inline double error_ratio(double error, double bound) { return error == 0 ? 0 : error / bound; }
+
 /// A power of four near 1/norm.
 double reciprocal_scale(long double norm);
 

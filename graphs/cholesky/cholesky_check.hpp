@@ -15,18 +15,19 @@ template <class T> class CholeskyCheck {
         z_(random_probes<T>(a.rows(), a.tile_size(), seed)),
         az_(multiply(a, {.part = Part::hermitian}, scale_, z_)),
         norm_(probed_norm(az_)),
-        norm2_(ratio(probed_norm(multiply(a, {.part = Part::hermitian}, scale_, az_)), norm_)) {}
+        norm2_(error_ratio(probed_norm(multiply(a, {.part = Part::hermitian}, scale_, az_)), norm_)) {}
 
   /// ‖A − L·Lᴴ‖ / (n·ε·‖A‖)
   double of_factor(const Matrix<T>& l) const {
     const Probes<T> half = multiply(l, {Op::adjoint, Part::lower}, std::sqrt(scale_), z_);
-    return ratio(probed_distance(multiply(l, {Op::none, Part::lower}, std::sqrt(scale_), half), az_), unit_ * norm_);
+    return error_ratio(probed_distance(multiply(l, {Op::none, Part::lower}, std::sqrt(scale_), half), az_),
+                       unit_ * norm_);
   }
 
   /// ‖I − X·A‖ / (n·ε·‖A‖₂·‖X‖)
   double of_inverse(const Matrix<T>& x, long double x_norm) const {
     const double residual = probed_distance(multiply(x, {}, 1 / scale_, az_), z_);
-    return ratio(residual, unit_ * norm2_ * static_cast<double>(x_norm / scale_));
+    return error_ratio(residual, unit_ * norm2_ * static_cast<double>(x_norm / scale_));
   }
 
   /// What of_solution needs of B, which the solve overwrites.
@@ -42,12 +43,10 @@ template <class T> class CholeskyCheck {
   double of_solution(const Matrix<T>& x, long double x_norm, const RightSide& b) const {
     const double x_scale = b.scale / scale_;
     const double residual = probed_distance(multiply(x, {.op = Op::adjoint}, x_scale, az_), b.probed);
-    return ratio(residual, unit_ * norm2_ * static_cast<double>(x_norm * x_scale));
+    return error_ratio(residual, unit_ * norm2_ * static_cast<double>(x_norm * x_scale));
   }
 
  private:
-  static double ratio(double top, double bottom) { return top == 0 ? 0 : top / bottom; }
-
   double scale_, unit_;
   Probes<T> z_, az_;
   double norm_, norm2_;  ///< estimates, for scale·A

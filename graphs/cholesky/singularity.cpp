@@ -41,14 +41,24 @@ template <class T> void SingularityTest<T>::start(const Matrix<T>& l) {
       }
     }
   }
-  iterate_.clear();
 }
 
-// An overflow, too, means that it is.
-template <class T> bool SingularityTest<T>::is_nearly_singular() const {
-  if (halfway_.empty()) return false;
-  const long double smallest_singular_value = peek_sum(halfway_).root() / peek_sum(at_end_).root();
-  return !(smallest_singular_value * smallest_singular_value > 4 * epsilon<T>);
+// It is 0 after an overflow.
+template <class T> double SingularityTest<T>::smallest_eigenvalue() const {
+  if (halfway_.empty()) return 1;
+  const long double root = peek_sum(halfway_).root() / peek_sum(at_end_).root();
+  return std::isfinite(root) ? static_cast<double>(root * root) : 0;
+}
+
+template <class T> Numbers SingularityTest<T>::diagonal() const {
+  Numbers entries;
+  for (const Tile<T>& block : iterate_) {
+    block.read([&](In<T> iterate) {
+      for (Index i = 0; i < iterate.rows; ++i) entries.emplace_back(abs_squared(widen(iterate(i, 1))));
+    });
+  }
+  runtime().wait();
+  return entries;
 }
 
 #define INSTANTIATE(T) template class SingularityTest<T>;

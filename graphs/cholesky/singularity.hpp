@@ -1,12 +1,14 @@
 #pragma once
 
+#include "codelets/backend/host_matrix.hpp"
 #include "codelets/base/square_sum.hpp"
+#include "graphs/base/conditioning.hpp"
 #include "tasks/matrix.hpp"
 
 namespace starla::core {
 
-/// Whether a Hermitian A, scaled to a unit diagonal, is within rounding errors of a singular matrix. Positive pivots do
-/// not rule that out. It takes one step of inverse iteration with the Cholesky factor.
+/// Estimates the smallest eigenvalue of a Hermitian A that is scaled to a unit diagonal. Positive pivots do not rule
+/// out that it is lost in rounding errors. It takes one step of inverse iteration with the Cholesky factor.
 template <class T> class SingularityTest {
  public:
   /// Before A is factored in place.
@@ -14,12 +16,33 @@ template <class T> class SingularityTest {
   /// Once the factorisation has been submitted.
   void start(const Matrix<T>& l);
   /// Once all tasks have ended.
-  bool is_nearly_singular() const;
+  double smallest_eigenvalue() const;
+  /// The diagonal of A. It waits.
+  Numbers diagonal() const;
 
  private:
   std::vector<Tile<T>> iterate_;
   std::vector<Tile<SquareSum>> halfway_, at_end_;
 };
+
+template <class T> bool is_lost_in_rounding(double smallest_eigenvalue) {
+  return !(smallest_eigenvalue > 4 * epsilon<T>);
+}
+
+/// For such a matrix: throws Singular if the diagonals of A and L show a lost pivot.
+template <class T> void require_no_lost_pivot(const Numbers& a, const Numbers& l) {
+  std::vector<double> shares(a.size());
+  for (std::size_t k = 0; k < a.size(); ++k) shares[k] = std::norm(l[k]) / a[k].real();
+  if (const auto lost = lost_pivot<T>(shares)) throw Singular::at_pivot(*lost, false);
+}
+
+/// Bounds from below the largest eigenvalue of A scaled to a unit diagonal, from the diagonal and the Frobenius norm of
+/// A. The quotient is a Rayleigh quotient of the squares of the scaled entries, whose eigenvalues are no larger.
+inline double largest_scaled_eigenvalue(const Numbers& diagonal, long double norm) {
+  long double squares = 0;
+  for (const Number& entry : diagonal) squares += static_cast<long double>(entry.real()) * entry.real();
+  return std::max(1.0, static_cast<double>(norm * norm / squares));
+}
 
 constexpr auto nearly_singular = "rounding errors are as large as its smallest eigenvalue";
 

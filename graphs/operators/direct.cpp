@@ -7,6 +7,7 @@
 #include "graphs/cholesky/singularity.hpp"
 #include "graphs/operators/algebra.hpp"
 #include "graphs/operators/exact.hpp"
+#include "graphs/operators/lu.hpp"
 #include "graphs/operators/qr.hpp"
 #include "tasks/sum.hpp"
 
@@ -20,15 +21,19 @@ template <class T> class Refusal final : public Operator<T> {
 
  private:
   void multiply(const Action& /*action*/, const Vectors<T>& /*x*/, const Vectors<T>& /*y*/) const override {
-    throw Singular(nearly_singular);
+    throw Singular(nearly_singular, false);
   }
 };
 
-template <class T> Factor<T> by_cholesky(const Operator<T>& a, const Request& request) {
+/// An automatic request gets nothing unless A proves to be positive definite.
+template <class T> std::optional<Factor<T>> by_cholesky(const Operator<T>& a, const Request& request) {
+  const bool is_forced = request.solver == Solver::cholesky;
   const Matrix<T> l = dense_form(a);
   const SymmetryNorms found = symmetry_norms_of(l);
   require_finite_product(found.entries);
+  if (!is_forced && a.kind() < Kind::semidefinite && !is_safely_hermitian<T>(found)) return std::nullopt;
   if (!a.is_hermitian() && !is_nearly_hermitian<T>(found)) {
+    if (!is_forced) return std::nullopt;
     throw std::invalid_argument(
         fmt::format("Cholesky needs a Hermitian matrix, and the entry in row {}, column {} is {:.3g} away from that",
                     found.gaps.where.row + 1, found.gaps.where.col + 1, 2 * found.gaps.largest));
@@ -37,14 +42,19 @@ template <class T> Factor<T> by_cholesky(const Operator<T>& a, const Request& re
   const std::vector<Tile<DiagonalStatistics>> parts = potrf(l, request.math);
   test.start(l);
   const DiagonalStatistics pivots = read_sum(parts);
-  if (pivots.first_failure != DiagonalStatistics::none)
+  if (pivots.first_failure != DiagonalStatistics::none) {
+    if (!is_forced) return std::nullopt;
     throw Indefinite(fmt::format("pivot {} is not positive", pivots.first_failure + 1));
+  }
+  const double eigenvalue = test.smallest_eigenvalue();
+  const bool is_lost = is_lost_in_rounding<T>(eigenvalue);
   request.note("cholesky");
+  if (is_lost && !is_forced) require_no_lost_pivot<T>(test.diagonal(), diagonal_of(l));
+  if (is_nearly_singular<T>(eigenvalue)) request.warn(nearly_singular_warning(eigenvalue));
   const OperatorPtr<T> forward = substitution(l);
-  const bool is_doubtful = test.is_nearly_singular();
-  if (is_doubtful) request.warn(fmt::format("the matrix may be singular: {}", nearly_singular));
-  return {is_doubtful ? std::make_shared<Refusal<T>>(a.shape()) : product<T>({adjoint(forward), forward}),
-          [value = 2 * pivots.log_sum] { return LogDeterminant{value}; }};
+  return Factor<T>{
+      is_lost && is_forced ? std::make_shared<Refusal<T>>(a.shape()) : product<T>({adjoint(forward), forward}),
+      [value = 2 * pivots.log_sum] { return LogDeterminant{value}; }};
 }
 
 }  // namespace
@@ -55,15 +65,11 @@ template <class T> bool has_room_for_direct(const Operator<T>& a) {
 }
 
 template <class T> Factor<T> direct_factor(const Operator<T>& a, const Request& request) {
-  if (request.solver == Solver::cholesky) return by_cholesky(a, request);
-  if (request.solver == Solver::automatic && acts_hermitian(a, request.seed)) {
-    try {
-      return by_cholesky(a, request);
-    } catch (const Indefinite&) {
-      return by_qr(a, request);
-    } catch (const std::invalid_argument&) {
-      return by_qr(a, request);
-    }
+  if (request.solver == Solver::cholesky || (request.solver == Solver::automatic && acts_hermitian(a, request.seed))) {
+    if (std::optional<Factor<T>> factor = by_cholesky(a, request)) return *factor;
+  }
+  if (request.solver != Solver::qr && a.is_square()) {
+    if (std::optional<Factor<T>> factor = by_lu(a, request)) return *factor;
   }
   return by_qr(a, request);
 }

@@ -7,7 +7,8 @@ namespace starla::core {
 
 template <class T> bool has_room_for_direct(const Operator<T>& a);
 
-/// By Cholesky where that succeeds, and otherwise by QR, unless the request names one of them.
+/// By Cholesky where that succeeds, then by LU, and by QR for a tall matrix or one on which LU is unstable. The request
+/// may name one of them.
 template <class T> Factor<T> direct_factor(const Operator<T>& a, const Request& request);
 
 }  // namespace starla::core

@@ -72,7 +72,8 @@ template <class T> Factor<T> by_qr(const Operator<T>& a, const Request& request)
     sines[k] = std::abs(pivots[k]) / (qr.lengths()[k] * (qr.d().empty() ? 1 : qr.d()[k]));
   const auto weakest = std::ranges::min_element(sines);
   if (!(std::min<long double>(*weakest, qr.smallest_singular_value(qr.lengths(), request.seed)) > 4 * epsilon<T>))
-    throw Singular(fmt::format("to working precision, column {} depends on the others", weakest - sines.begin() + 1));
+    throw Singular(fmt::format("to working precision, column {} depends on the others", weakest - sines.begin() + 1),
+                   *weakest == 0);
   request.note("qr");
   if (!a.is_square()) return {inverse, nullptr};
   LogDeterminant own = LogDeterminant::of(pivots);

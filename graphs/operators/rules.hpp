@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-#include "codelets/base/errors.hpp"
+#include "graphs/base/conditioning.hpp"
 #include "graphs/base/vectors.hpp"
 
 namespace starla::core {
@@ -27,7 +27,7 @@ struct SolveLog {
   }
 };
 
-enum class Solver { automatic, cholesky, qr, cg, gmres, slq };
+enum class Solver { automatic, cholesky, lu, qr, cg, gmres, slq };
 
 template <class T> constexpr double default_tolerance = sizeof(Real<T>) == 8 ? 1e-8 : 1e-4;
 constexpr double default_estimate_tolerance = 1e-2;
@@ -45,10 +45,6 @@ struct Request {
   void warn(const std::string& warning) const { SolveLog::note(log->warnings, warning); }
 };
 
-/// To working precision.
-struct Singular : NumericalError {
-  explicit Singular(const std::string& evidence) : NumericalError("the matrix is singular: " + evidence) {}
-};
 struct Indefinite : NumericalError {
   explicit Indefinite(const std::string& evidence)
       : NumericalError("the matrix is not positive definite: " + evidence) {}

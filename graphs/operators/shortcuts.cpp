@@ -56,7 +56,8 @@ template <class T> std::optional<Factor<T>> by_eigensystem(const Operator<T>& a,
   if (!system || !system->basis) return std::nullopt;
   const auto [least, most] = std::ranges::minmax(system->values, {}, [](Number value) { return std::abs(value); });
   if (std::abs(least) <= 4 * epsilon<T> * std::abs(most)) {
-    throw Singular(fmt::format("it has eigenvalues of magnitude {:.1e} and {:.1e}", std::abs(least), std::abs(most)));
+    throw Singular(fmt::format("it has eigenvalues of magnitude {:.1e} and {:.1e}", std::abs(least), std::abs(most)),
+                   least == 0.0);
   }
   request.note("eigendecomposition");
   const OperatorPtr<T> basis = system->basis();

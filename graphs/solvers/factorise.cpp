@@ -31,9 +31,10 @@ template <class T> Factor<T> factorise(const OperatorPtr<T>& a, const Request& r
     if (a->traits().is_diagonal && !a->scalar()) return by_diagonal(*a, request);
     if (std::optional<Factor<T>> factor = a->factor(request, factorise<T>)) return *factor;
   }
-  const bool is_direct = request.solver == Solver::automatic
-                             ? has_room_for_direct(*a) && is_small_or_dense(*a)
-                             : request.solver == Solver::cholesky || request.solver == Solver::qr;
+  const bool is_direct =
+      request.solver == Solver::automatic
+          ? has_room_for_direct(*a) && is_small_or_dense(*a)
+          : request.solver == Solver::cholesky || request.solver == Solver::lu || request.solver == Solver::qr;
   return is_direct ? direct_factor(*a, request) : iterative_factor(a, request);
 }
 

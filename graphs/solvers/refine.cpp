@@ -3,33 +3,47 @@
 namespace starla::core {
 namespace {
 
+template <class T> Lengths lengths_of(const Vectors<T>& x) { return ColumnNorms(as_matrix(x)).get(); }
+
 template <class T>
-Accuracy judge(const Operator<T>& a, long double gain, const std::vector<double>& sizes, const Vectors<T>& x,
-               const Vectors<T>& r) {
+Accuracy judge(const Operator<T>& a, long double gain, const Lengths& sizes, const Vectors<T>& x, const Vectors<T>& r) {
   const long double norm = gain * std::sqrt(a.cols());
+  const Lengths lengths = lengths_of(x);
+  Accuracy worst = accuracy_of(lengths_of(r), lengths, sizes, norm);
+  if (a.is_square()) return worst;
   const double scale = unit_scale<T>(norm);
-  const std::vector<double> residuals = column_norms(r);
-  const std::vector<double> lengths = column_norms(x);
-  const std::vector<double> errors =
-      a.is_square() ? residuals : column_norms(times(a, r, {.op = Op::adjoint, .alpha = scale}));
-  Accuracy worst;
-  const auto raise = [](double& most, long double value) {
-    most = std::isnan(value) ? INFINITY : std::max(most, static_cast<double>(value));
-  };
-  for (std::size_t k = 0; k < sizes.size(); ++k) {
-    if (residuals[k] != 0) raise(worst.residual, residuals[k] / sizes[k]);
-    if (errors[k] != 0)
-      raise(worst.backward_error, errors[k] / (norm * lengths[k] + sizes[k]) / (a.is_square() ? 1 : norm * scale));
-  }
+  const Vectors<T> scaled = r.another();  // before the product, which might leave the range
+  add({.alpha = scale}, r, scaled);
+  const double error =
+      accuracy_of(lengths_of(times(a, scaled, {.op = Op::adjoint})), lengths, sizes, norm).backward_error;
+  worst.backward_error = error == 0 ? 0 : static_cast<double>(error / (norm * scale));
   return worst;
 }
 
 }  // namespace
 
+Accuracy accuracy_of(const Lengths& residuals, const Lengths& solutions, const Lengths& right_sides,
+                     long double a_norm) {
+  Accuracy worst;
+  const auto raise = [](double& most, long double value) {
+    most = std::isnan(value) ? INFINITY : std::max(most, static_cast<double>(value));
+  };
+  for (std::size_t k = 0; k < residuals.size(); ++k) {
+    if (residuals[k] == 0) continue;
+    raise(worst.residual, residuals[k] / right_sides[k]);
+    raise(worst.backward_error, residuals[k] / (a_norm * solutions[k] + right_sides[k]));
+  }
+  return worst;
+}
+
+std::string large_residual_warning(double residual) {
+  return fmt::format("the matrix is ill-conditioned: rounding leaves a relative residual of {:.1e}", residual);
+}
+
 template <class T>
 Accuracy solve_and_refine(const Operator<T>& a, long double gain, const Factor<T>& factor, const Vectors<T>& b,
                           const Vectors<T>& x, const Request& request) {
-  const std::vector<double> sizes = column_norms(b);
+  const Lengths sizes = lengths_of(b);
   const Vectors<T> r = b.another();
   const SolveLog& log = *request.log;
   double before = INFINITY;

@@ -11,6 +11,12 @@ struct Accuracy {
   double backward_error = 0;
 };
 
+/// Of a square system, from the lengths of the columns of B − A·X, X and B.
+Accuracy accuracy_of(const Lengths& residuals, const Lengths& solutions, const Lengths& right_sides,
+                     long double a_norm);
+
+std::string large_residual_warning(double residual);
+
 /// x := A⁻¹·b, with a few steps of iterative refinement where the factor leaves more than it should.
 template <class T>
 Accuracy solve_and_refine(const Operator<T>& a, long double gain, const Factor<T>& factor, const Vectors<T>& b,

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "codelets/elementwise/scale.hpp"
+#include "graphs/base/entrywise.hpp"
 #include "graphs/base/probes.hpp"
 #include "graphs/base/vectors.hpp"
 #include "graphs/svd/factors.hpp"
@@ -21,7 +22,7 @@ template <class T> double orthogonality_ratio(const Matrix<T>& x, Op op, Index o
   double length = 1;
   for (int step = 0; step < steps && length > 0; ++step) {
     const Probes<T> y = multiply(x, {.op = opposite(op)}, 1, multiply(x, {.op = op}, 1, z));
-    y.for_each_index([&](Index i, Index j) { submit({}, Add<Wide<T>>{{1, -1}}, z(i, j), y(i, j)); });
+    add({1, -1}, z, y);
     const double before = std::exchange(length, probed_norm(y));
     error = length / before;
     z = y;

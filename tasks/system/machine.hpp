@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "codelets/base/device.hpp"
+#include "tasks/system/sizes.hpp"
 
 namespace starla::core {
 
@@ -55,8 +56,5 @@ struct Machine {
 };
 
 Topology read_topology();
-
-/// Such as "1.5 GiB", rounded up so that a stated minimum is enough.
-std::string format_bytes(double bytes);
 
 }  // namespace starla::core

@@ -71,7 +71,7 @@ TEST_P(CholeskyIn, BadEntriesAreNamed) {
     Dense a = identity(300);
     a(i - 1, j - 1) = value;
     a(250, 250) = -1;
-    return [a] { inverse(upload(a, GetParam(), 64)); };
+    return [a] { const Cholesky factor(upload(a, GetParam(), 64)); };
   };
   EXPECT_TRUE(fails(Error::Kind::input, "row 200, column 200 is NaN", with(200, 200, NAN)));
   EXPECT_TRUE(fails(Error::Kind::input, "row 3, column 299 is infinite", with(3, 299, -INFINITY)));

@@ -182,20 +182,20 @@ TEST_P(RulesIn, Leaves) {
   EXPECT_EQ(expect_all_right(diagonal(9)), "diagonal diagonal diagonal");
   EXPECT_EQ(expect_all_right(permutation(11)), "permutation permutation arnoldi");
   EXPECT_EQ(expect_all_right(triangle(12, true)), "triangular triangular arnoldi");
-  EXPECT_EQ(expect_all_right(regular(13)), "qr dense arnoldi");
+  EXPECT_EQ(expect_all_right(regular(13)), "lu dense arnoldi");
   EXPECT_EQ(expect_all_right(kernel(14, 1.5) + 0.1 * eye(14)), "cholesky sum lanczos");
   for (const Index n : {1, 16, 17}) expect_all_right(toeplitz(n));
 }
 
 TEST_P(RulesIn, Composites) {
-  EXPECT_EQ(expect_all_right(kron(regular(3), regular(6, true))), "kronecker+qr+cholesky kronecker kronecker");
+  EXPECT_EQ(expect_all_right(kron(regular(3), regular(6, true))), "kronecker+lu+cholesky kronecker kronecker");
   EXPECT_EQ(expect_all_right(kron(regular(4, true), kernel(5)) + 0.3 * eye(20)), "eigendecomposition sum sum");
   EXPECT_EQ(expect_all_right(kronecker_sum(regular(4, true), regular(3, true))),
             "eigendecomposition kronecker-sum kronecker-sum");
-  EXPECT_EQ(expect_all_right(kronecker_sum(regular(4), 3.0 * eye(3))), "qr kronecker-sum kronecker-sum");
+  EXPECT_EQ(expect_all_right(kronecker_sum(regular(4), 3.0 * eye(3))), "lu kronecker-sum kronecker-sum");
   EXPECT_EQ(expect_all_right(blocks(regular(4), diagonal(7))),
-            "block-diagonal+qr+diagonal block-diagonal block-diagonal");
-  EXPECT_EQ(expect_all_right(regular(8) * regular(8, true)), "product+qr+cholesky product arnoldi");
+            "block-diagonal+lu+diagonal block-diagonal block-diagonal");
+  EXPECT_EQ(expect_all_right(regular(8) * regular(8, true)), "product+lu+cholesky product arnoldi");
   EXPECT_EQ(expect_all_right(any(30, 3) * any(3, 30) + diagonal(30)), "woodbury sum arnoldi");
   EXPECT_EQ(expect_all_right(any(30, 2) * any(2, 30) + eye(30) + -0.5 * (any(30, 1) * any(1, 30))),
             "woodbury sum arnoldi");
@@ -235,7 +235,7 @@ TEST_P(RulesIn, WoodburyGivesWayWhereItWouldLoseDigits) {
   d(3, 0) = 1e-18;
   const Twin tiny{Operator::diagonal(upload(d, GetParam())),
                   Dense(20, 20, [&](Index i, Index j) { return i == j ? d(i, 0) : 0; })};
-  EXPECT_EQ(expect_all_right(any(20, 2) * any(2, 20) + tiny), "qr sum arnoldi");
+  EXPECT_EQ(expect_all_right(any(20, 2) * any(2, 20) + tiny), "lu sum arnoldi");
 }
 
 TEST_P(RulesIn, SingularStructuresAreRefused) {

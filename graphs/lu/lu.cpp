@@ -1,0 +1,153 @@
+#include "graphs/lu/lu.hpp"
+
+#include <numeric>
+
+#include "codelets/lu/condition.hpp"
+#include "codelets/lu/equilibrate.hpp"
+#include "graphs/base/diagonal.hpp"
+#include "graphs/base/entrywise.hpp"
+#include "graphs/blas/triangular.hpp"
+#include "tasks/sum.hpp"
+
+namespace starla::core {
+namespace {
+
+std::vector<Index> permutation_of(const std::vector<Index>& pivots) {
+  std::vector<Index> sources(pivots.size());
+  std::iota(sources.begin(), sources.end(), 0);
+  for (std::size_t k = 0; k < pivots.size(); ++k) std::swap(sources[k], sources[pivots[k]]);
+  return sources;
+}
+
+}  // namespace
+
+Tile<int> row_sources(const std::vector<Index>& pivots, Op op) {
+  if (pivots.empty()) return {};
+  const std::vector<Index> sources = permutation_of(pivots);
+  Tile<int> tile({std::ssize(sources), 1}, 0);
+  tile.write([&](View<int> entries) {
+    for (Index i = 0; i < entries.rows; ++i)
+      entries(op == Op::none ? i : sources[i]) = static_cast<int>(op == Op::none ? sources[i] : i);
+  });
+  return tile;
+}
+
+template <class T>
+void getrs(Op op, const Matrix<T>& lu, const Tile<int>& sources, const Matrix<T>& b, const Matrix<T>& x, Math math) {
+  if (x.bytes() == 0) return;
+  if (op == Op::none)
+    permute_rows(sources, b, x);
+  else if (&b(0, 0).handle() != &x(0, 0).handle())
+    copy(b, x);
+  for (const Triangle triangle : lu_triangles(op)) trsm(Side::left, triangle, lu, x, math);
+  if (op == Op::adjoint) permute_rows(sources, x, x);
+}
+
+template <class T>
+LuFactor<T>::LuFactor(const Matrix<T>& a, Matrix<T> lu, Math math, std::uint64_t seed, Scales d)
+    : lu_(std::move(lu)), math_(math), d_(std::move(d)) {
+  const LuPlan plan(a.rows(), a.tile_size(), sizeof(T));
+  require_room(plan.footprint());
+  scale(Side::left, d_, a, lu_);
+  pivoting_ = getrf(d_.empty() ? a : lu_, lu_, plan, math);
+  start_estimate(seed);
+}
+
+// One step of Hager's method (1984) from random signs. A permutation changes no 1-norm, so P is left out.
+template <class T> void LuFactor<T>::start_estimate(std::uint64_t seed) {
+  const Vectors<T> vector({lu_.rows(), 1}, lu_.tile_size());
+  const Matrix<T> x = as_matrix(vector);
+  fill_signs(vector, ~seed, 0);
+  for (const Triangle triangle : lu_triangles(Op::none)) rough_trsv(triangle, lu_, x);
+  for (Index k = 0; k < vector.blocks(); ++k) submit({}, Phases<T>{}, vector[k]);
+  for (const Triangle triangle : lu_triangles(Op::adjoint)) rough_trsv(triangle, lu_, x);
+  inverse_norm_ = start_norms(x);
+}
+
+template <class T> void LuFactor<T>::solve(Op op, const Matrix<T>& b, const Matrix<T>& x) const {
+  if (x.bytes() == 0) return;
+  const Matrix<T> c = as_matrix(pivoting_.column_scales);
+  if (op == Op::none) {
+    scale(Side::left, d_, b, x);
+    getrs(op, lu_, pivoting_.sources, d_.empty() ? b : x, x, math_);
+    scale(Side::left, c, x, x);
+  } else {
+    if (!inverse_sources_) inverse_sources_ = row_sources(pivots(), op);
+    scale(Side::left, c, b, x);
+    getrs(op, lu_, *inverse_sources_, x, x, math_);
+    scale(Side::left, d_, x, x);
+  }
+}
+
+template <class T> Matrix<T> LuFactor<T>::unscaled() && {
+  const Matrix<T> c = as_matrix(pivoting_.column_scales);
+  Numbers permuted;
+  for (const Index source : d_.empty() ? std::vector<Index>() : permutation_of(pivots()))
+    permuted.emplace_back(d_[source]);
+  const Vectors<T> d = upload(HostMatrix<T>::column_of(permuted), lu_.rows());
+  stream_if_larger_than_gpu(lu_.bytes(), lu_.tile_bytes());
+  for (const Range cols : cuts(lu_.cols(), c.tile_size(), lu_.tile_size())) {
+    const Tile<T> scales = block_at(c, {cols, {0, 1}});
+    for (const Piece<T>& piece : pieces(lu_, {{0, d_.empty() ? cols.end : lu_.rows()}, cols})) {
+      submit({}, UnscaleFactors<T>{{piece.region.rows.begin, cols.begin}, !d_.empty()}, d_.empty() ? scales : d[0],
+             scales, piece.block);
+    }
+  }
+  return lu_;
+}
+
+template <class T> const LuQuality& LuFactor<T>::quality() const {
+  if (quality_) return *quality_;
+  const LuStatistics sum = read_sum(pivoting_.statistics);
+  const double condition = sum.one_norm * inverse_norm_.peek().entries.largest;
+  LuQuality& found = quality_.emplace();
+  if (sum.first_zero != LuStatistics::none) found.zero_pivot = sum.first_zero;
+  if (lu_.rows() > 0) found.rcond = std::isfinite(condition) && !found.zero_pivot ? std::min(1 / condition, 1.0) : 0;
+  // A random matrix grows by about the root of its order.
+  found.has_grown = sum.largest_in_u > static_cast<double>(8 * lu_.rows() + 64);
+  found.log_determinant = sum.log_determinant;
+  for (const double scale : d_) found.log_determinant -= std::log(scale);
+  found.sign = as_number(sum.phase) / std::abs(as_number(sum.phase));
+  return found;
+}
+
+template <class T> std::vector<Index> LuFactor<T>::pivots() const {
+  std::vector<Index> all;
+  for (const Tile<int>& moves : pivoting_.moves) {
+    moves.read([&, first = std::ssize(all)](In<int> own) {
+      for (Index k = own.rows / 2; k < own.rows; ++k) all.push_back(first + own(k, 0));
+    });
+  }
+  runtime().wait();
+  return all;
+}
+
+template <class T> void LuFactor<T>::require_nonsingular() const {
+  if (const auto zero = quality().zero_pivot) throw Singular::at_pivot(*zero, true);
+  if (quality().rcond >= epsilon<T>) return;
+  const Vectors<T> terms({lu_.rows(), 1}, lu_.tile_size());
+  stream_if_larger_than_gpu(lu_.bytes(), lu_.tile_bytes());
+  lu_.for_each_index([&](Index i, Index j) {
+    if (i >= j) submit({}, PivotTerms<T>{i == j, j == 0}, lu_(i, j), lu_(j, i), terms[i]);
+  });
+  const Numbers cancelled = download(terms).numbers();
+  std::vector<double> shares;
+  for (const Number pivot : diagonal_of(lu_))
+    shares.push_back(std::abs(pivot) / (std::abs(pivot) + cancelled[shares.size()].real()));
+  if (const auto lost = lost_pivot<T>(shares)) throw Singular::at_pivot(*lost, false);
+}
+
+template <class T> Scales row_equilibration(const Matrix<T>& a) {
+  const Lengths lengths = ColumnNorms(a, Op::adjoint).get();
+  constexpr int tolerated_ratio = 16;  // LAPACK's is 10
+  if (lengths.empty() || std::ranges::max(lengths) <= tolerated_ratio * std::ranges::min(lengths)) return {};
+  return unit_scales<T>(lengths);
+}
+
+#define INSTANTIATE(T)                                                                                   \
+  template class LuFactor<T>;                                                                            \
+  template void getrs(Op, const Matrix<T>&, const Tile<int>&, const Matrix<T>&, const Matrix<T>&, Math); \
+  template Scales row_equilibration(const Matrix<T>&);
+STARLA_FOR_ARITHMETIC_TYPES(INSTANTIATE)
+
+}  // namespace starla::core

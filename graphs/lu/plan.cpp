@@ -1,0 +1,54 @@
+#include "graphs/lu/plan.hpp"
+
+#include <bit>
+
+#include "codelets/lu/getrf.hpp"
+#include "graphs/base/streaming.hpp"
+
+namespace starla::core {
+namespace {
+
+/// Beside a group, there is room for the panel that passes it, the next one, and half as much for tiles on their way.
+constexpr double passing_panels = 2.5;
+
+/// Wide panels make GEMM fast, and narrow ones give more workers a share.
+Index fastest_width(Index order) {
+  if (all_gpus() > 0) return all_gpus() == 1 ? widest_lu_panel : widest_lu_panel / 2;
+  constexpr Index widest_on_cpus = 256;
+  return order <= widest_on_cpus ? order : std::clamp<Index>(order / parallel_tasks(3) / 32 * 32, 64, widest_on_cpus);
+}
+
+}  // namespace
+
+LuPlan::LuPlan(Index matrix_order, Index tile, Index bytes_of_an_element)
+    : order(matrix_order), tile_size(tile), element_bytes(bytes_of_an_element) {
+  const Index shares =
+      std::max<Index>(runtime().capacity().gpus > 0 ? runtime().capacity().streams : runtime().capacity().cpus, 4) + 3;
+  const auto affordable =
+      static_cast<std::uint64_t>(affordable_columns(widest_lu_panel, 1, order * element_bytes, shares));
+  width =
+      std::max<Index>(std::min({fastest_width(order), order, tile, static_cast<Index>(std::bit_floor(affordable))}), 1);
+  const Index room = all_gpus() > 0 ? room_on_gpus() : room_for_temporaries() * runtime().ranks().count();
+  const double fitting = static_cast<double>(room) / static_cast<double>(std::max<Index>(panel_bytes(), 1));
+  group = std::clamp<Index>(static_cast<Index>(fitting - passing_panels), 1, std::max<Index>(panels(), 1));
+}
+
+Footprint LuPlan::footprint() const {
+  const Index edge = std::min(tile_size, order);
+  const Index tile = edge * edge * element_bytes;
+  const Index row_table = order * (panels() + 1) * Index{sizeof(int)};
+  return {std::max(panel_bytes() + tile, 3 * tile), panel_bytes() + row_table};
+}
+
+Index lu_tiling(Shape matrix, Index element_bytes, std::optional<Index> given) {
+  const auto plan = [=](Index tile) { return LuPlan(matrix.rows, tile, element_bytes); };
+  Index tile = given.value_or(square_tiling(matrix, element_bytes));
+  // A tile that is wider than a panel would cross the bus once for each.
+  const auto suits = [&](const LuPlan& p) {
+    return fits(p.footprint()) && (p.group == p.panels() || tile <= std::max<Index>(p.width, 512));
+  };
+  while (!given && tile > 64 && !suits(plan(tile))) tile /= 2;
+  return checked_tile(matrix, element_bytes, tile, [&](Index size) { return plan(size).footprint(); });
+}
+
+}  // namespace starla::core
