@@ -26,8 +26,8 @@ template <class F> Operator combine(const std::vector<Operator>& parts, F make) 
     for (const Operator& part : parts) {
       presence.add(part);
       if (part.precision() != io::precision_for<T>) {
-        refuse(fmt::format("operators in {} and {} cannot be combined", io::name_of(io::precision_for<T>),
-                           io::name_of(part.precision())));
+        refuse(fmt::format("operators in {} and {} cannot be combined", enum_name(io::precision_for<T>),
+                           enum_name(part.precision())));
       }
       typed.push_back(detail::core_of<T>(part));
     }

@@ -4,6 +4,7 @@
 
 #include <numeric>
 
+#include "drivers/api/enums.hpp"
 #include "drivers/api/operator_internals.hpp"
 #include "graphs/eigs/by_lobpcg.hpp"
 #include "graphs/eigs/by_rule.hpp"
@@ -94,7 +95,7 @@ Eigenpairs solve(const Operator& a, const core::Operator<T>& typed, const core::
   core::Eigenpairs<T> found;
   Eigenpairs result{.converged = true};
   const bool is_lobpcg = eig.method == EigMethod::lobpcg;
-  auto preconditioning = static_cast<core::Preconditioning>(eig.preconditioner);
+  auto preconditioning = detail::in_core(eig.preconditioner);
   result.report = detail::operands_of(typed).run(goal.hermitian ? "lanczos" : "arnoldi", options, 0, [&] {
     if (goal.count > 0 && eig.method == EigMethod::automatic) ruled = core::eigenpairs_by_rule(typed, goal);
     if (goal.count == 0 || ruled) return;
@@ -119,7 +120,7 @@ Eigenpairs eig(const Operator& a, const EigOptions& eig, const Options& options)
   detail::require_square(a);
   const core::EigenGoal goal{
       .count = eig.count.value_or(std::min<Index>(a.rows(), 6)),
-      .which = static_cast<core::Which>(eig.which),
+      .which = detail::in_core(eig.which),
       .hermitian = a.is_hermitian() && eig.method != EigMethod::arnoldi,
       .tolerance = detail::tolerance_for(
           eig.tolerance, io::with_type(a.precision(), []<class T>(T) { return core::default_tolerance<T>; })),

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "drivers/api/enums.hpp"
 #include "drivers/api/operator_internals.hpp"
 #include "graphs/estimators/estimate.hpp"
 
@@ -16,7 +17,7 @@ core::EstimateGoal goal_for(const EstimateOptions& how, const Options& options) 
                             *how.products));
   }
   const bool has_tolerance = how.tolerance || !how.products;
-  return {.method = static_cast<core::Estimator>(std::min(how.method, Estimator::xtrace)),
+  return {.method = detail::in_core(how.method),
           .tolerance = has_tolerance
                            ? std::optional(detail::tolerance_for(how.tolerance, core::default_estimate_tolerance))
                            : std::nullopt,
@@ -48,7 +49,7 @@ core::Estimate run(const core::Operator<T>& a, core::EstimateGoal goal, const ch
   if (!std::isfinite(found.size())) throw core::NumericalError("the result overflows");
   report.method = std::array{"", "exact", "hutchinson", "hutch++", exchangeable_name}[static_cast<int>(found.method)];
   a.list_warnings(warnings);
-  report.warnings.insert(report.warnings.end(), warnings.begin(), warnings.end());
+  detail::append(report.warnings, warnings);
   if (options.check) report.check = second_opinion<T>(found, goal, core::typical_gain(a, options.seed), estimate);
   result = {found.error(), found.products, found.converged, found.rule, std::move(report)};
   return found;

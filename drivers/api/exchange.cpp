@@ -6,14 +6,14 @@ namespace starla::detail {
 
 void require_finite(const core::Norms& norms, const std::string& name, Precision precision) {
   if (std::isfinite(norms.largest)) return;
-  const std::string cause = std::isnan(norms.largest) ? "NaN" : fmt::format("infinite in {}", io::name_of(precision));
+  const std::string cause = std::isnan(norms.largest) ? "NaN" : fmt::format("infinite in {}", enum_name(precision));
   throw std::invalid_argument(
       fmt::format("{}: the entry in row {}, column {} is {}", name, norms.where.row + 1, norms.where.col + 1, cause));
 }
 
 void require_no_overflow(const core::Norms& norms, const char* what, Precision precision) {
   if (std::isfinite(norms.largest)) return;
-  throw core::NumericalError(fmt::format("the {} overflows {} in row {}, column {}", what, io::name_of(precision),
+  throw core::NumericalError(fmt::format("the {} overflows {} in row {}, column {}", what, enum_name(precision),
                                          norms.where.row + 1, norms.where.col + 1));
 }
 
@@ -25,13 +25,30 @@ core::Index tile_size_for(const Matrix& matrix, core::Tiling tiling) {
   return tiling(data.unread->shape, bytes, data.given_tile);
 }
 
+void read_whole(const Matrix& matrix, core::Index tile_size) {
+  const auto& data = Internals::of(matrix);
+  if (!data.unread) return;
+  const auto empty = [&]<class T>(T) -> io::AnyMatrix { return core::Matrix<T>(data.unread->shape, tile_size); };
+  const io::AnyMatrix tiles = io::with_type(matrix.precision(), empty);
+  data.unread->fill(tiles);
+  core::runtime().wait();
+  keep(matrix, {tiles});
+}
+
+Matrix working_copy(const Matrix& matrix) {
+  const auto& data = Internals::of(matrix);
+  return data.unread ? Internals::unread(data.runtime, data.unread, {matrix.precision(), data.given_tile})
+                     : matrix.clone();
+}
+
 Input take_in(const Matrix& matrix, core::Index tile_size, core::Intake intake) {
   const auto& data = Internals::of(matrix);
+  if (!data.blocks()) read_whole(matrix, tile_size);
   const auto start = [&]<class T>(const core::Matrix<T>& own) -> Input {
     if (data.unread) {
       const core::Matrix<T> tiles(data.unread->shape, tile_size);
       if (tiles.bytes() == 0) return {tiles};
-      return {tiles, core::import_tiles(io::reader_of<T>(data.unread), tiles, intake), true};
+      return {tiles, core::import_tiles(io::reader_of<T>(data.blocks()), tiles, intake), true};
     }
     if constexpr (!core::is_16_bit<T>) {
       if (intake != core::Intake::entries) return {own, core::start_symmetry_norms(own)};
@@ -62,7 +79,7 @@ core::SymmetryNorms validate(const Matrix& matrix, core::Tiling tiling, core::In
 }
 
 const io::AnyMatrix& tiles_of(const Matrix& matrix) {
-  if (Internals::of(matrix).unread) read_with_norms(matrix, core::product_tiling, core::Intake::entries);
+  if (Internals::of(matrix).unread) read_whole(matrix, tile_size_for(matrix, core::product_tiling));
   return Internals::of(matrix).tiles;
 }
 
@@ -71,8 +88,8 @@ Destination::Destination(const ArrayView& array, core::Shape shape, Precision pr
     : array_(array) {
   io::require_writable(array, shape, precision);
   const auto is_overwritten = [&](const Matrix* input) {
-    const io::BlockSourcePtr& source = Internals::of(*input).unread;
-    return source && source->array() != nullptr && io::overlap(*source->array(), array);
+    const ConstArrayView* const source = Internals::of(*input).array();
+    return source != nullptr && io::overlap(*source, array);
   };
   is_early_ = core::runtime().ranks().count() == 1 && std::ranges::none_of(inputs, is_overwritten);
 }

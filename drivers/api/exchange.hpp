@@ -23,9 +23,13 @@ struct Input {
 
 /// That of its tiles, or for an unread matrix the one that `tiling` chooses.
 core::Index tile_size_for(const Matrix& matrix, core::Tiling tiling);
-/// Submits the tasks that take the norms of a matrix. An unread one is copied into new tiles of this size in the same
-/// pass, and stays unread itself, so that a failure cannot leave it half filled.
+/// Submits the tasks that take the norms of a matrix. One that tasks can read is copied into new tiles of this size in
+/// the same pass, and stays unread itself, so that a failure cannot leave it half filled.
 Input take_in(const Matrix& matrix, core::Index tile_size, core::Intake intake = core::Intake::entries);
+/// Reads an unread matrix into tiles of this size. It waits.
+void read_whole(const Matrix& matrix, core::Index tile_size);
+/// One that may be overwritten. That of an unread matrix shares its source.
+Matrix working_copy(const Matrix& matrix);
 /// Makes those the matrix's own tiles.
 void keep(const Matrix& matrix, const Input& input);
 
@@ -47,11 +51,21 @@ class Destination {
   Destination(const ArrayView& array, core::Shape shape, Precision precision,
               std::initializer_list<const Matrix*> inputs);
 
+  /// The same for a result of a matrix in this precision, or none for a null array.
+  static Destination of(const ArrayView* array, core::Shape shape, Precision precision,
+                        std::initializer_list<const Matrix*> inputs) {
+    return array == nullptr ? Destination() : Destination(*array, shape, working_precision(precision), inputs);
+  }
+
   /// Whether it may be written before the result is known to be good.
   bool is_early() const { return is_early_; }
   /// Submits the writing of an early one, and gives the norms of the result that come with it.
   template <class T> core::PendingNorms start(const core::Matrix<T>& result, core::Part part = core::Part::all) const {
     return core::export_tiles(result, part, io::writer_of<T>(*array_));
+  }
+  /// The same, or for any other destination the norms alone.
+  template <class T> core::PendingNorms start_or_norms(const core::Matrix<T>& result) const {
+    return is_early_ ? start(result) : core::start_norms(result);
   }
   /// Whether finish() has anything to do.
   bool is_late() const { return array_ && !is_early_; }

@@ -25,7 +25,7 @@ core::Shape product_shape(const Matrix& a, const Matrix& b, bool adjoint_a) {
   }
   if (a.precision() != b.precision()) {
     throw Error(Error::Kind::input, fmt::format("A is {} and B is {}, but they need the same precision",
-                                                io::name_of(a.precision()), io::name_of(b.precision())));
+                                                enum_name(a.precision()), enum_name(b.precision())));
   }
   return {rows, b.cols()};
 }
@@ -50,7 +50,7 @@ template <class T> struct Multiplicand {
   Multiplicand(const Matrix& matrix, bool may_transpose) : source(matrix) {
     const auto& data = Internals::of(matrix);
     const Index tile_size = detail::tile_size_for(matrix, core::product_tiling);
-    const ConstArrayView* const array = data.unread ? data.unread->array() : nullptr;
+    const ConstArrayView* const array = data.array();
     auto view = array != nullptr ? columns_in_place<T>(*array) : std::nullopt;
     if (array != nullptr && !view && may_transpose) {
       view = columns_in_place<T>(array->transposed());
@@ -80,7 +80,7 @@ template <class T> struct Multiplicand {
 /// Whether a matrix that is stored by rows may stand for its transpose, with the opposite op.
 bool may_transpose(const Matrix& a, const Matrix& b, const GemmOptions& gemm, const Options& options) {
   const core::Product product{.op_a = gemm.adjoint_a ? core::Op::adjoint : core::Op::none};
-  return !io::is_complex(a.precision()) && !options.check &&
+  return !has_imaginary_parts(a.precision()) && !options.check &&
          !core::is_tall_skinny(product, product_shape(a, b, gemm.adjoint_a), b.rows());
 }
 
@@ -133,7 +133,7 @@ Report compute(const Matrix& a, const Matrix& b, const Output& output, const Gem
   }
 
   core::PendingNorms outcome;
-  const auto sequel = [&] { outcome = destination.is_early() ? destination.start(result) : core::start_norms(result); };
+  const auto sequel = [&] { outcome = destination.start_or_norms(result); };
   detail::Operands operands;
   operands.input(left).input(right).output(result).followed_by(sequel, destination.is_early());
   if (product.beta != 0) operands.input(result);
@@ -144,7 +144,7 @@ Report compute(const Matrix& a, const Matrix& b, const Output& output, const Gem
                                [&] { core::gemm(product, left, right, result); });
   if (!is_tall && report.cuda_tasks == 1 && product.math == core::Math::strict && !Internals::of(a).given_tile)
     detail::note_vendor("gemm-cublas", report);
-  report.warnings.insert(report.warnings.end(), warnings.begin(), warnings.end());
+  detail::append(report.warnings, warnings);
   core::Norms entries = outcome.peek().entries;
   if (output.is_transposed) entries.where = entries.where.transposed();
   detail::require_no_overflow(entries, "product", c.precision());
@@ -165,16 +165,15 @@ void require_addend(const Matrix& a, const Matrix& b, const Matrix& c, bool adjo
     throw Error(Error::Kind::input, fmt::format("the product is {}x{} and C is {}x{}, but they need the same shape",
                                                 rows, cols, c.rows(), c.cols()));
   }
-  if (io::arithmetic_of(c.precision()) != io::arithmetic_of(a.precision())) {
-    throw Error(Error::Kind::input,
-                fmt::format("the product is {} and C is {}, but they need the same precision",
-                            io::name_of(io::arithmetic_of(a.precision())), io::name_of(c.precision())));
+  if (working_precision(c.precision()) != working_precision(a.precision())) {
+    throw Error(Error::Kind::input, fmt::format("the product is {} and C is {}, but they need the same precision",
+                                                enum_name(working_precision(a.precision())), enum_name(c.precision())));
   }
 }
 
 Matrix new_product(const Matrix& a, core::Shape shape) {
   const auto& data = Internals::of(a);
-  return Internals::zeros(data.runtime, shape, {io::arithmetic_of(a.precision()), data.given_tile});
+  return Internals::zeros(data.runtime, shape, {working_precision(a.precision()), data.given_tile});
 }
 
 /// The caller's own array as the tiles of the product, if it can serve.
@@ -192,24 +191,24 @@ std::optional<Matrix> product_in_place(const Matrix& a, const ArrayView& result)
 
 MatrixResult gemm(const Matrix& a, const Matrix& b, Matrix c, const GemmOptions& gemm, const Options& options) {
   require_addend(a, b, c, gemm.adjoint_a);
-  Report report =
-      detail::call(Internals::of(a).runtime, Presence(a, b, c), [&] { return multiply(a, b, {c}, gemm, options); });
+  Report report = detail::call(Internals::of(a).runtime, Presence(a, b, c, options),
+                               [&] { return multiply(a, b, {c}, gemm, options); });
   return {std::move(c), std::move(report)};
 }
 
 Report gemm_into(const Matrix& a, const Matrix& b, Matrix c, const ArrayView& result, const GemmOptions& gemm,
                  const Options& options) {
   require_addend(a, b, c, gemm.adjoint_a);
-  return detail::call(Internals::of(a).runtime, Presence(a, b, c, result), [&] {
-    return multiply(a, b, {c, {result, {c.rows(), c.cols()}, io::arithmetic_of(a.precision()), {&a, &b, &c}}}, gemm,
+  return detail::call(Internals::of(a).runtime, Presence(a, b, c, result, options), [&] {
+    return multiply(a, b, {c, {result, {c.rows(), c.cols()}, working_precision(a.precision()), {&a, &b, &c}}}, gemm,
                     options);
   });
 }
 
 MatrixResult gemm(const Matrix& a, const Matrix& b, const GemmOptions& gemm, const Options& options) {
   const core::Shape shape = product_shape(a, b, gemm.adjoint_a);
-  const ArrayView size{nullptr, io::arithmetic_of(a.precision()), shape.rows, shape.cols};
-  return detail::call(Internals::of(a).runtime, Presence(a, b, size), [&]() -> MatrixResult {
+  const ArrayView size{nullptr, working_precision(a.precision()), shape.rows, shape.cols};
+  return detail::call(Internals::of(a).runtime, Presence(a, b, size, options), [&]() -> MatrixResult {
     Matrix c = new_product(a, shape);
     Report report = multiply(a, b, {c}, {gemm.adjoint_a, gemm.alpha, 0}, options);
     return {std::move(c), std::move(report)};
@@ -219,8 +218,8 @@ MatrixResult gemm(const Matrix& a, const Matrix& b, const GemmOptions& gemm, con
 Report gemm_into(const Matrix& a, const Matrix& b, const ArrayView& result, const GemmOptions& gemm,
                  const Options& options) {
   const core::Shape shape = product_shape(a, b, gemm.adjoint_a);
-  return detail::call(Internals::of(a).runtime, Presence(a, b, result), [&] {
-    const Destination destination(result, shape, io::arithmetic_of(a.precision()), {&a, &b});
+  return detail::call(Internals::of(a).runtime, Presence(a, b, result, options), [&] {
+    const Destination destination(result, shape, working_precision(a.precision()), {&a, &b});
     const GemmOptions alone{gemm.adjoint_a, gemm.alpha, 0};
     if (destination.is_early()) {
       if (const auto c = product_in_place(a, result)) return multiply(a, b, {*c}, alone, options);

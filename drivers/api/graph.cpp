@@ -15,7 +15,7 @@ using detail::Internals;
 using Magnitudes = core::Csr<double>;
 
 Magnitudes magnitudes_of(const Internals::Owner& runtime, const io::Source& source) {
-  const bool is_complex = io::is_complex(source.precision);
+  const bool is_complex = has_imaginary_parts(source.precision);
   const double entries = source.sparse_entries.value_or(core::volume(source.shape.rows, source.shape.cols));
   core::runtime().guard([&] {
     core::runtime().host_memory().require_ram(48 * (entries + static_cast<double>(source.shape.rows)), source.name);
@@ -88,24 +88,24 @@ const Graph::Data& Internals::of(const Graph& graph) {
   return *graph.data_;
 }
 
-Graph Internals::load_graph(const Runtime& runtime, const io::Source& source, bool weighted) {
-  return call(of(runtime), [&] {
+Graph Internals::load_graph(const Owner& runtime, const io::Source& source, bool weighted) {
+  return call(runtime, [&] {
     const auto [rows, cols] = source.shape;
     if (rows != cols)
       throw std::invalid_argument(fmt::format("{} is {}x{}, and a graph's matrix is square", source.name, rows, cols));
     if (rows >= std::numeric_limits<int>::max())
       throw core::ResourceError(fmt::format("{} has {} vertices, and the most is 2^31 - 2", source.name, rows));
-    const Magnitudes entries = magnitudes_of(of(runtime), source);
+    const Magnitudes entries = magnitudes_of(runtime, source);
     require_finite(entries.norms(), source.name, Precision::f64);
-    const auto data = std::make_shared<Graph::Data>(
-        Graph::Data{of(runtime), source.name, {}, vertex_weights_of(source), source.notes});
+    const auto data =
+        std::make_shared<Graph::Data>(Graph::Data{runtime, source.name, {}, vertex_weights_of(source), source.notes});
     data->edges = symmetrised(entries, weighted || source.is_graph, data->notes);
     return Graph(data);
   });
 }
 
 Graph Graph::load(const Runtime& runtime, const std::string& input, bool weighted) {
-  return Internals::load_graph(runtime, *detail::open(runtime, input, {}), weighted);
+  return Internals::load_graph(Internals::of(runtime), *detail::open(runtime, input, {}), weighted);
 }
 
 Graph Graph::of(const Runtime& runtime, std::int64_t vertices, const std::int64_t* row_starts,
@@ -122,8 +122,16 @@ Graph Graph::of(const Runtime& runtime, std::int64_t vertices, const std::int64_
     require_positive("edge_weights", edge_weights, row_starts[vertices]);
     require_positive("vertex_weights", vertex_weights, vertices);
     if (vertex_weights != nullptr) source.vertex_weights.assign(vertex_weights, vertex_weights + vertices);
-    return Internals::load_graph(runtime, source, edge_weights != nullptr);
+    return Internals::load_graph(Internals::of(runtime), source, edge_weights != nullptr);
   });
+}
+
+Graph Graph::of(const Matrix& matrix, bool weighted) {
+  const auto& data = Internals::of(matrix);
+  if (data.unread) return Internals::load_graph(data.runtime, *data.unread, weighted);
+  const std::vector<std::complex<double>> entries = matrix.entries<std::complex<double>>();
+  const auto source = io::open_memory(io::by_columns(entries.data(), Precision::c128, {matrix.rows(), matrix.cols()}));
+  return Internals::load_graph(data.runtime, *source, weighted);
 }
 
 std::int64_t Graph::vertices() const { return Internals::of(*this).edges.order(); }

@@ -21,20 +21,20 @@ struct Matrix::Data {
   Data& operator=(const Data&) = delete;
   ~Data();
 
+  /// The unread source, if tasks can read it under the computation.
+  io::BlockSourcePtr blocks() const { return std::dynamic_pointer_cast<const io::BlockSource>(unread); }
+  const ConstArrayView* array() const { return blocks() ? blocks()->array() : nullptr; }
+  bool is_sparse() const { return unread && unread->sparse_entries; }
+
   std::shared_ptr<core::Runtime> runtime;
   io::AnyMatrix tiles;
   std::string name;  ///< for messages
   std::optional<core::Index> given_tile;
-  io::BlockSourcePtr unread;  ///< while there is one, `tiles` is empty and tells only the precision
-  bool is_on_gpu = false;     ///< whether it comes from an array on a GPU
+  std::shared_ptr<const io::Source> unread;  ///< while there is one, `tiles` is empty and tells only the precision
+  bool is_on_gpu = false;                    ///< whether it comes from an array on a GPU
 };
 
 namespace detail {
-
-/// What the in-place Cholesky graphs throw for a matrix that a more general method may take.
-struct NotPositiveDefinite : Error {
-  using Error::Error;
-};
 
 struct Internals {
   static const std::shared_ptr<core::Runtime>& of(const Runtime& runtime);
@@ -53,14 +53,13 @@ struct Internals {
   /// From a source that is open already.
   static Matrix load(const Owner& runtime, const io::Source& source, const MatrixOptions& options,
                      core::Tiling tiling = core::product_tiling);
-  /// The same, but a source that tasks can read is left unread. It must outlive the matrix.
-  static Matrix borrow(const Owner& runtime, const io::Source& source, const MatrixOptions& options,
-                       core::Tiling tiling = core::product_tiling);
+  /// The same, but it is read only when a function uses it.
+  static Matrix unread(const Owner& runtime, std::shared_ptr<const io::Source> source, const MatrixOptions& options);
   /// A result in tiles that exist.
   static Matrix adopt(const Owner& runtime, io::AnyMatrix tiles, std::optional<core::Index> given_tile = {});
   static Matrix dense(const Operator& a, std::optional<core::Index> tile, core::Tiling tiling);
-  static Operator load_operator(const Runtime& runtime, const io::Source& source, const MatrixOptions& options);
-  static Graph load_graph(const Runtime& runtime, const io::Source& source, bool weighted);
+  static Operator load_sparse(const Owner& runtime, const io::Source& source, const MatrixOptions& options);
+  static Graph load_graph(const Owner& runtime, const io::Source& source, bool weighted);
 };
 
 /// Throws the exception in flight as an Error.
@@ -83,9 +82,14 @@ struct Presence {
   void add(const Matrix& a);
   void add(const Operator& a);
   void add(const ArrayView& result);
+  /// A resident job reads the unread operands before it straight to the GPU.
+  void add(const Options& options) { is_on_gpu = is_on_gpu || (options.resident && has_unread); }
+  void add(const ArrayView* result) {
+    if (result != nullptr) add(*result);
+  }
 
   double bytes = 0;
-  bool is_on_gpu = false;
+  bool is_on_gpu = false, has_unread = false;
 };
 
 /// A job on operands from a GPU stays there, if there is room for twice as much again.

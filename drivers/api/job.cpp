@@ -50,6 +50,41 @@ void retile(const Matrix& matrix, core::Index tile_size) {
   if (!Internals::of(matrix).unread) std::visit(recut, Internals::of(matrix).tiles);
 }
 
+void widen(const Matrix& matrix) {
+  if (matrix.precision() == working_precision(matrix.precision())) return;
+  validate(matrix);
+  widen_16_bits(matrix);
+}
+
+long double prepare_operand(const Matrix& matrix, core::Tiling tiling) {
+  const long double norm = validate(matrix, tiling).entries.squares.root();
+  widen_16_bits(matrix);
+  retile(matrix,
+         tiling({matrix.rows(), matrix.cols()}, io::bytes_of(matrix.precision()), Internals::of(matrix).given_tile));
+  return norm;
+}
+
+// Beside a single tile, many right-hand sides go in long ones.
+core::Index right_side_tile(const Matrix& b, core::Index tile_size) {
+  return b.rows() <= tile_size ? std::max(tile_size, tile_size_for(b, core::product_tiling)) : tile_size;
+}
+
+void require_square(const Matrix& a) {
+  if (a.rows() == a.cols()) return;
+  throw Error(Error::Kind::input, fmt::format("{} is {}x{}, not square", Internals::of(a).name, a.rows(), a.cols()));
+}
+
+void require_right_side(const Matrix& a, const Matrix& b) {
+  if (a.rows() != b.rows()) {
+    throw Error(Error::Kind::input, fmt::format("A is {}x{} and B is {}x{}, but they need the same number of rows",
+                                                a.rows(), a.cols(), b.rows(), b.cols()));
+  }
+  if (working_precision(a.precision()) != working_precision(b.precision())) {
+    throw Error(Error::Kind::input, fmt::format("A is {} and B is {}, but they need the same precision",
+                                                enum_name(a.precision()), enum_name(b.precision())));
+  }
+}
+
 core::Index Operands::bytes_per_gpu() const {
   std::set<core::Handle*> used(inputs_.begin(), inputs_.end());
   used.insert(outputs_.begin(), outputs_.end());
@@ -63,8 +98,8 @@ bool Operands::can_start_early(const Options& options) const {
   constexpr std::size_t most_tiles = 1024;
   const core::Runtime& runtime = core::runtime();
   const bool has_room = runtime.capacity().gpus == 0 || core::Residence::holds() ||
-                        (!options.resident && 2 * bytes_per_gpu() <= runtime.capacity().gpu_tile_memory());
-  return are_arriving_ && has_room && all_.size() <= most_tiles;
+                        2 * bytes_per_gpu() <= runtime.capacity().gpu_tile_memory();
+  return are_arriving_ && !options.isolated && !options.resident && has_room && all_.size() <= most_tiles;
 }
 
 void Operands::place_inputs(bool resident) const {
@@ -131,7 +166,8 @@ Report Operands::run(const char* method, const Options& options, double flops,
           .bytes_from_gpu = taken.bytes_from_gpu,
           .gpu_peak_bytes = taken.gpu_peak_bytes,
           .check = std::nullopt,
-          .warnings = std::move(warnings)};
+          .warnings = std::move(warnings),
+          .tile = tile_};
 }
 
 void note_vendor(const char* method, Report& report) {
@@ -150,13 +186,24 @@ void note_strict(const Options& options, const char* what, Report& report) {
     report.warnings.push_back(fmt::format("fast math does not apply to {}, so this run was strict", what));
 }
 
+void append(std::vector<std::string>& warnings, const std::vector<std::string>& more) {
+  warnings.insert(warnings.end(), more.begin(), more.end());
+}
+
+void note_jitter(double jitter, Precision precision, std::vector<std::string>& warnings) {
+  const bool is_wide = promoted_precision(precision, Precision::c64) == Precision::c128;
+  if (!(jitter >= 0 && jitter <= (is_wide ? std::numeric_limits<double>::max() : std::numeric_limits<float>::max())))
+    throw Error(Error::Kind::input, fmt::format("the jitter must be finite and not negative, and is {}", jitter));
+  if (jitter > 0) warnings.push_back(fmt::format("a jitter of {} was added to the diagonal", jitter));
+}
+
 core::Complex<double> scalar_for(const char* name, std::complex<double> value, Precision precision) {
   const core::Complex<double> number(value.real(), value.imag());
-  if (!io::with_type(io::arithmetic_of(precision),
+  if (!io::with_type(working_precision(precision),
                      [&]<class T>(T) { return core::is_finite(core::convert<T>(number)); })) {
-    throw std::invalid_argument(fmt::format("{} is not finite in {}", name, io::name_of(io::arithmetic_of(precision))));
+    throw std::invalid_argument(fmt::format("{} is not finite in {}", name, enum_name(working_precision(precision))));
   }
-  if (number.im != 0 && !io::is_complex(precision))
+  if (number.im != 0 && !has_imaginary_parts(precision))
     throw std::invalid_argument(fmt::format("{} is complex, and the data is real", name));
   return number;
 }

@@ -13,6 +13,25 @@ namespace starla::detail {
 void widen_16_bits(const Matrix& matrix);
 void retile(const Matrix& matrix, core::Index tile_size);
 
+/// Validates a matrix in 16 bits, and replaces it by its FP32 copy.
+void widen(const Matrix& matrix);
+/// Makes it finite, in its working precision, and cut as `tiling` would unless the user has chosen. Gives its Frobenius
+/// norm. It waits.
+long double prepare_operand(const Matrix& matrix, core::Tiling tiling);
+/// For the B of a solve with a matrix in these tiles.
+core::Index right_side_tile(const Matrix& b, core::Index tile_size);
+
+/// These throw unless A is square, and unless B has the rows and the working precision of A.
+void require_square(const Matrix& a);
+void require_right_side(const Matrix& a, const Matrix& b);
+
+/// Runs `work`, and puts the name of the matrix in front of a numerical failure.
+template <class F> auto naming(const std::string& name, F work) try {
+  return work();
+} catch (const core::NumericalError& error) {
+  throw core::NumericalError(name + ": " + error.what());
+}
+
 template <class T>
 Matrix matrix_of(const Internals::Owner& runtime, const core::HostMatrix<T>& entries, Precision precision) {
   return Internals::load(runtime,
@@ -34,6 +53,7 @@ class Operands {
     return *this;
   }
   template <class T> Operands& input(const core::Matrix<T>& a, core::Part part = core::Part::all) {
+    tile_ = tile_.value_or(a.tile_size());
     add(a, core::Part::all, all_);
     add(a, part, inputs_);
     return *this;
@@ -43,6 +63,11 @@ class Operands {
     return *this;
   }
 
+  /// What the report says, instead of the tile size of the first input.
+  Operands& tiled_by(core::Index tile_size) {
+    tile_ = tile_size;
+    return *this;
+  }
   /// For a graph that needs next to no GPU memory beside its operands.
   Operands& lean() {
     is_lean_ = true;
@@ -79,6 +104,7 @@ class Operands {
   bool can_start_early(const Options& options) const;
   void place_inputs(bool resident) const;
 
+  std::optional<core::Index> tile_;
   Handles all_, inputs_, outputs_;
   std::function<void()> vet_, sequel_;
   bool is_lean_ = false, are_arriving_ = false, exports_ = false;
@@ -91,6 +117,10 @@ void note_vendor(const char* method, Report& report);
 core::Math math_for(const Options& options, Precision precision, std::vector<std::string>& warnings);
 /// Warns, if `fast` was asked for, that it does not apply to `what`.
 void note_strict(const Options& options, const char* what, Report& report);
+
+void append(std::vector<std::string>& warnings, const std::vector<std::string>& more);
+/// Throws unless it is a jitter that this precision can add, and tells of one that is not zero.
+void note_jitter(double jitter, Precision precision, std::vector<std::string>& warnings);
 
 /// These return what was given if it is valid.
 core::Complex<double> scalar_for(const char* name, std::complex<double> value, Precision precision);

@@ -41,9 +41,9 @@ std::unique_ptr<io::Source> detail::open(const Runtime& runtime, const std::stri
 
 Precision detail::precision_for(const io::Source& source, const MatrixOptions& options) {
   const Precision precision = options.precision.value_or(source.precision);
-  if (io::is_complex(precision) || !io::is_complex(source.precision)) return precision;
+  if (has_imaginary_parts(precision) || !has_imaginary_parts(source.precision)) return precision;
   throw Error(Error::Kind::input,
-              fmt::format("{} is complex, so its precision cannot be {}", source.name, io::name_of(precision)));
+              fmt::format("{} is complex, so its precision cannot be {}", source.name, enum_name(precision)));
 }
 
 Matrix Internals::zeros(const Owner& runtime, core::Shape shape, const MatrixOptions& options, core::Tiling tiling) {
@@ -62,20 +62,19 @@ Matrix Internals::adopt(const Owner& runtime, io::AnyMatrix tiles, std::optional
   return matrix;
 }
 
-Matrix Internals::borrow(const Owner& runtime, const io::Source& source, const MatrixOptions& options,
-                         core::Tiling tiling) {
-  io::BlockSourcePtr blocks = io::as_block_source(source);
-  if (!blocks) return load(runtime, source, options, tiling);
+Matrix Internals::unread(const Owner& runtime, std::shared_ptr<const io::Source> source, const MatrixOptions& options) {
   const auto none = []<class T>(T) -> io::AnyMatrix { return core::Matrix<T>(); };
-  Matrix matrix(std::make_unique<Matrix::Data>(runtime, io::with_type(precision_for(source, options), none),
-                                               source.name, options.tile));
-  matrix.data_->unread = std::move(blocks);
+  Matrix matrix(std::make_unique<Matrix::Data>(runtime, io::with_type(precision_for(*source, options), none),
+                                               source->name, options.tile));
+  matrix.data_->unread = std::move(source);
+  matrix.data_->is_on_gpu = matrix.data_->array() != nullptr && matrix.data_->array()->device;
   return matrix;
 }
 
 void detail::Presence::add(const Matrix& a) {
   bytes += core::volume(a.rows(), a.cols(), io::bytes_of(a.precision()));
   is_on_gpu = is_on_gpu || Internals::of(a).is_on_gpu;
+  has_unread = has_unread || Internals::of(a).unread;
 }
 
 void detail::Presence::add(const ArrayView& result) {
@@ -104,11 +103,10 @@ Matrix Matrix::load(const Runtime& runtime, const std::string& input, const Matr
 }
 
 Matrix Matrix::borrow(const Runtime& runtime, const ConstArrayView& array, const MatrixOptions& options) try {
-  const io::BlockSourcePtr source = io::open_memory(array);
-  Matrix matrix = Internals::borrow(Internals::of(runtime), *source, options);
+  std::unique_ptr<io::Source> source = io::open_memory(array);
+  if (!options.name.empty()) source->name = options.name;
+  Matrix matrix = Internals::unread(Internals::of(runtime), std::move(source), options);
   io::require_readable(array, matrix.precision());
-  matrix.data_->unread = source;  // now as its owner
-  matrix.data_->is_on_gpu = array.device.has_value();
   return matrix;
 } catch (...) {
   detail::rethrow_as_error();

@@ -34,7 +34,7 @@ MatrixResult multiply(const Operator& a, core::Op op, const Matrix& x, const Opt
         });
         typed.list_warnings(warnings);
         if (options.check) warnings.emplace_back("a product with an operator has no check");
-        report.warnings.insert(report.warnings.end(), warnings.begin(), warnings.end());
+        detail::append(report.warnings, warnings);
         detail::require_no_overflow(core::norms_of(output), "product", a.precision());
         return {std::move(y), std::move(report)};
       },
@@ -68,9 +68,9 @@ void detail::require_operand(const Operator& a, core::Index rows, const Matrix& 
     throw std::invalid_argument(fmt::format("A is {0}x{1} and {2} is {3}x{4}, but {2} needs {5} rows", a.rows(),
                                             a.cols(), role, x.rows(), x.cols(), rows));
   }
-  if (io::arithmetic_of(x.precision()) != a.precision()) {
+  if (working_precision(x.precision()) != a.precision()) {
     throw std::invalid_argument(fmt::format("A is {} and {} is {}, but they need the same precision",
-                                            io::name_of(a.precision()), role, io::name_of(x.precision())));
+                                            enum_name(a.precision()), role, enum_name(x.precision())));
   }
   validate(x);
   widen_16_bits(x);
@@ -93,7 +93,16 @@ bool Operator::is_positive_definite() const {
   return std::visit([](const auto& typed) { return typed->kind() == core::Kind::definite; }, Internals::of(*this).op);
 }
 
-Matrix Operator::dense() const { return Internals::dense(*this, {}, core::product_tiling); }
+Matrix Operator::dense() const { return dense(std::nullopt); }
+Matrix Operator::dense(std::optional<std::int64_t> tile) const {
+  return Internals::dense(*this, tile, core::product_tiling);
+}
+
+std::vector<std::string> Operator::warnings() const {
+  std::vector<std::string> all;
+  detail::call(*this, [&](const auto& typed) { typed.list_warnings(all); });
+  return all;
+}
 
 Matrix Internals::dense(const Operator& a, std::optional<core::Index> tile, core::Tiling tiling) {
   return detail::call(a, [&]<class T>(const core::Operator<T>& typed) {

@@ -52,23 +52,26 @@ void require_size(Index rows, Index cols) {
 
 }  // namespace
 
-Operator Internals::load_operator(const Runtime& runtime, const io::Source& source, const MatrixOptions& options) {
-  if (!source.sparse_entries) return Operator(borrow(of(runtime), source, options, core::operator_tiling));
-  return call(of(runtime), [&] {
+Operator Internals::load_sparse(const Owner& runtime, const io::Source& source, const MatrixOptions& options) {
+  return call(runtime, [&] {
     const Precision stored = precision_for(source, options);
     return io::with_arithmetic_type(stored, [&]<class T>(T) {
       return Operator(
-          std::make_shared<Operator::Data>(of(runtime), sparse_from<T>(source, stored, options.tile), source.name));
+          std::make_shared<Operator::Data>(runtime, sparse_from<T>(source, stored, options.tile), source.name));
     });
   });
 }
 
 Operator Operator::load(const Runtime& runtime, const std::string& input, const MatrixOptions& options) {
-  return Internals::load_operator(runtime, *detail::open(runtime, input, options), options);
+  return Operator(Internals::unread(Internals::of(runtime), detail::open(runtime, input, options), options));
 }
 
 Operator::Operator(Matrix dense) {
   auto& data = Internals::of(dense);
+  if (data.is_sparse()) {
+    *this = Internals::load_sparse(data.runtime, *data.unread, {dense.precision(), data.given_tile});
+    return;
+  }
   detail::call(data.runtime, detail::Presence(dense), [&] {
     detail::widen_16_bits(dense);
     io::with_arithmetic_type(dense.precision(), [&]<class T>(T) {
@@ -93,7 +96,7 @@ Operator Operator::sparse(const Runtime& runtime, std::int64_t rows, std::int64_
     io::CompressedRows<T> source({rows, cols}, row_starts, columns, values);
     if (row_starts[rows] > 0 && values == nullptr) throw std::invalid_argument("the values are a null pointer");
     source.precision = io::precision_for<typename CoreOf<T>::Type>;
-    return Internals::load_operator(runtime, source, options);
+    return Internals::load_sparse(Internals::of(runtime), source, options);
   });
 }
 

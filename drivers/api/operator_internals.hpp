@@ -55,7 +55,7 @@ template <class T> Operands operands_of(const core::Operator<T>& a) {
   a.list_tiles(tiles);
   std::set<core::Handle*> seen;
   std::erase_if(tiles, [&](core::Handle* tile) { return !seen.insert(tile).second; });
-  return Operands().input(tiles);
+  return Operands().input(tiles).tiled_by(a.traits().block_rows);
 }
 
 template <class T> std::vector<core::Handle*> handles_of(const core::Vectors<T>& x) {

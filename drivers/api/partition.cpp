@@ -4,8 +4,10 @@
 
 #include <numeric>
 
+#include "drivers/api/enums.hpp"
 #include "drivers/api/graph_internals.hpp"
 #include "drivers/api/job.hpp"
+#include "drivers/io/partition_plot.hpp"
 #include "graphs/partition/partition.hpp"
 #include "tasks/confinement.hpp"
 
@@ -71,15 +73,14 @@ Partition partition(const Graph& graph, const PartitionOptions& partition, const
     const core::Confinement confinement(workers);
     core::Partitioner partitioner(
         data.edges, data.vertex_weights,
-        {static_cast<int>(partition.parts), limit, partition.refine,
-         static_cast<core::LaplacianKind>(partition.laplacian),
-         static_cast<core::Preconditioning>(partition.preconditioner),
+        {static_cast<int>(partition.parts), limit, partition.refine, detail::in_core(partition.laplacian),
+         detail::in_core(partition.preconditioner),
          core::scramble(static_cast<std::uint32_t>(options.seed >> 32), static_cast<std::uint32_t>(options.seed))});
     const std::string method = fmt::format(
         "lobpcg+{}+multi-jagged{}", core::preconditioning_names[static_cast<int>(partitioner.goal().preconditioning)],
         partition.refine ? "+refinement" : "");
     Partition result{.components = partitioner.components(),
-                     .laplacian = static_cast<Laplacian>(partitioner.goal().laplacian)};
+                     .laplacian = detail::in_public(partitioner.goal().laplacian)};
     result.report = detail::Operands().input(partitioner.tiles()).run(method.c_str(), options, 0, [&] {
       result.labels = partitioner.run();
     });
@@ -92,7 +93,7 @@ Partition partition(const Graph& graph, const PartitionOptions& partition, const
           fmt::format("a weight of {} cannot be shared among {} parts within the imbalance, so a part may have {}",
                       total, partition.parts, limit));
     }
-    result.report.warnings.insert(result.report.warnings.end(), warnings.begin(), warnings.end());
+    detail::append(result.report.warnings, warnings);
     detail::note_strict(options, "partitioning", result.report);
     if (options.check)
       result.report.check =
@@ -105,6 +106,17 @@ Partition partition(const Graph& graph, const PartitionOptions& partition, const
     }
     return result;
   });
+}
+
+std::string partition_svg(const Graph& graph, const Partition& partition) {
+  const core::Index order = graph.vertices();
+  const auto is_part = [&](std::int32_t label) { return label >= 0 && label < std::ssize(partition.part_sizes); };
+  if (!partition.embedding || partition.embedding->rows() != order || std::ssize(partition.labels) != order ||
+      !std::ranges::all_of(partition.labels, is_part))
+    throw Error(Error::Kind::input, "a picture needs a partition of this graph, with its embedding");
+  const std::vector<double> x = partition.embedding->entries<double>();
+  return io::plot_partition(detail::Internals::of(graph).edges, partition.labels,
+                            {x.data(), order, partition.embedding->cols(), order});
 }
 
 }  // namespace starla

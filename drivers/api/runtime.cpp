@@ -1,5 +1,6 @@
 #include "starla/runtime.hpp"
 
+#include "codelets/backend/openblas.hpp"
 #include "drivers/api/internals.hpp"
 
 namespace starla {
@@ -40,6 +41,30 @@ Runtime::Runtime(const RuntimeOptions& options) {
   }
 }
 
+MachineInfo Runtime::machine() const {
+  const core::Machine& found = detail::Internals::of(*this)->machine();
+  const core::Capacity& capacity = found.capacity;
+  MachineInfo info{.starpu_version = found.starpu_version,
+                   .scheduler = found.scheduler,
+                   .processor = found.topology.processor,
+                   .blas_kernel = core::openblas::kernel(),
+                   .packages = found.topology.packages,
+                   .numa_nodes = found.topology.numa_nodes,
+                   .cores = std::ssize(found.topology.cores),
+                   .cpu_workers = capacity.cpus,
+                   .gpu_workers = capacity.gpus * capacity.streams,
+                   .streams = capacity.streams,
+                   .host_budget = capacity.host_memory,
+                   .gpu_budget = capacity.gpu_memory,
+                   .warnings = found.warnings};
+  for (const core::GpuProperties& gpu : found.gpus) info.gpus.push_back({gpu.name, gpu.device, gpu.memory});
+  return info;
+}
+
+BuildInfo Runtime::build() { return {STARLA_VERSION, core::built_with_cuda, core::built_with_mpi, core::can_trace()}; }
+int Runtime::launcher_rank() { return core::launcher_rank(); }
+std::optional<double> Runtime::progress() const { return detail::Internals::of(*this)->progress(); }
+void Runtime::set_interrupted(bool interrupted) const { detail::Internals::of(*this)->set_interrupted(interrupted); }
 int Runtime::rank() const { return detail::Internals::of(*this)->ranks().rank(); }
 int Runtime::ranks() const { return detail::Internals::of(*this)->ranks().count(); }
 

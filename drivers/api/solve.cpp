@@ -2,8 +2,11 @@
 
 #include <fmt/format.h>
 
+#include "drivers/api/attempts.hpp"
+#include "drivers/api/enums.hpp"
 #include "drivers/api/operator_internals.hpp"
 #include "graphs/base/probes.hpp"
+#include "graphs/operators/algebra.hpp"
 #include "graphs/solvers/factorise.hpp"
 #include "graphs/solvers/refine.hpp"
 
@@ -23,10 +26,17 @@ core::Request request_for(core::Solver solver, std::optional<Index> max_iteratio
   return request;
 }
 
+template <class T> core::OperatorPtr<T> with_jitter(const Operator& a, double jitter, const core::Request& request) {
+  detail::note_jitter(jitter, a.precision(), request.log->warnings);
+  if (jitter == 0) return detail::core_of<T>(a);
+  detail::require_square(a);
+  return core::sum<T>({detail::core_of<T>(a), core::scalar_operator<T>(a.rows(), jitter)});
+}
+
 /// Tells whether the run has converged.
 template <class T> bool copy_log(const core::Operator<T>& a, const core::SolveLog& log, Report& report) {
   report.method = log.methods.empty() ? "none" : fmt::format("{}", fmt::join(log.methods, "+"));
-  report.warnings.insert(report.warnings.end(), log.warnings.begin(), log.warnings.end());
+  detail::append(report.warnings, log.warnings);
   a.list_warnings(report.warnings);
   if (!log.failure.empty()) report.warnings.push_back(log.failure);
   return log.failure.empty();
@@ -44,12 +54,14 @@ double check_ratio(const core::Operator<T>& a, core::Accuracy accuracy, const co
 
 template <class T>
 Solution solve_in(const Operator& a, const Matrix& b, const SolveOptions& how, const Options& options) {
-  const core::OperatorPtr<T>& typed = detail::core_of<T>(a);
-  core::Request request = request_for<T>(static_cast<core::Solver>(how.method), how.max_iterations, options);
+  core::Request request = request_for<T>(detail::in_core(how.method), how.max_iterations, options);
+  const core::OperatorPtr<T> typed = with_jitter<T>(a, how.jitter, request);
   request.tolerance = detail::tolerance_for(how.tolerance, request.tolerance);
   detail::require_operand(a, a.rows(), b, "B");
   const long double gain = core::typical_gain(*typed, options.seed);
-  const Index width = core::strip_width(*typed, std::min<Index>(b.cols(), 2048));
+  // Short vectors go in wide strips.
+  const Index width = core::strip_width(
+      *typed, std::min(b.cols(), std::max<Index>(2048, (Index{1} << 22) / std::max<Index>(a.rows(), 1))));
   const Index block_rows = core::block_rows_for(*typed, width);
   Matrix x = detail::Internals::zeros(detail::Internals::of(a).runtime, {a.cols(), b.cols()}, {a.precision()});
   const core::Matrix<T>& input = detail::tiles_of<T>(b);
@@ -75,25 +87,35 @@ Solution solve_in(const Operator& a, const Matrix& b, const SolveOptions& how, c
     log.failure = fmt::format("the relative residual is {:.3g}, which is more than {} allows", worst.residual,
                               goes_by_tolerance ? "the tolerance" : "rounding");
   } else if (log.failure.empty() && typed->is_square() && worst.residual > request.tolerance) {
-    request.warn(
-        fmt::format("the matrix is ill-conditioned: rounding leaves a relative residual of {:.1e}", worst.residual));
+    request.warn(core::large_residual_warning(worst.residual));
   }
   if (options.check) report.check = Check{ratio};
   const bool converged = copy_log(*typed, log, report);
   return {std::move(x), worst.residual, converged, log.iterations, std::move(report)};
 }
 
-template <class T> LogDeterminant logdet_in(const Operator& a, const LogdetOptions& how, const Options& options) {
-  const core::OperatorPtr<T>& typed = detail::core_of<T>(a);
-  const auto solver = how.method == LogdetMethod::slq ? core::Solver::slq : static_cast<core::Solver>(how.method);
+template <class T>
+LogDeterminant logdet_in(const Operator& a, const LogdetOptions& how, const Options& options, bool allows_singular) {
+  const auto solver = detail::in_core(how.method);
   core::Request request = request_for<T>(solver, how.max_iterations, options);
+  const core::OperatorPtr<T> typed = with_jitter<T>(a, how.jitter, request);
   request.estimate_tolerance = detail::tolerance_for(how.tolerance, request.estimate_tolerance);
   core::Factor<T> factor;
   core::LogDeterminant found;
+  std::optional<core::Singular> singular;
   Report report = detail::operands_of(*typed).run("", options, 0, [&] {
-    factor = core::factorise(typed, request);
-    found = factor.logdet();
+    try {
+      factor = core::factorise(typed, request);
+      found = factor.logdet();
+    } catch (const core::Singular& evidence) {
+      if (!allows_singular) throw;
+      singular = evidence;
+    }
   });
+  if (singular) {
+    copy_log(*typed, *request.log, report);
+    return detail::zero_determinant(*singular, std::move(report));
+  }
   if (!std::isfinite(found.value)) throw core::NumericalError("the log-determinant is not finite");
   const bool converged = copy_log(*typed, *request.log, report);
   if (options.check && found.standard_error > 0) {
@@ -106,27 +128,46 @@ template <class T> LogDeterminant logdet_in(const Operator& a, const LogdetOptio
         core::solve_and_refine(*typed, core::typical_gain(*typed, options.seed), factor, b, b.another(), request);
     report.check = Check{check_ratio(*typed, accuracy, request)};
   }
-  const core::Number sign =
-      typed->is_hermitian() || !core::is_complex<T> ? std::copysign(1.0, found.sign.real()) : found.sign;
-  return {found.value, found.sign == 0.0 ? std::nullopt : std::optional(sign), found.standard_error, converged,
-          std::move(report)};
+  const bool is_real = typed->is_hermitian() || !core::is_complex<T>;
+  const core::Number sign = is_real ? std::copysign(1.0, found.sign.real()) : found.sign;
+  return {found.value,          found.sign == 0.0 ? std::nullopt : std::optional(sign),
+          found.standard_error, converged,
+          std::move(report),    is_real};
 }
 
 }  // namespace
 
 Solution solve(const Operator& a, const Matrix& b, const SolveOptions& solve, const Options& options) {
   if (a.rows() < a.cols()) {
-    throw Error(Error::Kind::input, fmt::format("{} is {}x{}: with more columns than rows there is no single solution",
-                                                detail::Internals::of(a).name, a.rows(), a.cols()));
+    throw Error(
+        Error::Kind::input,
+        fmt::format(
+            "{} is {}x{}: with more columns than rows there is no single solution; lstsq gives that of least norm",
+            detail::Internals::of(a).name, a.rows(), a.cols()));
   }
-  if (solve.method == SolveMethod::cholesky || solve.method == SolveMethod::gmres) detail::require_square(a);
+  if (solve.method == SolveMethod::cholesky || solve.method == SolveMethod::lu || solve.method == SolveMethod::gmres)
+    detail::require_square(a);
   return detail::call(
       a, [&]<class T>(const core::Operator<T>&) { return solve_in<T>(a, b, solve, options); }, b);
 }
 
+LogDeterminant detail::zero_determinant(const core::Singular& evidence, Report report) {
+  if (!evidence.is_exact) report.warnings.emplace_back(evidence.what());
+  return {-std::numeric_limits<double>::infinity(), 0.0, 0, true, std::move(report)};
+}
+
+LogDeterminant detail::operator_logdet(const Operator& a, const LogdetOptions& how, const Options& options,
+                                       bool allows_singular) {
+  require_square(a);
+  return call(a, [&]<class T>(const core::Operator<T>&) { return logdet_in<T>(a, how, options, allows_singular); });
+}
+
 LogDeterminant logdet(const Operator& a, const LogdetOptions& logdet, const Options& options) {
-  detail::require_square(a);
-  return detail::call(a, [&]<class T>(const core::Operator<T>&) { return logdet_in<T>(a, logdet, options); });
+  return detail::operator_logdet(a, logdet, options, false);
+}
+
+LogDeterminant slogdet(const Operator& a, const LogdetOptions& logdet, const Options& options) {
+  return detail::operator_logdet(a, logdet, options, true);
 }
 
 }  // namespace starla

@@ -73,16 +73,21 @@ static Svd dense_svd(const Matrix& a, const SvdOptions& svd, const Options& opti
 }
 
 Svd svd(Matrix a, const SvdOptions& svd, const Options& options) {
-  return detail::call(Internals::of(a).runtime, detail::Presence(a), [&] { return dense_svd(a, svd, options, {}); });
+  if (Internals::of(a).is_sparse() && detail::svd_method(svd) == SvdMethod::randomized) {
+    detail::svd_count(svd, {a.rows(), a.cols()}, Internals::of(a).name);
+    return starla::svd(Operator(std::move(a)), svd, options);
+  }
+  return detail::call(Internals::of(a).runtime, detail::Presence(a, options),
+                      [&] { return dense_svd(a, svd, options, {}); });
 }
 
 Svd svd_into(Matrix a, const ArrayView& u, const ArrayView& vt, const SvdOptions& svd, const Options& options) {
-  return detail::call(Internals::of(a).runtime, detail::Presence(a), [&] {
+  return detail::call(Internals::of(a).runtime, detail::Presence(a, options), [&] {
     SvdOptions wanted = svd;
     wanted.vectors = true;
     const bool is_direct = detail::svd_method(wanted) != SvdMethod::randomized;
     const core::Index count = detail::svd_count(svd, {a.rows(), a.cols()}, Internals::of(a).name);
-    const Precision precision = io::arithmetic_of(a.precision());
+    const Precision precision = working_precision(a.precision());
     const detail::SvdDestinations to{{u, {a.rows(), count}, precision, {&a}}, {vt, {count, a.cols()}, precision, {&a}}};
     Svd result = dense_svd(a, wanted, options, to);
     if (!is_direct || !to.are_early()) {
@@ -101,7 +106,7 @@ Svd svd(const Operator& a, const SvdOptions& svd, const Options& options) {
   return detail::call(a, [&]<class T>(const core::Operator<T>& typed) {
     Svd result = detail::svd_method(svd) == SvdMethod::randomized
                      ? detail::randomized_svd(data.runtime, detail::core_of<T>(a), count, svd, options)
-                     : starla::svd(Internals::dense(a, {}, detail::svd_tiling_for(svd)), svd, options);
+                     : starla::svd(Internals::dense(a, svd.tile, detail::svd_tiling_for(svd)), svd, options);
     typed.list_warnings(result.report.warnings);
     return result;
   });

@@ -93,7 +93,7 @@ template <class T> class Direct {
       }
       if (!is_gram_ && factors == nullptr) values_ = core::singular_values(a_, norm_, plan);
     });
-    result_.report.warnings.insert(result_.report.warnings.end(), warnings.begin(), warnings.end());
+    detail::append(result_.report.warnings, warnings);
     if (is_polar) result_.report.method = "polar-cusolver";
     if (!is_gram_) note_strict(options_, is_polar ? "the polar method" : "the two-stage method", result_.report);
   }

@@ -76,7 +76,7 @@ Svd randomized_svd(const Internals::Owner& runtime, const core::OperatorPtr<T>& 
       spread->norm = core::estimated_norm(*target, triplets.values, triplets.v, goal.seed);
     if (result.u) write_factors(triplets, factors);
   });
-  result.report.warnings.insert(result.report.warnings.end(), warnings.begin(), warnings.end());
+  detail::append(result.report.warnings, warnings);
 
   result.values = rounded_values(triplets.values, io::precision_for<T>);
   result.residuals.assign(triplets.residuals.begin(), triplets.residuals.end());

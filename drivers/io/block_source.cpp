@@ -1,5 +1,6 @@
 #include "drivers/io/block_source.hpp"
 
+#include "codelets/backend/gpu_driver.hpp"
 #include "drivers/io/memory_array.hpp"
 #include "graphs/base/exchange.hpp"
 #include "tasks/runtime.hpp"
@@ -32,8 +33,34 @@ template <class T> core::OutsideArray<T> reader_of(const BlockSourcePtr& source)
   }};
 }
 
-#define INSTANTIATE(T) template core::OutsideArray<T> reader_of<T>(const BlockSourcePtr&);
+template <class T> core::HostMatrix<T> leading_block(const BlockSourcePtr& source, Shape shape) {
+  const ConstArrayView* const array = source->array();
+  if (array == nullptr || !array->device) {
+    core::HostMatrix<T> block(shape);
+    std::get<core::HostArray<T>>(reader_of<T>(source)).read({}, false, block.view());
+    return block;
+  }
+  const core::Op turn = source->by_rows ? core::Op::adjoint : core::Op::none;
+  const ConstArrayView stored = source->by_rows ? array->transposed() : *array;
+  core::HostMatrix<T> lines(shape.under(turn));
+  constexpr Index bytes = sizeof(T);
+  constexpr Index longest_pitch = std::numeric_limits<int>::max();
+  if (stored.row_stride != 1 || stored.col_stride < lines.rows() || stored.col_stride * bytes > longest_pitch)
+    return core::HostMatrix<T>();
+  core::gpu_driver::fetch(
+      *stored.device, static_cast<CUstream_st*>(stored.stream),
+      {static_cast<const std::byte*>(stored.data), 0, 0, stored.col_stride * bytes},
+      {reinterpret_cast<std::byte*>(&lines(0)), lines.rows() * bytes, lines.cols(), lines.rows() * bytes});
+  if (!source->by_rows) return lines;
+  core::HostMatrix<T> block(shape);
+  core::copy_strided<T>(strided(lines.view()).transposed(), block.view());
+  return block;
+}
+
 using core::BFloat16, core::Complex, core::Half;
+#define INSTANTIATE(T) template core::OutsideArray<T> reader_of<T>(const BlockSourcePtr&);
 STARLA_FOR_STORAGE_TYPES(INSTANTIATE)
+#define INSTANTIATE_LEADING(T) template core::HostMatrix<T> leading_block<T>(const BlockSourcePtr&, Shape);
+STARLA_FOR_ARITHMETIC_TYPES(INSTANTIATE_LEADING)
 
 }  // namespace starla::io

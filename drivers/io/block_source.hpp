@@ -1,5 +1,6 @@
 #pragma once
 
+#include "codelets/backend/host_matrix.hpp"
 #include "codelets/elementwise/outside_array.hpp"
 #include "drivers/io/source.hpp"
 
@@ -23,6 +24,9 @@ BlockSourcePtr as_block_source(const Source& source);
 
 /// What tasks read it through. Those on a GPU will wait for the array's stream.
 template <class T> core::OutsideArray<T> reader_of(const BlockSourcePtr& source);
+
+/// Its first rows and columns, if they can be had in a few microseconds, and otherwise an empty matrix.
+template <class T> core::HostMatrix<T> leading_block(const BlockSourcePtr& source, Shape shape);
 
 template <class T> auto array_view(core::View<T> block) {
   using Void = std::conditional_t<std::is_const_v<T>, const void, void>;

@@ -93,7 +93,7 @@ void require_writable(const ArrayView& array, Shape shape, Precision precision) 
     throw std::invalid_argument(fmt::format("the result is {}x{} and its array is {}x{}, but they need the same shape",
                                             shape.rows, shape.cols, array.rows, array.cols));
   }
-  if (is_complex(precision) && !is_complex(array.precision))
+  if (has_imaginary_parts(precision) && !has_imaginary_parts(array.precision))
     throw std::invalid_argument("the entries of a complex matrix need a complex type");
   require_readable(array, precision);
   // Each step must pass all that the shorter one reaches.

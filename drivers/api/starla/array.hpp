@@ -14,6 +14,23 @@ namespace starla {
 /// The 16-bit types are for storage: sums and results are FP32.
 enum class Precision { f64, f32, f16, bf16, c128, c64 };
 
+constexpr bool has_imaginary_parts(Precision precision) {
+  return precision == Precision::c128 || precision == Precision::c64;
+}
+
+/// That of the sums and results of a matrix in this precision.
+constexpr Precision working_precision(Precision precision) {
+  return precision == Precision::f16 || precision == Precision::bf16 ? Precision::f32 : precision;
+}
+
+/// The narrowest that holds both. The operands of a function are brought to it.
+constexpr Precision promoted_precision(Precision a, Precision b) {
+  if (a == b) return a;
+  const bool is_wide = a == Precision::f64 || a == Precision::c128 || b == Precision::f64 || b == Precision::c128;
+  if (has_imaginary_parts(a) || has_imaginary_parts(b)) return is_wide ? Precision::c128 : Precision::c64;
+  return is_wide ? Precision::f64 : Precision::f32;
+}
+
 template <class T> constexpr Precision precision_of() {
   if constexpr (std::is_same_v<T, double>)
     return Precision::f64;

@@ -5,7 +5,7 @@
 
 #include <memory>
 
-#include "starla/matrix.hpp"
+#include "starla/inverse.hpp"
 
 namespace starla {
 
@@ -38,8 +38,7 @@ Report cholesky_into(Matrix a, const ArrayView& lower, const Options& options = 
 MatrixResult cholesky_solve(Matrix a, Matrix b, const Options& options = {}, double jitter = 0);
 Report cholesky_solve_into(Matrix a, Matrix b, const ArrayView& x, const Options& options = {}, double jitter = 0);
 
-/// A⁻¹ in the place of A, in both triangles.
-MatrixResult inverse(Matrix a, const Options& options = {}, double jitter = 0);
-Report inverse_into(Matrix a, const ArrayView& result, const Options& options = {}, double jitter = 0);
+/// Overwrites the upper triangle of a square matrix, whatever it holds, with the mirror image of the lower one.
+Matrix hermitian_from_lower(Matrix a);
 
 }  // namespace starla

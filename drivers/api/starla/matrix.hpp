@@ -19,6 +19,7 @@ struct MatrixOptions {
   std::optional<std::int64_t> tile = {};    ///< by default a size that suits the machine
   std::uint64_t seed = 0;                   ///< of a generator
   std::vector<std::string>* notes = nullptr;  ///< is told what the reader of a file skipped or assumed
+  std::string name = {};                      ///< of an array, for messages
 };
 
 /// A dense matrix in tiles. Algorithms work in place, so they take it by value: move it in, or clone it.

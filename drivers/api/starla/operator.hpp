@@ -74,6 +74,9 @@ class Operator {
 
   /// Forms the matrix.
   Matrix dense() const;
+  Matrix dense(std::optional<std::int64_t> tile) const;
+  /// Of approximations that its products have made so far.
+  std::vector<std::string> warnings() const;
 
   /// A·X and Aᴴ·X, for X of the same precision.
   MatrixResult apply(const Matrix& x, const Options& options = {}) const;

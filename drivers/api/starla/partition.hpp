@@ -15,6 +15,9 @@ class Graph {
                   const std::int64_t* neighbours, const double* edge_weights = nullptr,
                   const std::int64_t* vertex_weights = nullptr);
 
+  /// From a square matrix, likewise, or from the METIS file that a MatrixSource has opened.
+  static Graph of(const Matrix& matrix, bool weighted = false);
+
   std::int64_t vertices() const;
   std::int64_t edges() const;
 
@@ -55,5 +58,8 @@ struct Partition {
 /// By multi-jagged cuts of a spectral embedding, then multilevel refinement. A seed gives the same labels each time on
 /// the same machine and settings.
 Partition partition(const Graph& graph, const PartitionOptions& partition = {}, const Options& options = {});
+
+/// An SVG picture of the vertices on the embedding, coloured by part. A large graph is drawn by a sample.
+std::string partition_svg(const Graph& graph, const Partition& partition);
 
 }  // namespace starla

@@ -18,6 +18,7 @@ struct Options {
   bool check = false;      ///< compute Report::check
   bool resident = false;   ///< start and end on the GPU, as a job on arrays from there does by itself
   std::uint64_t seed = 0;  ///< of random starts and probes
+  bool isolated = false;   ///< read borrowed inputs before the graph starts, so that `seconds` is its own time
 };
 
 /// A residual over its rounding-error bound.
@@ -39,6 +40,7 @@ struct Report {
   std::int64_t gpu_peak_bytes = 0;  ///< of the fullest GPU, workspaces included
   std::optional<Check> check;
   std::vector<std::string> warnings;
+  std::optional<std::int64_t> tile = {};  ///< of the first matrix, or the rows in a block of an operator
 };
 
 }  // namespace starla

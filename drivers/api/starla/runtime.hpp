@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace starla {
 
@@ -24,6 +25,28 @@ struct RuntimeOptions {
   std::string trace = {};                        ///< a folder for the trace, written when the runtime ends
 };
 
+/// What a runtime has found, on this rank.
+struct MachineInfo {
+  struct Gpu {
+    std::string name;
+    int device = 0;  ///< CUDA's number for it
+    std::int64_t bytes = 0;
+  };
+
+  std::string starpu_version, scheduler, processor, blas_kernel;
+  std::int64_t packages = 0, numa_nodes = 0, cores = 0;
+  std::int64_t cpu_workers = 0, gpu_workers = 0, streams = 0;  ///< each stream of a GPU is a worker
+  std::vector<Gpu> gpus;
+  std::int64_t host_budget = 0, gpu_budget = 0;  ///< in bytes
+  std::vector<std::string> warnings;
+};
+
+/// What the library was built with.
+struct BuildInfo {
+  std::string version;
+  bool cuda = false, mpi = false, tracing = false;
+};
+
 /// Starts the workers. They sleep between calls, and end with the last Runtime or Matrix that uses
 /// them. A process has one set at a time. Under MPI, every rank makes the same calls.
 class Runtime {
@@ -32,6 +55,18 @@ class Runtime {
 
   int rank() const;
   int ranks() const;
+  MachineInfo machine() const;
+
+  // Any thread may call these two, while another is in a function.
+  /// The finished share of the running graph, if that is known.
+  std::optional<double> progress() const;
+  /// While this is set, every function fails soon.
+  void set_interrupted(bool interrupted) const;
+
+  // These need no runtime.
+  static BuildInfo build();
+  /// The rank that an MPI launcher has given this process, or 0.
+  static int launcher_rank();
 
  private:
   friend detail::Internals;

@@ -1,14 +1,15 @@
-// Any nonsingular operator. A singular one is a numerical Error.
+// Any nonsingular matrix or operator. A singular one is a numerical Error, and a nearly singular one gets a warning.
 //
 // `automatic` takes the rules of the operator's structure, then a direct method where that is affordable, and beyond
-// that an iteration. Report::method names what was used, such as "kronecker+cholesky".
+// that an iteration. The direct method is Cholesky where that succeeds, then LU, and QR where LU is unstable.
+// Report::method names what was used, such as "kronecker+cholesky".
 #pragma once
 
 #include "starla/operator.hpp"
 
 namespace starla {
 
-enum class SolveMethod { automatic, cholesky, qr, cg, gmres };
+enum class SolveMethod { automatic, cholesky, qr, cg, gmres, lu };
 
 struct SolveOptions {
   SolveMethod method = SolveMethod::automatic;
@@ -16,11 +17,13 @@ struct SolveOptions {
   /// rounding allows.
   std::optional<double> tolerance = {};
   std::optional<std::int64_t> max_iterations = {};
+  double jitter = 0;  ///< is added to the diagonal first
 };
 
 struct Solution {
   Matrix x;
-  double residual = 0;     ///< the largest ‖b − A·x‖/‖b‖ over the columns, computed from A
+  double residual =
+      0;  ///< the largest ‖b − A·x‖/‖b‖ over the columns, computed from A; NaN if Cholesky has overwritten A
   bool converged = false;  ///< if not, the last warning says why
   std::int64_t iterations = 0;
   Report report;
@@ -28,13 +31,19 @@ struct Solution {
 
 /// A⁻¹·B, or least squares for a tall A.
 Solution solve(const Operator& a, const Matrix& b, const SolveOptions& solve = {}, const Options& options = {});
+/// The same for a matrix. Without a tolerance, a positive definite one is factored in place.
+Solution solve(Matrix a, const Matrix& b, const SolveOptions& solve = {}, const Options& options = {});
+/// X also goes to the array.
+Solution solve_into(Matrix a, const Matrix& b, const ArrayView& x, const SolveOptions& solve = {},
+                    const Options& options = {});
 
-enum class LogdetMethod { automatic, cholesky, qr, slq };
+enum class LogdetMethod { automatic, cholesky, qr, slq, lu };
 
 struct LogdetOptions {
   LogdetMethod method = LogdetMethod::automatic;
   std::optional<double> tolerance = {};  ///< of two standard errors over the larger of |value| and 1; by default 1e-2
   std::optional<std::int64_t> max_iterations = {};
+  double jitter = 0;  ///< is added to the diagonal first
 };
 
 struct LogDeterminant {
@@ -43,8 +52,13 @@ struct LogDeterminant {
   double standard_error = 0;                 ///< 0 unless it is an estimate
   bool converged = false;                    ///< if not, the last warning says why
   Report report;
+  bool is_real = true;  ///< whether the determinant must be, as that of a real or a Hermitian matrix
 };
 
 LogDeterminant logdet(const Operator& a, const LogdetOptions& logdet = {}, const Options& options = {});
+LogDeterminant logdet(Matrix a, const LogdetOptions& logdet = {}, const Options& options = {});
+/// The same, but a singular matrix has the sign 0 and the value −∞.
+LogDeterminant slogdet(const Operator& a, const LogdetOptions& logdet = {}, const Options& options = {});
+LogDeterminant slogdet(Matrix a, const LogdetOptions& logdet = {}, const Options& options = {});
 
 }  // namespace starla

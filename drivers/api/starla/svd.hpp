@@ -16,6 +16,7 @@ struct SvdOptions {
   bool center = false;                   ///< subtract each column's mean, for a PCA of samples in rows
   std::optional<double> tolerance = {};  ///< for `randomized`, of a residual over its value; by default 1e-2
   std::int64_t max_passes = 500;
+  std::optional<std::int64_t> tile = {};  ///< of the matrix that a direct method forms of an operator
 };
 
 /// A ≈ U·diag(values)·Vᴴ. The factors are thin, and in FP32 for a matrix in 16 bits.
