@@ -154,6 +154,10 @@ def script(starla, package):
     params=[
         "cholesky gen:spd:600",
         "inverse gen:spd:600",
+        "lu gen:normal:500x500",
+        "inverse gen:normal:400x400",
+        "qr gen:normal:500x300",
+        "lstsq gen:normal:300x400 gen:normal:300x3",
         "solve gen:normal:400x300 gen:normal:400x3",
         "solve gen:spd:400 gen:normal:400x2 --method cg",
         "logdet gen:spd:600",

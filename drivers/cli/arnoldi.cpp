@@ -2,17 +2,34 @@
 #include "drivers/cli/run.hpp"
 
 namespace starla::cli {
+namespace {
 
-void run_arnoldi(const Arguments& arguments) {
-  Run run(arguments);
-  const Operator a = run.inputs().op(0);
-  const std::int64_t steps = arguments.steps.value_or(std::min<std::int64_t>(a.rows(), 30));
-  const ArnoldiDecomposition result = run.compute([&](const Options& options) { return arnoldi(a, steps, options); });
-  run.save(result.q, arguments.out_vectors);
-  run.save(result.h, arguments.out);
-  Json keys = {{"steps", steps}, {"ritz_values", as_pairs(result.ritz_values)}, {"breakdowns", result.breakdowns}};
-  if (result.orthogonality) keys["orthogonality"] = *result.orthogonality;
-  run.finish(keys);
-}
+struct ArnoldiCommand final : Command {
+  explicit ArnoldiCommand(Flags& flags) {
+    flags.integer("--steps", "Default: 30", 1, given_steps)
+        .output("--out-q", "Q", out_q)
+        .output("--out", "H", out)
+        .computes(1, 1);
+  }
+
+  void run(const Arguments& arguments) const override {
+    Run run(arguments);
+    const Operator a = run.inputs().op(0);
+    const std::int64_t steps = given_steps.value_or(std::min<std::int64_t>(a.rows(), 30));
+    const ArnoldiDecomposition result = run.compute([&](const Options& options) { return arnoldi(a, steps, options); });
+    run.save(result.q, out_q);
+    run.save(result.h, out);
+    Json keys = {{"steps", steps}, {"ritz_values", as_pairs(result.ritz_values)}, {"breakdowns", result.breakdowns}};
+    if (result.orthogonality) keys["orthogonality"] = *result.orthogonality;
+    run.finish(keys);
+  }
+
+  std::optional<std::int64_t> given_steps;
+  std::string out, out_q;
+};
+
+}  // namespace
+
+CommandPtr arnoldi_command(Flags& flags) { return std::make_unique<ArnoldiCommand>(flags); }
 
 }  // namespace starla::cli

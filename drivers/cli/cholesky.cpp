@@ -2,13 +2,25 @@
 #include "drivers/cli/run.hpp"
 
 namespace starla::cli {
+namespace {
 
-void run_cholesky(const Arguments& arguments) {
-  Run run(arguments);
-  const Cholesky factor =
-      run.compute([&](const Options& options) { return Cholesky(run.inputs().matrix(0), options, arguments.jitter); });
-  if (run.should_write(arguments.out)) factor.lower().save(arguments.out);
-  run.finish({{"logdet", factor.logdet()}});
-}
+struct CholeskyCommand final : Command {
+  explicit CholeskyCommand(Flags& flags) { flags.jitter(jitter).output("--out", "L", out).computes(1, 1); }
+
+  void run(const Arguments& arguments) const override {
+    Run run(arguments);
+    const Cholesky factor =
+        run.compute([&](const Options& options) { return Cholesky(run.inputs().matrix(0), options, jitter); });
+    if (run.should_write(out)) factor.lower().save(out);
+    run.finish({{"logdet", factor.logdet()}}, jitter);
+  }
+
+  double jitter = 0;
+  std::string out;
+};
+
+}  // namespace
+
+CommandPtr cholesky_command(Flags& flags) { return std::make_unique<CholeskyCommand>(flags); }
 
 }  // namespace starla::cli

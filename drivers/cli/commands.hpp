@@ -1,26 +1,38 @@
-// One function for each command. A failure is an Error.
 #pragma once
 
-#include "drivers/cli/arguments.hpp"
+#include "drivers/cli/flags.hpp"
 
 namespace starla::cli {
 
-void run_cholesky(const Arguments& arguments);
-void run_inverse(const Arguments& arguments);
-void run_solve(const Arguments& arguments);
-void run_logdet(const Arguments& arguments);
-void run_svd(const Arguments& arguments);
-void run_gemm(const Arguments& arguments);
-void run_arnoldi(const Arguments& arguments);
-void run_eig(const Arguments& arguments);
-void run_trace(const Arguments& arguments);
-void run_diag(const Arguments& arguments);
-void run_partition(const Arguments& arguments);
-void run_info(const Arguments& arguments);
-void run_report(const Arguments& arguments);
+/// It keeps its own options, which its constructor declares. A failure is an Error.
+struct Command {
+  virtual ~Command() = default;
+  virtual void run(const Arguments& arguments) const = 0;
+};
 
-using CommandFunction = void (*)(const Arguments&);
+using CommandPtr = std::unique_ptr<Command>;
+
+CommandPtr cholesky_command(Flags& flags);
+CommandPtr lu_command(Flags& flags);
+CommandPtr qr_command(Flags& flags);
+CommandPtr inverse_command(Flags& flags);
+CommandPtr solve_command(Flags& flags);
+CommandPtr lstsq_command(Flags& flags);
+CommandPtr logdet_command(Flags& flags);
+CommandPtr svd_command(Flags& flags);
+CommandPtr gemm_command(Flags& flags);
+CommandPtr arnoldi_command(Flags& flags);
+CommandPtr eig_command(Flags& flags);
+CommandPtr trace_command(Flags& flags);
+CommandPtr diag_command(Flags& flags);
+CommandPtr partition_command(Flags& flags);
+CommandPtr info_command(Flags& flags);
+CommandPtr report_command(Flags& flags);
+
 /// Runs a computing command with several settings, and prints the fastest.
-void tune(CommandFunction command, const Arguments& arguments);
+void tune(const Command& command, const Arguments& arguments);
+
+/// Fills in the arguments. It gives null when it has printed the help or the version.
+CommandPtr parse_command_line(int count, char** words, Arguments& arguments);
 
 }  // namespace starla::cli

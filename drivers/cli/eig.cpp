@@ -18,26 +18,43 @@ std::string why_unconverged(const Eigenpairs& result) {
                      result.values.size(), result.restarts);
 }
 
+struct EigCommand final : Command {
+  explicit EigCommand(Flags& flags) {
+    flags.integer("--count", "Default: 6", 1, how.count)
+        .choice<Which>("--which", "Largest or smallest, in magnitude or real part (default: LM)", how.which)
+        .method(how.method)
+        .preconditioner(how.preconditioner)
+        .tolerance("Of a residual over its eigenvalue (default: 1e-8 in FP64, 1e-4 in FP32)", how.tolerance)
+        .integer("--max-restarts", "Or steps of LOBPCG (default: 1000)", 0, how.max_restarts)
+        .output("--out-vectors", "the eigenvectors", out_vectors)
+        .output("--out", "the values", out)
+        .computes(1, 1);
+  }
+
+  void run(const Arguments& arguments) const override {
+    Run run(arguments);
+    const Operator a = run.inputs().op(0);
+    EigOptions wanted = how;
+    wanted.vectors = !out_vectors.empty();
+    const Eigenpairs result = run.compute([&](const Options& options) { return eig(a, wanted, options); });
+    if (!result.converged) run.fail_at_the_end(why_unconverged(result));
+    if (result.vectors) run.save(*result.vectors, out_vectors);
+    run.save(result.values, out);
+    run.finish({{"eigenvalues", as_pairs(result.values)},
+                {"residuals", result.residuals},
+                {"converged", result.converged},
+                {"pair_converged", result.pair_converged},
+                {"products", result.products},
+                {"restarts", result.restarts},
+                {"filter_degree", result.filter_degree}});
+  }
+
+  EigOptions how;
+  std::string out, out_vectors;
+};
+
 }  // namespace
 
-void run_eig(const Arguments& arguments) {
-  Run run(arguments);
-  const Operator a = run.inputs().op(0);
-  EigOptions wanted = arguments.eig;
-  wanted.method = static_cast<EigMethod>(arguments.method);
-  wanted.tolerance = arguments.tolerance;
-  wanted.vectors = !arguments.out_vectors.empty();
-  const Eigenpairs result = run.compute([&](const Options& options) { return eig(a, wanted, options); });
-  if (!result.converged) run.fail_at_the_end(why_unconverged(result));
-  if (result.vectors) run.save(*result.vectors, arguments.out_vectors);
-  run.save(result.values, arguments.out);
-  run.finish({{"eigenvalues", as_pairs(result.values)},
-              {"residuals", result.residuals},
-              {"converged", result.converged},
-              {"pair_converged", result.pair_converged},
-              {"products", result.products},
-              {"restarts", result.restarts},
-              {"filter_degree", result.filter_degree}});
-}
+CommandPtr eig_command(Flags& flags) { return std::make_unique<EigCommand>(flags); }
 
 }  // namespace starla::cli

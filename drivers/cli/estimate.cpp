@@ -7,8 +7,11 @@
 namespace starla::cli {
 namespace {
 
-EstimateOptions options_of(const Arguments& arguments) {
-  return {static_cast<Estimator>(arguments.method), arguments.tolerance, arguments.probes, arguments.probe};
+Flags& estimate_flags(Flags& flags, const char* tolerance, EstimateOptions& how) {
+  return flags.method(how.method)
+      .tolerance(tolerance, how.tolerance)
+      .integer("--probes", "Products with vectors: so many without --tol, and at most so many with it", 2, how.products)
+      .choice<Probe>("--probe", "Default: rademacher", how.probe);
 }
 
 /// Adds what traces and diagonals share to their keys.
@@ -24,26 +27,52 @@ Json with_quality(Json keys, const Estimate& estimate, Run& run) {
   return keys;
 }
 
+struct TraceCommand final : Command {
+  explicit TraceCommand(Flags& flags) {
+    estimate_flags(flags, "Of two standard errors over the trace (default: 1e-2)", how).computes(1, 1);
+  }
+
+  void run(const Arguments& arguments) const override {
+    Run run(arguments);
+    const Operator a = run.inputs().op(0);
+    const Trace result = run.compute([&](const Options& options) { return trace(a, how, options); });
+    run.finish(
+        with_quality({{"trace", !has_imaginary_parts(a.precision()) || a.is_hermitian() ? Json(result.value.real())
+                                                                                        : as_pair(result.value)}},
+                     result, run));
+  }
+
+  EstimateOptions how;
+};
+
+struct DiagCommand final : Command {
+  explicit DiagCommand(Flags& flags) {
+    flags.integer("--offset", "Take the entries (i, i + N)", -std::numeric_limits<std::int64_t>::max(), offset);
+    estimate_flags(flags, "Of the standard errors over the diagonal, in the 2-norm (default: 1e-2)", how)
+        .output("--out-errors", "the standard errors", out_errors)
+        .output("--out", "the diagonal", out)
+        .computes(1, 1);
+  }
+
+  void run(const Arguments& arguments) const override {
+    Run run(arguments);
+    const Operator a = run.inputs().op(0);
+    const Diagonal result = run.compute([&](const Options& options) { return diag(a, offset, how, options); });
+    const Json keys = with_quality({{"offset", offset}, {"length", result.values.size()}}, result, run);
+    run.save(result.values, out);
+    run.save(std::vector<std::complex<double>>(result.standard_errors.begin(), result.standard_errors.end()),
+             out_errors);
+    run.finish(keys);
+  }
+
+  EstimateOptions how;
+  std::int64_t offset = 0;
+  std::string out, out_errors;
+};
+
 }  // namespace
 
-void run_trace(const Arguments& arguments) {
-  Run run(arguments);
-  const Operator a = run.inputs().op(0);
-  const Trace result = run.compute([&](const Options& options) { return trace(a, options_of(arguments), options); });
-  run.finish(with_quality({{"trace", has_real_invariants(a) ? Json(result.value.real()) : as_pair(result.value)}},
-                          result, run));
-}
-
-void run_diag(const Arguments& arguments) {
-  Run run(arguments);
-  const Operator a = run.inputs().op(0);
-  const Diagonal result =
-      run.compute([&](const Options& options) { return diag(a, arguments.offset, options_of(arguments), options); });
-  const Json keys = with_quality({{"offset", arguments.offset}, {"length", result.values.size()}}, result, run);
-  run.save(result.values, arguments.out);
-  run.save(std::vector<std::complex<double>>(result.standard_errors.begin(), result.standard_errors.end()),
-           arguments.out_vectors);
-  run.finish(keys);
-}
+CommandPtr trace_command(Flags& flags) { return std::make_unique<TraceCommand>(flags); }
+CommandPtr diag_command(Flags& flags) { return std::make_unique<DiagCommand>(flags); }
 
 }  // namespace starla::cli

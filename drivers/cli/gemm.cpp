@@ -1,24 +1,42 @@
-#include "starla/gemm.hpp"
-
 #include "drivers/cli/commands.hpp"
 #include "drivers/cli/run.hpp"
 
 namespace starla::cli {
+namespace {
 
-void run_gemm(const Arguments& arguments) {
-  const bool has_c = arguments.inputs.size() == 3;
-  if (!has_c && arguments.beta.value_or(0) != 0) throw Error(Error::Kind::input, "--beta needs a third input, C");
-  Run run(arguments, 2);
-  const GemmOptions product{arguments.adjoint_a, arguments.alpha, arguments.beta.value_or(1)};
-  const Matrix a = run.inputs().matrix(0);
-  const std::optional<Matrix> b =
-      arguments.inputs[1] == arguments.inputs[0] ? std::nullopt : std::optional(run.inputs().matrix(1));
-  const MatrixResult result = run.compute([&](const Options& options) {
-    return has_c ? gemm(a, b ? *b : a, run.inputs().matrix(2), product, options)
-                 : gemm(a, b ? *b : a, product, options);
-  });
-  run.save(result.matrix, arguments.out);
-  run.finish({{"result_shape", {result.matrix.rows(), result.matrix.cols()}}});
-}
+struct GemmCommand final : Command {
+  explicit GemmCommand(Flags& flags) {
+    flags.flag("--adjoint-a", "Multiply by the conjugate transpose of A", adjoint_a)
+        .finite("--alpha", "Default: 1", alpha)
+        .finite("--beta", "Default: 1 where there is a C; with 0, C is not read", beta)
+        .output("--out", "the result", out)
+        .computes(2, 3);
+  }
+
+  void run(const Arguments& arguments) const override {
+    const bool has_c = arguments.inputs.size() == 3;
+    if (!has_c && beta.value_or(0) != 0) throw Error(Error::Kind::input, "--beta needs a third input, C");
+    Run run(arguments, 2);
+    const GemmOptions product{adjoint_a, alpha, beta.value_or(1)};
+    const Matrix a = run.inputs().matrix(0);
+    const std::optional<Matrix> b =
+        arguments.inputs[1] == arguments.inputs[0] ? std::nullopt : std::optional(run.inputs().matrix(1));
+    const MatrixResult result = run.compute([&](const Options& options) {
+      return has_c ? gemm(a, b ? *b : a, run.inputs().matrix(2), product, options)
+                   : gemm(a, b ? *b : a, product, options);
+    });
+    run.save(result.matrix, out);
+    run.finish({{"result_shape", {result.matrix.rows(), result.matrix.cols()}}});
+  }
+
+  bool adjoint_a = false;
+  double alpha = 1;
+  std::optional<double> beta;
+  std::string out;
+};
+
+}  // namespace
+
+CommandPtr gemm_command(Flags& flags) { return std::make_unique<GemmCommand>(flags); }
 
 }  // namespace starla::cli

@@ -4,29 +4,15 @@
 
 #include <filesystem>
 
-#include "drivers/api/operator_internals.hpp"
-
 namespace starla::cli {
 namespace {
-
-using detail::Internals;
-
-/// The narrowest precision that holds both.
-Precision common_precision(Precision a, Precision b) {
-  if (a == b) return a;
-  const bool wide = a == Precision::f64 || a == Precision::c128 || b == Precision::f64 || b == Precision::c128;
-  if (io::is_complex(a) || io::is_complex(b)) return wide ? Precision::c128 : Precision::c64;
-  return wide ? Precision::f64 : Precision::f32;
-}
 
 bool spells_expression(const std::string& input, const Arguments& arguments) {
   if (arguments.lets.contains(input)) return true;
   std::error_code ignored;
   const std::string extension = std::filesystem::path(input).extension();
   const bool has_extension = is_name(std::string_view(extension).substr(extension.empty() ? 0 : 1));
-  if (input.starts_with("gen:") || io::names_a_tensor(input) || has_extension ||
-      std::filesystem::exists(input, ignored))
-    return false;
+  if (MatrixSource::is_spelled(input) || has_extension || std::filesystem::exists(input, ignored)) return false;
   return !arguments.lets.empty() || input.find_first_of("(*+") != std::string::npos;
 }
 
@@ -47,10 +33,10 @@ Inputs::Inputs(const Runtime& runtime, const Arguments& arguments, std::size_t f
 void Inputs::open(const std::string& input, bool holds_sums) {
   if (sources_.contains(input)) return;
   const MatrixOptions reading{.seed = arguments_.matrix.seed, .notes = &warnings_};
-  const Precision own = sources_.emplace(input, detail::open(runtime_, input, reading)).first->second->precision;
+  const Precision own = sources_.try_emplace(input, runtime_, input, reading).first->second.precision();
   if (sources_.size() == 1) precision_ = own;
-  if (!holds_sums || io::arithmetic_of(own) != io::arithmetic_of(precision_))
-    precision_ = common_precision(precision_, own);
+  if (!holds_sums || working_precision(own) != working_precision(precision_))
+    precision_ = promoted_precision(precision_, own);
 }
 
 void Inputs::open_names(const std::string& text, const Expression& expression, bool holds_sums) {
@@ -62,54 +48,36 @@ void Inputs::open_names(const std::string& text, const Expression& expression, b
   open(binding->second, holds_sums);
 }
 
-Matrix Inputs::matrix(std::size_t index, core::Tiling tiling) {
-  MatrixOptions own = options();
-  if (index >= first_sum_) own.precision = io::arithmetic_of(precision_);
-  const auto formed = [&] {
+Matrix Inputs::matrix(std::size_t index) {
+  if (is_expression(index)) {
     const Operator a = op(index);
-    Matrix dense = Internals::dense(a, own.tile, tiling);
-    detail::call(a, [&](const auto& typed) { typed.list_warnings(warnings_); });
-    return dense;
-  };
-  // A file is read under the computation, unless that is being timed for its own sake.
-  const bool is_timed = arguments_.repeat || arguments_.take_result || arguments_.options.resident;
-  const auto read = is_timed ? Internals::load : Internals::borrow;
-  return detail::call(Internals::of(runtime_), [&] {
-    const core::Residence residence(arguments_.options.resident);
-    Matrix a = is_expression(index) ? formed() : read(Internals::of(runtime_), source(index), own, tiling);
-    if (index > 0) return a;
-    shape_ = {a.rows(), a.cols()};
-    tile_ = detail::tile_size_for(a, tiling);
-    return a;
-  });
+    Matrix formed = a.dense(arguments_.matrix.tile);
+    std::ranges::copy(a.warnings(), std::back_inserter(warnings_));
+    return formed;
+  }
+  Matrix a = stored(arguments_.inputs.at(index), index >= first_sum_ ? working_precision(precision_) : precision_);
+  if (index == 0) shape_ = {a.rows(), a.cols()};
+  return a;
 }
 
 Operator Inputs::op(std::size_t index) {
   std::map<std::string, Operator> loaded;  // so that a name is the same operator wherever it stands
   const auto load = [&](const std::string& input) {
-    if (!loaded.contains(input))
-      loaded.emplace(input, Internals::load_operator(runtime_, *sources_.at(input), options()));
-    return loaded.at(input);
+    return loaded.try_emplace(input, stored(input, precision_)).first->second;
   };
   const std::string& input = arguments_.inputs.at(index);
-  const Scope scope{runtime_, io::arithmetic_of(precision_),
+  const Scope scope{runtime_, working_precision(precision_),
                     [&](const std::string& name) { return load(arguments_.lets.at(name)); }};
   Operator a = is_expression(index) ? evaluate(input, expressions_.at(index), scope) : load(input);
-  if (index > 0) return a;
-  shape_ = {a.rows(), a.cols()};
-  tile_ = detail::call(a, [](const auto& typed) { return typed.traits().block_rows; });
+  if (index == 0) shape_ = {a.rows(), a.cols()};
   return a;
 }
 
 Graph Inputs::graph(bool weighted) {
-  precision_ = io::is_complex(precision_) && is_expression(0) ? Precision::c128 : Precision::f64;
-  if (!is_expression(0)) {
-    shape_ = source(0).shape;
-    return Internals::load_graph(runtime_, source(0), weighted);
-  }
-  const std::vector<std::complex<double>> entries = matrix(0).entries<std::complex<double>>();
-  return Internals::load_graph(runtime_, *io::open_memory(io::by_columns(entries.data(), Precision::c128, shape_)),
-                               weighted);
+  precision_ = promoted_precision(precision_, Precision::f64);
+  Graph graph = Graph::of(matrix(0), weighted);
+  if (!is_expression(0)) precision_ = Precision::f64;
+  return graph;
 }
 
 }  // namespace starla::cli

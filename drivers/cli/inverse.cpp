@@ -2,13 +2,25 @@
 #include "drivers/cli/run.hpp"
 
 namespace starla::cli {
+namespace {
 
-void run_inverse(const Arguments& arguments) {
-  Run run(arguments);
-  const MatrixResult result =
-      run.compute([&](const Options& options) { return inverse(run.inputs().matrix(0), options, arguments.jitter); });
-  run.save(result.matrix, arguments.out);
-  run.finish();
-}
+struct InverseCommand final : Command {
+  explicit InverseCommand(Flags& flags) { flags.jitter(jitter).output("--out", "the inverse", out).computes(1, 1); }
+
+  void run(const Arguments& arguments) const override {
+    Run run(arguments);
+    const MatrixResult result =
+        run.compute([&](const Options& options) { return inverse(run.inputs().matrix(0), options, jitter); });
+    run.save(result.matrix, out);
+    run.finish(Json::object(), jitter);
+  }
+
+  double jitter = 0;
+  std::string out;
+};
+
+}  // namespace
+
+CommandPtr inverse_command(Flags& flags) { return std::make_unique<InverseCommand>(flags); }
 
 }  // namespace starla::cli

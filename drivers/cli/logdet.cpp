@@ -2,25 +2,34 @@
 #include "drivers/cli/run.hpp"
 
 namespace starla::cli {
+namespace {
 
-void run_logdet(const Arguments& arguments) {
-  Run run(arguments);
-  const LogdetOptions how{static_cast<LogdetMethod>(arguments.method), arguments.tolerance, arguments.max_iterations};
-  const auto in_place = [&](const Options& options) {
-    return Cholesky(run.inputs().matrix(0), options, arguments.jitter);
-  };
-  if (const auto factor = run.compute_in_place(how.method == LogdetMethod::cholesky, in_place)) {
-    return run.finish({{"logdet", factor->logdet()}, {"sign", 1}, {"standard_error", 0.0}, {"converged", true}});
+struct LogdetCommand final : Command {
+  explicit LogdetCommand(Flags& flags) {
+    flags.method(how.method)
+        .tolerance("Of two standard errors over an estimate (default: 1e-2)", how.tolerance)
+        .iterations(how.max_iterations)
+        .jitter(how.jitter)
+        .computes(1, 1);
   }
-  const Operator a = run.jittered_operator();
-  const LogDeterminant result = run.compute([&](const Options& options) { return logdet(a, how, options); });
-  if (!result.converged) run.fail_at_the_end(result.report.warnings.back());
-  Json sign;
-  if (result.sign) sign = has_real_invariants(a) ? Json(static_cast<int>(result.sign->real())) : as_pair(*result.sign);
-  run.finish({{"logdet", result.value},
-              {"sign", sign},
-              {"standard_error", result.standard_error},
-              {"converged", result.converged}});
-}
+
+  void run(const Arguments& arguments) const override {
+    Run run(arguments);
+    const LogDeterminant result =
+        run.compute_with_first([&](auto a, const Options& options) { return logdet(std::move(a), how, options); });
+    if (!result.converged) run.fail_at_the_end(result.report.warnings.back());
+    run.finish({{"logdet", result.value},
+                {"sign", result.sign ? as_sign(*result.sign, result.is_real) : Json()},
+                {"standard_error", result.standard_error},
+                {"converged", result.converged}},
+               how.jitter);
+  }
+
+  LogdetOptions how;
+};
+
+}  // namespace
+
+CommandPtr logdet_command(Flags& flags) { return std::make_unique<LogdetCommand>(flags); }
 
 }  // namespace starla::cli

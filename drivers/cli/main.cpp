@@ -1,26 +1,21 @@
 #include <csignal>
 #include <cstdio>
-#include <map>
 
-#include "drivers/api/internals.hpp"
 #include "drivers/cli/commands.hpp"
 #include "tasks/system/leftover.hpp"
 
 namespace starla::cli {
 namespace {
 
-void dispatch(int count, char** words) try {
-  const std::map<std::string, CommandFunction> commands = {
-      {"cholesky", run_cholesky}, {"inverse", run_inverse}, {"solve", run_solve},         {"logdet", run_logdet},
-      {"svd", run_svd},           {"gemm", run_gemm},       {"arnoldi", run_arnoldi},     {"eig", run_eig},
-      {"trace", run_trace},       {"diag", run_diag},       {"partition", run_partition}, {"info", run_info},
-      {"report", run_report}};
-  const auto arguments = parse_arguments(count, words);
-  if (!arguments) return;
-  const CommandFunction command = commands.at(arguments->command);
-  arguments->tune ? tune(command, *arguments) : command(*arguments);
-} catch (...) {
-  detail::rethrow_as_error();
+void dispatch(int count, char** words) {
+  Arguments arguments;
+  if (const CommandPtr command = parse_command_line(count, words, arguments))
+    arguments.tune ? tune(*command, arguments) : command->run(arguments);
+}
+
+int fail(const char* message, Error::Kind kind) {
+  if (Runtime::launcher_rank() == 0) std::fprintf(stderr, "starla: %s\n", message);
+  return static_cast<int>(kind);
 }
 
 void remove_leftovers_and_end(int signal) {
@@ -45,7 +40,12 @@ int main(int count, char** words) {
     starla::cli::dispatch(count, words);
     return 0;
   } catch (const starla::Error& error) {
-    if (starla::core::launcher_rank() == 0) std::fprintf(stderr, "starla: %s\n", error.what());
-    return static_cast<int>(error.kind());
+    return starla::cli::fail(error.what(), error.kind());
+  } catch (const std::invalid_argument& error) {  // from the reader of traces
+    return starla::cli::fail(error.what(), starla::Error::Kind::input);
+  } catch (const std::bad_alloc&) {
+    return starla::cli::fail("out of host memory", starla::Error::Kind::resources);
+  } catch (const std::exception& error) {
+    return starla::cli::fail(error.what(), starla::Error::Kind::resources);
   }
 }

@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "codelets/base/errors.hpp"
-#include "tasks/system/machine.hpp"
+#include "starla/error.hpp"
+#include "tasks/system/sizes.hpp"
 
 namespace starla::cli {
 namespace {
@@ -19,7 +19,7 @@ std::string readable(const std::string& key, const Json& value) {
   if (value.is_array() && (key == "trace" || key == "sign")) return complex_number(value);
   if (value.is_boolean()) return value.get<bool>() ? "yes" : "no";
   if (value.is_number() && key.find("bytes") != std::string::npos) return core::format_bytes(value.get<double>());
-  const bool is_rough = key.ends_with("seconds") || key == "ratio" || key.starts_with("residual") ||
+  const bool is_rough = key.ends_with("seconds") || key == "ratio" || key == "rcond" || key.starts_with("residual") ||
                         key == "standard_error" || key.starts_with("orthogonality") || key == "reconstruction";
   if (value.is_number_float()) return fmt::format("{:.{}g}", value.get<double>(), is_rough ? 3 : 15);
   if (!value.is_structured()) return value.dump();
@@ -48,7 +48,7 @@ Json as_pairs(const std::vector<std::complex<double>>& values) {
 
 void print_text(const std::string& text, const Json& warnings) {
   if (std::fputs(text.c_str(), stdout) < 0 || std::fflush(stdout) != 0) {
-    throw core::ResourceError(fmt::format("cannot write to standard output: {}", std::strerror(errno)));
+    throw Error(Error::Kind::resources, fmt::format("cannot write to standard output: {}", std::strerror(errno)));
   }
   for (const Json& warning : warnings) fmt::print(stderr, "starla: warning: {}\n", warning.get<std::string>());
 }

@@ -9,6 +9,10 @@ using Json = nlohmann::ordered_json;
 
 /// As [re, im].
 inline Json as_pair(std::complex<double> value) { return {value.real(), value.imag()}; }
+/// 1 or −1 where it must be real, and otherwise a pair.
+inline Json as_sign(std::complex<double> sign, bool is_real) {
+  return is_real ? Json(sign.real() < 0 ? -1 : 1) : as_pair(sign);
+}
 Json as_pairs(const std::vector<std::complex<double>>& values);
 
 /// The warnings go to standard error.

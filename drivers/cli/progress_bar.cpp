@@ -8,7 +8,7 @@
 
 namespace starla::cli {
 
-ProgressBar::ProgressBar(const core::Runtime& runtime, const std::string& label) {
+ProgressBar::ProgressBar(const Runtime& runtime, const std::string& label) {
   if (isatty(STDERR_FILENO) == 0) return;
   thread_ = std::jthread([&runtime, label](const std::stop_token& stop) {
     using namespace std::chrono_literals;

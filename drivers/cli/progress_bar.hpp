@@ -3,14 +3,14 @@
 #include <string>
 #include <thread>
 
-#include "tasks/runtime.hpp"
+#include "starla/runtime.hpp"
 
 namespace starla::cli {
 
 /// Shows the running graph's progress on standard error, if that is a terminal, and clears it at the end.
 class ProgressBar {
  public:
-  ProgressBar(const core::Runtime& runtime, const std::string& label);
+  ProgressBar(const Runtime& runtime, const std::string& label);
 
  private:
   std::jthread thread_;

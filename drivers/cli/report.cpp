@@ -1,9 +1,7 @@
 #include <filesystem>
 
 #include "drivers/cli/commands.hpp"
-#include "drivers/cli/printing.hpp"
 #include "drivers/io/output_file.hpp"
-#include "tasks/starpu/ranks.hpp"
 #include "traces/report/page.hpp"
 #include "traces/report/tables.hpp"
 
@@ -47,23 +45,36 @@ Json keys_of(const traces::Summary& summary) {
           {"critical_path", critical}};
 }
 
+struct ReportCommand final : Command {
+  explicit ReportCommand(Flags& flags) {
+    flags.folder("A folder that --trace has filled")
+        .text_output("--out", "FILE", "The page (default: DIR/report.html)", out)
+        .flag("--whole-run", "Cover reading, checks and repeats too, and not only the last timed graph", whole_run)
+        .printing();
+  }
+
+  void run(const Arguments& arguments) const override {
+    if (Runtime::launcher_rank() != 0) return;
+    const traces::Summary summary = traces::summarise(arguments.inputs[0], whole_run);
+    const std::string page = out.empty() ? std::string(std::filesystem::path(summary.folder) / "report.html") : out;
+    io::OutputFile file(page, false);
+    file.write(traces::page_of(summary));
+    file.commit();
+
+    Json result = keys_of(summary);
+    result.update(Json{{"page", page}, {"warnings", summary.warnings}});
+    if (arguments.json) return print_result(result, true);
+    std::string text;
+    for (const traces::Table& table : traces::tables_of(summary)) text += traces::as_text(table) + "\n";
+    print_text(text + "The chart is in " + page + "\n", result.at("warnings"));
+  }
+
+  std::string out;
+  bool whole_run = false;
+};
+
 }  // namespace
 
-void run_report(const Arguments& arguments) {
-  if (core::launcher_rank() != 0) return;
-  const traces::Summary summary = traces::summarise(arguments.inputs[0], arguments.whole_run);
-  const std::string page =
-      arguments.out.empty() ? std::string(std::filesystem::path(summary.folder) / "report.html") : arguments.out;
-  io::OutputFile file(page, false);
-  file.write(traces::page_of(summary));
-  file.commit();
-
-  Json result = keys_of(summary);
-  result.update(Json{{"page", page}, {"warnings", summary.warnings}});
-  if (arguments.json) return print_result(result, true);
-  std::string text;
-  for (const traces::Table& table : traces::tables_of(summary)) text += traces::as_text(table) + "\n";
-  print_text(text + "The chart is in " + page + "\n", result.at("warnings"));
-}
+CommandPtr report_command(Flags& flags) { return std::make_unique<ReportCommand>(flags); }
 
 }  // namespace starla::cli

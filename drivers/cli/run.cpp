@@ -4,12 +4,8 @@
 
 #include <set>
 
-#include "drivers/io/output.hpp"
-
 namespace starla::cli {
 namespace {
-
-using detail::Internals;
 
 double median(std::vector<double> values) {
   std::sort(values.begin(), values.end());
@@ -20,26 +16,14 @@ double median(std::vector<double> values) {
 
 Run::Run(const Arguments& arguments, std::size_t first_sum)
     : arguments_(arguments), runtime_(arguments.runtime), inputs_(runtime_, arguments, first_sum) {
-  if (!arguments.quiet && runtime_.rank() == 0) progress_.emplace(*Internals::of(runtime_), arguments.command);
-  if (arguments.time_limit) watchdog_.emplace(*Internals::of(runtime_), *arguments.time_limit);
+  if (!arguments.quiet && runtime_.rank() == 0) progress_.emplace(runtime_, arguments.command);
+  if (arguments.time_limit) watchdog_.emplace(runtime_, *arguments.time_limit);
   std::set<std::string> paths;
-  for (const std::string& path : arguments.outputs()) {
+  for (const auto& [path, is_text] : arguments.outputs) {
     if (!paths.insert(path).second)
       throw Error(Error::Kind::input, fmt::format("two results cannot both be written to {}", path));
-    detail::call(Internals::of(runtime_), [&] {
-      if (path == arguments.out_labels || path == arguments.plot)
-        io::save_text(std::nullopt, path);
-      else
-        io::require_writable(path);
-    });
+    is_text ? save_text_file(runtime_, std::nullopt, path) : require_matrix_file(runtime_, path);
   }
-}
-
-Operator Run::jittered_operator() {
-  Operator a = inputs_.op(0);
-  if (arguments_.jitter == 0) return a;
-  warnings_.push_back(fmt::format("a jitter of {} was added to the diagonal", arguments_.jitter));
-  return a + arguments_.jitter * Operator::identity(runtime_, a.rows(), a.precision());
 }
 
 void Run::save(const Matrix& matrix, const std::string& path) const {
@@ -62,29 +46,32 @@ void Run::save(const std::vector<std::complex<double>>& values, const std::strin
         .save(path);
 }
 
-void Run::finish(const Json& keys) {
+void Run::save_indices(const std::vector<std::int64_t>& indices, const std::string& path) const {
+  const std::vector<double> numbers(indices.begin(), indices.end());
+  if (should_write(path)) Matrix::copy_of(runtime_, numbers.data(), std::ssize(numbers), 1).save(path);
+}
+
+void Run::finish(const Json& keys, double jitter) {
   progress_.reset();
-  for (const auto& more : {warnings_, inputs_.warnings()}) {
-    for (const std::string& warning : more) {
-      if (std::ranges::count(report_.warnings, warning) == 0) report_.warnings.push_back(warning);
-    }
+  for (const std::string& warning : inputs_.warnings()) {
+    if (std::ranges::count(report_.warnings, warning) == 0) report_.warnings.push_back(warning);
   }
   std::erase(report_.warnings, failure_);
   Json result = {{"command", arguments_.command},
                  {"method", report_.method},
-                 {"shape", {inputs_.shape().rows, inputs_.shape().cols}},
-                 {"precision", io::name_of(inputs_.precision())},
-                 {"math", arguments_.options.math == Math::fast ? "fast" : "strict"}};
-  if (inputs_.tile()) result["tile"] = *inputs_.tile();
-  if (arguments_.jitter > 0) result["jitter"] = arguments_.jitter;
+                 {"shape", inputs_.shape()},
+                 {"precision", enum_name(inputs_.precision())},
+                 {"math", enum_name(arguments_.options.math)}};
+  if (report_.tile) result["tile"] = *report_.tile;
+  if (jitter > 0) result["jitter"] = jitter;
   result.update(keys);
   if (report_.check) result["check"] = {{"ratio", report_.check->ratio}, {"passed", report_.check->passed()}};
   result.update(
       Json{{"seconds", median(seconds_)},
            {"total_seconds", std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count()},
            {"ranks", runtime_.ranks()},
-           {"scheduler", Internals::of(runtime_)->machine().scheduler},
-           {"streams", Internals::of(runtime_)->capacity().streams},
+           {"scheduler", runtime_.machine().scheduler},
+           {"streams", runtime_.machine().streams},
            {"tasks", {{"cpu", report_.cpu_tasks}, {"cuda", report_.cuda_tasks}}},
            {"bytes_to_gpu", report_.bytes_to_gpu},
            {"bytes_from_gpu", report_.bytes_from_gpu},

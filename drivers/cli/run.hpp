@@ -11,17 +11,12 @@
 
 namespace starla::cli {
 
-/// Whether its trace and determinant are real, and so are printed as numbers rather than pairs.
-inline bool has_real_invariants(const Operator& a) { return !io::is_complex(a.precision()) || a.is_hermitian(); }
-
 class Run {
  public:
   /// Starts the runtime and opens the inputs. Those from `first_sum` on hold sums, so they never have 16 bits.
   explicit Run(const Arguments& arguments, std::size_t first_sum = std::numeric_limits<std::size_t>::max());
 
   Inputs& inputs() { return inputs_; }
-  /// The first input, plus the jitter on its diagonal.
-  Operator jittered_operator();
 
   /// The result of `compute(options)`, which it repeats on request. Only the last run is checked.
   template <class F> auto compute(F algorithm) {
@@ -38,16 +33,11 @@ class Run {
     return result;
   }
 
-  /// The same for a Cholesky graph that overwrites a dense input. Nothing, if `--method` or the matrix calls for the
-  /// general solver, which works on a copy.
-  template <class F> auto compute_in_place(bool is_forced, F algorithm) -> std::optional<decltype(compute(algorithm))> {
-    if (is_forced ? inputs_.is_expression(0) : arguments_.method != 0 || !inputs_.is_dense(0)) return std::nullopt;
-    try {
-      return compute(algorithm);
-    } catch (const detail::NotPositiveDefinite&) {
-      if (is_forced) throw;
-      return std::nullopt;
-    }
+  /// The same for `algorithm(the first input, options)`. That is an Operator for an expression, and otherwise a Matrix.
+  template <class F> auto compute_with_first(F algorithm) {
+    const auto a = inputs_.is_expression(0) ? std::optional(inputs_.op(0)) : std::nullopt;
+    return compute(
+        [&](const Options& options) { return a ? algorithm(*a, options) : algorithm(inputs_.matrix(0), options); });
   }
 
   /// Has finish() throw this, once it has printed the result. No file is written.
@@ -57,11 +47,15 @@ class Run {
   void save(const Matrix& matrix, const std::string& path) const;
   /// As one column, which is real if all values are.
   void save(const std::vector<std::complex<double>>& values, const std::string& path) const;
+  /// As one column in FP64, which holds them exactly.
+  void save_indices(const std::vector<std::int64_t>& indices, const std::string& path) const;
+  void save_text(const std::string& text, const std::string& path) const { save_text_file(runtime_, text, path); }
   /// Prints the result with the command's own `keys`, and throws if it has failed.
-  void finish(const Json& keys = Json::object());
+  void finish(const Json& keys = Json::object(), double jitter = 0);
 
  private:
   static const Report& report_of(const Cholesky& factor) { return factor.report(); }
+  static const Report& report_of(const Lu& factor) { return factor.report(); }
   template <class Result> static const Report& report_of(const Result& result) { return result.report; }
   bool passed() const { return !report_.check || report_.check->passed(); }
 
@@ -71,7 +65,6 @@ class Run {
   Inputs inputs_;
   std::optional<ProgressBar> progress_;
   std::optional<Watchdog> watchdog_;
-  std::vector<std::string> warnings_;
   std::vector<double> seconds_;
   Report report_;
   std::string failure_;

@@ -2,26 +2,36 @@
 #include "drivers/cli/run.hpp"
 
 namespace starla::cli {
+namespace {
 
-void run_solve(const Arguments& arguments) {
-  Run run(arguments);
-  const SolveOptions how{static_cast<SolveMethod>(arguments.method), arguments.tolerance, arguments.max_iterations};
-  const auto in_place = [&](const Options& options) {
-    Matrix a = run.inputs().matrix(0);
-    return cholesky_solve(std::move(a), run.inputs().matrix(1), options, arguments.jitter);
-  };
-  // A tolerance needs the residual, and so a matrix that is not overwritten.
-  if (const auto result =
-          how.tolerance ? std::nullopt : run.compute_in_place(how.method == SolveMethod::cholesky, in_place)) {
-    run.save(result->matrix, arguments.out);
-    return run.finish({{"converged", true}});
+struct SolveCommand final : Command {
+  explicit SolveCommand(Flags& flags) {
+    flags.method(how.method)
+        .tolerance("Of the residual over B (default for iterations: 1e-8 in FP64, 1e-4 in FP32)", how.tolerance)
+        .iterations(how.max_iterations)
+        .jitter(how.jitter)
+        .output("--out", "X", out)
+        .computes(2, 2);
   }
-  const Operator a = run.jittered_operator();
-  const Matrix b = run.inputs().matrix(1);
-  const Solution result = run.compute([&](const Options& options) { return solve(a, b, how, options); });
-  if (!result.converged) run.fail_at_the_end(result.report.warnings.back());
-  run.save(result.x, arguments.out);
-  run.finish({{"converged", result.converged}, {"residual", result.residual}, {"iterations", result.iterations}});
-}
+
+  void run(const Arguments& arguments) const override {
+    Run run(arguments);
+    const Solution result = run.compute_with_first(
+        [&](auto a, const Options& options) { return solve(std::move(a), run.inputs().matrix(1), how, options); });
+    if (!result.converged) run.fail_at_the_end(result.report.warnings.back());
+    run.save(result.x, out);
+    Json keys = {{"converged", result.converged}};
+    if (!std::isnan(result.residual))
+      keys.update(Json{{"residual", result.residual}, {"iterations", result.iterations}});
+    run.finish(keys, how.jitter);
+  }
+
+  SolveOptions how;
+  std::string out;
+};
+
+}  // namespace
+
+CommandPtr solve_command(Flags& flags) { return std::make_unique<SolveCommand>(flags); }
 
 }  // namespace starla::cli

@@ -1,4 +1,3 @@
-#include "drivers/api/svd_internals.hpp"
 #include "drivers/cli/commands.hpp"
 #include "drivers/cli/run.hpp"
 
@@ -21,30 +20,43 @@ Json keys_of(const Svd& result) {
   return keys;
 }
 
+struct SvdCommand final : Command {
+  explicit SvdCommand(Flags& flags) {
+    flags.method(how.method)
+        .integer("--rank", "Only the N largest", 1, how.rank)
+        .flag("--center", "Subtract each column's mean, for a PCA of samples in rows", how.center)
+        .flag("--vectors", "Compute the thin U and V too", how.vectors)
+        .tolerance("Of a randomized triplet's residual over its value (default: 1e-2)", how.tolerance)
+        .integer("--max-passes", "Of the randomized method over A (default: 500)", 2, how.max_passes)
+        .output("--out-u", "U", out_u)
+        .output("--out-vt", "V^H", out_vt)
+        .output("--out-means", "the means", out_means)
+        .output("--out", "the values", out)
+        .computes(1, 1);
+  }
+
+  void run(const Arguments& arguments) const override {
+    SvdOptions wanted = how;
+    wanted.vectors = how.vectors || !out_u.empty() || !out_vt.empty();
+    wanted.tile = arguments.matrix.tile;
+    if (!out_means.empty() && !how.center) throw Error(Error::Kind::input, "--out-means needs --center");
+    Run run(arguments);
+    const Svd result =
+        run.compute_with_first([&](auto a, const Options& options) { return svd(std::move(a), wanted, options); });
+    if (!result.converged) run.fail_at_the_end("not all singular triplets converged; raise --tol or --max-passes");
+    if (result.u) run.save(*result.u, out_u);
+    if (result.vt) run.save(*result.vt, out_vt);
+    if (result.centring) run.save(result.centring->means, out_means);
+    run.save(std::vector<std::complex<double>>(result.values.begin(), result.values.end()), out);
+    run.finish(keys_of(result));
+  }
+
+  SvdOptions how;
+  std::string out, out_u, out_vt, out_means;
+};
+
 }  // namespace
 
-void run_svd(const Arguments& arguments) {
-  SvdOptions wanted = arguments.svd;
-  wanted.method = static_cast<SvdMethod>(arguments.method);
-  wanted.tolerance = arguments.tolerance;
-  wanted.vectors = wanted.vectors || !arguments.out_vectors.empty() || !arguments.out_vt.empty();
-  if (!arguments.out_means.empty() && !wanted.center) throw Error(Error::Kind::input, "--out-means needs --center");
-  const core::Tiling tiling = detail::svd_tiling_for(wanted);
-
-  Run run(arguments);
-  Inputs& inputs = run.inputs();
-  if (const auto shape = inputs.stored_shape(0)) detail::svd_count(wanted, *shape, arguments.inputs[0]);
-  std::optional<Operator> lazy;
-  if (detail::svd_method(wanted) == SvdMethod::randomized && !inputs.is_dense(0)) lazy = inputs.op(0);
-  const Svd result = run.compute([&](const Options& options) {
-    return lazy ? svd(*lazy, wanted, options) : svd(inputs.matrix(0, tiling), wanted, options);
-  });
-  if (!result.converged) run.fail_at_the_end("not all singular triplets converged; raise --tol or --max-passes");
-  if (result.u) run.save(*result.u, arguments.out_vectors);
-  if (result.vt) run.save(*result.vt, arguments.out_vt);
-  if (result.centring) run.save(result.centring->means, arguments.out_means);
-  run.save(std::vector<std::complex<double>>(result.values.begin(), result.values.end()), arguments.out);
-  run.finish(keys_of(result));
-}
+CommandPtr svd_command(Flags& flags) { return std::make_unique<SvdCommand>(flags); }
 
 }  // namespace starla::cli

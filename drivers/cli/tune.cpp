@@ -5,7 +5,6 @@
 
 #include "drivers/cli/commands.hpp"
 #include "drivers/cli/printing.hpp"
-#include "tasks/starpu/ranks.hpp"
 #include "tasks/system/environment.hpp"
 #include "traces/report/tables.hpp"
 
@@ -39,7 +38,7 @@ struct Trial {
 class Tuner {
  public:
   /// Runs the command as it was given. Its failure is the tuner's.
-  Tuner(CommandFunction command, const Arguments& arguments) : command_(command), arguments_(arguments) {
+  Tuner(const Command& command, const Arguments& arguments) : command_(command), arguments_(arguments) {
     arguments_.repeat = arguments.repeat.value_or(3);
     given_ = run(arguments_);
     best_ = trials_.emplace_back(
@@ -84,7 +83,7 @@ class Tuner {
   Json run(Arguments arguments) const {
     Json result;
     arguments.take_result = [&](const Json& keys) { result = keys; };
-    command_(arguments);
+    command_.run(arguments);
     return result;
   }
 
@@ -163,7 +162,7 @@ class Tuner {
     return fmt::format("{}", fmt::join(words, " "));
   }
 
-  CommandFunction command_;
+  const Command& command_;
   Arguments arguments_;
   bool may_drop_cpus_ = !arguments_.runtime.cpus && !core::Environment::text(cpus_variable) &&
                         !core::Environment::text("STARPU_NCPUS") && !core::Environment::text(scheduler_variable);
@@ -174,12 +173,12 @@ class Tuner {
 
 }  // namespace
 
-void tune(CommandFunction command, const Arguments& arguments) {
-  if (!arguments.runtime.trace.empty() || !arguments.outputs().empty())
+void tune(const Command& command, const Arguments& arguments) {
+  if (!arguments.runtime.trace.empty() || !arguments.outputs.empty())
     throw Error(Error::Kind::input, "tune writes no files, so it takes no --out, --plot or --trace");
   Tuner tuner(command, arguments);
   tuner.search();
-  if (core::launcher_rank() == 0) tuner.print();
+  if (Runtime::launcher_rank() == 0) tuner.print();
 }
 
 }  // namespace starla::cli

@@ -4,14 +4,14 @@
 #include <condition_variable>
 #include <thread>
 
-#include "tasks/runtime.hpp"
+#include "starla/runtime.hpp"
 
 namespace starla::cli {
 
 /// Interrupts the runtime, unless it is destroyed in time.
 class Watchdog {
  public:
-  Watchdog(core::Runtime& runtime, double seconds)
+  Watchdog(const Runtime& runtime, double seconds)
       : thread_([&runtime, seconds](const std::stop_token& stop) {
           std::mutex mutex;
           std::unique_lock lock(mutex);

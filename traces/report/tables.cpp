@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "tasks/system/machine.hpp"
+#include "tasks/system/sizes.hpp"
 
 namespace starla::traces {
 namespace {

@@ -1,0 +1,86 @@
+#include "drivers/cli/commands.hpp"
+
+#include "drivers/cli/expression.hpp"
+#include "drivers/io/numbers.hpp"
+
+namespace starla::cli {
+namespace {
+
+struct CommandEntry {
+  const char *name, *help;
+  CommandPtr (*declare)(Flags&);
+};
+
+constexpr CommandEntry all_commands[] = {
+    {"cholesky", "Factor a positive definite A as L L^H", cholesky_command},
+    {"lu", "Factor a square A as P A = L U, with partial pivoting", lu_command},
+    {"qr", "Factor A as Q R", qr_command},
+    {"inverse", "Invert a nonsingular A", inverse_command},
+    {"solve", "Solve A X = B, by least squares for a tall A", solve_command},
+    {"lstsq", "The X of least norm that minimises |B - A X|, for any shape and rank", lstsq_command},
+    {"logdet", "The logarithm of |det A|, and its sign", logdet_command},
+    {"svd", "The singular values of A, and their vectors", svd_command},
+    {"gemm", "beta C + alpha op(A) B, for the inputs A B [C]", gemm_command},
+    {"arnoldi", "An orthonormal Krylov basis Q of A, and the Hessenberg matrix H", arnoldi_command},
+    {"eig", "Some eigenvalues of A, and their vectors", eig_command},
+    {"trace", "The trace of A, exact or estimated", trace_command},
+    {"diag", "A diagonal of A, exact or estimated", diag_command},
+    {"partition", "Cut a graph into balanced parts with few edges between them", partition_command},
+    {"info", "Show the build, the workers and the machine", info_command},
+    {"report", "Summarise a trace, and draw it on one HTML page", report_command},
+};
+
+}  // namespace
+
+CommandPtr parse_command_line(int count, char** words, Arguments& a) {
+  CLI::App app("Tiled linear algebra on CPUs and GPUs.", "starla");
+  app.set_version_flag("--version", STARLA_VERSION);
+  app.require_subcommand(0, 1);
+  std::map<std::string, CommandPtr> declared;
+  for (const auto& [name, help, declare] : all_commands) {
+    Flags flags(*app.add_subcommand(name, help), a);
+    declared[name] = declare(flags);
+  }
+  app.add_subcommand(
+      "tune", "With COMMAND INPUT... after it: try tile sizes, schedulers and stream counts, and print the best");
+
+  std::vector<std::string> commands;
+  for (const CLI::App* command : app.get_subcommands({})) commands.push_back(command->get_name());
+  a.words.assign(words + 1, words + count);
+  a.tune = count > 2 && a.words[0] == "tune" && a.words[1] != "-h" && a.words[1] != "--help";
+  if (a.tune) a.words.erase(a.words.begin());
+  // CLI11 takes the words backwards. A space keeps it from reading an expression such as -A as a flag.
+  std::vector<std::string> backwards(a.words.rbegin(), a.words.rend());
+  const bool has_names =
+      std::ranges::any_of(backwards, [](const std::string& word) { return word.starts_with("--let"); });
+  for (std::string& word : backwards) {
+    if (has_names && word.size() > 1 && word[0] == '-' && word[1] != '-' && word != "-h" && !io::parse_real(word))
+      word.insert(0, " ");
+  }
+  try {
+    app.parse(backwards);
+  } catch (const CLI::Success& request) {
+    app.exit(request);
+    return nullptr;
+  } catch (const CLI::ParseError& error) {
+    if (!app.get_subcommands().empty()) {
+      refuse(fmt::format("{}; see 'starla {} --help'", error.what(), app.get_subcommands().front()->get_name()));
+    }
+  }
+  if (app.get_subcommands().empty()) {
+    refuse(fmt::format("{}; the commands are {}",
+                       count > 1 ? fmt::format("{} is not a command", a.words[0]) : "no command was given",
+                       fmt::join(commands, ", ")));
+  }
+  a.command = app.get_subcommands().front()->get_name();
+  if (a.command == "tune" || (a.tune && (a.command == "info" || a.command == "report")))
+    refuse("tune needs a computing command after it, as in 'starla tune cholesky gen:spd:8000'");
+  for (std::string& input : a.inputs) {
+    if (input.starts_with(" -")) input.erase(0, 1);
+  }
+  a.options.seed = a.matrix.seed;
+  a.options.isolated = a.repeat || a.tune;
+  return std::move(declared.at(a.command));
+}
+
+}  // namespace starla::cli

@@ -1,0 +1,32 @@
+#include "drivers/cli/commands.hpp"
+#include "drivers/cli/run.hpp"
+
+namespace starla::cli {
+namespace {
+
+struct LstsqCommand final : Command {
+  explicit LstsqCommand(Flags& flags) {
+    flags
+        .nonnegative("--rcond", "Singular values under X times the largest count as zero (default: rounding errors)",
+                     how.rcond)
+        .output("--out", "X", out)
+        .computes(2, 2);
+  }
+
+  void run(const Arguments& arguments) const override {
+    Run run(arguments);
+    const LstsqSolution result = run.compute(
+        [&](const Options& options) { return lstsq(run.inputs().matrix(0), run.inputs().matrix(1), how, options); });
+    run.save(result.x, out);
+    run.finish({{"rank", result.rank}, {"residual", result.residual}});
+  }
+
+  LstsqOptions how;
+  std::string out;
+};
+
+}  // namespace
+
+CommandPtr lstsq_command(Flags& flags) { return std::make_unique<LstsqCommand>(flags); }
+
+}  // namespace starla::cli

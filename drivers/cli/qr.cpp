@@ -1,0 +1,28 @@
+#include "drivers/cli/commands.hpp"
+#include "drivers/cli/run.hpp"
+
+namespace starla::cli {
+namespace {
+
+struct QrCommand final : Command {
+  explicit QrCommand(Flags& flags) {
+    flags.output("--out-q", "the thin Q", out_q).output("--out", "R", out).computes(1, 1);
+  }
+
+  void run(const Arguments& arguments) const override {
+    Run run(arguments);
+    const QrDecomposition result =
+        run.compute([&](const Options& options) { return qr(run.inputs().matrix(0), !out_q.empty(), options); });
+    if (result.q) run.save(*result.q, out_q);
+    run.save(result.r, out);
+    run.finish();
+  }
+
+  std::string out, out_q;
+};
+
+}  // namespace
+
+CommandPtr qr_command(Flags& flags) { return std::make_unique<QrCommand>(flags); }
+
+}  // namespace starla::cli
