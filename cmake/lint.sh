@@ -15,6 +15,7 @@ sources() {
 sources '*.c' '*.cpp' '*.hpp' '*.cu' '*.cuh' | xargs clang-format --dry-run --Werror
 "$tools/bin/ruff" format --check .
 "$tools/bin/ruff" check .
+cmake/stubs.sh | diff drivers/python/starla/_core.pyi -
 "$tools/bin/mypy"
 # clang-tidy cannot parse current CUDA headers as device code, so it sees kernels only through what they share.
 sed -n 's/^ *"file": "\(.*\.c\(pp\|xx\)\?\)",\?$/\1/p' build/compile_commands.json | grep -v /nanobind/ |

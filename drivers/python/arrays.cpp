@@ -1,11 +1,8 @@
 // Matrices from arrays, and back.
-#include "drivers/api/internals.hpp"
 #include "drivers/python/bindings.hpp"
 
 namespace starla::python {
 namespace {
-
-using detail::Internals;
 
 template <class Array> Precision precision_of(const Array& array) {
   using Code = nb::dlpack::dtype_code;
@@ -43,23 +40,18 @@ Target::Target(nb::ndarray<> given, std::uintptr_t stream)
     : array(std::move(given)), view(view_of<ArrayView>(array, stream)) {}
 
 void bind_arrays(nb::module_& module) {
-  using namespace nb::literals;
-  using Tile = std::optional<std::int64_t>;
   nb::class_<Target>(module, "Target")
       .def(nb::init<nb::ndarray<>, std::uintptr_t>(), "array"_a.noconvert(), "stream"_a);
   module.def(
       "matrix_of",
-      [](const nb::ndarray<nb::ro>& array, const std::string& name, int precision, Tile tile, std::uintptr_t stream) {
+      [](const nb::ndarray<nb::ro>& array, const std::string& name, Precision precision, Count tile,
+         std::uintptr_t stream) {
         const auto view = view_of<ConstArrayView>(array, stream);
+        const Length length = length_for(view.rows, view.cols, view.device && !tile);
         Held held = compute(
-            [&]() -> Held {
-              if (io::is_complex(view.precision) && !io::is_complex(static_cast<Precision>(precision))) {
-                throw Error(Error::Kind::input, name + " is complex, so its precision cannot be " +
-                                                    std::string(io::name_of(static_cast<Precision>(precision))));
-              }
-              Matrix matrix = Matrix::borrow(runtime(), view, {static_cast<Precision>(precision), tile});
-              Internals::of(matrix).name = name;
-              return {std::move(matrix)};
+            [&] {
+              return Held(Matrix::borrow(runtime(), view, {.precision = precision, .tile = tile, .name = name}),
+                          length);
             },
             Length::brief);
         held.keep(array);
@@ -67,11 +59,8 @@ void bind_arrays(nb::module_& module) {
       },
       "array"_a.noconvert(), "name"_a, "precision"_a, "tile"_a.none(), "stream"_a);
   module.def(
-      "form",
-      [](const Held& a, Tile tile) {
-        return compute([&]() -> Held { return {Internals::dense(a.op(), tile, core::product_tiling)}; });
-      },
-      "a"_a, "tile"_a.none());
+      "form", [](const Held& a, Count tile) { return compute([&]() -> Held { return {a.op().dense(tile)}; }); }, "a"_a,
+      "tile"_a.none());
   module.def("copy_into", [](const Held& matrix, const Target& target) {
     run([&] { matrix.take().copy_to(target.view); }, matrix.length());
   });

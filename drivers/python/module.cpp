@@ -1,4 +1,3 @@
-#include "drivers/api/internals.hpp"
 #include "drivers/python/bindings.hpp"
 
 namespace starla::python {
@@ -20,11 +19,10 @@ void raise_in_python(const std::exception_ptr& exception, void* /*payload*/) try
 NB_MODULE(_core, module) {
   using namespace starla;
   using namespace starla::python;
-  using namespace nb::literals;
   nb::set_leak_warnings(false);  // a program may hold operators to its end
   nb::register_exception_translator(raise_in_python);
-  module.attr("version") = STARLA_VERSION;
-  module.attr("built_with_cuda") = core::built_with_cuda;
+  module.def("version", [] { return Runtime::build().version; });
+  module.def("is_built_with_cuda", [] { return Runtime::build().cuda; });
 
   module.def(
       "configure",
@@ -37,11 +35,14 @@ NB_MODULE(_core, module) {
   module.def("close", [] { python::close(std::nullopt); });
   module.def("is_running", is_running);
 
+  bind_enums(module);
+  bind_results(module);
   nb::class_<Held>(module, "Held")
       .def_prop_ro("shape", &Held::shape)
-      .def_prop_ro("precision", [](const Held& held) { return static_cast<int>(held.precision()); })
+      .def_prop_ro("precision", &Held::precision)
       .def_prop_ro("is_hermitian", &Held::is_hermitian);
   bind_arrays(module);
   bind_operators(module);
+  bind_dense(module);
   bind_algorithms(module);
 }

@@ -1,4 +1,5 @@
-#include "drivers/api/internals.hpp"
+#include <algorithm>
+
 #include "drivers/python/bindings.hpp"
 
 namespace starla::python {
@@ -19,7 +20,7 @@ template <class T> Operator of_function(std::int64_t rows, std::int64_t cols, nb
     std::vector<T> x(from * m.count);
     for (std::int64_t j = 0; j < m.count; ++j) std::copy_n(m.x + j * m.x_stride, from, x.data() + j * from);
     call_back([&] {
-      const auto y = nb::cast<Vector<T>>(multiply(as_array(std::move(x)), m.count, m.adjoint), false);
+      const auto y = nb::cast<Vector<T>>(multiply(as_array(std::move(x)).cast(), m.count, m.adjoint), false);
       if (std::cmp_not_equal(y.size(), to * m.count)) throw nb::value_error("the product has the wrong size");
       for (std::int64_t j = 0; j < m.count; ++j) std::copy_n(y.data() + j * to, to, m.y + j * m.y_stride);
     });
@@ -35,7 +36,6 @@ Operator of_sparse(std::int64_t cols, const Vector<std::int64_t>& starts, const 
 }
 
 template <class T> void bind_typed(nb::module_& module, const std::string& precision) {
-  using namespace nb::literals;
   bind_maker(module, ("function_" + precision).c_str(), of_function<T>);
   bind_maker(module, "sparse", of_sparse<T>, "cols"_a, "starts"_a, "columns"_a, "values"_a.noconvert(),
              "tile"_a.none());
@@ -44,7 +44,6 @@ template <class T> void bind_typed(nb::module_& module, const std::string& preci
 }  // namespace
 
 void bind_operators(nb::module_& module) {
-  using namespace nb::literals;
   using H = const Held&;
   bind_typed<double>(module, "float64");
   bind_typed<float>(module, "float32");
@@ -54,13 +53,13 @@ void bind_operators(nb::module_& module) {
     bind_maker(module, name, +make, names...);
   };
 
-  module.def("dense", [](H a) { return compute([&] { return Held(Operator(a.take()), true); }, a.length()); });
-  bind("identity", [](std::int64_t order, int precision) {
-    return Operator::identity(runtime(), order, static_cast<Precision>(precision));
+  module.def("dense", [](H a) {
+    return compute([&] { return Held(Operator(a.take()), length_for(a.shape().first, a.shape().second)); }, a.length());
   });
-  bind("permutation", [](const Vector<std::int64_t>& sources, int precision) {
-    return Operator::permutation(runtime(), {sources.data(), sources.data() + sources.size()},
-                                 static_cast<Precision>(precision));
+  bind("identity",
+       [](std::int64_t order, Precision precision) { return Operator::identity(runtime(), order, precision); });
+  bind("permutation", [](const Vector<std::int64_t>& sources, Precision precision) {
+    return Operator::permutation(runtime(), {sources.data(), sources.data() + sources.size()}, precision);
   });
   bind("diagonal", [](H entries) { return Operator::diagonal(entries.take()); });
   bind("toeplitz", [](H column) { return Operator::toeplitz(column.take()); });
@@ -91,15 +90,15 @@ void bind_operators(nb::module_& module) {
 
   module.def(
       "load",
-      [](const nb::bytes& path, std::optional<int> precision, std::optional<std::int64_t> tile, std::uint64_t seed) {
+      [](const nb::bytes& path, std::optional<Precision> precision, std::optional<std::int64_t> tile,
+         std::uint64_t seed) {
         const std::string input(path.c_str(), path.size());
         std::vector<std::string> notes;
-        MatrixOptions options{.tile = tile, .seed = seed, .notes = &notes};
-        if (precision) options.precision = static_cast<Precision>(*precision);
+        const MatrixOptions options{.precision = precision, .tile = tile, .seed = seed, .notes = &notes};
         Held a = compute([&]() -> Held { return {Operator::load(runtime(), input, options)}; });
-        nb::list texts;
+        nb::typed<nb::list, nb::str> texts;
         for (const std::string& note : notes) texts.append(nb::steal(PyUnicode_DecodeFSDefault(note.c_str())));
-        return nb::make_tuple(std::move(a), texts);
+        return std::pair(std::move(a), texts);
       },
       "path"_a, "precision"_a.none(), "tile"_a.none(), "seed"_a);
 }

@@ -2,11 +2,10 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <future>
 #include <map>
 #include <thread>
-
-#include "drivers/api/internals.hpp"
 
 namespace starla::python {
 namespace {
@@ -50,10 +49,7 @@ class Session {
     std::unique_lock lock(mutex_);
     const std::vector<std::uint64_t> keys = std::exchange(dropped_, {});
     lock.unlock();
-    std::optional<core::Runtime::Awake> awake;  // once for all of them
-    if (!keys.empty() && runtime_) awake.emplace(*detail::Internals::of(*runtime_));
     for (const std::uint64_t key : keys) values.erase(key);
-    awake.reset();
     work();
   }
 
@@ -64,7 +60,7 @@ class Session {
 
   void set_interrupted(bool interrupted) {
     const std::scoped_lock lock(mutex_);
-    if (runtime_) detail::Internals::of(*runtime_)->set_interrupted(interrupted);
+    if (runtime_) runtime_->set_interrupted(interrupted);
   }
 
   const Runtime& runtime() {
@@ -76,9 +72,10 @@ class Session {
     const std::scoped_lock lock(mutex_);
     runtime_.swap(next);
     is_running = runtime_.has_value();
-    has_gpu = is_running && !detail::Internals::of(*runtime_)->machine().gpus.empty();
-    const auto is_first = [](const core::GpuProperties& gpu) { return gpu.device == 0; };
-    suits_any_thread = is_running && std::ranges::all_of(detail::Internals::of(*runtime_)->machine().gpus, is_first);
+    const std::vector<MachineInfo::Gpu> gpus = runtime_ ? runtime_->machine().gpus : std::vector<MachineInfo::Gpu>();
+    has_gpu = !gpus.empty();
+    suits_any_thread =
+        is_running && std::ranges::all_of(gpus, [](const MachineInfo::Gpu& gpu) { return gpu.device == 0; });
   }
 
   std::timed_mutex turn;
@@ -180,17 +177,13 @@ void call_back(const std::function<void()>& work) {
   if (raised) throw std::runtime_error("the operator's product failed");
 }
 
-Held::Held(Value value, bool is_dense) : key_(++Session::get().last_key) {
+Held::Held(Value value, std::optional<Length> length) : key_(++Session::get().last_key) {
   std::visit(
       [&](const auto& a) { std::tie(shape_, precision_) = std::pair(std::pair(a.rows(), a.cols()), a.precision()); },
       value);
-  is_hermitian_ = std::holds_alternative<Operator>(value) && std::get<Operator>(value).is_hermitian();
-  if (const Matrix* matrix = std::get_if<Matrix>(&value)) {
-    const auto& data = detail::Internals::of(*matrix);
-    length_ = length_for(shape_.first, shape_.second, data.is_on_gpu && !data.given_tile);
-  } else if (is_dense) {
-    length_ = length_for(shape_.first, shape_.second);
-  }
+  is_matrix_ = std::holds_alternative<Matrix>(value);
+  is_hermitian_ = !is_matrix_ && std::get<Operator>(value).is_hermitian();
+  length_ = length.value_or(is_matrix_ ? length_for(shape_.first, shape_.second) : Length::any);
   Session::get().values.emplace(key_, std::move(value));
 }
 
@@ -199,6 +192,7 @@ Held::Held(Held&& other) noexcept
       array_(std::move(other.array_)),
       shape_(std::move(other.shape_)),
       precision_(other.precision_),
+      is_matrix_(other.is_matrix_),
       is_hermitian_(other.is_hermitian_),
       length_(other.length_) {}
 

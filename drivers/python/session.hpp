@@ -46,8 +46,8 @@ class Held {
  public:
   using Value = std::variant<Matrix, Operator>;
 
-  /// `is_dense` vouches for an operator that its entries are stored.
-  Held(Value value, bool is_dense = false);
+  /// By default the length is that of a matrix on the host, and any for an operator.
+  Held(Value value, std::optional<Length> length = {});
   Held(Held&& other) noexcept;
   Held& operator=(Held&&) = delete;
   ~Held();
@@ -60,6 +60,7 @@ class Held {
 
   std::pair<std::int64_t, std::int64_t> shape() const { return shape_; }
   Precision precision() const { return precision_; }
+  bool is_matrix() const { return is_matrix_; }
   bool is_hermitian() const { return is_hermitian_; }
   /// Of a direct method on it.
   Length length() const { return length_; }
@@ -71,7 +72,7 @@ class Held {
   nb::ndarray<nb::ro> array_;
   std::pair<std::int64_t, std::int64_t> shape_;
   Precision precision_ = Precision::f64;
-  bool is_hermitian_ = false;
+  bool is_matrix_ = false, is_hermitian_ = false;
   Length length_ = Length::any;
 };
 

@@ -135,14 +135,17 @@ def on_gpu(array, device):
     return capsule
 
 def borrow(array, device, tile=None):
-    return _core.matrix_of(on_gpu(array, device), "a", 0, tile, 0)
+    return _core.matrix_of(on_gpu(array, device), "a", _core.Precision.f64, tile, 0)
 
 def target(array, device):
     return _core.Target(on_gpu(array, device), 0)
 
 mock = ctypes.CDLL(None)
 mock.mock_allocated_bytes.restype = ctypes.c_long
-options = dict(math=0, check=False, seed=0, c=None, alpha=1, beta=1, adjoint_a=True, jitter=0)
+options = _core.Options(_core.Math.strict, False, 0)
+
+def gram_of(a, b, result, check=False):
+    return _core.gemm(a, b, None, result, True, 1, 1, _core.Options(_core.Math.strict, check, 0))
 """
 
 
@@ -152,7 +155,7 @@ starla.configure(cpus=0, gpus=2)
 a = np.random.default_rng(0).normal(size=(150, 90))[::-1]
 for device in [0, 1]:
     tiles, gram = borrow(a, device, 40), np.empty((90, 90))
-    assert _core.gemm(tiles, tiles, target(gram, device), {**options, "check": True})["check"] < 30
+    assert gram_of(tiles, tiles, target(gram, device), check=True).check < 30
     np.testing.assert_allclose(gram, a.T @ a, atol=1e-12)
 with pytest.raises(starla.ResourceError, match="GPU 2, which Starla does not use"):
     borrow(a, 2)
@@ -167,9 +170,14 @@ waits = mock.mock_device_waits()
 for order, tile in [("C", 64), ("F", 64), ("C", None)]:
     a = np.asarray(np.random.default_rng(0).normal(size=(300, 170)), order=order)
     gram, lower = np.empty((170, 170), order=order), np.empty((170, 170), order=order)
-    reports = [_core.gemm(borrow(a, 0, tile), borrow(a, 0, tile), target(gram, 0), options)]
-    reports.append(_core.cholesky(borrow(gram, 0, tile), target(lower, 0), options))
-    assert all(report["bytes_to_gpu"] == report["bytes_from_gpu"] == 0 for report in reports), reports
+    reports = [gram_of(borrow(a, 0, tile), borrow(a, 0, tile), target(gram, 0))]
+    reports.append(_core.cholesky(borrow(gram, 0, tile), False, 0, target(lower, 0), options))
+    for square, method in [(gram, "cholesky"), (a[:170], "lu")]:
+        inverse = np.empty((170, 170))
+        reports.append(_core.inverse(borrow(square, 0, tile), target(inverse, 0), options))
+        assert reports[-1].method.startswith(method)
+        np.testing.assert_allclose(inverse @ square, np.eye(170), atol=1e-10)
+    assert all(report.bytes_to_gpu == report.bytes_from_gpu == 0 for report in reports), reports
     np.testing.assert_allclose(lower, np.linalg.cholesky(a.T @ a), atol=1e-11)
 assert mock.mock_device_waits() == waits, "the device was synchronised"
 """

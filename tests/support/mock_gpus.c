@@ -120,6 +120,13 @@ cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, enum cudaM
   return cudaMemcpy(to, from, bytes, kind);
 }
 
+cudaError_t cudaMemcpy2DAsync(void* to, size_t to_pitch, const void* from, size_t from_pitch, size_t bytes,
+                              size_t count, enum cudaMemcpyKind kind, cudaStream_t stream) {
+  for (size_t k = 0; k < count; ++k)
+    cudaMemcpy((char*)to + k * to_pitch, (const char*)from + k * from_pitch, bytes, kind);
+  return cudaSuccess;
+}
+
 cudaError_t cudaMemcpyPeer(void* to, int to_device, const void* from, int from_device, size_t bytes) {
   return cudaMemcpy(to, from, bytes, cudaMemcpyDefault);
 }

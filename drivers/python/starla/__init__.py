@@ -8,11 +8,12 @@ computed, and how good they are.
 from . import _core
 from ._errors import LinAlgError, NoConvergence, ResourceError, StarlaWarning
 from ._estimates import diag, trace
+from ._factors import cho_factor, cho_solve, cholesky, lu_factor, lu_solve, qr, solve_triangular
 from ._operator import Operator
 from ._partition import partition
 from ._report import Report, last_report
 from ._runtime import close, configure
-from ._solvers import cholesky, gemm, inv, logdet, solve
+from ._solvers import gemm, inv, logdet, lstsq, pinv, slogdet, solve
 from ._spectra import arnoldi, eigs, svd, svdvals
 from ._structure import (
     block_diag,
@@ -29,7 +30,7 @@ from ._structure import (
     triu,
 )
 
-__version__: str = _core.version
+__version__: str = _core.version()
 __all__ = [
     "LinAlgError",
     "NoConvergence",
@@ -39,6 +40,8 @@ __all__ = [
     "StarlaWarning",
     "arnoldi",
     "block_diag",
+    "cho_factor",
+    "cho_solve",
     "cholesky",
     "close",
     "configure",
@@ -53,11 +56,18 @@ __all__ = [
     "last_report",
     "logdet",
     "low_rank",
+    "lstsq",
+    "lu_factor",
+    "lu_solve",
     "matern",
     "partition",
     "permutation",
+    "pinv",
+    "qr",
     "rbf",
+    "slogdet",
     "solve",
+    "solve_triangular",
     "svd",
     "svdvals",
     "toeplitz",

@@ -1,5 +1,6 @@
 """Dense arrays of NumPy, PyTorch and CuPy, on their way into tiles and back."""
 
+import functools
 import sys
 from dataclasses import dataclass
 from typing import Any
@@ -12,7 +13,16 @@ from . import _core, _runtime
 Array = Any
 """Of NumPy, PyTorch or CuPy."""
 
-PRECISIONS = ["float64", "float32", "float16", "bfloat16", "complex128", "complex64"]  # in the library's order
+PRECISIONS = {
+    "float64": _core.Precision.f64,
+    "float32": _core.Precision.f32,
+    "float16": _core.Precision.f16,
+    "bfloat16": _core.Precision.bf16,
+    "complex128": _core.Precision.c128,
+    "complex64": _core.Precision.c64,
+}
+"""By the names of the dtypes, which the Python files use."""
+DTYPES = {precision: name for name, precision in PRECISIONS.items()}
 _NUMPY_PRECISIONS = {np.dtype(name): name for name in PRECISIONS if name != "bfloat16"}
 _CUDA_DEVICES = (2, 13)  # in DLPack's numbering
 _PER_THREAD_STREAM = 2  # in CUDA's
@@ -75,7 +85,7 @@ class Home:
         return array, _core.Target(*((np.empty(shape, precision), 0) if 0 in shape else self.lend(array)))
 
     def fetch(self, matrix: _core.Held, *, as_vector: bool = False) -> Array:
-        array, target = self.target(matrix.shape[:1] if as_vector else matrix.shape, PRECISIONS[matrix.precision])
+        array, target = self.target(matrix.shape[:1] if as_vector else matrix.shape, DTYPES[matrix.precision])
         _core.copy_into(matrix, target)
         return array
 
@@ -85,8 +95,9 @@ def common_home(*homes: Home) -> Home:
     return max(homes, key=lambda home: (home.is_gpu, home.library != "numpy"))
 
 
+@functools.cache
 def arithmetic_of(precision: str) -> str:
-    return "float32" if precision in ("float16", "bfloat16") else precision
+    return precision and DTYPES[_core.working_precision(PRECISIONS[precision])]
 
 
 def real_of(precision: str) -> str:
@@ -94,15 +105,13 @@ def real_of(precision: str) -> str:
 
 
 def complex_of(precision: str) -> str:
-    return "complex128" if real_of(precision) == "float64" else "complex64"
+    return common_precision(precision, "complex64")
 
 
+@functools.cache
 def common_precision(*precisions: str) -> str:
     """The narrowest that holds all."""
-    if len(set(precisions)) == 1:
-        return precisions[0]
-    real = "float64" if any(real_of(precision) == "float64" for precision in precisions) else "float32"
-    return complex_of(real) if any("complex" in precision for precision in precisions) else real
+    return DTYPES[functools.reduce(_core.promoted_precision, map(PRECISIONS.__getitem__, precisions))]
 
 
 def precision_of(dtype: DTypeLike, name: str = "dtype") -> str:
@@ -180,7 +189,7 @@ class Dense:
             entries = entries.to(getattr(sys.modules["torch"], precision)) if is_torch else entries.astype(precision)
         _runtime.start()
         array, stream = home.lend(entries)
-        return _core.matrix_of(array, self.name, PRECISIONS.index(precision), tile, stream)
+        return _core.matrix_of(array, self.name, PRECISIONS[precision], tile, stream)
 
     def on_host(self) -> NDArray[Any]:
         if self.home.library == "torch":

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from . import _core
 from ._arrays import Array
 from ._operator import Input, Operand
-from ._report import Options, choice, conclude, core_options
+from ._report import Options, Result, choice, conclude, core_options, integer, optional, real
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -16,18 +16,27 @@ if TYPE_CHECKING:
     Probe = Literal["rademacher", "normal"]
 
 
-def _estimate_options(method: str, tol: float | None, probes: int | None, probe: str) -> dict[str, Any]:
-    return {
-        "method": choice("method", method, ["auto", "exact", "hutchinson", "hutch++", "xtrace", "xdiag"]),
-        "tol": tol,
-        "probes": probes,
-        "probe": choice("probe", probe, ["rademacher", "normal"]),
-    }
+def _estimate_options(method: str, tol: float | None, probes: int | None, probe: str) -> _core.EstimateOptions:
+    return _core.EstimateOptions(
+        choice("method", method, _core.Estimator),
+        optional(real, "tol", tol),
+        optional(integer, "probes", probes),
+        choice("probe", probe, _core.Probe),
+    )
 
 
-def _shortfall(outcome: dict[str, Any]) -> str:
-    reached = f"the standard error is {outcome['standard_error']:.3g} after {outcome['products']} products"
-    return f"{reached}, which does not meet the tolerance; raise tol or probes"
+def _conclude(found: _core.Estimate, result: Result, **more: Any) -> Result:
+    reached = f"the standard error is {found.standard_error:.3g} after {found.products} products"
+    return conclude(
+        found.report,
+        result,
+        f"{reached}, which does not meet the tolerance; raise tol or probes",
+        standard_error=found.standard_error,
+        products=found.products,
+        converged=found.converged,
+        rule=found.rule,
+        **more,
+    )
 
 
 def trace(
@@ -41,9 +50,8 @@ def trace(
 ) -> float | complex:
     """`tol` bounds two standard errors over the trace. The report has the `standard_error`."""
     operator = Input(a, "a", options).operator()
-    how = core_options(options, **_estimate_options(method, tol, probes, probe))
-    outcome = _core.trace(operator._held, how)
-    return conclude(outcome, operator._invariant(outcome["value"]), _shortfall(outcome))
+    found = _core.trace(operator._held, _estimate_options(method, tol, probes, probe), core_options(options))
+    return _conclude(found, operator._invariant(found.value))
 
 
 def diag(
@@ -61,5 +69,9 @@ def diag(
     if given.is_vector:
         raise ValueError("a is a vector; diagonal(a) makes a diagonal operator of it")
     operator = given.operator()
-    outcome = _core.diag(operator._held, core_options(options, k=k, **_estimate_options(method, tol, probes, probe)))
-    return conclude(outcome, operator._home.take(outcome["values"], operator._precision), _shortfall(outcome))
+    found = _core.diag(
+        operator._held, integer("k", k), _estimate_options(method, tol, probes, probe), core_options(options)
+    )
+    return _conclude(
+        found, operator._home.take(found.values, operator._precision), standard_errors=found.standard_errors
+    )

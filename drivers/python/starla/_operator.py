@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from . import _core, _runtime, _sources
-from ._arrays import PRECISIONS, Array, Dense, Home, arithmetic_of, common_home, common_precision, precision_of
+from ._arrays import DTYPES, Array, Dense, Home, arithmetic_of, common_home, common_precision, precision_of
 from ._report import Options, conclude, core_options
 
 Operand = Any
@@ -44,10 +44,10 @@ class Operator:
 
     @property
     def _precision(self) -> str:
-        return PRECISIONS[self._held.precision]
+        return DTYPES[self._held.precision]
 
     def _invariant(self, value: complex) -> float | complex:
-        """A trace or a sign, which is real where it must be."""
+        """A trace, which is real where it must be."""
         return value if "complex" in self._precision and not self._held.is_hermitian else value.real
 
     @property
@@ -64,8 +64,8 @@ class Operator:
         vectors = Dense(x, "x")
         home = common_home(vectors.home, self._home)
         tiles = vectors.tiles(self._precision)
-        outcome = _core.apply(self._held, tiles, core_options({}))
-        return conclude(outcome, home.fetch(outcome["matrices"][0], as_vector=len(vectors.shape) == 1))
+        report, product = _core.apply(self._held, tiles, core_options({}))
+        return conclude(report, home.fetch(product, as_vector=len(vectors.shape) == 1))
 
     def rmatvec(self, x: Array) -> Array:
         return self.H.matvec(x)
@@ -179,6 +179,11 @@ class Input:
             return self.dense.tiles(precision, tile)
         operator = self.operator(precision)
         return _core.form(operator._held, tile)
+
+    def operand(self, precision: str = "") -> tuple[_core.Held, Operator | None]:
+        """A matrix for an array, and otherwise an operator, with the object that must outlive its use."""
+        operator = None if self.dense else self.operator(precision)
+        return operator._held if operator else self.matrix(precision), operator
 
 
 def settle_precision(*inputs: Input) -> str:

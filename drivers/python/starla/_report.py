@@ -1,15 +1,20 @@
 """What every algorithm takes and tells."""
 
+import enum
+import functools
+import operator
 import sys
 import threading
 import warnings
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from typing import Any, Literal, TypedDict, TypeVar
 
+from . import _core
 from ._errors import LinAlgError, NoConvergence, StarlaWarning
 
 Result = TypeVar("Result")
+Choice = TypeVar("Choice", bound=enum.Enum)
 
 
 class Options(TypedDict, total=False):
@@ -39,8 +44,6 @@ class Report:
     """The algorithm's own figures, such as `residuals` and `standard_error`."""
 
 
-_SHARED_KEYS = [field.name for field in fields(Report) if field.name != "details"]
-_NO_DETAILS = {*_SHARED_KEYS, "matrices", "value", "values"}
 _thread = threading.local()
 
 
@@ -49,17 +52,39 @@ def last_report() -> Report | None:
     return getattr(_thread, "report", None)
 
 
-def choice(name: str, value: str, choices: Sequence[str]) -> int:
-    if value not in choices:
-        raise ValueError(f"{name}={value!r} is none of {', '.join(choices)}")
-    return choices.index(value)
+@functools.cache
+def _values_of(kind: type[Choice]) -> dict[str, Choice]:
+    return dict(kind.spellings())  # type: ignore[attr-defined]
 
 
-def core_options(options: Options, **own: Any) -> dict[str, Any]:
+def choice(name: str, value: str, kind: type[Choice]) -> Choice:
+    values: dict[str, Choice] = _values_of(kind)
+    if not isinstance(value, str) or value not in values:
+        raise ValueError(f"{name}={value!r} is none of {', '.join(values)}")
+    return values[value]
+
+
+def integer(name: str, value: Any, least: int = -(2**63)) -> int:
+    if not hasattr(value, "__index__") or not least <= operator.index(value) < least + 2**64:
+        raise TypeError(f"{name} cannot be {value!r}")
+    return operator.index(value)
+
+
+def real(name: str, value: Any) -> float:
+    if not hasattr(value, "__float__") or isinstance(value, complex):
+        raise TypeError(f"{name} cannot be {value!r}")
+    return float(value)
+
+
+def optional(convert: Callable[[str, Any], Result], name: str, value: Any) -> Result | None:
+    return None if value is None else convert(name, value)
+
+
+def core_options(options: Options) -> _core.Options:
     for name in options.keys() - Options.__optional_keys__:
         raise TypeError(f"there is no keyword argument {name!r}")
-    math = choice("math", options.get("math", "strict"), ["strict", "fast"])
-    return {"check": False, "seed": 0, **options, "math": math, **own}
+    math = choice("math", options.get("math", "strict"), _core.Math)
+    return _core.Options(math, bool(options.get("check", False)), integer("seed", options.get("seed", 0), least=0))
 
 
 def warn(messages: Iterable[str]) -> None:
@@ -71,10 +96,20 @@ def warn(messages: Iterable[str]) -> None:
         warnings.warn(message, StarlaWarning, stacklevel=level)
 
 
-def conclude(outcome: dict[str, Any], result: Result, if_unconverged: str = "") -> Result:
+def conclude(made: _core.Report, result: Result, if_unconverged: str = "", **details: Any) -> Result:
     """Keeps the report, and raises if the result is not good."""
-    details = {key: outcome[key] for key in outcome.keys() - _NO_DETAILS}
-    report = _thread.report = Report(**{key: outcome[key] for key in _SHARED_KEYS}, details=details)
+    report = _thread.report = Report(
+        made.method,
+        made.seconds,
+        made.cpu_tasks,
+        made.cuda_tasks,
+        made.bytes_to_gpu,
+        made.bytes_from_gpu,
+        made.gpu_peak_bytes,
+        made.check,
+        made.warnings,
+        details,
+    )
     if not details.get("converged", True):
         raise NoConvergence(if_unconverged or report.warnings[-1], result)
     if report.check is not None and not report.check < 30:

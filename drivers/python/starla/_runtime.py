@@ -49,7 +49,7 @@ def start() -> None:
     if _core.is_running():
         return
     # StarPU resets the GPUs when it first measures the bus, which would destroy this program's arrays on them.
-    if _core.built_with_cuda and _wants_gpus and _has_gpu_driver():
+    if _core.is_built_with_cuda() and _wants_gpus and _has_gpu_driver():
         alone = {name: value for name, value in os.environ.items() if not name.startswith(("OMPI_", "PMIX_", "PMI_"))}
         subprocess.run([PROGRAM, "info"], env=alone, stdin=subprocess.DEVNULL, capture_output=True, check=False)
     _core.start()

@@ -1,31 +1,24 @@
-"""Factorisations, solves, determinants and products."""
+"""Solves, inverses, determinants and products."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, Literal
+import math
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+import numpy as np
 
 from . import _core
-from ._arrays import PRECISIONS, Array, arithmetic_of, common_home, complex_of
+from ._arrays import DTYPES, Array, arithmetic_of, common_home, complex_of, real_of
 from ._operator import Input, Operand, Operator, settle_precision, wrap
-from ._report import Options, choice, conclude, core_options
+from ._report import Options, choice, conclude, core_options, integer, optional, real
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-_SOLVERS = ["auto", "cholesky", "qr", "cg", "gmres"]
 
-
-def _may_factor_in_place(a: Input, method: str) -> bool:
-    return a.dense is not None and a.dense.shape[0] == a.dense.shape[-1] and method == "auto"
-
-
-def cholesky(a: Operand, *, jitter: float = 0, overwrite_a: bool = False, **options: Unpack[Options]) -> Array:
-    """The lower triangular L with A + jitter·I = L·Lᴴ, for a Hermitian positive definite A."""
-    given = Input(a, "a", options)
-    tiles = given.matrix()
-    precision = arithmetic_of(PRECISIONS[tiles.precision])
-    lower, target = given.home.target(tiles.shape, precision, into=given.dense if overwrite_a else None)
-    return conclude(_core.cholesky(tiles, target, core_options(options, jitter=jitter)), lower)
+class SlogdetResult(NamedTuple):
+    sign: Any
+    logabsdet: float
 
 
 def inv(a: Operand, *, overwrite_a: bool = False, **options: Unpack[Options]) -> Any:
@@ -34,65 +27,127 @@ def inv(a: Operand, *, overwrite_a: bool = False, **options: Unpack[Options]) ->
         return wrap(_core.inv(a._held), a)
     given = Input(a, "a", options)
     tiles = given.matrix()
-    (rows, cols), precision = tiles.shape, arithmetic_of(PRECISIONS[tiles.precision])
-    if rows != cols:
-        raise ValueError(f"a is {rows}x{cols}, not square")
-    result, target = given.home.target(tiles.shape, precision, into=given.dense if overwrite_a else None)
-    outcome = _core.inverse(tiles, target, core_options(options))
-    if outcome is None:
-        operator = given.operator(precision)
-        unit = _core.form(_core.identity(rows, PRECISIONS.index(precision)), None)
-        how = core_options(options, method=_SOLVERS.index("qr"), tol=None, maxiter=None)
-        outcome = _core.solve(operator._held, unit, how)
-        _core.copy_into(outcome["matrices"][0], target)
-    return conclude(outcome, result)
+    result, target = given.home.target(
+        tiles.shape, arithmetic_of(DTYPES[tiles.precision]), into=given.dense if overwrite_a else None
+    )
+    return conclude(_core.inverse(tiles, target, core_options(options)), result)
+
+
+def pinv(
+    a: Operand,
+    rcond: float | None = None,
+    hermitian: bool = False,
+    *,
+    rtol: float | None = None,
+    **options: Unpack[Options],
+) -> Array:
+    """The Moore-Penrose inverse. Singular values under `rcond`, or `rtol`, times the largest count as zero.
+
+    By default those within rounding errors do. `hermitian` changes nothing.
+    """
+    if rcond is not None and rtol is not None:
+        raise ValueError("rcond and rtol are two names for one option, so give one of them")
+    given = Input(a, "a", options)
+    report, result = _core.pinv(
+        given.matrix(), optional(real, "rcond", rtol if rcond is None else rcond), core_options(options)
+    )
+    return conclude(report, given.home.fetch(result))
 
 
 def solve(
     a: Operand,
     b: Operand,
     *,
-    method: Literal["auto", "cholesky", "qr", "cg", "gmres"] = "auto",
+    method: Literal["auto", "cholesky", "lu", "qr", "cg", "gmres"] = "auto",
     tol: float | None = None,
     maxiter: int | None = None,
     **options: Unpack[Options],
 ) -> Array:
     """A⁻¹·B, or least squares for a tall A. `tol` bounds ‖b − A·x‖/‖b‖."""
     left, right = Input(a, "a", options), Input(b, "b", options)
+    precision = arithmetic_of(settle_precision(left, right))
+    (operand, _owner), tiles = left.operand(precision), right.matrix(precision)
+    shape = (operand.shape[1], tiles.shape[1])
+    x, target = common_home(right.home, left.home).target(shape[:1] if right.is_vector else shape, precision)
+    found = _core.solve(
+        operand,
+        tiles,
+        target,
+        choice("method", method, _core.SolveMethod),
+        optional(real, "tol", tol),
+        optional(integer, "maxiter", maxiter),
+        core_options(options),
+    )
+    if math.isnan(found.residual):
+        return conclude(found.report, x)
+    return conclude(found.report, x, residual=found.residual, converged=found.converged, iterations=found.iterations)
+
+
+def lstsq(
+    a: Operand, b: Operand, rcond: float | None = None, **options: Unpack[Options]
+) -> tuple[Array, Array, int, Array]:
+    """The X of least norm that minimises ‖B − A·X‖, the squared residuals, the rank and the singular values.
+
+    As in NumPy, there are residuals only for a tall A of full rank. Singular values under `rcond` times the largest
+    count as zero. By default those within rounding errors do, unless the columns' scales alone make them so small.
+    """
+    left, right = Input(a, "a", options), Input(b, "b", options)
     home = common_home(right.home, left.home)
     precision = arithmetic_of(settle_precision(left, right))
-    # A factor in place needs half the memory, but leaves no matrix for the residual that a tolerance bounds.
-    if _may_factor_in_place(left, method) and tol is None:
-        factor, tiles = left.matrix(precision), right.matrix(precision)
-        x, target = home.target(tiles.shape[:1] if right.is_vector else tiles.shape, precision)
-        if outcome := _core.cholesky_solve(factor, tiles, target, core_options(options)):
-            return conclude(outcome, x)
-    operator, tiles = left.operator(precision), right.matrix(precision)
-    how = core_options(options, method=choice("method", method, _SOLVERS), tol=tol, maxiter=maxiter)
-    outcome = _core.solve(operator._held, tiles, how)
-    return conclude(outcome, home.fetch(outcome["matrices"][0], as_vector=right.is_vector))
+    cutoff = optional(real, "rcond", rcond)
+    if cutoff is not None and cutoff < 0:
+        cutoff = float(np.finfo(precision).eps)
+    matrix = left.matrix(precision)
+    found, x = _core.lstsq(matrix, right.matrix(precision), cutoff, core_options(options))
+    rows, cols = matrix.shape
+    with np.errstate(over="ignore"):
+        squares = found.residual_norms**2 if found.rank == cols < rows else np.empty(0)
+    result = (
+        home.fetch(x, as_vector=right.is_vector),
+        home.take(squares, real_of(precision)),
+        found.rank,
+        home.take(found.singular_values, real_of(precision)),
+    )
+    return conclude(found.report, result, rank=found.rank, residual=found.residual)
+
+
+def _determinant(
+    a: Operand, options: Options, method: str, tol: float | None, maxiter: int | None, *, allows_singular: bool
+) -> _core.LogDeterminant:
+    operand, _owner = Input(a, "a", options).operand()
+    return _core.logdet(
+        operand,
+        allows_singular,
+        choice("method", method, _core.LogdetMethod),
+        optional(real, "tol", tol),
+        optional(integer, "maxiter", maxiter),
+        core_options(options),
+    )
+
+
+def _details_of(found: _core.LogDeterminant) -> dict[str, Any]:
+    sign = found.sign.real if found.sign is not None and found.is_real else found.sign
+    return {"sign": sign, "standard_error": found.standard_error, "converged": found.converged}
 
 
 def logdet(
     a: Operand,
     *,
-    method: Literal["auto", "cholesky", "qr", "slq"] = "auto",
+    method: Literal["auto", "cholesky", "lu", "qr", "slq"] = "auto",
     tol: float | None = None,
     maxiter: int | None = None,
     **options: Unpack[Options],
 ) -> float:
     """log |det A|. The report has its `sign` and `standard_error`."""
-    given = Input(a, "a", options)
-    if _may_factor_in_place(given, method) and tol is None and maxiter is None:
-        outcome = _core.cholesky_logdet(given.matrix(), core_options(options))
-        if outcome:
-            return conclude(outcome, float(outcome["value"]))
-    operator = given.operator()
-    own = {"method": choice("method", method, ["auto", "cholesky", "qr", "slq"]), "tol": tol, "maxiter": maxiter}
-    outcome = _core.logdet(operator._held, core_options(options, **own))
-    if outcome["sign"] is not None:
-        outcome["sign"] = operator._invariant(outcome["sign"])
-    return conclude(outcome, float(outcome["value"]))
+    found = _determinant(a, options, method, tol, maxiter, allows_singular=False)
+    return conclude(found.report, found.value, **_details_of(found))
+
+
+def slogdet(a: Operand, **options: Unpack[Options]) -> SlogdetResult:
+    """The sign of det A and log |det A|, which are 0 and −inf for a singular A. An estimate may have no sign: None."""
+    found = _determinant(a, options, "auto", None, None, allows_singular=True)
+    details = _details_of(found)
+    return conclude(found.report, SlogdetResult(details["sign"], found.value), **details)
 
 
 def gemm(
@@ -118,7 +173,6 @@ def gemm(
     first = left.matrix(precision)
     second = first if b is a else right.matrix(precision)
     sums = addend.matrix(arithmetic_of(precision)) if addend else None
-    own = {"c": sums, "alpha": complex(alpha), "beta": complex(beta), "adjoint_a": adjoint_a}
     shape = (first.shape[1 if adjoint_a else 0], second.shape[1])
     into = addend.dense if addend and overwrite_c else None
     # cuBLAS is fastest where all three are stored alike.
@@ -128,4 +182,7 @@ def gemm(
     result, target = home.target(
         shape[:1] if right.is_vector else shape, arithmetic_of(precision), into=into, by_rows=by_rows
     )
-    return conclude(_core.gemm(first, second, target, core_options(options, **own)), result)
+    return conclude(
+        _core.gemm(first, second, sums, target, bool(adjoint_a), complex(alpha), complex(beta), core_options(options)),
+        result,
+    )

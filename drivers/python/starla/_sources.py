@@ -34,7 +34,7 @@ def encoded_path(path: str | os.PathLike[str]) -> bytes:
 
 
 def load(path: str | os.PathLike[str], precision: str, tile: int | None, seed: int) -> _core.Held:
-    held, notes = _core.load(encoded_path(path), PRECISIONS.index(precision) if precision else None, tile, seed)
+    held, notes = _core.load(encoded_path(path), PRECISIONS[precision] if precision else None, tile, seed)
     warn(notes)
     return held
 

@@ -2,41 +2,66 @@
 
 from __future__ import annotations
 
-import numbers
 from typing import TYPE_CHECKING, Any, Literal
 
 from . import _core
-from ._arrays import PRECISIONS, Array, arithmetic_of, complex_of, real_of
+from ._arrays import DTYPES, Array, arithmetic_of, complex_of, real_of
 from ._operator import Input, Operand, settle_precision
-from ._report import Options, choice, conclude, core_options
+from ._report import Options, choice, conclude, core_options, integer, optional, real
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
     SvdMethod = Literal["auto", "two-stage", "gram", "randomized"]
 
-PRECONDITIONERS = ["auto", "none", "jacobi", "polynomial", "multilevel"]
 
-
-def _svd(a: Operand, options: Options, method: str, *, vectors: bool, **own: Any) -> Any:
+def _svd(
+    a: Operand,
+    options: Options,
+    method: str,
+    *,
+    vectors: bool,
+    rank: int | None,
+    center: bool,
+    tol: float | None,
+    maxiter: int | None,
+) -> Any:
     given = Input(a, "a", options)
-    number = choice("method", method, ["auto", "two-stage", "gram", "randomized"])
-    operator = None if given.dense else given.operator()
-    held = operator._held if operator else given.matrix()
-    precision = arithmetic_of(PRECISIONS[held.precision])
+    kind, rank = choice("method", method, _core.SvdMethod), optional(integer, "rank", rank)
+    operand, _owner = given.operand()
+    precision = arithmetic_of(DTYPES[operand.precision])
     u = vh = u_target = vh_target = None
     if vectors and given.dense:
-        (rows, cols), rank = held.shape, own["rank"]
-        count = rank if isinstance(rank, numbers.Integral) and 0 < int(rank) <= min(rows, cols) else min(rows, cols)
-        u, u_target = given.home.target((rows, int(count)), precision)
-        vh, vh_target = given.home.target((int(count), cols), precision)
-    how = core_options(options, method=number, vectors=vectors, lazy=not given.dense, u=u_target, vt=vh_target, **own)
-    outcome = _core.svd(held, how)
-    result = given.home.take(outcome["values"], real_of(precision))
-    if vectors:
-        u, vh = (u, vh) if given.dense else map(given.home.fetch, outcome["matrices"])
-        result = u, result, vh
-    return conclude(outcome, result, "not all singular triplets converged; raise tol or maxiter")
+        rows, cols = operand.shape
+        count = rank if rank is not None and 0 < rank <= min(rows, cols) else min(rows, cols)
+        u, u_target = given.home.target((rows, count), precision)
+        vh, vh_target = given.home.target((count, cols), precision)
+    found, held_u, held_vh = _core.svd(
+        operand,
+        u_target,
+        vh_target,
+        kind,
+        rank,
+        vectors,
+        bool(center),
+        optional(real, "tol", tol),
+        optional(integer, "maxiter", maxiter),
+        core_options(options),
+    )
+    if held_u and held_vh:
+        u, vh = given.home.fetch(held_u), given.home.fetch(held_vh)
+    values = given.home.take(found.values, real_of(precision))
+    details: dict[str, Any] = {"converged": found.converged}
+    if found.passes > 0:
+        details.update(residuals=found.residuals, passes=found.passes)
+    if centring := found.centring:
+        details.update(
+            means=centring.means,
+            explained_variance=centring.explained_variance,
+            explained_variance_ratio=centring.explained_variance_ratio,
+        )
+    shortfall = "not all singular triplets converged; raise tol or maxiter"
+    return conclude(found.report, (u, values, vh) if vectors else values, shortfall, **details)
 
 
 def svd(
@@ -88,23 +113,30 @@ def eigs(
 ) -> Any:
     """k eigenvalues, 6 by default and the best first, and their vectors. The values of a Hermitian A are real."""
     operator = Input(a, "a", options).operator()
-    how = core_options(
-        options,
-        k=k,
-        which=choice("which", which, ["LM", "SM", "LR", "SR"]),
-        method=choice("method", method, ["auto", "arnoldi", "lanczos", "lobpcg"]),
-        preconditioner=choice("preconditioner", preconditioner, PRECONDITIONERS),
-        tol=tol,
-        maxiter=maxiter,
-        return_eigenvectors=return_eigenvectors,
+    found, vectors = _core.eig(
+        operator._held,
+        optional(integer, "k", k),
+        choice("which", which, _core.Which),
+        choice("method", method, _core.EigMethod),
+        choice("preconditioner", preconditioner, _core.Preconditioner),
+        optional(real, "tol", tol),
+        optional(integer, "maxiter", maxiter),
+        bool(return_eigenvectors),
+        core_options(options),
     )
-    outcome = _core.eig(operator._held, how)
     precision = (real_of if operator._held.is_hermitian else complex_of)(operator._precision)
-    result = operator._home.take(outcome["values"], precision)
-    if return_eigenvectors:
-        result = result, operator._home.fetch(outcome["matrices"][0])
-    met = f"{sum(outcome['pair_converged'])} of {len(outcome['values'])} pairs meet the tolerance"
-    return conclude(outcome, result, f"the search had not ended after {outcome['restarts']} restarts, and {met}")
+    values = operator._home.take(found.values, precision)
+    met = f"{sum(found.pair_converged)} of {len(values)} pairs meet the tolerance"
+    return conclude(
+        found.report,
+        (values, operator._home.fetch(vectors)) if vectors else values,
+        f"the search had not ended after {found.restarts} restarts, and {met}",
+        residuals=found.residuals,
+        converged=found.converged,
+        pair_converged=found.pair_converged,
+        products=found.products,
+        restarts=found.restarts,
+    )
 
 
 def arnoldi(a: Operand, steps: int, *, v0: Array | None = None, **options: Unpack[Options]) -> tuple[Array, Array]:
@@ -112,6 +144,6 @@ def arnoldi(a: Operand, steps: int, *, v0: Array | None = None, **options: Unpac
     given, start = Input(a, "a", options), None if v0 is None else Input(v0, "v0", options)
     operator = given.operator(settle_precision(given, start) if start else "")
     first = start.matrix(operator._precision) if start else None
-    outcome = _core.arnoldi(operator._held, core_options(options, steps=steps, v0=first))
-    q, h = map(operator._home.fetch, outcome["matrices"])
-    return conclude(outcome, (q, h))
+    found, q, h = _core.arnoldi(operator._held, first, integer("steps", steps), core_options(options))
+    result = operator._home.fetch(q), operator._home.fetch(h)
+    return conclude(found.report, result, ritz_values=found.ritz_values, breakdowns=found.breakdowns)

@@ -13,7 +13,7 @@ from ._operator import Operand, Operator, operators, wrap
 
 def identity(n: int, dtype: DTypeLike = float) -> Operator:
     _runtime.start()
-    return wrap(_core.identity(n, PRECISIONS.index(arithmetic_of(precision_of(dtype)))))
+    return wrap(_core.identity(n, PRECISIONS[arithmetic_of(precision_of(dtype))]))
 
 
 def permutation(sources: ArrayLike, dtype: DTypeLike = float) -> Operator:
@@ -22,7 +22,7 @@ def permutation(sources: ArrayLike, dtype: DTypeLike = float) -> Operator:
     if indices.ndim != 1 or indices.dtype.kind not in "iu":
         raise ValueError("sources must be a vector of integers")
     _runtime.start()
-    precision = PRECISIONS.index(arithmetic_of(precision_of(dtype)))
+    precision = PRECISIONS[arithmetic_of(precision_of(dtype))]
     return wrap(_core.permutation(np.ascontiguousarray(indices, np.int64), precision))
 
 

@@ -1,0 +1,166 @@
+"""Factorisations, and solves with factors that the caller keeps. The arguments are SciPy's and NumPy's.
+
+Entries are always validated, and B is never overwritten, whatever `check_finite` and `overwrite_b` say.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+import numpy as np
+
+from . import _core
+from ._arrays import DTYPES, Array, Dense, arithmetic_of, common_home
+from ._operator import Input, Operand, settle_precision
+from ._report import Options, conclude, core_options, real
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+    Trans = Literal[0, 1, 2, "N", "T", "C"]
+
+_TRANSPOSITIONS = {0: "N", 1: "T", 2: "C", "N": "N", "T": "T", "C": "C"}
+
+
+class QRResult(NamedTuple):
+    Q: Array
+    R: Array
+
+
+def _factor_array(given: Input, tiles: _core.Held, overwrite: bool) -> tuple[Array, _core.Target]:
+    return given.home.target(
+        tiles.shape, arithmetic_of(DTYPES[tiles.precision]), into=given.dense if overwrite else None
+    )
+
+
+def _entries(given: Input) -> Array:
+    return given.dense.entries if given.dense else given.operator().toarray()
+
+
+def cholesky(a: Operand, *, jitter: float = 0, overwrite_a: bool = False, **options: Unpack[Options]) -> Array:
+    """The lower triangular L with A + jitter·I = L·Lᴴ, for a Hermitian positive definite A."""
+    given = Input(a, "a", options)
+    tiles = given.matrix()
+    lower, target = _factor_array(given, tiles, overwrite_a)
+    return conclude(_core.cholesky(tiles, False, real("jitter", jitter), target, core_options(options)), lower)
+
+
+def cho_factor(
+    a: Operand, lower: bool = False, overwrite_a: bool = False, check_finite: bool = True, **options: Unpack[Options]
+) -> tuple[Array, bool]:
+    """U with A = Uᴴ·U, or with `lower` L, and that flag. Only the same triangle of A is read."""
+    given = Input(a, "a", options)
+    # The transpose of A has the factor Uᵀ.
+    given = given if lower else Input(_entries(given).T, "a", options)
+    tiles = given.matrix()
+    factor, target = _factor_array(given, tiles, overwrite_a)
+    report = _core.cholesky(tiles, True, 0, target, core_options(options))
+    return conclude(report, (factor if lower else factor.T, lower))
+
+
+def lu_factor(
+    a: Operand, overwrite_a: bool = False, check_finite: bool = True, **options: Unpack[Options]
+) -> tuple[Array, Array]:
+    """L and U of a square A, packed, and the pivots from 0. The report has `rcond`."""
+    given = Input(a, "a", options)
+    tiles = given.matrix()
+    factors, target = _factor_array(given, tiles, overwrite_a)
+    report, pivots, rcond = _core.lu(tiles, target, core_options(options))
+    return conclude(report, (factors, given.home.take(pivots, "int32")), rcond=rcond)
+
+
+def qr(a: Operand, mode: Literal["reduced", "r"] = "reduced", **options: Unpack[Options]) -> Any:
+    """The thin Q and R, or with `mode="r"` R alone."""
+    if mode not in ("reduced", "r"):
+        raise ValueError(f"mode={mode!r} is none of reduced, r")
+    given = Input(a, "a", options)
+    tiles = given.matrix()
+    (rows, cols), precision = tiles.shape, arithmetic_of(DTYPES[tiles.precision])
+    q, q_target = given.home.target((rows, min(rows, cols)), precision) if mode == "reduced" else (None, None)
+    r, r_target = given.home.target((min(rows, cols), cols), precision)
+    return conclude(_core.qr(tiles, q_target, r_target, core_options(options)), r if q is None else QRResult(q, r))
+
+
+def _conjugate(array: Array) -> Array:
+    return array.conj().resolve_conj() if hasattr(array, "resolve_conj") else array.conj()
+
+
+def _substitute(
+    left: Input,
+    b: Operand,
+    trans: Trans,
+    solve: Callable[[_core.Held, _core.Held, bool], tuple[_core.Report, _core.Held]],
+) -> Array:
+    if trans not in _TRANSPOSITIONS:
+        raise ValueError(f"trans={trans!r} is none of 0, 1, 2, N, T, C")
+    right = Input(b, "b", left.options)
+    precision = arithmetic_of(settle_precision(left, right))
+    # Aᵀ·x = b is the conjugate of a system with Aᴴ.
+    conjugates = _TRANSPOSITIONS[trans] == "T" and "complex" in precision
+    if conjugates:
+        right = Input(_conjugate(_entries(right)), "b", left.options)
+    report, held = solve(left.matrix(precision), right.matrix(precision), _TRANSPOSITIONS[trans] != "N")
+    x = common_home(right.home, left.home).fetch(held, as_vector=right.is_vector)
+    return conclude(report, _conjugate(x) if conjugates else x)
+
+
+def solve_triangular(
+    a: Operand,
+    b: Operand,
+    trans: Trans = 0,
+    lower: bool = False,
+    unit_diagonal: bool = False,
+    overwrite_b: bool = False,
+    check_finite: bool = True,
+    **options: Unpack[Options],
+) -> Array:
+    """Solves with the upper or the `lower` triangle of A, with its transpose for `trans=1`, or its adjoint for 2."""
+    how = core_options(options)
+    return _substitute(
+        Input(a, "a", options),
+        b,
+        trans,
+        lambda left, right, adjoint: _core.solve_triangular(
+            left, right, bool(lower), adjoint, bool(unit_diagonal), how
+        ),
+    )
+
+
+def cho_solve(
+    c_and_lower: tuple[Array, bool],
+    b: Operand,
+    overwrite_b: bool = False,
+    check_finite: bool = True,
+    **options: Unpack[Options],
+) -> Array:
+    """A⁻¹·B, from what `cho_factor` gave."""
+    (factor, lower), how = c_and_lower, core_options(options)
+    return _substitute(
+        Input(factor, "c", options),
+        b,
+        0,
+        lambda left, right, _: _core.solve_with_cholesky(left, right, bool(lower), how),
+    )
+
+
+def lu_solve(
+    lu_and_piv: tuple[Array, Array],
+    b: Operand,
+    trans: Trans = 0,
+    overwrite_b: bool = False,
+    check_finite: bool = True,
+    **options: Unpack[Options],
+) -> Array:
+    """A⁻¹·B, from what `lu_factor` gave. `trans` is that of `solve_triangular`."""
+    (factors, given), how = lu_and_piv, core_options(options)
+    numbers = Dense(given, "piv").on_host().ravel()
+    if np.iscomplexobj(numbers) or not np.all((np.abs(numbers) < 2**31) & (numbers == np.round(numbers))):
+        raise ValueError("piv must hold row numbers, which are whole")
+    pivots = numbers.astype(np.int64)
+    return _substitute(
+        Input(factors, "lu", options),
+        b,
+        trans,
+        lambda left, right, adjoint: _core.solve_with_lu(left, right, pivots, adjoint, how),
+    )
