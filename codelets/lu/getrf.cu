@@ -133,7 +133,9 @@ template <class T> struct LuLeaf {
       position = is_pivot ? j : (position == j ? winner.position() : position);
       is_open = is_open && !is_pivot;
 
-      const T l = is_open && !(u[0] == T(0)) ? quotient(x[0], u[0]) : T(0);
+      T l = is_open && !(u[0] == T(0)) ? quotient(x[0], u[0]) : T(0);
+      // A complex quotient of equals may miss 1, and then a repeated row would not cancel.
+      if (is_complex<T> && x[0] == u[0] && !(l == T(0))) l = T(1);
       if (is_open) a(row, j) = l;
 #pragma unroll
       for (int start = 0; start < width; start += 8) {

@@ -37,7 +37,7 @@ LstsqSolution lstsq_in(const Matrix& left, const Matrix& right, const LstsqOptio
       "", options, core::arithmetic_cost<T>(plan.multiply_adds()).flops, [&] {
         outcome = core::least_squares(a, b, x, plan, {how.rcond, how.singular_values, options.seed});
       });
-  report.method = fmt::format("{}{}", plan.has_tree() ? "tsqr" : "qr", outcome.used_svd ? "+svd" : "");
+  report.method = fmt::format("{}{}", outcome.qr_method, outcome.used_svd ? "+svd" : "");
   const core::Norms entries = core::norms_of(x);
   detail::require_no_overflow(entries, "solution", left.precision());
   detail::note_strict(options, "least squares", report);

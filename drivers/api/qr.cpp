@@ -30,16 +30,19 @@ QrDecomposition decompose_qr(const Matrix& given, bool wants_q, const Destinatio
     if (to_q.is_early()) written_q = to_q.start(q);
   };
   const double flops = core::arithmetic_cost<T>(plan.multiply_adds() * (wants_q ? 2 : 1)).flops;
+  const char* method = "";
   Report report = detail::Operands()
                       .input(a)
                       .output(q)
                       .output(r)
                       .followed_by(sequel, to_q.is_early() && to_r.is_early())
-                      .run(plan.has_tree() ? "tsqr" : "qr", options, flops, [&] {
+                      .run("", options, flops, [&] {
                         const core::ScaledQr<T> qr(a, plan, core::ColumnNorms(a).get());
                         qr.write_r(r);
+                        method = qr.method();
                         if (wants_q) qr.q().ungqr(q);
                       });
+  report.method = method;
   detail::require_no_overflow(written_r.peek().entries, "factor R", given.precision());
   detail::note_strict(options, "QR", report);
   if (check) report.check = Check{wants_q ? check->of(q, r) : check->of(r)};

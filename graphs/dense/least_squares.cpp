@@ -95,7 +95,7 @@ LeastSquaresOutcome least_squares(const Matrix<T>& a, const Matrix<T>& b, const 
 
   const ScaledQr<T> qr(a, plan, ColumnNorms(a, plan.sweeps.op).get());  // A = Q·R, or for a wide one R·Qᴴ
   if (is_tall) qr.q().unmqr(Side::left, Op::adjoint, b);
-  LeastSquaresOutcome outcome{.rank = order, .used_svd = !has_full_rank(qr, a.shape(), goal)};
+  LeastSquaresOutcome outcome{.qr_method = qr.method(), .rank = order, .used_svd = !has_full_rank(qr, a.shape(), goal)};
   if (outcome.used_svd) {
     const TruncatedSvd<T> svd(copy_of_r(qr, svd_vectors_tiling), norm_of(qr.lengths()),
                               goal.rcond.value_or(default_rcond<T>(a.shape())));

@@ -15,6 +15,7 @@ struct LeastSquaresGoal {
 };
 
 struct LeastSquaresOutcome {
+  const char* qr_method = "qr";
   Index rank = 0;
   bool used_svd = false;
   std::vector<long double> values;  ///< singular, if they were wanted or needed

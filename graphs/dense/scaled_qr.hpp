@@ -12,6 +12,11 @@ template <class T> class ScaledQr {
   ScaledQr(const Matrix<T>& a, const QrPlan& plan, Lengths lengths);
 
   const BlockReflectors<T>& q() const { return factor_.q; }
+  /// As a result names it.
+  const char* method() const {
+    if (factor_.is_from_gram) return "cholesky-qr";
+    return has_tree_ ? "tsqr" : "qr";
+  }
   /// R for op(A)·D.
   const Matrix<T>& r() const { return factor_.r; }
   /// Empty for the identity.
@@ -30,6 +35,7 @@ template <class T> class ScaledQr {
   static QrFactor<T> factor(const Matrix<T>& a, const QrPlan& plan, const Scales& d);
 
   Op op_;
+  bool has_tree_;
   Lengths lengths_;
   Scales d_;
   QrFactor<T> factor_;

@@ -29,7 +29,7 @@ template <class T> struct Gathered {
         submit(priority, PermuteRows<T>{region.rows.begin}, sources->row_range(rows.begin, rows.size()),
                cut(tile, region, {region.rows, piece.region.cols}), piece.block);
     }
-    tile.retire();
+    tile.discard();
   }
 
   Region region;
@@ -51,8 +51,8 @@ template <class T> class LuSteps {
 
   Pivoting<T> run() && {
     if (&a_(0, 0).handle() != &lu_(0, 0).handle()) lu_.for_each_index([&](Index i, Index j) { lu_(i, j).discard(); });
-    // The tiles of about two panels are on their way at a time.
-    if (plan_.group < count_) runtime().narrow_task_window(2 * (a_.tile_rows() + plan_.group + 4));
+    // The tiles of half a panel are on their way at a time. More would push the group out.
+    if (plan_.group < count_) runtime().narrow_task_window(a_.tile_rows() / 2 + plan_.group + 2);
     const std::vector<Range> groups = cuts(count_, plan_.group, plan_.group);
     for (const Range group : groups) factor(group);
     // The columns of L that have left still lack the later interchanges.
@@ -89,7 +89,7 @@ template <class T> class LuSteps {
         submit(urgency(j, j == k + 1 ? Lane::critical : Lane::bulk), LuUpdate<T>{math_, j == k + 1}, result_.moves[k],
                l.rows_from(first), panels[j - group.begin].rows_from(first));
       }
-      l.tile.retire();
+      k < group.begin ? l.tile.discard() : l.tile.retire();
     }
     for (Index k = group.begin; k < group.end; ++k) {
       store(k, panels[k - group.begin], group.end == count_);

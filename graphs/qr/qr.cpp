@@ -1,6 +1,7 @@
 #include "graphs/qr/qr.hpp"
 
 #include "graphs/base/entrywise.hpp"
+#include "graphs/qr/cholesky_qr.hpp"
 #include "graphs/qr/panel_sweeps.hpp"
 
 namespace starla::core {
@@ -95,6 +96,9 @@ template <class T> class QrTree {
 }  // namespace
 
 template <class T> QrFactor<T> geqrf(const Matrix<T>& a, const QrPlan& plan) {
+  if constexpr (std::is_same_v<T, float>) {
+    if (auto qr = try_cholesky_qr(a, plan)) return std::move(*qr);
+  }
   QrFactor<T> qr{{}, BlockReflectors<Arithmetic<T>>(plan.sweeps)};
   const Shape empty = Shape{0, plan.shape.cols}.under(plan.sweeps.op);
   qr.r = plan.shape.size() == 0 ? a.corner(empty) : QrTree<T>(plan, qr.q).factor(a, {{0, plan.shape.rows}});

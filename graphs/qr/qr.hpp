@@ -11,9 +11,10 @@ namespace starla::core {
 template <class T> struct QrFactor {
   Matrix<T> r;  ///< with its zeros written out; it may share tiles with A
   BlockReflectors<Arithmetic<T>> q;
+  bool is_from_gram = false;
 };
 
-/// It uses A up, and does not wait. No square of an entry that matters may over- or underflow.
+/// It uses A up, and may wait. No square of an entry that matters may over- or underflow.
 template <class T> QrFactor<T> geqrf(const Matrix<T>& a, const QrPlan& plan);
 
 }  // namespace starla::core

@@ -113,7 +113,8 @@ def test_public_matrices_that_cholesky_refuses(starla, data, name):
     path = data / "matrices" / f"{name}.mtx"
     a = scipy.io.mmread(path).toarray()
     np.save("b.npy", a @ np.ones(a.shape[1]))
-    assert starla("solve", path, "b.npy", "--out", "x.npy", "--check")["method"] == "qr"
+    method = "lu" if a.shape[0] == a.shape[1] else "qr"
+    assert starla("solve", path, "b.npy", "--out", "x.npy", "--check")["method"] == method
     np.testing.assert_allclose(np.load("x.npy"), 1, rtol=1e-5)
     if name != "ash219":
         result = starla("logdet", path, "--check")

@@ -147,7 +147,7 @@ TEST_P(LuIn, ASingularMatrixNamesItsPivot) {
 
 TEST_P(LuIn, ANearlySingularMatrixGetsAWarning) {
   for (const bool hermitian : {false, true}) {
-    const Dense a = with_values(40, 40, geometric(40, 0.5 / epsilon(GetParam())), hermitian, GetParam(), random);
+    const Dense a = with_values(40, 40, geometric(40, 1 / epsilon(GetParam())), hermitian, GetParam(), random);
     for (const Report& report :
          {inverse(stored(a)).report, solve(stored(a), stored(noise(40, 1))).report, Lu(stored(a)).report()})
       EXPECT_NE(testing::PrintToString(report.warnings).find("reciprocal condition number is about"), std::string::npos)

@@ -166,3 +166,24 @@ def test_least_squares_of_rank_one():
 def test_failures_name_their_cause(call, error, text):
     with pytest.raises(error, match=text):
         call()
+
+
+@pytest.mark.parametrize(("condition", "method"), [(1, "cholesky-qr"), (1e3, "cholesky-qr"), (1e5, "tsqr")])
+def test_a_skinny_fp32_matrix_takes_its_gram_matrix_only_where_that_is_accurate(condition, method):
+    random = np.random.default_rng(5)
+    rotation = np.linalg.qr(random.normal(size=(20, 20)))[0]
+    scales = 2.0 ** random.integers(-8, 8, 20)
+    a = (random.normal(size=(150000, 20)) * np.geomspace(1, 1 / condition, 20) @ rotation * scales).astype(np.float32)
+    exact, bound = a.astype(float), 50 * np.finfo(np.float32).eps
+    q, r = (factor.astype(float) for factor in sl.qr(a))
+    assert sl.last_report().method == method
+    assert np.linalg.norm(q.T @ q - np.eye(20), 2) < bound
+    assert np.all(np.linalg.norm(q @ r - exact, axis=0) < bound * np.linalg.norm(exact, axis=0))
+    assert np.array_equal(r, np.triu(r))
+    values = np.linalg.svd(exact, compute_uv=False)
+    np.testing.assert_allclose(sl.svdvals(a), values, atol=bound * values[0])
+    u, s, vh = sl.svd(a)
+    assert np.linalg.norm(u * s @ vh - exact) < bound * np.linalg.norm(exact)
+    if method == "cholesky-qr":
+        x = sl.lstsq(a, (exact @ (1 / scales)).astype(np.float32))[0]
+        np.testing.assert_allclose(x * scales, 1, atol=bound * condition)
