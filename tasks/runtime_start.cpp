@@ -67,8 +67,10 @@ Index choose_gpus(const Settings& settings, const Ranks& ranks, Environment& env
 Index choose_cpus(const Settings& settings, const CoreShare& share, Index gpus, Environment& environment) {
   const Index cores = share.cores();
   const Index spare = gpus > 0 ? std::max<Index>(cores - gpus - 1, 0) : std::max<Index>(cores, 1);
+  // Idle workers spin. With no core left for the caller's other threads, a wake-up waits out a time slice.
+  const Index usual = gpus > 0 && spare >= 8 ? spare - 2 : spare;
   const Index cpus =
-      chosen(chosen(settings.cpus, "STARPU_NCPU"), "STARPU_NCPUS").value_or(std::min<Index>(spare, STARPU_MAXCPUS));
+      chosen(chosen(settings.cpus, "STARPU_NCPU"), "STARPU_NCPUS").value_or(std::min<Index>(usual, STARPU_MAXCPUS));
   if (cpus > STARPU_MAXCPUS) {
     throw ResourceError(fmt::format("{} CPU workers were asked for, and this StarPU allows {}", cpus, STARPU_MAXCPUS));
   }

@@ -59,10 +59,10 @@ Solution solve_in(const Operator& a, const Matrix& b, const SolveOptions& how, c
   request.tolerance = detail::tolerance_for(how.tolerance, request.tolerance);
   detail::require_operand(a, a.rows(), b, "B");
   const long double gain = core::typical_gain(*typed, options.seed);
-  // Short vectors go in wide strips.
+  constexpr Index usual_width = 2048;  // short vectors go in wider strips
   const Index width = core::strip_width(
-      *typed, std::min(b.cols(), std::max<Index>(2048, (Index{1} << 22) / std::max<Index>(a.rows(), 1))));
-  const Index block_rows = core::block_rows_for(*typed, width);
+      *typed, std::min(b.cols(), std::max(usual_width, (Index{1} << 22) / std::max<Index>(a.rows(), 1))));
+  const Index block_rows = core::block_rows_for(*typed, std::min(width, usual_width));
   Matrix x = detail::Internals::zeros(detail::Internals::of(a).runtime, {a.cols(), b.cols()}, {a.precision()});
   const core::Matrix<T>& input = detail::tiles_of<T>(b);
   const core::Matrix<T>& output = detail::tiles_of<T>(x);

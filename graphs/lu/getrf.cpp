@@ -109,7 +109,11 @@ template <class T> class LuSteps {
   /// Lets go of the tiles that this region finishes.
   void done_with(const Matrix<T>& a, Region region) const {
     for (const Piece<T>& piece : pieces(a, region)) {
-      if (piece.region.cols.end == region_of(a, piece.index).cols.end)
+      if (piece.region.cols.end != region_of(a, piece.index).cols.end) continue;
+      // Left to itself, StarPU would make room by evicting the group.
+      if (all_gpus() > 0 && plan_.group < count_)
+        piece.block.evict();
+      else
         is_tight_ ? piece.block.demote() : piece.block.retire();
     }
   }

@@ -129,6 +129,12 @@ def test_many_right_hand_sides_go_in_blocks(a, wrap):
     assert sl.last_report().cpu_tasks + sl.last_report().cuda_tasks < 2000
 
 
+@pytest.mark.parametrize("method", ["cg", "gmres"])
+def test_iterations_take_many_right_hand_sides_too(method):
+    a, b = np.array([[2.0, 1], [1, 2]]), noise((2, 2500), float)
+    np.testing.assert_allclose(sl.solve(a, b, method=method), np.linalg.solve(a, b), atol=1e-6)
+
+
 def test_subnormal_pivots():
     t = 2.0**-1030
     packed, pivots = sl.lu_factor([[t, t], [2 * t, 0]])
