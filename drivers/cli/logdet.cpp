@@ -15,8 +15,8 @@ struct LogdetCommand final : Command {
 
   void run(const Arguments& arguments) const override {
     Run run(arguments);
-    const LogDeterminant result =
-        run.compute_with_first([&](auto a, const Options& options) { return logdet(std::move(a), how, options); });
+    const LogDeterminant result = run.compute_with_first(
+        [&]<class A>(A&& a, const Options& options) { return logdet(std::forward<A>(a), how, options); });
     if (!result.converged) run.fail_at_the_end(result.report.warnings.back());
     run.finish({{"logdet", result.value},
                 {"sign", result.sign ? as_sign(*result.sign, result.is_real) : Json()},

@@ -16,8 +16,9 @@ struct SolveCommand final : Command {
 
   void run(const Arguments& arguments) const override {
     Run run(arguments);
-    const Solution result = run.compute_with_first(
-        [&](auto a, const Options& options) { return solve(std::move(a), run.inputs().matrix(1), how, options); });
+    const Solution result = run.compute_with_first([&]<class A>(A&& a, const Options& options) {
+      return solve(std::forward<A>(a), run.inputs().matrix(1), how, options);
+    });
     if (!result.converged) run.fail_at_the_end(result.report.warnings.back());
     run.save(result.x, out);
     Json keys = {{"converged", result.converged}};

@@ -41,8 +41,8 @@ struct SvdCommand final : Command {
     wanted.tile = arguments.matrix.tile;
     if (!out_means.empty() && !how.center) throw Error(Error::Kind::input, "--out-means needs --center");
     Run run(arguments);
-    const Svd result =
-        run.compute_with_first([&](auto a, const Options& options) { return svd(std::move(a), wanted, options); });
+    const Svd result = run.compute_with_first(
+        [&]<class A>(A&& a, const Options& options) { return svd(std::forward<A>(a), wanted, options); });
     if (!result.converged) run.fail_at_the_end("not all singular triplets converged; raise --tol or --max-passes");
     if (result.u) run.save(*result.u, out_u);
     if (result.vt) run.save(*result.vt, out_vt);

@@ -20,8 +20,9 @@ Solution run_solve(const Held& a, const Held& b, const Target& x, SolveMethod me
 
 LogDeterminant run_logdet(const Held& a, bool allows_singular, LogdetMethod method, Tolerance tol, Count maxiter,
                           const Options& options) {
-  const auto of = [&, how = LogdetOptions{method, tol, maxiter}](auto operand) {
-    return allows_singular ? slogdet(std::move(operand), how, options) : logdet(std::move(operand), how, options);
+  const auto of = [&, how = LogdetOptions{method, tol, maxiter}]<class A>(A&& operand) {
+    return allows_singular ? slogdet(std::forward<A>(operand), how, options)
+                           : logdet(std::forward<A>(operand), how, options);
   };
   return compute([&] { return a.is_matrix() ? of(a.take()) : of(a.op()); },
                  method == LogdetMethod::automatic ? a.length() : Length::any);

@@ -19,7 +19,7 @@ template <class T> std::optional<std::vector<long double>> polar_svd(const Matri
   const HostMatrix<Real<T>> found = download(values);
   bool is_good = false;
   info.read([&](In<int> status) { is_good = status(0) == 0; });
-  const std::vector<long double> all(found.view().data, found.view().data + found.rows());
+  std::vector<long double> all(found.view().data, found.view().data + found.rows());
   if (!is_good || !std::ranges::all_of(all, [](long double value) { return std::isfinite(value); }))
     return std::nullopt;
   return all;

@@ -16,7 +16,7 @@ using Number = std::complex<double>;
 
 struct Dense {
   Dense(Index height, Index width) : rows(height), cols(width), entries(height * width) {}
-  template <class F> Dense(Index height, Index width, F entry) : Dense(height, width) {
+  template <class F> Dense(Index height, Index width, const F& entry) : Dense(height, width) {
     for (Index k = 0; k < rows * cols; ++k) entries[k] = entry(k % rows, k / rows);
   }
   explicit Dense(const Matrix& a) : rows(a.rows()), cols(a.cols()), entries(a.entries<Number>()) {}
