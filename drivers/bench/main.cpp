@@ -36,7 +36,8 @@ int run(int count, char** words) {
   int repeat = 3;
   bool vectors = false;
   std::vector<std::string> peers = {"gesvd", "gesvdp"};
-  const std::vector<std::string> precisions(io::precision_names.begin(), io::precision_names.end());
+  std::map<std::string, Precision> precisions;
+  for (const auto& [value, name] : EnumNames<Precision>::all) precisions.emplace(name, value);
   CLI::App app("Times Starla and its peer on the same matrix.", "starla-bench");
   app.add_option("JOB", job)->required()->check(CLI::IsMember({"cholesky", "inverse", "svd", "gemm"}));
   app.add_option("INPUT", inputs, "Files or generators, one after the other")->required();
@@ -59,8 +60,7 @@ int run(int count, char** words) {
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : 2;
   }
-  matrix.precision =
-      static_cast<Precision>(std::find(precisions.begin(), precisions.end(), precision) - precisions.begin());
+  matrix.precision = precisions.at(precision);
 
   const Runtime runtime(machine);
   if (runtime.ranks() > 1) throw std::invalid_argument("the peers run on one rank, so the benchmark does too");

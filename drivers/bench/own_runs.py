@@ -1,9 +1,8 @@
-"""Measures Starla against itself: own_runs.py once|first|ranks|tune COMMAND INPUT [OPTION...].
+"""Measures Starla against itself: own_runs.py once|first|ranks COMMAND INPUT [OPTION...].
 
 once    one run
 first   the first run on a machine, with no calibration files, beside the next process
 ranks   4 ranks that share out the cores, beside one process, with the peak memory of the largest
-tune    each trial of `starla tune`, beside the best
 """
 
 import json
@@ -11,7 +10,6 @@ import os
 import subprocess
 import sys
 import tempfile
-from typing import Any
 
 from side_by_side import BIN, command, gpu_traffic, report
 
@@ -48,18 +46,5 @@ def ranks(*words: str) -> None:
     report(words[1], {"Starla": seconds_and_memory(*LAUNCHER, *line)}, {"one rank": seconds_and_memory(*line)})
 
 
-def tune(*words: str) -> None:
-    def settings(trial: Any) -> str:
-        streams = ", {streams} streams" if trial["streams"] else ""
-        return ("tile {tile}, {scheduler}" + streams).format(**trial) + (", no CPUs" if "cpus" in trial else "")
-
-    trials = command("tune", *words)["trials"]
-    rows = {settings(trial): (trial["seconds"], dict[str, float]()) for trial in trials if trial["seconds"]}
-    report(words[0], rows, {"the best": (min(seconds for seconds, _ in rows.values()), {})})
-    for trial in trials:
-        if not trial["seconds"]:
-            print(f"  {settings(trial)}: {trial['failure']}")
-
-
 if __name__ == "__main__":
-    {"once": once, "first": first, "ranks": ranks, "tune": tune}[sys.argv[1]](*sys.argv[2:])
+    {"once": once, "first": first, "ranks": ranks}[sys.argv[1]](*sys.argv[2:])

@@ -67,8 +67,8 @@ def rewrite(docs: Path, results: Results) -> None:
     complete = [
         name for name, section in SECTIONS.items() if all(job.command in results.get(name, {}) for job in section.jobs)
     ]
+    page = docs / "benchmarks.md"
     for name in complete:
-        page = docs / SECTIONS[name].page
         before, opening, rest = page.read_text().partition(f"<!-- {name} -->\n")
         _, closing, after = rest.partition("<!-- end -->")
         if not closing:

@@ -20,7 +20,6 @@ class Section:
     """The libraries whose versions stand under the table."""
     needs_gpu: bool = True
     cores: int | None = None
-    page: str = "benchmarks.md"
 
 
 def inputs(pattern: str, *sizes: int) -> str:
@@ -32,6 +31,7 @@ SPECTRUM = "gen:spectrum:{n}x{n}:cond=10"
 TALL = inputs("gen:normal:{rows}x{n}", 1, 2, 3, 4, 8, 16, 32, 64, 96, 128)
 RESIDENT = "--start gpu --repeat 1"
 LARGE_SVD = "svd gen:minij:32768 --peers none " + RESIDENT
+LARGE_LU = "lu gen:normal:32768x32768 --repeat 1"
 
 ORDERS = "256 1024 4096 16384"
 
@@ -39,12 +39,31 @@ SECTIONS = {
     "calls": Section(
         [
             Job("{}", f"wall_clock.py tensors float64 {ORDERS}"),
-            Job("{}", "wall_clock.py tall float64 1048576"),
             Job("{}, FP32", f"wall_clock.py tensors float32 {ORDERS}"),
+        ],
+        ("PyTorch",),
+    ),
+    "general": Section(
+        [
+            Job("{}", f"wall_clock.py general float64 {ORDERS}"),
+            Job("{}", "wall_clock.py general float64 32768 solve"),
+            Job("{}", "wall_clock.py tall float64 1048576"),
             Job("{}, FP32", "wall_clock.py tall float32 1048576"),
         ],
         ("PyTorch",),
     ),
+    "streamed-lu": Section(
+        [
+            Job("resident", f"own_runs.py once {LARGE_LU} --resident"),
+            Job("full memory, from the host", f"own_runs.py once {LARGE_LU}"),
+            Job(
+                "… with `--gpu-memory 2G`",
+                f"own_runs.py once {LARGE_LU} --gpu-memory 2G",
+                against="full memory, from the host",
+            ),
+        ]
+    ),
+    "factors-16-cores": Section([Job("{}", "scipy_factors.py 8192")], ("SciPy",), needs_gpu=False, cores=16),
     "other-calls": Section([Job("{}", "wall_clock.py others float64 1024 8192")]),
     "numpy": Section([Job("{}", "wall_clock.py numpy float64 16384")], ("PyTorch",)),
     "cholesky": Section(
@@ -121,9 +140,8 @@ SECTIONS = {
             Job("Cholesky, {}", "cholesky gen:spd:8192 --gpus 0"),
             Job("Cholesky on 4 ranks, {}", "own_runs.py ranks cholesky gen:spd:16384 --gpus 0 --repeat 1"),
             Job("singular values, {}", f"svd {inputs(SPECTRUM, 8192)} --gpus 0 --repeat 1"),
-            Job("the grid {} parts", "metis_partition.py 64 cpus 100x100x100"),
         ],
-        ("OpenBLAS", "METIS"),
+        ("OpenBLAS",),
         needs_gpu=False,
         cores=16,
     ),
@@ -131,29 +149,22 @@ SECTIONS = {
         [
             Job("Cholesky, {}", "cholesky gen:spd:8192 --gpus 0"),
             Job("singular values, {}", f"svd {inputs(SPECTRUM, 4096)} --gpus 0 --repeat 1"),
-            Job("10 eigenvalues of a {} grid", "grid_eigsh.py scipy 60x50x40"),
-            Job("the grid {} parts", "metis_partition.py 64 cpus 100x100x100"),
             Job("Cholesky on 4 ranks, {}", "own_runs.py ranks cholesky gen:spd:16384 --gpus 0"),
             Job("singular values on 4 ranks, {}", "own_runs.py ranks svd gen:minij:12288 --gpus 0"),
+        ],
+        ("OpenBLAS",),
+        needs_gpu=False,
+        cores=2,
+    ),
+    "sparse-2-cores": Section(
+        [
+            Job("10 eigenvalues of a {} grid", "grid_eigsh.py scipy 60x50x40"),
+            Job("the grid {} parts", "metis_partition.py 64 cpus 100x100x100"),
             Job("Matrix Market, {}", "matrix_market.py"),
         ],
-        ("OpenBLAS", "SciPy", "METIS"),
+        ("SciPy", "METIS"),
         needs_gpu=False,
         cores=2,
     ),
     "python": Section([Job("`{}`", "small_calls.py")], ("NumPy",), needs_gpu=False, cores=2),
-    "tune": Section(
-        [
-            Job("Cholesky, n = 8192", "own_runs.py tune cholesky gen:spd:8192"),
-            Job("Cholesky, n = 16384", "own_runs.py tune cholesky gen:spd:16384 --repeat 2"),
-            Job("SVD, n = 8192", "own_runs.py tune svd gen:minij:8192 --repeat 1"),
-        ],
-        page="tuning.md",
-    ),
-    "tune-2-cores": Section(
-        [Job("Cholesky", "own_runs.py tune cholesky gen:spd:6000 --gpus 0")],
-        needs_gpu=False,
-        cores=2,
-        page="tuning.md",
-    ),
 }

@@ -1,7 +1,8 @@
 """Times whole Python calls beside PyTorch's on one GPU: wall_clock.py KIND DTYPE ORDER... [FUNCTION...].
 
 tensors  from CUDA tensors to CUDA tensors; the peer is the fastest of PyTorch's ways
-tall     the SVD of ORDER x 128
+general  LU, QR and the solves with a matrix that is not symmetric, likewise
+tall     the SVD, QR and least squares of ORDER x 128
 others   the remaining functions, beside their own graphs alone
 numpy    from NumPy arrays in both orders; PyTorch's time has its copies to the GPU and back
 """
@@ -45,6 +46,10 @@ def compare(title: str, ours: Call, peers: Mapping[str, Call]) -> None:
     report(title, {"Starla": (seconds, figures)}, {name: (theirs, {}) for theirs, name in fastest})
 
 
+def same_name(name: str, *operands: torch.Tensor) -> tuple[Call, Mapping[str, Call]]:
+    return partial(getattr(starla, name), *operands), {f"`{name}`": partial(getattr(torch.linalg, name), *operands)}
+
+
 def svd_jobs(g: torch.Tensor) -> Jobs:
     drivers = ["gesvdj", "gesvd"] if min(g.shape) <= LARGEST_PYTORCH_SVD else []
     full = {f"`svd`, {driver}": partial(torch.linalg.svd, g, False, driver=driver) for driver in drivers}
@@ -76,8 +81,16 @@ def tensors(n: int, dtype: torch.dtype) -> Jobs:
     }
 
 
+def general(n: int, dtype: torch.dtype) -> Jobs:
+    g = torch.randn(n, n, dtype=dtype, device="cuda")
+    b = torch.randn(n, RIGHT_SIDES, dtype=dtype, device="cuda")
+    operands = {"solve": (g, b), "inv": (g,), "lu_factor": (g,), "qr": (g,)}
+    return {name: same_name(name, *given) for name, given in operands.items()}
+
+
 def tall(rows: int, dtype: torch.dtype) -> Jobs:
-    return svd_jobs(torch.randn(rows, 128, dtype=dtype, device="cuda"))
+    g, b = (torch.randn(rows, cols, dtype=dtype, device="cuda") for cols in (128, 1))
+    return {**svd_jobs(g), "qr": same_name("qr", g), "lstsq": same_name("lstsq", g, b)}
 
 
 def others(n: int, dtype: torch.dtype) -> Jobs:
@@ -106,7 +119,7 @@ def numpy(n: int, dtype: torch.dtype) -> Jobs:
 
 def main(kind: str, dtype: str, *words: str) -> None:
     torch.manual_seed(0)
-    make = {"tensors": tensors, "tall": tall, "others": others, "numpy": numpy}[kind]
+    make = {"tensors": tensors, "general": general, "tall": tall, "others": others, "numpy": numpy}[kind]
     wanted = [word for word in words if not word.isdigit()]
     for n in (int(word) for word in words if word.isdigit()):
         for name, (ours, peers) in make(n, getattr(torch, dtype)).items():
