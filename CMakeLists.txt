@@ -22,39 +22,49 @@ file(GLOB_RECURSE codelet_sources CONFIGURE_DEPENDS codelets/*.cpp)
 file(GLOB_RECURSE cuda_sources CONFIGURE_DEPENDS codelets/*.cu codelets/*_gpu.cpp)
 list(REMOVE_ITEM codelet_sources ${cuda_sources})
 add_library(starla_codelets OBJECT ${codelet_sources})
-compile_by_folder(starla_codelets)
 target_link_libraries(starla_codelets PRIVATE starla_internal)
 
 # Outside the codelets' own files, -O3 would take half as long again to compile and gain nothing.
 add_compile_options("$<$<AND:$<CONFIG:Release>,$<COMPILE_LANGUAGE:CXX>>:-O2;-ftree-vectorize>")
 
-file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS tasks/*.cpp graphs/*.cpp drivers/api/*.cpp drivers/io/*.cpp)
-add_library(starla SHARED $<TARGET_OBJECTS:starla_codelets> ${library_sources})
+file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS tasks/*.cpp graphs/*.cpp drivers/io/*.cpp)
+add_library(starla_core OBJECT ${library_sources})
+compile_in_units(starla_core)
+target_link_libraries(starla_core PRIVATE starla_internal PkgConfig::STARPU PkgConfig::HWLOC ZLIB::ZLIB
+                      nlohmann_json::nlohmann_json)
+
+# What follows only chooses and prints. It is linked last, so shared templates come from the optimised objects.
+add_compile_options("$<$<AND:$<CONFIG:Release>,$<COMPILE_LANGUAGE:CXX>>:-O1>")
+
+file(GLOB api_sources CONFIGURE_DEPENDS drivers/api/*.cpp)
+add_library(starla SHARED $<TARGET_OBJECTS:starla_codelets> $<TARGET_OBJECTS:starla_core> ${api_sources})
 set_target_properties(starla PROPERTIES SOVERSION ${PROJECT_VERSION_MAJOR})
 target_link_options(starla PRIVATE LINKER:--no-undefined)
-compile_by_folder(starla)
+compile_in_units(starla)
 add_library(Starla::starla ALIAS starla)
 target_include_directories(starla PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/drivers/api>)
 target_compile_features(starla PUBLIC cxx_std_20)
-target_link_libraries(starla PRIVATE starla_internal PkgConfig::STARPU PkgConfig::HWLOC ZLIB::ZLIB
-                      nlohmann_json::nlohmann_json)
+target_link_libraries(starla PRIVATE starla_internal PkgConfig::STARPU PkgConfig::HWLOC ZLIB::ZLIB)
 
 # What the project's own programs need to see behind the public headers.
 add_library(starla_internal INTERFACE)
-target_include_directories(starla_internal INTERFACE ${PROJECT_SOURCE_DIR})
+target_include_directories(starla_internal INTERFACE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/drivers/api)
 target_include_directories(starla_internal SYSTEM INTERFACE ${RANDOM123_INCLUDE_DIR} ${KISSFFT_INCLUDE_DIR})
 target_compile_definitions(starla_internal INTERFACE STARLA_VERSION="${PROJECT_VERSION}")
 target_link_libraries(starla_internal INTERFACE fmt::fmt PkgConfig::OPENBLAS ${LAPACKE_LIBRARY} Threads::Threads)
 
 if(STARLA_CUDA)
-  add_cuda_by_folder(starla_codelets ${cuda_sources})
+  add_cuda_in_units(starla_codelets ${cuda_sources})
   target_compile_options(starla_codelets PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:-std=c++20;--extended-lambda;--expt-relaxed-constexpr>")
   target_compile_definitions(starla_internal INTERFACE STARLA_CUDA)
   target_link_libraries(starla_internal INTERFACE CUDA::cudart CUDA::cublas CUDA::cusolver CUDA::cufft)
 endif()
+compile_in_units(starla_codelets)
 if(STARLA_MPI)
   target_compile_definitions(starla_internal INTERFACE STARLA_MPI)
-  target_link_libraries(starla PRIVATE PkgConfig::STARPU_MPI MPI::MPI_CXX)
+  foreach(target starla_core starla)
+    target_link_libraries(${target} PRIVATE PkgConfig::STARPU_MPI MPI::MPI_CXX)
+  endforeach()
 endif()
 
 file(GLOB cli_sources CONFIGURE_DEPENDS drivers/cli/*.cpp traces/report/*.cpp)
@@ -65,7 +75,7 @@ foreach(asset page.css gantt.js)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS traces/report/${asset})
 endforeach()
 target_include_directories(starla_cli PRIVATE ${PROJECT_BINARY_DIR}/assets)
-compile_by_folder(starla_cli)
+compile_in_units(starla_cli)
 set_target_properties(starla_cli PROPERTIES OUTPUT_NAME starla)
 target_link_libraries(starla_cli PRIVATE starla starla_internal CLI11::CLI11 nlohmann_json::nlohmann_json)
 

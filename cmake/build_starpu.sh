@@ -56,7 +56,8 @@ sed -i 's/STARPU_VALGRIND_YIELD();/sched_yield();/' mpi/src/mpi/starpu_mpi_mpi.c
 
 options=(--prefix="$prefix" --with-fxt --enable-maxcpus=256 --enable-maxcudadev=8
   --enable-blas-lib=none --disable-{opencl,hip,fortran,starpufft,starpupy,socl,mlr,static,gdb,openmp}
-  --disable-build-{doc,examples,tests})
+  --disable-build-{doc,examples,tests} --disable-dependency-tracking
+  "CFLAGS=-O2 -std=gnu17") # its MPI part is not valid C23, the default of GCC 15
 if nvcc=$(command -v nvcc); then
   cuda=${CUDA_HOME:-$(dirname "$(dirname "$(readlink -f "$nvcc")")")}
   options+=(--with-cuda-dir="$cuda" --with-cuda-lib-dir="$cuda/lib64")

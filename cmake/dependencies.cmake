@@ -33,7 +33,7 @@ if(STARLA_WITH_CUDA AND STARPU_HAS_CUDA)
   check_language(CUDA)
   if(CMAKE_CUDA_COMPILER)
     if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
-      set(CMAKE_CUDA_ARCHITECTURES 75-virtual 80-real 90) # other cards compile the PTX on first use
+      set(CMAKE_CUDA_ARCHITECTURES 75-virtual 90) # other cards compile the PTX on first use
     endif()
     set(CMAKE_CUDA_RUNTIME_LIBRARY Shared)
     enable_language(CUDA)

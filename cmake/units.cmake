@@ -1,14 +1,27 @@
-# Compiles the C++ files of each folder as one unit, and its CUDA files as another. They share most of their templates, so
-# this shortens a clean build, and clang-tidy by far.
-option(STARLA_UNITS "Compile a folder at a time" ON)
+# Compiles a few related folders as one unit. Most of a small file's time goes to headers and to templates that its
+# neighbours need too, so this shortens a clean build and clang-tidy severalfold.
+option(STARLA_UNITS "Compile several files at a time" ON)
 
-function(compile_by_folder target)
+function(unit_of source result)
+  cmake_path(GET source PARENT_PATH unit)
+  file(RELATIVE_PATH unit ${PROJECT_SOURCE_DIR} ${unit})
+  string(REGEX REPLACE "/(backend|base|blas|cholesky|elementwise|lu)$" /factors unit "${unit}")
+  string(REGEX REPLACE "/(qr|band|dc|spectral|svd|eigh|dense)$" /spectra unit "${unit}")
+  string(REGEX REPLACE "/(krylov|solvers|eigs|estimators|multigrid|partition)$" /iterations unit "${unit}")
+  string(REGEX REPLACE "^codelets/operators" codelets/iterations unit "${unit}")
+  string(REGEX REPLACE "^tasks/.*" tasks unit "${unit}")
+  string(MAKE_C_IDENTIFIER ${unit} unit)
+  set(${result} ${unit} PARENT_SCOPE)
+endfunction()
+
+function(compile_in_units target)
   get_target_property(sources ${target} SOURCES)
   list(FILTER sources INCLUDE REGEX "\\.cpp$")
   foreach(source IN LISTS sources)
-    cmake_path(GET source PARENT_PATH folder)
-    file(RELATIVE_PATH folder ${PROJECT_SOURCE_DIR} ${folder})
-    string(MAKE_C_IDENTIFIER ${folder} unit)
+    unit_of(${source} unit)
+    if(source MATCHES "_gpu\\.cpp$")
+      set(unit gpu)
+    endif()
     set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${unit})
   endforeach()
   set_target_properties(${target} PROPERTIES UNITY_BUILD ${STARLA_UNITS} UNITY_BUILD_MODE GROUP
@@ -16,12 +29,11 @@ function(compile_by_folder target)
 endfunction()
 
 # CMake makes no units of CUDA files, so this does.
-function(add_cuda_by_folder target)
+function(add_cuda_in_units target)
   set(units)
   foreach(source IN LISTS ARGN)
-    cmake_path(GET source PARENT_PATH folder)
-    cmake_path(GET folder FILENAME unit)
     if(STARLA_UNITS AND source MATCHES "\\.cu$")
+      unit_of(${source} unit)
       list(APPEND units ${unit})
       string(APPEND text_of_${unit} "#include \"${source}\"\n#undef INSTANTIATE\n")
     else()

@@ -3,9 +3,8 @@ find_package(GTest REQUIRED)
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER test_sources EXCLUDE REGEX /fuzz/parsers)
 add_executable(starla-tests ${test_sources})
-compile_by_folder(starla-tests)
+compile_in_units(starla-tests)
 target_link_libraries(starla-tests PRIVATE starla starla_internal GTest::gtest)
-target_compile_options(starla-tests PRIVATE -O1) # for build time
 add_test(NAME library COMMAND starla-tests --gtest_brief=1)
 
 if(STARLA_CUDA)

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <algorithm>
-#include <cub/block/block_reduce.cuh>
 
 #include "codelets/base/cuda_status.hpp"
 #include "codelets/base/device.hpp"
@@ -87,11 +86,33 @@ template <class F, class... Operands> __global__ void entry_kernel(Shape shape, 
   visit_entries(shape, [&](Index i, Index j) { f(i, j, operands...); });
 }
 
-/// Joins the sums of a block's threads, and leaves that in the block's place among `sums`.
+template <class Sum> __device__ Sum join_lanes(Sum sum, int lanes) {
+  struct Words {
+    unsigned of[sizeof(Sum) / sizeof(unsigned)];
+  };
+#pragma unroll 1
+  for (int distance = 1; distance < lanes; distance *= 2) {
+    Words words = bits_as<Words>(sum);
+    for (unsigned& word : words.of) word = __shfl_down_sync(whole_warp, word, distance);
+    sum += bits_as<Sum>(words);
+  }
+  return sum;
+}
+
+/// Joins the sums of a block's threads by +=, for its first thread. CUB's headers would double the time to compile.
+template <class Sum> __device__ Sum block_sum(Sum sum) {
+  constexpr int warps = block_threads / warp_size;
+  __shared__ alignas(Sum) std::byte memory[warps * sizeof(Sum)];
+  Sum* const of_warps = reinterpret_cast<Sum*>(memory);
+  sum = join_lanes(sum, warp_size);
+  if (threadIdx.x % warp_size == 0) of_warps[threadIdx.x / warp_size] = sum;
+  __syncthreads();
+  return threadIdx.x < warp_size ? join_lanes(of_warps[threadIdx.x % warps], warps) : sum;
+}
+
+/// Leaves that in the block's place among `sums`.
 template <class Sum> __device__ void store_block_sum(Sum sum, Sum* sums) {
-  using Reduce = cub::BlockReduce<Sum, block_threads>;
-  __shared__ typename Reduce::TempStorage storage;
-  sum = Reduce(storage).Reduce(sum, [](Sum a, const Sum& b) { return a += b; });
+  sum = block_sum(sum);
   if (threadIdx.x == 0) sums[blockIdx.x + blockIdx.y * gridDim.x] = sum;
 }
 

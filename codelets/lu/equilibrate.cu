@@ -4,19 +4,23 @@
 namespace starla::core {
 namespace {
 
+template <class R> struct Maximum {
+  R value;
+
+  __device__ void operator+=(Maximum other) { value = std::fmax(value, other.value); }
+};
+
 /// A block of threads takes a column, which it finds in the cache the second time.
 template <class T>
 __global__ __launch_bounds__(detail::block_threads) void equilibrate_kernel(View<T> a, View<T> scales,
                                                                             double* column_sums) {
-  using Reduce = cub::BlockReduce<Real<T>, detail::block_threads>;
-  __shared__ typename Reduce::TempStorage storage;
   __shared__ Real<T> scale;
   const View<T> column = a.col_range(blockIdx.x, 1);
   Real<T> largest = 0;
 #pragma unroll 4
   for (Index i = threadIdx.x; i < a.rows; i += blockDim.x)
     largest = std::fmax(largest, std::fmax(std::fabs(real(column(i))), std::fabs(imag(column(i)))));
-  largest = Reduce(storage).Reduce(largest, [](Real<T> x, Real<T> y) { return std::fmax(x, y); });
+  largest = detail::block_sum(Maximum<Real<T>>{largest}).value;
   if (threadIdx.x == 0) scales(blockIdx.x) = scale = EquilibrateColumns<T>::scale_for(largest);
   __syncthreads();
   double sum = 0;

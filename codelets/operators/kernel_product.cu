@@ -9,7 +9,7 @@ namespace {
 using Kind = Covariance::Kind;
 
 constexpr int kernel_threads = 128;
-constexpr int depth = 2;  // rows of a thread
+constexpr int rows_each = 2;  // rows of a thread
 constexpr int widest_fused = 4;
 
 template <Kind kind, class T> struct Entry {
@@ -27,11 +27,11 @@ template <Kind kind, int axes, int width, class R>
 __global__ __launch_bounds__(kernel_threads) void fused_kernel(Covariance covariance, In<R> targets, In<R> sources,
                                                                In<R> x, View<R> shares) {
   __shared__ R staged[kernel_threads][axes + width];
-  const Index top = Index{blockIdx.x} * depth * kernel_threads + threadIdx.x;
-  R own[depth][axes];
-  R sums[depth][width] = {};
+  const Index top = Index{blockIdx.x} * rows_each * kernel_threads + threadIdx.x;
+  R own[rows_each][axes];
+  R sums[rows_each][width] = {};
 #pragma unroll
-  for (int e = 0; e < depth * axes; ++e) {
+  for (int e = 0; e < rows_each * axes; ++e) {
     own[e / axes][e % axes] =
         e % axes < targets.cols ? targets(min(top + e / axes * kernel_threads, targets.rows - 1), e % axes) : 0;
   }
@@ -45,7 +45,7 @@ __global__ __launch_bounds__(kernel_threads) void fused_kernel(Covariance covari
 #pragma unroll 2
     for (const auto& point : staged) {
 #pragma unroll
-      for (int r = 0; r < depth; ++r) {
+      for (int r = 0; r < rows_each; ++r) {
         R squares = 0;
 #pragma unroll
         for (int k = 0; k < axes; ++k) squares += abs_squared(own[r][k] - point[k]);
@@ -56,7 +56,7 @@ __global__ __launch_bounds__(kernel_threads) void fused_kernel(Covariance covari
     }
   }
 #pragma unroll
-  for (int e = 0; e < depth * width; ++e) {
+  for (int e = 0; e < rows_each * width; ++e) {
     const Index row = top + e / width * kernel_threads;
     if (row < targets.rows && e % width < x.cols)
       shares(row, blockIdx.y * x.cols + e % width) = sums[e / width][e % width];
@@ -65,7 +65,7 @@ __global__ __launch_bounds__(kernel_threads) void fused_kernel(Covariance covari
 
 template <Kind kind, class R>
 void fused(Gpu& gpu, const KernelProduct<R>& product, In<R> targets, In<R> sources, In<R> x, View<R> y) {
-  const Index strips = ceil_div(y.rows, depth * kernel_threads);
+  const Index strips = ceil_div(y.rows, rows_each * kernel_threads);
   const Index count =
       std::min({ceil_div(x.rows, kernel_threads), ceil_div(16 * gpu.properties().multiprocessors, strips),
                 gpu.fitting<R>(y.shape().size())});
