@@ -50,11 +50,11 @@ Handle::Handle(TileBuffer buffer, Home home, Placement placement, Value value)
   runtime().ranks().register_data(data_, owner());
 }
 
-std::shared_ptr<Handle> Handle::summary(Index bytes, int owner) {
-  const bool may_be_mapped =
-      !runtime().gpu_nodes().empty() && !runtime().ranks().uses_mpi() && bytes <= HostMemory::slot_bytes;
+std::shared_ptr<Handle> Handle::summary(Index count, Index element_bytes, int owner) {
+  const bool may_be_mapped = !runtime().gpu_nodes().empty() && !runtime().ranks().uses_mpi() &&
+                             count * element_bytes <= HostMemory::slot_bytes;
   std::shared_ptr<std::byte> slot = may_be_mapped ? runtime().host_memory().take_slot() : nullptr;
-  const TileBuffer buffer{.data = slot.get(), .shape = {1, 1}, .element_bytes = bytes};
+  const TileBuffer buffer{.data = slot.get(), .shape = {count, 1}, .element_bytes = element_bytes};
   return std::make_shared<Handle>(buffer, slot ? Home{Home::Kind::everywhere, std::move(slot)} : Home{},
                                   Placement{owner}, Value::undefined);
 }

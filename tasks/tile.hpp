@@ -35,7 +35,7 @@ class Handle {
   /// `buffer.data` is the memory of its home.
   Handle(TileBuffer buffer, Home home, Placement placement, Value value);
   /// For a few bytes that one task writes and the host then reads, with no transfer where that can be arranged.
-  static std::shared_ptr<Handle> summary(Index bytes, int owner);
+  static std::shared_ptr<Handle> summary(Index count, Index element_bytes, int owner);
   Handle(const Handle&) = delete;
   Handle& operator=(const Handle&) = delete;
   ~Handle();
@@ -87,8 +87,8 @@ template <class T> class Tile {
       : Tile(std::make_shared<Handle>(TileBuffer{.shape = shape, .element_bytes = sizeof(T)}, Home{}, placement,
                                       Value::undefined)) {}
   Tile(Shape shape, int owner) : Tile(shape, Placement{owner}) {}
-  /// One entry, for what a task has found out about other tiles.
-  static Tile summary(int owner) { return Tile(Handle::summary(sizeof(T), owner)); }
+  /// A column, for what a task has found out about other tiles.
+  static Tile summary(int owner, Index count = 1) { return Tile(Handle::summary(count, sizeof(T), owner)); }
 
   Shape shape() const { return shape_; }
   Position origin() const { return origin_; }

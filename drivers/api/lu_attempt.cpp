@@ -27,13 +27,14 @@ template <class T> class LuAttempt {
     const core::Matrix<T>& b = input.as<T>();
     const core::Matrix<T> x(b.shape(), b.tile_size());
     const auto r = core::Matrix<T>::temporary(b.shape(), b.tile_size());
+    const core::ColumnNorms b_norms(b);
     std::vector<core::ColumnNorms> norms;
     const auto start_residual = [&] {
       core::copy(b, r);
       core::gemm({.alpha = -1}, a_, x, r);
-      norms = {core::ColumnNorms(r), core::ColumnNorms(x), core::ColumnNorms(b)};
+      norms = {core::ColumnNorms(r), core::ColumnNorms(x)};
     };
-    const auto accuracy = [&] { return core::accuracy_of(norms[0].get(), norms[1].get(), norms[2].get(), norm_); };
+    const auto accuracy = [&] { return core::accuracy_of(norms[0].get(), norms[1].get(), b_norms.get(), norm_); };
     const auto vet_b = [&] { require_finite(input.norms.peek().entries, Internals::of(right_side).name, precision); };
     std::optional<Report> report = run(writing(x, destination).input(b), 2 * b.cols(), vet_b, [&] {
       lu_->solve(core::Op::none, b, x);

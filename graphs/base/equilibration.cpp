@@ -19,8 +19,8 @@ template <class T> ColumnNorms::ColumnNorms(const Matrix<T>& a, Op op) : count_(
     std::map<std::pair<int, Index>, Tile<SquareSum>> sums;  // by rank, so that no tile travels
     for (Index i = 0; i < tiles.rows; ++i) {
       const Tile<T>& tile = op == Op::none ? a(i, j) : a(j, i);
-      const auto [sum, starts] =
-          sums.try_emplace({tile.owner(), i % chains}, Shape{tile.shape().under(op).cols, 1}, tile.owner());
+      const auto [sum, starts] = sums.try_emplace({tile.owner(), i % chains});
+      if (starts) sum->second = Tile<SquareSum>::summary(tile.owner(), tile.shape().under(op).cols);
       submit({}, ColumnSquares<T>{op, starts}, tile, sum->second);
       if (starts) parts_.emplace_back(j * a.tile_size(), sum->second);
     }

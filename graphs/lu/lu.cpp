@@ -58,16 +58,25 @@ template <class T> void LuFactor<T>::start_estimate(std::uint64_t seed) {
   const Vectors<T> vector({lu_.rows(), 1}, lu_.tile_size());
   const Matrix<T> x = as_matrix(vector);
   fill_signs(vector, ~seed, 0);
-  for (const Triangle triangle : lu_triangles(Op::none)) rough_trsv(triangle, lu_, x);
-  for (Index k = 0; k < vector.blocks(); ++k) submit({}, Phases<T>{}, vector[k]);
-  for (const Triangle triangle : lu_triangles(Op::adjoint)) rough_trsv(triangle, lu_, x);
+  if (lu_.tile_rows() == 1) {
+    submit({}, HagerStep<T>{}, lu_(0, 0), vector[0]);
+  } else {
+    for (const Triangle triangle : lu_triangles(Op::none)) rough_trsv(triangle, lu_, x);
+    for (Index k = 0; k < vector.blocks(); ++k) submit({}, Phases<T>{}, vector[k]);
+    for (const Triangle triangle : lu_triangles(Op::adjoint)) rough_trsv(triangle, lu_, x);
+  }
   inverse_norm_ = start_norms(x);
 }
 
 template <class T> void LuFactor<T>::solve(Op op, const Matrix<T>& b, const Matrix<T>& x) const {
   if (x.bytes() == 0) return;
   const Matrix<T> c = as_matrix(pivoting_.column_scales);
-  if (op == Op::none) {
+  const bool is_small = lu_.tile_rows() == 1 && c.tile_rows() == 1 && x.tile_rows() == 1 &&
+                        b.tile_size() == x.tile_size() && is_comfortable_task(lu_.bytes() + 2 * x.tile_bytes());
+  if (op == Op::none && is_small && d_.empty() && &b(0, 0).handle() != &x(0, 0).handle()) {
+    for (Index j = 0; j < x.tile_cols(); ++j)
+      submit({}, Getrs<T>{math_}, lu_(0, 0), pivoting_.sources, c(0, 0), b(0, j), x(0, j));
+  } else if (op == Op::none) {
     scale(Side::left, d_, b, x);
     getrs(op, lu_, pivoting_.sources, d_.empty() ? b : x, x, math_);
     scale(Side::left, c, x, x);

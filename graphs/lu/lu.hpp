@@ -1,5 +1,6 @@
 #pragma once
 
+#include "codelets/lu/getrs.hpp"
 #include "graphs/base/conditioning.hpp"
 #include "graphs/base/equilibration.hpp"
 #include "graphs/base/norms.hpp"
@@ -15,13 +16,6 @@ struct LuQuality {
   double log_determinant = 0;
   Number sign = 1;
 };
-
-/// The triangles of op(L·U), in the order in which a solve meets them.
-constexpr std::array<Triangle, 2> lu_triangles(Op op) {
-  constexpr Triangle l{.diag = Diag::unit};
-  constexpr Triangle u{.uplo = Uplo::upper};
-  return op == Op::none ? std::array{l, u} : std::array{u.under(op), l.under(op)};
-}
 
 /// LAPACK's pivots, counted from 0, as the `sources` of permute_rows: for P, or with Op::adjoint for its inverse.
 Tile<int> row_sources(const std::vector<Index>& pivots, Op op);

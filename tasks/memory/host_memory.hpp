@@ -41,7 +41,7 @@ class HostMemory {
   /// Page-locked for a GPU on request, if the system allows.
   Slab map_ram(Index bytes, bool pinned);
   /// A few pinned bytes for a kernel to write its result to. Null if there are none.
-  static constexpr Index slot_bytes = 128;
+  static constexpr Index slot_bytes = 512;
   std::shared_ptr<std::byte> take_slot();
   /// Zeroed pages of a file that has its space reserved and no name, so nothing can be left behind.
   std::shared_ptr<std::byte> map_scratch(Index bytes) const;
