@@ -33,7 +33,6 @@ template <class T> class CholeskyJob {
     note_jitter(jitter, precision, warnings_);
     const core::Index tile_size = tile_size_for(a, core::product_tiling);
     core::require_room(core::three_tiles({a.rows(), a.cols()}, sizeof(T))(tile_size));
-    if (!Internals::of(a).blocks()) read_whole(a, tile_size);  // a file's own faults come first
     require_square(a);
     unvetted_ = take_in(a, tile_size, core::Intake::lower_pairs);
     keep(a, *unvetted_);

@@ -71,6 +71,9 @@ core::Index right_side_tile(const Matrix& b, core::Index tile_size) {
 
 void require_square(const Matrix& a) {
   if (a.rows() == a.cols()) return;
+  // A text file's own faults may be the cause, so they come first.
+  const auto& data = Internals::of(a);
+  if (data.unread) call(data.runtime, [&] { data.unread->visit_entries([](const io::Triplet&) {}); });
   throw Error(Error::Kind::input, fmt::format("{} is {}x{}, not square", Internals::of(a).name, a.rows(), a.cols()));
 }
 

@@ -38,12 +38,6 @@ void for_each_overlap(const Matrix<T>& a, Index first_column, const Vectors<T>& 
   }
 }
 
-template <class T> Tile<T> rounded_tile(const HostMatrix<Wide<T>>& z) {
-  Tile<T> tile(z.shape(), 0);
-  tile.write([&](View<T> entries) { copy<Wide<T>, T>(Cpu{}, z.view(), entries); });
-  return tile;
-}
-
 template <class T> std::vector<Tile<Norms>> block_norms(const Vectors<T>& x) {
   std::vector<Tile<Norms>> parts;
   for (Index k = 0; k < x.blocks(); ++k) {

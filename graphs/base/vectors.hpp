@@ -62,6 +62,12 @@ template <class T> void fill_signs(const Vectors<T>& x, std::uint64_t seed, Inde
 template <class T> void fill_units(const Vectors<T>& x, Index first_column);
 /// Entries that every rank has.
 template <class T> Vectors<T> upload(const HostMatrix<T>& entries, Index block_rows);
+/// The same in one tile of the first rank, rounded from FP64.
+template <class T> Tile<T> rounded_tile(const HostMatrix<Wide<T>>& z) {
+  Tile<T> tile(z.shape(), 0);
+  tile.write([&](View<T> entries) { copy<Wide<T>, T>(Cpu{}, z.view(), entries); });
+  return tile;
+}
 /// It shares the blocks, and has their height for its tile size, unless a single one is wider.
 template <class T> Matrix<T> as_matrix(const Vectors<T>& x);
 

@@ -37,7 +37,7 @@ std::optional<Square> accurate_root(const Square& gram) {
 }
 
 /// Q − S = L·U in the place of Q, with the signs S that keep every pivot at 1 or more.
-std::vector<double> signed_lu(Square& q) {
+std::vector<double> laorhr_col_getrfnp(Square& q) {
   std::vector<double> signs(q.rows());
   for (Index k = 0; k < q.rows(); ++k) {
     signs[k] = -std::copysign(1.0, q(k, k));
@@ -49,10 +49,6 @@ std::vector<double> signed_lu(Square& q) {
     }
   }
   return signs;
-}
-
-Tile<float> rounded(const Square& square) {
-  return upload(HostMatrix<float>::copy_of(square.view()), square.rows())[0];
 }
 
 /// V is L above the other rows of A·R⁻¹·U⁻¹, and T is −U·S·L⁻ᵀ.
@@ -73,9 +69,9 @@ void store_reflectors(const Vectors<double>& a, const Square& r, const Square& l
   for_each_entry(Cpu{}, r.shape(),
                  [&](Index i, Index j) { i > j ? l(i, j) = lu(i, j) : t(i, j) = -lu(i, j) * signs[j]; });
   leaf::trsm<double>(Cpu{}, Side::right, {.op = Op::adjoint}, l.view(), t.view());
-  submit({}, Copy<float>{}, rounded(l), v.row_range(0, n));
+  submit({}, Copy<float>{}, rounded_tile<float>(l), v.row_range(0, n));
   q.start({{0, a.rows()}}, n);
-  q.add(v, rounded(t));
+  q.add(v, rounded_tile<float>(t));
 }
 
 }  // namespace
@@ -92,11 +88,11 @@ std::optional<QrFactor<float>> try_cholesky_qr(const Matrix<float>& a, const QrP
 
   Square lu = download(top);
   leaf::trsm<double>(Cpu{}, Side::right, {Uplo::upper}, r->view(), lu.view());
-  const std::vector<double> signs = signed_lu(lu);
+  const std::vector<double> signs = laorhr_col_getrfnp(lu);
   QrFactor<float> qr{a.corner({n, n}), BlockReflectors<float>(plan.sweeps), true};
   if (plan.sweeps.block > 0) store_reflectors(wide, *r, lu, signs, qr.q);
   for_each_entry(Cpu{}, r->shape(), [&](Index i, Index j) { (*r)(i, j) *= signs[i]; });
-  submit({}, Copy<float>{}, rounded(*r), qr.r(0, 0));
+  submit({}, Copy<float>{}, rounded_tile<float>(*r), qr.r(0, 0));
   return qr;
 }
 
