@@ -30,6 +30,7 @@ add_compile_options("$<$<AND:$<CONFIG:Release>,$<COMPILE_LANGUAGE:CXX>>:-O2;-ftr
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS tasks/*.cpp graphs/*.cpp drivers/io/*.cpp)
 add_library(starla_core OBJECT ${library_sources})
 compile_in_units(starla_core)
+target_compile_definitions(starla_core PRIVATE $<$<BOOL:${STARLA_OWN_STARPU}>:STARLA_OWN_STARPU>)
 target_link_libraries(starla_core PRIVATE starla_internal PkgConfig::STARPU PkgConfig::HWLOC ZLIB::ZLIB
                       nlohmann_json::nlohmann_json)
 
@@ -57,7 +58,7 @@ if(STARLA_CUDA)
   add_cuda_in_units(starla_codelets ${cuda_sources})
   target_compile_options(starla_codelets PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:-std=c++20;--extended-lambda;--expt-relaxed-constexpr>")
   target_compile_definitions(starla_internal INTERFACE STARLA_CUDA)
-  target_link_libraries(starla_internal INTERFACE CUDA::cudart CUDA::cublas CUDA::cusolver CUDA::cufft)
+  target_link_libraries(starla_internal INTERFACE CUDA::cudart CUDA::cublas CUDA::cusolver ${CMAKE_DL_LIBS})
 endif()
 compile_in_units(starla_codelets)
 if(STARLA_MPI)

@@ -8,8 +8,11 @@ set -euo pipefail
 features=(FXT)
 ! command -v nvcc >/dev/null || features+=(CUDA)
 ! command -v mpicc >/dev/null || features+=(MPI)
-if config=$(pkg-config --variable=starpu_includedir starpu-1.4 2>/dev/null)/starpu_config.h; then
+if pkg-config --atleast-version=1.4.6 starpu-1.4 &&
+  config=$(pkg-config --variable=starpu_includedir starpu-1.4 2>/dev/null)/starpu_config.h; then
   for feature in "${features[@]}"; do grep -qs "^#define STARPU_USE_$feature " "$config" || config=; done
+  # One that also drives other devices would measure the bus for them, and reset the GPUs.
+  [[ ${features[*]} != *CUDA* ]] || ! grep -qsE "^#define STARPU_USE_(OPENCL|HIP) " "$config" || config=
   [[ -z $config ]] || exec pkg-config --variable=pcfiledir starpu-1.4
 fi
 

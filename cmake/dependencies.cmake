@@ -15,14 +15,19 @@ pkg_check_modules(OPENBLAS REQUIRED IMPORTED_TARGET openblas)
 # Some builds of OpenBLAS contain LAPACKE.
 find_library(LAPACKE_LIBRARY NAMES lapacke openblas HINTS ${OPENBLAS_LIBRARY_DIRS} REQUIRED)
 
-pkg_check_modules(STARPU QUIET starpu-1.4)
+set(starpu_wanted starpu-1.4>=1.4.6) # the first whose traces have our colours
+pkg_check_modules(STARPU QUIET ${starpu_wanted})
 if(NOT STARPU_FOUND)
   pkg_check_modules(FXT REQUIRED fxt)
   execute_process(COMMAND ${PROJECT_SOURCE_DIR}/cmake/choose_starpu.sh ${PROJECT_SOURCE_DIR}/.deps
                   OUTPUT_VARIABLE starpu_folder OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
   set(ENV{PKG_CONFIG_PATH} "${starpu_folder}:$ENV{PKG_CONFIG_PATH}")
 endif()
-pkg_check_modules(STARPU REQUIRED IMPORTED_TARGET starpu-1.4)
+pkg_check_modules(STARPU REQUIRED IMPORTED_TARGET ${starpu_wanted})
+
+if(EXISTS ${STARPU_PREFIX}/complete)
+  set(STARLA_OWN_STARPU ON) # made by build_starpu.sh, with its patches
+endif()
 
 set(CMAKE_REQUIRED_INCLUDES ${STARPU_INCLUDE_DIRS})
 check_symbol_exists(STARPU_USE_CUDA starpu_config.h STARPU_HAS_CUDA)

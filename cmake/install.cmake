@@ -13,7 +13,7 @@ install(TARGETS starla EXPORT Starla LIBRARY COMPONENT runtime NAMELINK_COMPONEN
 install(FILES LICENSE NOTICES.md DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/starla COMPONENT runtime)
 
 # A StarPU that build_starpu.sh has made goes along, under the names that the loader asks for.
-if(EXISTS ${STARPU_PREFIX}/complete)
+if(STARLA_OWN_STARPU)
   file(GLOB sonames ${STARPU_LIBDIR}/libstarpu*.so.[0-9])
   foreach(soname IN LISTS sonames)
     file(REAL_PATH ${soname} library)
