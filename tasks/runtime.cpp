@@ -51,6 +51,7 @@ Failure describe(const std::exception_ptr& exception) {
 Runtime::Awake::Awake(Runtime& runtime) : runtime_(runtime) {
   std::unique_lock lock(runtime_.caller_);
   if (runtime_.awake_ == 0) {
+    if (!runtime_.gpu_nodes_.empty()) device_.emplace(runtime_.keeps_default_device());
     if (runtime_.ranks_.count() == 1) runtime_.review_gpu_budget();
     if (std::exchange(runtime_.is_paused_, false)) starpu_resume();
     runtime_.blas_threads_before_ = openblas::set_threads(1);

@@ -11,6 +11,7 @@
 #include <mutex>
 #include <span>
 
+#include "codelets/backend/gpu_driver.hpp"
 #include "tasks/memory/gpu_memory.hpp"
 #include "tasks/memory/host_memory.hpp"
 #include "tasks/starpu/ranks.hpp"
@@ -54,7 +55,7 @@ class Runtime {
   ~Runtime();
 
   /// Idle workers spin, so they run only while one of these exists, and beside a GPU for a moment longer. It also keeps
-  /// other threads out, and the BLAS to one thread.
+  /// other threads out, the BLAS to one thread, and the caller's current GPU.
   class Awake {
    public:
     explicit Awake(Runtime& runtime);
@@ -64,6 +65,7 @@ class Runtime {
 
    private:
     Runtime& runtime_;
+    std::optional<gpu_driver::KeptDevice> device_;
   };
 
   const Machine& machine() const { return machine_; }
@@ -141,6 +143,8 @@ class Runtime {
  private:
   static constexpr Index default_task_window = 8192;
 
+  /// Ranks that share a node would all take memory on its first GPU.
+  bool keeps_default_device() const { return ranks_.count_on_node() == 1; }
   void prepare(const Settings& settings, const CoreShare& share);
   void start(const Settings& settings);
   void start_gpus();
@@ -159,6 +163,7 @@ class Runtime {
   Ranks ranks_;
   Machine machine_;
   std::optional<Recording> recording_;
+  std::function<void(const std::string&)> on_trace_failure_;
   bool started_ = false;
   int blas_threads_before_ = 0;
   double cpu_rate_ = 0;

@@ -1,5 +1,6 @@
 // Starts and stops the runtime.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <sched.h>
 #include <starpu.h>
 
@@ -15,6 +16,7 @@
 #include "tasks/starpu/calibration.hpp"
 #include "tasks/starpu/core_share.hpp"
 #include "tasks/starpu/variables.hpp"
+#include "tasks/system/address_space.hpp"
 
 namespace starla::core {
 namespace {
@@ -45,15 +47,19 @@ std::optional<Index> count_listed_gpus(Index present) {
 }
 
 /// Ranks on one node take their own GPUs where there are enough, and share them otherwise.
-Index choose_gpus(const Settings& settings, const Ranks& ranks, Environment& environment) {
-  const Index present = settings.gpus == 0 ? 0 : std::min<Index>(std::ssize(gpu_driver::devices()), STARPU_MAXCUDADEVS);
+Index choose_gpus(const Settings& settings, Index visible, const Ranks& ranks, Environment& environment,
+                  std::vector<std::string>& warnings) {
+  const Index present = std::min<Index>(visible, STARPU_MAXCUDADEVS);
   const std::optional<Index> listed = count_listed_gpus(present);
   const Index usable = listed.value_or(present);
   if (settings.gpus && *settings.gpus > usable) {
     throw ResourceError(fmt::format("{} GPUs were asked for, and {} can be used", *settings.gpus, usable));
   }
   const Index share = listed.value_or(std::max<Index>(present / ranks.count_on_node(), 1));
-  const Index gpus = std::min(chosen(settings.gpus, "STARPU_NCUDA").value_or(share), usable);
+  const std::optional<Index> wanted = chosen(settings.gpus, "STARPU_NCUDA");
+  if (wanted > usable)
+    warnings.push_back(fmt::format("STARPU_NCUDA={} asks for more GPUs than the {} that can be used", *wanted, usable));
+  const Index gpus = std::min(wanted.value_or(share), usable);
   environment.set("STARPU_NCUDA", std::to_string(gpus));
   if (gpus > 0 && ranks.count_on_node() > 1) {
     std::vector<Index> devices(gpus);
@@ -90,7 +96,6 @@ void set_starpu_defaults(Environment& environment, bool with_gpus) {
   // Graphs say when a tile should go home; StarPU's guesses would only load the bus.
   environment.set_default("STARPU_MINIMUM_CLEAN_BUFFERS", "0");
   environment.set_default("STARPU_TARGET_CLEAN_BUFFERS", "0");
-  prepare_calibration(environment);
   const Index streams = *Environment::number("STARPU_NWORKER_PER_CUDA");
   if (with_gpus && (streams < 1 || streams > 16))
     throw std::invalid_argument(fmt::format("STARPU_NWORKER_PER_CUDA={} is not a whole number from 1 to 16", streams));
@@ -119,6 +124,7 @@ Runtime::Runtime(const Settings& settings) {
   if (Runtime* none = nullptr; !current.compare_exchange_strong(none, this)) {
     throw std::invalid_argument("a runtime is running already; it lasts as long as any of its matrices");
   }
+  const gpu_driver::KeptDevice device(keeps_default_device());
   try {
     start(settings);
     // A call that is under way restarts the timer when it ends.
@@ -137,6 +143,7 @@ Runtime::Runtime(const Settings& settings) {
 }
 
 Runtime::~Runtime() {
+  const gpu_driver::KeptDevice device(keeps_default_device());
   idle_timer_.reset();
   cpu_gate_.open();
   if (is_paused_) starpu_resume();
@@ -146,14 +153,27 @@ Runtime::~Runtime() {
 void Runtime::prepare(const Settings& settings, const CoreShare& share) {
   validate_variables();
   Capacity& capacity = machine_.capacity;
-  capacity.gpus = choose_gpus(settings, ranks_, environment_);
+  const std::vector<GpuProperties> visible = settings.gpus == 0 ? std::vector<GpuProperties>() : gpu_driver::devices();
+  capacity.gpus = choose_gpus(settings, std::ssize(visible), ranks_, environment_, machine_.warnings);
   capacity.cpus = choose_cpus(settings, share, capacity.gpus, environment_);
   if (capacity.cpus + capacity.gpus == 0) throw ResourceError("there is no worker: no CPU and no GPU is in use");
-  const Index available = machine_.topology.memory / ranks_.count_on_node();
+  const Index in_ram = machine_.topology.memory / ranks_.count_on_node();
+  const Index available = std::min(in_ram, reserve_address_space(capacity.cpus + capacity.gpus + 1).value_or(in_ram));
   capacity.host_memory =
       std::min(available, chosen(settings.host_memory, "STARPU_LIMIT_CPU_MEM", 1 << 20).value_or(available));
   host_memory_.emplace(capacity.host_memory, settings.scratch, ranks_.count() == 1);
   set_starpu_defaults(environment_, capacity.gpus > 0);
+  if (Environment::number("STARPU_BUS_CALIBRATE") > 0)
+    machine_.warnings.emplace_back("STARPU_BUS_CALIBRATE is ignored, since StarPU would reset the GPUs");
+  prepare_calibration(machine_.topology, visible, environment_);
+#ifndef STARLA_OWN_STARPU
+  if (ranks_.count() > 1) {
+    machine_.warnings.emplace_back(
+        "this StarPU lacks the patch of cmake/build_starpu.sh that lets its MPI thread give way, so ranks may be "
+        "several times slower");
+  }
+#endif
+  on_trace_failure_ = settings.on_trace_failure;
   if (!settings.trace.empty()) recording_.emplace(settings.trace, ranks_.rank(), environment_);
 
   if (capacity.cpus > 0) {
@@ -175,6 +195,7 @@ void Runtime::start(const Settings& settings) {
     throw ResourceError(fmt::format("StarPU did not start: {}", std::strerror(-status)));
   }
   started_ = true;
+  if (recording_) mark_trace(trace_begins);
   machine_.capacity.cpus = starpu_cpu_worker_get_count();
   machine_.scheduler = starpu_sched_ctx_get_sched_policy(0)->policy_name;
   machine_.starpu_version = fmt::format("{}.{}.{}", STARPU_MAJOR_VERSION, STARPU_MINOR_VERSION, STARPU_RELEASE_VERSION);
@@ -203,10 +224,12 @@ void Runtime::stop() noexcept {
   if (started_) {
     drain();
     stop_gpus();
+    if (recording_) mark_trace(trace_ends);
     ranks_.stop_starpu();
     gpu_memory_.clear();
     if (recording_) {
-      if (ranks_.rank() == 0) recording_->convert(ranks_.count());
+      if (const auto failure = ranks_.rank() == 0 ? recording_->convert(ranks_.count()) : std::nullopt)
+        on_trace_failure_(*failure);
       ranks_.gather(std::vector{0});  // the other ranks keep their records until then
     }
   }

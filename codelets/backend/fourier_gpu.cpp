@@ -1,4 +1,5 @@
 #include <cufft.h>
+#include <dlfcn.h>
 
 #include <map>
 
@@ -8,6 +9,14 @@
 namespace starla::core {
 namespace {
 
+/// cuFFT takes 280 MiB of address space, so it is loaded only when it is used.
+void* fft_symbol(const char* name) {
+  static void* const library = dlopen(("libcufft.so." + std::to_string(CUFFT_VER_MAJOR)).c_str(), RTLD_LAZY);
+  if (library == nullptr) throw ResourceError("the library cuFFT cannot be loaded");
+  return dlsym(library, name);
+}
+#define STARLA_CUFFT(name) reinterpret_cast<decltype(&(name))>(fft_symbol(#name))
+
 void check_fft(cufftResult status, const char* call) {
   if (status != CUFFT_SUCCESS) throw ResourceError(std::string(call) + " failed with status " + std::to_string(status));
 }
@@ -16,15 +25,15 @@ void check_fft(cufftResult status, const char* call) {
 class FftPlan {
  public:
   explicit FftPlan(Shape shape) {
-    check_fft(cufftCreate(&handle_), "cufftCreate");
+    check_fft(STARLA_CUFFT(cufftCreate)(&handle_), "cufftCreate");
     long long length = shape.rows;
-    cufftSetAutoAllocation(handle_, 0);
-    status_ = cufftMakePlanMany64(handle_, 1, &length, nullptr, 1, length, nullptr, 1, length, CUFFT_Z2Z, shape.cols,
-                                  &scratch_bytes_);
+    STARLA_CUFFT(cufftSetAutoAllocation)(handle_, 0);
+    status_ = STARLA_CUFFT(cufftMakePlanMany64)(handle_, 1, &length, nullptr, 1, length, nullptr, 1, length, CUFFT_Z2Z,
+                                                shape.cols, &scratch_bytes_);
   }
   FftPlan(const FftPlan&) = delete;
   FftPlan& operator=(const FftPlan&) = delete;
-  ~FftPlan() { cufftDestroy(handle_); }
+  ~FftPlan() { destroy_(handle_); }
 
   void run(Gpu& gpu, View<Phasor> data, View<Phasor> spare) const {
     check_fft(status_, "cufftMakePlanMany64");
@@ -32,13 +41,14 @@ class FftPlan {
     Gpu::Workspace workspace(gpu);
     void* const scratch = bytes <= spare.shape().size() * Index{sizeof(Phasor)} ? static_cast<void*>(spare.data)
                                                                                 : workspace.take<std::byte>(bytes).data;
-    check_fft(cufftSetWorkArea(handle_, scratch), "cufftSetWorkArea");
-    check_fft(cufftSetStream(handle_, gpu.stream()), "cufftSetStream");
+    check_fft(STARLA_CUFFT(cufftSetWorkArea)(handle_, scratch), "cufftSetWorkArea");
+    check_fft(STARLA_CUFFT(cufftSetStream)(handle_, gpu.stream()), "cufftSetStream");
     auto* const entries = reinterpret_cast<cufftDoubleComplex*>(data.data);
-    check_fft(cufftExecZ2Z(handle_, entries, entries, CUFFT_FORWARD), "cufftExecZ2Z");
+    check_fft(STARLA_CUFFT(cufftExecZ2Z)(handle_, entries, entries, CUFFT_FORWARD), "cufftExecZ2Z");
   }
 
  private:
+  decltype(&cufftDestroy) destroy_ = STARLA_CUFFT(cufftDestroy);
   cufftHandle handle_ = 0;
   cufftResult status_;
   std::size_t scratch_bytes_ = 0;

@@ -1,5 +1,7 @@
 #include "codelets/backend/gpu_driver.hpp"
 
+#include <cstdlib>
+
 #ifdef STARLA_CUDA
 #include "codelets/base/cuda_status.hpp"
 #endif
@@ -49,11 +51,12 @@ GpuProperties describe(int device) {
           .memory = static_cast<Index>(card.totalGlobalMem),
           .multiprocessors = card.multiProcessorCount,
           .shared_bytes = static_cast<int>(card.sharedMemPerBlockOptin),
-          .has_fast_fp64_mma = tensor64 && card.major >= 9,
+          .has_fast_fp64_mma = tensor64 && card.major >= 9 && std::getenv("STARLA_PORTABLE_KERNELS") == nullptr,
           .flops64 = tensor64 ? flops32 : flops32 / slowdown64,
           .flops32 = flops32,
           .flops16 = 4 * flops32,
-          .bandwidth = 2 * attribute(cudaDevAttrMemoryClockRate) * 1e3 * card.memoryBusWidth / 8};
+          .bandwidth = 2 * attribute(cudaDevAttrMemoryClockRate) * 1e3 * card.memoryBusWidth / 8,
+          .bus_bandwidth = card.major >= 9 ? 50e9 : (card.major == 8 ? 24e9 : 12e9)};
 }
 
 }  // namespace
@@ -64,6 +67,15 @@ std::vector<GpuProperties> devices() {
   std::vector<GpuProperties> all(count);
   for (int device = 0; device < count; ++device) all[device] = describe(device);
   return all;
+}
+
+KeptDevice::KeptDevice(bool keeps_default) {
+  if (!succeeded(cudaGetDevice(&device_)) || (device_ == 0 && !keeps_default)) device_ = -1;
+}
+
+KeptDevice::~KeptDevice() {
+  int now = device_;
+  if (device_ >= 0 && succeeded(cudaGetDevice(&now)) && now != device_) succeeded(cudaSetDevice(device_));
 }
 
 Index free_memory(int device) {
@@ -125,6 +137,8 @@ void unpin(void* memory) { succeeded(cudaHostUnregister(memory)); }
 #else
 
 std::vector<GpuProperties> devices() { return {}; }
+KeptDevice::KeptDevice(bool /*keeps_default*/) {}
+KeptDevice::~KeptDevice() { device_ = -1; }
 Index free_memory(int /*device*/) { return 0; }
 void order_after(int /*device*/, CUstream_st* /*stream*/, std::span<CUstream_st* const> /*followers*/) {}
 void fetch(int /*device*/, CUstream_st* /*stream*/, In<std::byte> /*from*/, View<std::byte> /*to*/) {}

@@ -9,6 +9,19 @@
 
 namespace starla::core::gpu_driver {
 
+/// Makes the thread's current device current again when it ends. Going back to device 0 creates a context there, so
+/// that is optional.
+class KeptDevice {
+ public:
+  explicit KeptDevice(bool keeps_default);
+  KeptDevice(const KeptDevice&) = delete;
+  KeptDevice& operator=(const KeptDevice&) = delete;
+  ~KeptDevice();
+
+ private:
+  int device_ = -1;
+};
+
 /// One entry for each usable GPU; none without a driver.
 std::vector<GpuProperties> devices();
 Index free_memory(int device);

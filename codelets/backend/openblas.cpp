@@ -8,6 +8,11 @@
 #include "codelets/backend/blas.hpp"
 #include "codelets/backend/lapack.hpp"
 
+extern "C" {
+void* blas_memory_alloc(int position);
+void blas_memory_free(void* buffer);
+}
+
 namespace starla::core::openblas {
 
 std::string kernel() { return openblas_get_corename(); }
@@ -28,6 +33,12 @@ int set_threads(int count) {
   const int before = openblas_get_num_threads();
   if (count != before) openblas_set_num_threads(count);
   return before;
+}
+
+void reserve_buffers(std::int64_t threads) {
+  std::vector<void*> buffers(threads);
+  std::ranges::generate(buffers, [] { return blas_memory_alloc(0); });
+  std::ranges::for_each(buffers, blas_memory_free);
 }
 
 double measure_rate() {

@@ -23,6 +23,7 @@ struct GpuProperties {
   int shared_bytes = 0;  ///< the most for one block
   bool has_fast_fp64_mma = false;
   double flops64 = 0, flops32 = 0, flops16 = 0, bandwidth = 0;
+  double bus_bandwidth = 0;  ///< of the PCIe that its generation has, in bytes a second
 };
 
 /// One worker's stream, library handles and workspace. Its methods only queue work.

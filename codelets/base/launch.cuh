@@ -61,6 +61,12 @@ template <class Arguments> Index most_blocks(const Gpu& gpu, void (*kernel)(Argu
   return Index{each} * gpu.properties().multiprocessors;
 }
 
+template <class R> struct Maximum {
+  R value;
+
+  __device__ void operator+=(Maximum other) { value = std::fmax(value, other.value); }
+};
+
 namespace detail {
 
 constexpr int block_threads = 256;

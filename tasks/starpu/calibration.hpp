@@ -1,11 +1,13 @@
-// StarPU's measurements of the bus. It aborts on a folder that it cannot write, and on some damaged files.
+// StarPU's model of the bus. Where its files do not describe the machine, StarPU measures every visible GPU and then
+// resets it, which destroys the caller's arrays. So Starla writes those files itself.
 #pragma once
 
 #include "tasks/system/environment.hpp"
+#include "tasks/system/machine.hpp"
 
 namespace starla::core {
 
-/// Chooses a folder that will do, and has StarPU measure again unless the files there are sound.
-void prepare_calibration(Environment& environment);
+/// Finds a folder that takes the files, and points StarPU to them. `gpus` are all that are visible.
+void prepare_calibration(const Topology& topology, const std::vector<GpuProperties>& gpus, Environment& environment);
 
 }  // namespace starla::core

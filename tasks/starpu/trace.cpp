@@ -6,11 +6,29 @@
 
 #include <cmath>
 #include <cstdlib>
+#include <fstream>
 #include <list>
 #include <utility>
 #include <vector>
 
 namespace starla::core {
+
+namespace {
+
+/// FxT goes on after a failed write, and StarPU may abort on what is left.
+[[maybe_unused]] bool is_complete_record(const std::string& path) {
+  constexpr std::streamoff tail = 1 << 22;  // more than the workers' last events take
+  std::ifstream file(path, std::ios::binary | std::ios::ate);
+  file.seekg(std::max<std::streamoff>(file.tellg() - tail, 0));
+  return std::string(std::istreambuf_iterator<char>(file), {}).find(trace_ends) != std::string::npos;
+}
+
+/// StarPU ignores failed writes too. Whatever has stopped them also stops this one.
+[[maybe_unused]] bool append_line(const std::string& path, std::string_view line) {
+  return static_cast<bool>(std::ofstream(path, std::ios::app) << line << '\n' << std::flush);
+}
+
+}  // namespace
 
 bool can_trace() {
 #ifdef STARPU_USE_FXT
@@ -55,32 +73,45 @@ Recording::Recording(std::string folder, int rank, Environment& environment)
 
 std::string Recording::record_of(int rank) const { return fmt::format("{}/.events_{}", folder_, rank); }
 
-void Recording::convert([[maybe_unused]] int ranks) const {
+std::optional<std::string> Recording::convert([[maybe_unused]] int ranks) const {
 #ifdef STARPU_USE_FXT
-  starpu_fxt_options options{};
-  starpu_fxt_options_init(&options);
+  const auto failure = [&](const std::string& cause) {
+    return fmt::format("cannot write the trace to {}: {}", folder_, cause);
+  };
   std::list<std::string> records;
   for (int rank = 0; rank < std::min(ranks, STARPU_FXT_MAX_FILES); ++rank) {
-    if (access(record_of(rank).c_str(), R_OK) == 0)  // another node may not share the folder
-      options.filenames[options.ninputfiles++] = records.emplace_back(record_of(rank)).data();
+    if (rank > 0 && access(record_of(rank).c_str(), R_OK) != 0) continue;  // another node may not share the folder
+    if (!is_complete_record(records.emplace_back(record_of(rank))))
+      return failure("the record of events is cut short, as by a full disk or a limit on files");
   }
+  std::map<std::string, Leftover> parts;
+  for (const std::string name : {"paje.trace", "dag.dot", "tasks.rec"}) {
+    const Leftover& part = parts.try_emplace(name, fmt::format("{}/.{}.part", folder_, name)).first->second;
+    if (!std::ofstream(part.path())) return failure(std::strerror(errno));  // StarPU would exit
+  }
+  starpu_fxt_options options{};
+  starpu_fxt_options_init(&options);
+  for (std::string& record : records) options.filenames[options.ninputfiles++] = record.data();
   for (char** unwanted :
        {&options.comms_path, &options.data_path, &options.papi_path, &options.anim_path, &options.states_path,
         &options.distrib_time_path, &options.activity_path, &options.sched_tasks_path}) {
     std::free(std::exchange(*unwanted, nullptr));
   }
-  std::map<std::string, Leftover> parts;
-  for (char** name : {&options.out_paje_path, &options.dag_path, &options.tasks_path}) {
-    const auto part =
-        parts.try_emplace(fmt::format("{}/{}", folder_, *name), fmt::format("{}/.{}.part", folder_, *name));
-    std::free(std::exchange(*name, strdup(part.first->second.path().c_str())));
-  }
+  for (char** name : {&options.out_paje_path, &options.dag_path, &options.tasks_path})
+    std::free(std::exchange(*name, strdup(parts.at(*name).path().c_str())));
   options.no_acquire = 0;  // the edges of a message end at its acquisitions
   options.use_task_color = 1;
-  if (!records.empty()) starpu_fxt_generate_trace(&options);
+  starpu_fxt_generate_trace(&options);
   starpu_fxt_options_shutdown(&options);
-  for (const auto& [path, part] : parts) std::rename(part.path().c_str(), path.c_str());
+  for (const auto& [name, part] : parts) {
+    if (!append_line(part.path(), name == "paje.trace" ? paje_trailer : "")) return failure(std::strerror(errno));
+  }
+  for (const auto& [name, part] : parts) {
+    if (std::rename(part.path().c_str(), fmt::format("{}/{}", folder_, name).c_str()) != 0)
+      return failure(fmt::format("{}: {}", name, std::strerror(errno)));
+  }
 #endif
+  return std::nullopt;
 }
 
 }  // namespace starla::core

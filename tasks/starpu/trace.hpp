@@ -17,6 +17,10 @@ unsigned task_colour(std::string_view name);
 /// Events that bracket each timed graph.
 constexpr auto graph_begins = "graph_begins";
 constexpr auto graph_ends = "graph_ends";
+/// And the whole run. A paje.trace that has the first ends in the trailer, unless it was cut short.
+constexpr auto trace_begins = "trace_begins";
+constexpr auto trace_ends = "trace_ends";
+constexpr std::string_view paje_trailer = "# The trace is complete.";
 void mark_trace(const char* event);
 
 /// It starts before StarPU does.
@@ -24,8 +28,9 @@ class Recording {
  public:
   Recording(std::string folder, int rank, Environment& environment);
 
-  /// Merges the ranks' records into paje.trace, dag.dot and tasks.rec, after StarPU has stopped.
-  void convert(int ranks) const;
+  /// Merges the ranks' records into paje.trace, dag.dot and tasks.rec, after StarPU has stopped. It returns the cause
+  /// of a failure, which leaves older files as they were.
+  std::optional<std::string> convert(int ranks) const;
 
  private:
   std::string record_of(int rank) const;

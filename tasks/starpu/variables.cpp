@@ -1,6 +1,7 @@
 #include "tasks/starpu/variables.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <starpu.h>
 
 #include <algorithm>

@@ -28,6 +28,10 @@ Index available_memory() {
 Topology read_topology() {
   hwloc_topology_t tree = nullptr;
   hwloc_topology_init(&tree);
+  // StarPU must see the same machine.
+  if (const char* xml = std::getenv("STARPU_HWLOC_INPUT"); xml != nullptr && *xml != 0)
+    hwloc_topology_set_xml(tree, xml);
+  hwloc_topology_set_flags(tree, HWLOC_TOPOLOGY_FLAG_IS_THISSYSTEM);
   hwloc_topology_load(tree);
   Topology topology;
   topology.packages = hwloc_get_nbobjs_by_type(tree, HWLOC_OBJ_PACKAGE);
@@ -40,6 +44,7 @@ Topology read_topology() {
   hwloc_bitmap_t allowed = hwloc_bitmap_alloc_full();
   hwloc_get_cpubind(tree, allowed, HWLOC_CPUBIND_THREAD);
   const int depth = hwloc_get_type_or_below_depth(tree, HWLOC_OBJ_CORE);
+  topology.all_cores = static_cast<int>(hwloc_get_nbobjs_by_depth(tree, depth));
   std::optional<unsigned> next;
   for (hwloc_obj_t core = nullptr; (core = hwloc_get_next_obj_by_depth(tree, depth, core)) != nullptr;) {
     std::vector<int> threads;

@@ -1,6 +1,7 @@
 // What was asked of the runtime, and what it found.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -26,6 +27,7 @@ struct Settings {
   std::optional<int> cpus, gpus;
   std::optional<Index> gpu_memory, host_memory;
   std::string scratch, trace;
+  std::function<void(const std::string&)> on_trace_failure;
 };
 
 /// What every rank has at least. Graphs plan with this alone, so all ranks plan alike.
@@ -41,7 +43,7 @@ struct Capacity {
 
 struct Topology {
   std::string processor;
-  int packages = 0, numa_nodes = 0;
+  int packages = 0, numa_nodes = 0, all_cores = 0;
   std::vector<std::vector<int>> cores;  ///< those that this process may use, each with its allowed hardware threads
   bool has_gaps = false;                ///< between those threads, in hwloc's order
   Index memory = 0;                     ///< available now, within a container's limit

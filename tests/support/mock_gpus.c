@@ -11,11 +11,12 @@
 
 static const size_t device_bytes = (size_t)8 << 30;
 static _Thread_local int current_device;
-static atomic_long allocated_bytes, taken_bytes, hidden_bytes, device_waits;
+static atomic_long allocated_bytes, taken_bytes, hidden_bytes, device_waits, resets;
 
 /// For tests, through ctypes. The devices share these counts.
 long mock_allocated_bytes(void) { return allocated_bytes; }
 long mock_device_waits(void) { return device_waits; }
+long mock_resets(void) { return resets; }
 /// As another program would. It takes the `hidden` bytes just after each look at the free memory.
 void mock_take_memory(long bytes, long hidden) {
   taken_bytes = bytes;
@@ -111,6 +112,11 @@ cudaError_t cudaDeviceSynchronize(void) {
   return cudaSuccess;
 }
 
+cudaError_t cudaDeviceReset(void) {
+  ++resets;
+  return cudaSuccess;
+}
+
 cudaError_t cudaMemcpy(void* to, const void* from, size_t bytes, enum cudaMemcpyKind kind) {
   memcpy(to, from, bytes);
   return cudaSuccess;
@@ -158,7 +164,6 @@ SUCCEEDS(cublasSetMathMode)
 SUCCEEDS(cublasSetStream_v2)
 SUCCEEDS(cublasSetWorkspace_v2)
 SUCCEEDS(cudaDeviceGetStreamPriorityRange)
-SUCCEEDS(cudaDeviceReset)
 SUCCEEDS(cudaEventDestroy)
 SUCCEEDS(cudaEventQuery)
 SUCCEEDS(cudaEventRecord)
