@@ -25,6 +25,7 @@ struct Arguments {
   RuntimeOptions runtime;
   MatrixOptions matrix;
   Options options;
+  std::optional<Uplo> triangle;  ///< of the first input, for which the user vouches
   std::optional<int> repeat;
   bool json = false, quiet = false;
 

@@ -5,13 +5,13 @@ namespace starla::cli {
 namespace {
 
 struct CholeskyCommand final : Command {
-  explicit CholeskyCommand(Flags& flags) { flags.jitter(jitter).output("--out", "L", out).computes(1, 1); }
+  explicit CholeskyCommand(Flags& flags) { flags.jitter(jitter).triangle().output("--out", "L", out).computes(1, 1); }
 
   void run(const Arguments& arguments) const override {
     Run run(arguments);
     const Cholesky factor =
         run.compute([&](const Options& options) { return Cholesky(run.inputs().matrix(0), options, jitter); });
-    if (run.should_write(out)) factor.lower().save(out);
+    if (run.should_write(out)) run.save(factor.lower(), out);
     run.finish({{"logdet", factor.logdet()}}, jitter);
   }
 

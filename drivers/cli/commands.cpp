@@ -1,5 +1,7 @@
 #include "drivers/cli/commands.hpp"
 
+#include <fmt/ranges.h>
+
 #include "drivers/cli/expression.hpp"
 #include "drivers/io/numbers.hpp"
 
@@ -26,7 +28,7 @@ constexpr CommandEntry all_commands[] = {
     {"trace", "The trace of A, exact or estimated", trace_command},
     {"diag", "A diagonal of A, exact or estimated", diag_command},
     {"partition", "Cut a graph into balanced parts with few edges between them", partition_command},
-    {"info", "Show the build, the workers and the machine", info_command},
+    {"info", "Show the build, the workers and the machine, or what a file holds", info_command},
     {"report", "Summarise a trace, and draw it on one HTML page", report_command},
 };
 

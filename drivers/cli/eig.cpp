@@ -24,6 +24,7 @@ struct EigCommand final : Command {
         .choice<Which>("--which", "Largest or smallest, in magnitude or real part (default: LM)", how.which)
         .method(how.method)
         .preconditioner(how.preconditioner)
+        .triangle()
         .tolerance("Of a residual over its eigenvalue (default: 1e-8 in FP64, 1e-4 in FP32)", how.tolerance)
         .integer("--max-restarts", "Or steps of LOBPCG (default: 1000)", 0, how.max_restarts)
         .output("--out-vectors", "the eigenvectors", out_vectors)

@@ -1,5 +1,6 @@
 // Turns a parsed expression into an operator.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>

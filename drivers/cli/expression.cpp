@@ -110,7 +110,7 @@ void refuse_at(const std::string& text, std::size_t position, const std::string&
   std::string excerpt =
       (first > 0 ? "..." : "") + text.substr(first, 2 * reach) + (first + 2 * reach < text.size() ? "..." : "");
   std::replace_if(
-      excerpt.begin(), excerpt.end(), [](char c) { return c < ' ' || c > '~'; }, ' ');
+      excerpt.begin(), excerpt.end(), [](char c) { return c == '\t' || c == '\r' || c == '\n'; }, ' ');
   throw Error(kind, fmt::format("'{}', position {}: {}", excerpt, position + 1, cause));
 }
 

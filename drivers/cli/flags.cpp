@@ -100,6 +100,11 @@ Flags& Flags::folder(const char* help) {
   return *this;
 }
 
+Flags& Flags::optional_file(const char* help) {
+  app_.add_option("FILE", shared_.inputs, help)->expected(0, 1);
+  return *this;
+}
+
 void Flags::computes(int least_inputs, int most_inputs) {
   app_.add_option(
           "INPUT", shared_.inputs,

@@ -60,6 +60,10 @@ class Flags {
   Flags& printing();
   Flags& machine();
   Flags& folder(const char* help);
+  Flags& optional_file(const char* help);
+  Flags& triangle() {
+    return choice<Uplo>("--triangle", "Read only this one, and take A for Hermitian", shared_.triangle);
+  }
   /// What every computing command has, after its own options.
   void computes(int least_inputs, int most_inputs);
 

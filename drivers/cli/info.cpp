@@ -3,11 +3,28 @@
 namespace starla::cli {
 namespace {
 
+void list_file(const Runtime& runtime, const std::string& file, bool as_json) {
+  std::vector<std::string> notes;
+  Json tensors = Json::array();
+  std::string text;
+  for (const auto& [name, type, shape] : list_arrays(runtime, file, {.notes = &notes})) {
+    tensors.push_back({{"name", name}, {"type", type}, {"shape", shape}});
+    const std::string extents = shape.empty() ? "scalar" : fmt::format("{}", fmt::join(shape, " x "));
+    text += fmt::format("{:<40} {:<8} {}\n", printable(name.empty() ? file : name), printable(type), extents);
+  }
+  if (runtime.rank() != 0) return;
+  as_json ? print_result({{"command", "info"}, {"file", file}, {"tensors", tensors}, {"warnings", notes}}, true)
+          : print_text(text, notes);
+}
+
 struct InfoCommand final : Command {
-  explicit InfoCommand(Flags& flags) { flags.machine(); }
+  explicit InfoCommand(Flags& flags) {
+    flags.optional_file("List its tensors or its matrix, with their shapes").machine();
+  }
 
   void run(const Arguments& arguments) const override {
     const Runtime runtime(arguments.runtime);
+    if (!arguments.inputs.empty()) return list_file(runtime, arguments.inputs[0], arguments.json);
     const BuildInfo build = Runtime::build();
     const MachineInfo machine = runtime.machine();
     Json gpus = Json::array();

@@ -49,8 +49,17 @@ void Inputs::open_names(const std::string& text, const Expression& expression, b
 }
 
 Matrix Inputs::matrix(std::size_t index) {
+  const std::optional<Uplo> triangle = index == 0 ? arguments_.triangle : std::nullopt;
+  return triangle ? hermitian_from(*triangle, given_matrix(index)) : given_matrix(index);
+}
+
+Operator Inputs::op(std::size_t index) {
+  return index == 0 && arguments_.triangle ? Operator(matrix(index)) : given_operator(index);
+}
+
+Matrix Inputs::given_matrix(std::size_t index) {
   if (is_expression(index)) {
-    const Operator a = op(index);
+    const Operator a = given_operator(index);
     Matrix formed = a.dense(arguments_.matrix.tile);
     std::ranges::copy(a.warnings(), std::back_inserter(warnings_));
     return formed;
@@ -60,7 +69,7 @@ Matrix Inputs::matrix(std::size_t index) {
   return a;
 }
 
-Operator Inputs::op(std::size_t index) {
+Operator Inputs::given_operator(std::size_t index) {
   std::map<std::string, Operator> loaded;  // so that a name is the same operator wherever it stands
   const auto load = [&](const std::string& input) {
     return loaded.try_emplace(input, stored(input, precision_)).first->second;

@@ -31,6 +31,8 @@ class Inputs {
  private:
   void open(const std::string& input, bool holds_sums);
   void open_names(const std::string& text, const Expression& expression, bool holds_sums);
+  Matrix given_matrix(std::size_t index);
+  Operator given_operator(std::size_t index);
   Matrix stored(const std::string& input, Precision precision) const {
     return sources_.at(input).matrix({precision, arguments_.matrix.tile});
   }

@@ -5,7 +5,9 @@ namespace starla::cli {
 namespace {
 
 struct InverseCommand final : Command {
-  explicit InverseCommand(Flags& flags) { flags.jitter(jitter).output("--out", "the inverse", out).computes(1, 1); }
+  explicit InverseCommand(Flags& flags) {
+    flags.jitter(jitter).triangle().output("--out", "the inverse", out).computes(1, 1);
+  }
 
   void run(const Arguments& arguments) const override {
     Run run(arguments);

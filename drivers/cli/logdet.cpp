@@ -10,6 +10,7 @@ struct LogdetCommand final : Command {
         .tolerance("Of two standard errors over an estimate (default: 1e-2)", how.tolerance)
         .iterations(how.max_iterations)
         .jitter(how.jitter)
+        .triangle()
         .computes(1, 1);
   }
 

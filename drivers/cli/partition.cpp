@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "drivers/cli/commands.hpp"
 #include "drivers/cli/run.hpp"

@@ -1,6 +1,7 @@
 #include "drivers/cli/printing.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "starla/error.hpp"
 #include "tasks/system/sizes.hpp"
@@ -14,7 +15,7 @@ std::string complex_number(const Json& pair) {
 }
 
 std::string readable(const std::string& key, const Json& value) {
-  if (value.is_string()) return value.get<std::string>();
+  if (value.is_string()) return printable(value.get<std::string>());
   if (value.is_null()) return "unknown";
   if (value.is_array() && (key == "trace" || key == "sign")) return complex_number(value);
   if (value.is_boolean()) return value.get<bool>() ? "yes" : "no";
@@ -50,11 +51,17 @@ void print_text(const std::string& text, const Json& warnings) {
   if (std::fputs(text.c_str(), stdout) < 0 || std::fflush(stdout) != 0) {
     throw Error(Error::Kind::resources, fmt::format("cannot write to standard output: {}", std::strerror(errno)));
   }
-  for (const Json& warning : warnings) fmt::print(stderr, "starla: warning: {}\n", warning.get<std::string>());
+  for (const Json& warning : warnings)
+    fmt::print(stderr, "starla: warning: {}\n", printable(warning.get<std::string>()));
 }
 
 void print_result(const Json& result, bool as_json) {
-  if (as_json) return print_text(result.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n");
+  if (as_json) {
+    const std::string line = result.dump(-1, ' ', false, Json::error_handler_t::replace);
+    // JSON lets some control characters through, unless it keeps to ASCII.
+    return print_text((printable(line) == line ? line : result.dump(-1, ' ', true, Json::error_handler_t::replace)) +
+                      "\n");
+  }
   std::string text;
   for (const auto& item : result.items()) {
     std::string label = item.key();

@@ -66,7 +66,7 @@ struct ReportCommand final : Command {
     if (arguments.json) return print_result(result, true);
     std::string text;
     for (const traces::Table& table : traces::tables_of(summary)) text += traces::as_text(table) + "\n";
-    print_text(text + "The chart is in " + page + "\n", result.at("warnings"));
+    print_text(text + "The chart is in " + printable(page) + "\n", result.at("warnings"));
   }
 
   std::string out;

@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <set>
-
 namespace starla::cli {
 namespace {
 
@@ -15,22 +13,18 @@ double median(std::vector<double> values) {
 }  // namespace
 
 Run::Run(const Arguments& arguments, std::size_t first_sum)
-    : arguments_(arguments), runtime_(arguments.runtime), inputs_(runtime_, arguments, first_sum) {
+    : arguments_(arguments), runtime_(arguments.runtime), files_(runtime_), inputs_(runtime_, arguments, first_sum) {
   if (!arguments.quiet && runtime_.rank() == 0) progress_.emplace(runtime_, arguments.command);
   if (arguments.time_limit) watchdog_.emplace(runtime_, *arguments.time_limit);
-  std::set<std::string> paths;
-  for (const auto& [path, is_text] : arguments.outputs) {
-    if (!paths.insert(path).second)
-      throw Error(Error::Kind::input, fmt::format("two results cannot both be written to {}", path));
-    is_text ? save_text_file(runtime_, std::nullopt, path) : require_matrix_file(runtime_, path);
-  }
+  for (const auto& [path, is_text] : arguments.outputs)
+    is_text ? files_.require_text_file(path) : files_.require_matrix_file(path);
 }
 
-void Run::save(const Matrix& matrix, const std::string& path) const {
-  if (should_write(path)) matrix.save(path);
+void Run::save(const Matrix& matrix, const std::string& path) {
+  if (should_write(path)) files_.save(matrix, path);
 }
 
-void Run::save(const std::vector<std::complex<double>>& values, const std::string& path) const {
+void Run::save(const std::vector<std::complex<double>>& values, const std::string& path) {
   if (!should_write(path)) return;
   std::vector<double> reals;
   bool is_wide = inputs_.precision() == Precision::f64 || inputs_.precision() == Precision::c128;
@@ -39,19 +33,20 @@ void Run::save(const std::vector<std::complex<double>>& values, const std::strin
     if (value.imag() == 0) reals.push_back(value.real());
   }
   if (reals.size() == values.size())
-    Matrix::copy_of(runtime_, reals.data(), std::ssize(reals), 1, {is_wide ? Precision::f64 : Precision::f32})
-        .save(path);
+    save(Matrix::copy_of(runtime_, reals.data(), std::ssize(reals), 1, {is_wide ? Precision::f64 : Precision::f32}),
+         path);
   else
-    Matrix::copy_of(runtime_, values.data(), std::ssize(values), 1, {is_wide ? Precision::c128 : Precision::c64})
-        .save(path);
+    save(Matrix::copy_of(runtime_, values.data(), std::ssize(values), 1, {is_wide ? Precision::c128 : Precision::c64}),
+         path);
 }
 
-void Run::save_indices(const std::vector<std::int64_t>& indices, const std::string& path) const {
+void Run::save_indices(const std::vector<std::int64_t>& indices, const std::string& path) {
   const std::vector<double> numbers(indices.begin(), indices.end());
-  if (should_write(path)) Matrix::copy_of(runtime_, numbers.data(), std::ssize(numbers), 1).save(path);
+  if (should_write(path)) save(Matrix::copy_of(runtime_, numbers.data(), std::ssize(numbers), 1), path);
 }
 
 void Run::finish(const Json& keys, double jitter) {
+  if (!arguments_.outputs.empty()) files_.commit();
   progress_.reset();
   for (const std::string& warning : inputs_.warnings()) {
     if (std::ranges::count(report_.warnings, warning) == 0) report_.warnings.push_back(warning);

@@ -44,13 +44,13 @@ class Run {
   void fail_at_the_end(std::string message) { failure_ = std::move(message); }
   /// Whether a path was given and the result deserves a file.
   bool should_write(const std::string& path) const { return !path.empty() && passed() && failure_.empty(); }
-  void save(const Matrix& matrix, const std::string& path) const;
+  void save(const Matrix& matrix, const std::string& path);
   /// As one column, which is real if all values are.
-  void save(const std::vector<std::complex<double>>& values, const std::string& path) const;
+  void save(const std::vector<std::complex<double>>& values, const std::string& path);
   /// As one column in FP64, which holds them exactly.
-  void save_indices(const std::vector<std::int64_t>& indices, const std::string& path) const;
-  void save_text(const std::string& text, const std::string& path) const { save_text_file(runtime_, text, path); }
-  /// Prints the result with the command's own `keys`, and throws if it has failed.
+  void save_indices(const std::vector<std::int64_t>& indices, const std::string& path);
+  void save_text(const std::string& text, const std::string& path) { files_.save_text(text, path); }
+  /// Gives the saved files their names, prints the result with the command's own `keys`, and throws if it has failed.
   void finish(const Json& keys = Json::object(), double jitter = 0);
 
  private:
@@ -62,6 +62,7 @@ class Run {
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   const Arguments& arguments_;
   Runtime runtime_;
+  FileGroup files_;
   Inputs inputs_;
   std::optional<ProgressBar> progress_;
   std::optional<Watchdog> watchdog_;

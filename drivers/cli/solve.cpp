@@ -10,6 +10,7 @@ struct SolveCommand final : Command {
         .tolerance("Of the residual over B (default for iterations: 1e-8 in FP64, 1e-4 in FP32)", how.tolerance)
         .iterations(how.max_iterations)
         .jitter(how.jitter)
+        .triangle()
         .output("--out", "X", out)
         .computes(2, 2);
   }

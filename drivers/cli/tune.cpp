@@ -1,10 +1,12 @@
 // Changes one setting at a time, and keeps each change that makes a command faster.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <chrono>
 
 #include "drivers/cli/commands.hpp"
 #include "drivers/cli/printing.hpp"
+#include "drivers/cli/shell.hpp"
 #include "tasks/system/environment.hpp"
 #include "traces/report/tables.hpp"
 
@@ -62,9 +64,11 @@ class Tuner {
     if (best_.without_cpus) variables += fmt::format(" {}=0", cpus_variable);
     const double speedup = traces::share(*trials_[0].seconds, *best_.seconds);
     if (!arguments_.json) {
-      return print_text(fmt::format("{}\nThe best is {:.2f} times as fast as the first:\n  {} starla {} {}\n", table(),
-                                    speedup, variables, command_line(), arguments_.matrix.tile ? "" : flags),
-                        given_["warnings"]);
+      const std::string line =
+          pasteable_line(variables, given_["ranks"], arguments_.matrix.tile ? "" : flags, arguments_.words);
+      return print_text(
+          fmt::format("{}\nThe best is {:.2f} times as fast as the first:\n  {}\n", table(), speedup, line),
+          given_["warnings"]);
     }
     Json trials = Json::array();
     for (const Trial& trial : trials_) trials.push_back(trial.keys());
@@ -144,22 +148,9 @@ class Tuner {
                             trial.tile ? std::to_string(*trial.tile) : "-",
                             trial.streams > 0 ? std::to_string(trial.streams) : "-",
                             trial.seconds ? fmt::format("{:.3g}", *trial.seconds) : "none"});
-      if (!trial.seconds) failures += fmt::format("Trial {}: {}\n", table.rows.size(), trial.failure);
+      if (!trial.seconds) failures += fmt::format("Trial {}: {}\n", table.rows.size(), printable(trial.failure));
     }
     return traces::as_text(table) + failures;
-  }
-
-  std::string command_line() const {
-    std::vector<std::string> words;
-    for (const std::string& word : arguments_.words) {
-      const auto is_plain = [](unsigned char c) {
-        return std::isalnum(c) != 0 || std::strchr("-_./:=+,", c) != nullptr;
-      };
-      std::string text;
-      for (const char c : word) text += c == '\'' ? R"('\'')" : std::string(1, c);
-      words.push_back(std::ranges::all_of(word, is_plain) ? word : "'" + text + "'");
-    }
-    return fmt::format("{}", fmt::join(words, " "));
   }
 
   const Command& command_;

@@ -1,5 +1,6 @@
 // Inputs spelled gen:KIND:SIZE[:NAME=VALUE].
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -69,11 +69,19 @@ std::string_view trimmed(std::string_view text) {
   return text;
 }
 
+std::string printable(std::string_view text) {
+  const std::string escaped = fmt::format("{:?}", text);
+  std::string plain;  // without the quotation marks, and the escapes that only they need
+  for (std::size_t k = 1; k + 1 < escaped.size(); ++k) {
+    if (escaped[k] == '\\' && (escaped[k + 1] == '\\' || escaped[k + 1] == '"')) ++k;
+    plain += escaped[k];
+  }
+  return plain;
+}
+
 std::string quoted(std::string_view word) {
-  std::string text(word.substr(0, 40));
-  std::replace_if(
-      text.begin(), text.end(), [](char c) { return c < ' ' || c > '~'; }, '?');
-  return fmt::format("'{}{}'", text, word.size() > text.size() ? "..." : "");
+  const std::string start = fmt::format("{:.40}", printable(word.substr(0, 400)));
+  return fmt::format("'{}{}'", start, printable(word.substr(0, 400)).size() > start.size() ? "..." : "");
 }
 
 }  // namespace starla::io

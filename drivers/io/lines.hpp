@@ -41,6 +41,9 @@ class Lines {
 /// Without spaces and tabs around it.
 std::string_view trimmed(std::string_view text);
 
+/// With escapes for control characters, and for bytes that are not UTF-8.
+std::string printable(std::string_view text);
+
 /// A word from a file, short and printable enough for a message.
 std::string quoted(std::string_view word);
 

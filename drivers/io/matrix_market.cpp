@@ -1,5 +1,6 @@
 // Reads the Matrix Market exchange format, with the vector object and the looser spellings in common use.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <charconv>
@@ -63,6 +64,7 @@ class Reader {
   std::unique_ptr<Source> open() {
     std::unique_ptr<Source> source = coordinate_ ? read_coordinates() : open_array();
     source->shape = shape_;
+    source->notes = notes_;
     source->precision = field_ == Field::complex ? Precision::c128 : Precision::f64;
     return source;
   }
@@ -186,6 +188,8 @@ class Reader {
                                               {"symmetric", Symmetry::symmetric},
                                               {"skew-symmetric", Symmetry::skew},
                                               {"hermitian", Symmetry::hermitian}});
+    if (!at_end_of_line())
+      notes_.push_back(fmt::format("{}: skipped {} at the end of the banner", path_, quoted(rest_)));
     if (field_ == Field::pattern && !coordinate_) lines_.fail("an array cannot be a pattern");
     if (vector_ && symmetry_ != Symmetry::general) lines_.fail("a vector cannot have a symmetry");
   }
@@ -266,6 +270,7 @@ class Reader {
   std::string path_;
   Lines lines_;
   std::string_view rest_;
+  std::vector<std::string> notes_;
   bool vector_ = false, coordinate_ = false;
   Field field_ = Field::real;
   Symmetry symmetry_ = Symmetry::general;

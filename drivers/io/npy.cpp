@@ -35,6 +35,8 @@ class Npy final : public BinaryArray {
       fail(fmt::format("a {}x{} array takes {:.0f} bytes, and the file has only {}", shape.rows, shape.cols, needed,
                        file_bytes() - data_start_));
     }
+    if (const long double rest = file_bytes() - data_start_ - needed; rest > 0)
+      notes.push_back(fmt::format("{}: skipped {:.0f} bytes after the first array", path, rest));
   }
 
  private:

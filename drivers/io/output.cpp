@@ -2,9 +2,9 @@
 
 #include <fmt/compile.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "codelets/base/entrywise.hpp"
-#include "drivers/io/output_file.hpp"
 #include "drivers/io/source.hpp"
 #include "graphs/base/blocks.hpp"
 #include "tasks/runtime.hpp"
@@ -68,15 +68,19 @@ template <class T> void write_columns(OutputFile& file, Format format, const std
   }
 }
 
-template <class T> void save_tiles(const core::Matrix<T>& a, const std::string& path) {
+template <class F> void on_first_rank(F work) {
+  if (core::runtime().ranks().rank() == 0) core::runtime().guard(work);
+}
+
+/// The closed file, on the first rank.
+template <class T> std::unique_ptr<OutputFile> save_tiles(const core::Matrix<T>& a, const std::string& path) {
   const Format format = format_of(path);
   core::Runtime& runtime = core::runtime();
-  const auto on_first_rank = [&](auto work) {
-    if (runtime.ranks().rank() == 0) runtime.guard(work);
-  };
-  std::optional<OutputFile> file;
-  on_first_rank(
-      [&] { file.emplace(path, format == Format::matrix_market_gzip).write(header<Written<T>>(format, a.shape())); });
+  std::unique_ptr<OutputFile> file;
+  on_first_rank([&] {
+    file = std::make_unique<OutputFile>(path, format == Format::matrix_market_gzip);
+    file->write(header<Written<T>>(format, a.shape()));
+  });
 
   const Index room = std::min(runtime.capacity().host_memory / 16, Index{1} << 28) / Index{sizeof(Written<T>)};
   const core::Op order = is_table(format) ? core::Op::adjoint : core::Op::none;
@@ -100,30 +104,43 @@ template <class T> void save_tiles(const core::Matrix<T>& a, const std::string& 
         [&] { is_table(format) ? write_rows<Written<T>>(*file, format, whole) : write_columns(*file, format, strip); });
   }
   runtime.wait();
-  on_first_rank([&] { file->commit(); });
+  on_first_rank([&] { file->close(); });
   runtime.wait();
+  return file;
 }
 
 }  // namespace
 
-void save_text(std::optional<std::string_view> text, const std::string& path) {
-  const auto write = [&] {
-    OutputFile file(path, false);
-    if (!text) return;
-    file.write(*text);
-    file.commit();
-  };
-  if (core::runtime().ranks().rank() == 0) core::runtime().guard(write);
+void Outputs::require(const std::string& path, bool is_text) {
+  if (!is_text) format_of(path);
+  on_first_rank([&] {
+    const OutputFile trial(path, false);
+    const auto [earlier, is_new] = required_.try_emplace(resolved_path(path), path);
+    if (is_new) return;
+    throw std::invalid_argument(fmt::format("two results cannot both be written to {}{}", path,
+                                            earlier->second == path ? "" : ", which is also " + earlier->second));
+  });
   core::runtime().wait();
 }
 
-void require_writable(const std::string& path) {
-  format_of(path);
-  save_text(std::nullopt, path);
+void Outputs::save(const AnyMatrix& matrix, const std::string& path) {
+  files_.push_back(std::visit([&](const auto& tiles) { return save_tiles(tiles, path); }, matrix));
 }
 
-void save(const AnyMatrix& matrix, const std::string& path) {
-  std::visit([&](const auto& tiles) { save_tiles(tiles, path); }, matrix);
+void Outputs::save_text(std::string_view text, const std::string& path) {
+  on_first_rank([&] {
+    auto file = std::make_unique<OutputFile>(path, false);
+    file->write(text);
+    file->close();
+    files_.push_back(std::move(file));
+  });
+  core::runtime().wait();
+}
+
+void Outputs::commit() {
+  on_first_rank([&] { OutputFile::commit(files_); });
+  files_.clear();
+  core::runtime().wait();
 }
 
 }  // namespace starla::io

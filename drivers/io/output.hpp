@@ -1,18 +1,26 @@
 #pragma once
 
+#include <map>
 #include <string>
 
 #include "drivers/io/any_matrix.hpp"
+#include "drivers/io/output_file.hpp"
 
 namespace starla::io {
 
-/// Throws, on every rank, what save() would for a bad name, so that a long run does not end on it.
-void require_writable(const std::string& path);
+/// Files that replace older ones together, and only when all are complete. The first rank writes them, and every rank
+/// throws what it does.
+class Outputs {
+ public:
+  /// Throws what saving would for a bad name, or for one that leads to the same file as an earlier one.
+  void require(const std::string& path, bool is_text);
+  void save(const AnyMatrix& matrix, const std::string& path);
+  void save_text(std::string_view text, const std::string& path);
+  void commit();
 
-/// The first rank writes the file, which replaces an older one only when it is complete.
-void save(const AnyMatrix& matrix, const std::string& path);
-
-/// The same for text under any name. Without text, it only tries whether the file can be written.
-void save_text(std::optional<std::string_view> text, const std::string& path);
+ private:
+  std::map<std::string, std::string> required_;  ///< by their resolved paths
+  std::vector<std::unique_ptr<OutputFile>> files_;
+};
 
 }  // namespace starla::io

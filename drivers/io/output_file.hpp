@@ -1,14 +1,19 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "tasks/system/leftover.hpp"
 
 struct gzFile_s;
 
 namespace starla::io {
+
+/// The file that a path leads to, through all links, whether or not it exists.
+std::string resolved_path(const std::string& path);
 
 /// A file that takes its name only on commit(), and otherwise leaves nothing.
 class OutputFile {
@@ -19,7 +24,11 @@ class OutputFile {
   ~OutputFile();
 
   void write(std::string_view bytes);
+  /// Only the renaming is left after this.
+  void close();
   void commit();
+  /// Commits all of them or none.
+  static void commit(const std::vector<std::unique_ptr<OutputFile>>& files);
 
  private:
   [[noreturn]] void fail(int error) const;

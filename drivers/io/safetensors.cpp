@@ -1,8 +1,8 @@
 // Reads one tensor of a .safetensors file: the length of a JSON header, the header, and the tensors by rows.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <nlohmann/json.hpp>
-#include <set>
 
 #include "drivers/io/binary_array.hpp"
 #include "drivers/io/lines.hpp"
@@ -12,34 +12,40 @@ namespace {
 
 using Json = nlohmann::json;
 
-/// Whole, so that it can be pasted, but with no control characters.
-std::string printable(const std::string& tensor) {
-  const std::string text = Json(tensor.substr(0, 300)).dump(-1, ' ', false, Json::error_handler_t::replace);
-  return text.substr(1, text.size() - 2);
-}
+/// Long enough to be pasted.
+std::string shown(const std::string& tensor) { return printable(tensor.substr(0, 300)); }
 
 class Safetensors final : public BinaryArray {
  public:
-  Safetensors(const std::string& path, const std::optional<std::string>& wanted) : BinaryArray(path) {
-    const Json header = read_header();
+  explicit Safetensors(const std::string& path) : BinaryArray(path) {
+    read_header();
     const Index data_bytes = file_bytes() - data_start_;
-    for (const auto& [tensor, entry] : header.items()) {
+    for (const auto& [tensor, entry] : header_) {
       const std::vector<Index> offsets = sizes(tensor, entry, "data_offsets");
       if (offsets.size() != 2 || offsets[0] > offsets[1] || offsets[1] > data_bytes) {
-        fail(fmt::format("the header puts {} at the bytes [{}], and the file has {} bytes of data", printable(tensor),
+        fail(fmt::format("the header puts {} at the bytes [{}], and the file has {} bytes of data", shown(tensor),
                          fmt::join(offsets, ", "), data_bytes));
       }
     }
-    const std::string tensor = choose(header, wanted);
-    const Json& entry = header[tensor];
-    const std::string code = entry.contains("dtype") && entry["dtype"].is_string() ? entry["dtype"] : "";
+  }
+
+  std::vector<StoredArray> list() const {
+    std::vector<StoredArray> all;
+    for (const auto& [tensor, entry] : header_) all.push_back({tensor, type_of(entry), sizes(tensor, entry, "shape")});
+    return all;
+  }
+
+  void select(const std::optional<std::string>& wanted) {
+    const std::string tensor = choose(wanted);
+    const Json entry = std::exchange(header_, {}).at(tensor);
+    const std::string code = type_of(entry);
     const StoredType* const type = find_type(&StoredType::safetensors_code, code);
     if (type == nullptr)
-      fail(fmt::format("{} has the type {}, which Starla does not read", printable(tensor), io::quoted(code)));
+      fail(fmt::format("{} has the type {}, which Starla does not read", shown(tensor), io::quoted(code)));
     const long double needed = describe(*type, sizes(tensor, entry, "shape"));
     const std::vector<Index> offsets = sizes(tensor, entry, "data_offsets");
     if (needed != offsets[1] - offsets[0]) {
-      fail(fmt::format("{} is {}x{} in {}, which takes {:.0f} bytes, and the header gives it {}", printable(tensor),
+      fail(fmt::format("{} is {}x{} in {}, which takes {:.0f} bytes, and the header gives it {}", shown(tensor),
                        shape.rows, shape.cols, code, needed, offsets[1] - offsets[0]));
     }
     data_start_ += offsets[0];
@@ -47,7 +53,11 @@ class Safetensors final : public BinaryArray {
   }
 
  private:
-  Json read_header() {
+  static std::string type_of(const Json& entry) {
+    return entry.contains("dtype") && entry["dtype"].is_string() ? entry["dtype"] : "";
+  }
+
+  void read_header() {
     constexpr std::uint64_t longest = 100'000'000;  // the format's own limit
     std::uint64_t length = 0;
     read_bytes(0, sizeof length, &length);
@@ -59,48 +69,67 @@ class Safetensors final : public BinaryArray {
     read_bytes(8, std::ssize(text), text.data());
     data_start_ = 8 + std::ssize(text);
 
-    std::set<std::string> names;
-    const auto watch = [&](int depth, Json::parse_event_t event, const Json& value) {
+    // The parser searches all of an object's siblings when it ends, so each is taken out at once.
+    using Event = Json::parse_event_t;
+    std::string tensor;
+    const auto watch = [&](int depth, Event event, Json& value) {
       if (depth > 8) fail("the header nests more than 8 deep");
-      if (depth == 1 && event == Json::parse_event_t::key && !names.insert(value).second)
-        fail(fmt::format("the header has two tensors named {}", printable(value)));
-      return true;
+      if (depth == 0 && (event == Event::array_start || event == Event::value)) fail("the header is not a JSON object");
+      if (depth == 1 && event == Event::key) {
+        tensor = value;
+        if (!header_.try_emplace(tensor).second)
+          fail(fmt::format("the header has two tensors named {}", shown(tensor)));
+      }
+      if (depth == 1 && (event == Event::array_start || event == Event::value) && tensor != "__metadata__")
+        sizes(tensor, {}, "data_offsets");
+      if (depth == 1 && event == Event::object_end) header_[tensor] = std::move(value);
+      return depth == 0 || event != Event::object_end;
     };
-    Json header;
     try {
-      header = Json::parse(text, watch);
+      std::ignore = Json::parse(text, watch);
     } catch (const Json::parse_error& error) {
       fail(fmt::format("the header is not JSON, at byte {}", 8 + error.byte));
     } catch (const Json::out_of_range&) {
       fail("the header has a number that is out of range");
     }
-    if (!header.is_object()) fail("the header is not a JSON object");
-    header.erase("__metadata__");
-    return header;
+    header_.erase("__metadata__");
   }
 
   std::vector<Index> sizes(const std::string& tensor, const Json& entry, const char* key) const {
     const auto is_size = [](const Json& size) { return size.is_number_unsigned() && size.get<Index>() >= 0; };
     if (!entry.contains(key) || !entry[key].is_array() || !std::all_of(entry[key].begin(), entry[key].end(), is_size))
-      fail(fmt::format("the header has no list of sizes for the {} of {}", key, printable(tensor)));
+      fail(fmt::format("the header has no list of sizes for the {} of {}", key, shown(tensor)));
     return entry[key].get<std::vector<Index>>();
   }
 
-  std::string choose(const Json& header, const std::optional<std::string>& wanted) const {
-    if (header.empty()) fail("the file has no tensor");
-    if (wanted ? header.contains(*wanted) : header.size() == 1) return wanted.value_or(header.begin().key());
+  std::string choose(const std::optional<std::string>& wanted) const {
+    constexpr std::size_t most_shown = 12;
+    if (header_.empty()) fail("the file has no tensor");
+    if (wanted ? header_.contains(*wanted) : header_.size() == 1) return wanted.value_or(header_.begin()->first);
     std::vector<std::string> names;
-    for (const auto& item : header.items()) names.push_back(printable(item.key()));
-    const std::string cause = wanted ? fmt::format("there is no tensor {}", printable(*wanted))
+    for (auto item = header_.begin(); item != header_.end() && names.size() < most_shown; ++item)
+      names.push_back(shown(item->first));
+    if (header_.size() > most_shown) names.push_back(fmt::format("and {} more", header_.size() - most_shown));
+    const std::string cause = wanted ? fmt::format("there is no tensor {}", shown(*wanted))
                                      : fmt::format("name one of the tensors, as {}:TENSOR", name);
-    fail(fmt::format("{}; the file has {}", cause, fmt::join(names, ", ")));
+    fail(fmt::format("{}; the file has {}; 'starla info FILE' lists all with their shapes", cause,
+                     fmt::join(names, ", ")));
   }
+
+  std::map<std::string, Json> header_;
 };
 
 }  // namespace
 
 std::unique_ptr<Source> open_safetensors(const std::string& path, const std::optional<std::string>& tensor) {
-  return std::make_unique<Safetensors>(path, tensor);
+  auto file = std::make_unique<Safetensors>(path);
+  file->select(tensor);
+  return file;
+}
+
+std::vector<StoredArray> list_tensors(const std::string& path) {
+  require_regular_file(path);
+  return Safetensors(path).list();
 }
 
 }  // namespace starla::io

@@ -102,6 +102,7 @@ char find_separator(const std::string& path, char named, std::vector<std::string
   // Of equals the first wins, since it is the one that shows empty cells.
   constexpr std::array separators = {'\t', ';', ',', ' '};
   const char best = *std::ranges::max_element(separators, {}, [&](char each) { return count_numbers(sample, each); });
+  if (count_numbers(sample, best) == 0) return named;
   if (best == ' ' && std::ranges::any_of(sample, has_groups_between_tabs)) return '\t';
   return best == ',' ? settle_commas(sample, path, named, notes) : best;
 }

@@ -45,15 +45,19 @@ std::string lower_case(std::string_view text) {
   return lower;
 }
 
+void require_regular_file(const std::string& path) {
+  if (access(path.c_str(), R_OK) != 0) throw std::invalid_argument(fmt::format("{}: {}", path, std::strerror(errno)));
+  if (std::filesystem::is_directory(path)) throw std::invalid_argument(fmt::format("{} is a folder", path));
+  if (!std::filesystem::is_regular_file(path))
+    throw std::invalid_argument(fmt::format("{} is a pipe or a device, and not a file that can be read twice", path));
+}
+
 namespace {
 
 constexpr std::string_view before_tensor = ".safetensors:";
 
 std::unique_ptr<Source> open_file(const std::string& path, const std::optional<std::string>& tensor) {
-  if (access(path.c_str(), R_OK) != 0) throw std::invalid_argument(fmt::format("{}: {}", path, std::strerror(errno)));
-  if (std::filesystem::is_directory(path)) throw std::invalid_argument(fmt::format("{} is a folder", path));
-  if (!std::filesystem::is_regular_file(path))
-    throw std::invalid_argument(fmt::format("{} is a pipe or a device, and not a file that can be read twice", path));
+  require_regular_file(path);
   std::string name = lower_case(path);
   if (name.ends_with(".npy")) return open_npy(path);
   if (name.ends_with(".safetensors")) return open_safetensors(path, tensor);

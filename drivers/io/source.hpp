@@ -7,6 +7,7 @@
 #include <string>
 
 #include "drivers/io/any_matrix.hpp"
+#include "starla/files.hpp"
 
 namespace starla::io {
 
@@ -43,6 +44,8 @@ std::unique_ptr<Source> open_npy(const std::string& path);
 std::unique_ptr<Source> open_table(const std::string& path, char named_separator);
 /// Without a name, the file must have just one.
 std::unique_ptr<Source> open_safetensors(const std::string& path, const std::optional<std::string>& tensor);
+std::vector<StoredArray> list_tensors(const std::string& path);
+void require_regular_file(const std::string& path);
 /// Whether it is FILE.safetensors:TENSOR.
 bool names_a_tensor(const std::string& input);
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 
 #include "drivers/io/cells.hpp"
 #include "drivers/io/lines.hpp"
@@ -27,9 +28,10 @@ class TableScan {
       else if (rows_ == 0 && is_heading())
         take_heading(*line);
       else
-        take_row(visit);
+        take_row(*line, visit);
     }
     if (rows_ == 0) refuse_table_without_numbers();
+    if (rows_ == 1 && !names_.empty()) refuse_name(*names_.begin());  // one row does not tell a name from a slip
     if (mark_ == ',' && may_group_ && separator_ != ';') {
       fail(first_mark_,
            "the comma is ambiguous: a decimal comma, or one that sets off thousands; save the table with "
@@ -37,7 +39,7 @@ class TableScan {
     }
   }
 
-  Shape shape() const { return {rows_, end_ - begin_}; }
+  Shape shape() const { return {rows_, end_ - begin_ - std::ssize(names_)}; }
   bool is_complex() const { return is_complex_; }
 
   void tell(std::vector<std::string>& notes) const {
@@ -53,6 +55,10 @@ class TableScan {
     skipped(comments_, "a comment", "");
     skipped(empty_, "an empty row", "");
     if (has_labels_) notes.push_back(path_ + ": skipped column 1, which has no header, as the labels of the rows");
+    for (const auto& [column, first] : names_) {
+      notes.push_back(fmt::format("{}: skipped column {}, {}, which holds text", path_, column + 1,
+                                  io::quoted(heading_cells_[column - (heading_width_ < end_ ? 1 : 0)])));
+    }
     const Index empty_columns = begin_ - (has_labels_ ? 1 : 0) + std::max<Index>(heading_width_ - end_, 0);
     if (empty_columns > 0 && separator_ != ' ')
       notes.push_back(fmt::format("{}: skipped {} empty column(s) beside the numbers", path_, empty_columns));
@@ -128,24 +134,66 @@ class TableScan {
   void take_heading(std::string_view line) {
     if (headings_.count == 0) first_heading_ = io::quoted(trimmed(line));
     headings_.add(lines_.number());
+    heading_cells_.assign(cells_.begin(), cells_.end());
     heading_width_ = filled_width();
     lacks_first_name_ = first_filled() == 1;
   }
 
-  void start_table() {
-    first_row_line_ = lines_.number();
-    end_ = filled_width();
-    has_labels_ = may_have_labels() && end_ == heading_width_;
-    begin_ = has_labels_ ? 1 : first_filled();
+  /// A word that no number was meant by: neither a missing value, nor an amount with its sign or unit.
+  static bool is_name(std::string_view cell) {
+    constexpr std::array missing = {"na", "n/a", "null", "none", "missing", "nil"};
+    if (cell.empty() || parse_cell(cell) || std::ranges::count(missing, lower_case(cell)) > 0) return false;
+    const auto first = static_cast<unsigned char>(cell.front());
+    constexpr unsigned char first_of_letters = 0xC3;
+    constexpr unsigned char first_of_symbols = 0xE2;  // in UTF-8
+    return ((first | 0x20) >= 'a' && (first | 0x20) <= 'z') || (first >= first_of_letters && first != first_of_symbols);
   }
 
-  void take_row(const EntryVisitor& visit) {
-    if (rows_ == 0) start_table();
+  /// Whether the rows from this one on, at least two, start with 1, 2, 3 and so on.
+  bool counts_rows() const {
+    Lines ahead(path_);
+    std::vector<std::string_view> cells;
+    Index count = 0;
+    while (const auto line = ahead.next()) {
+      if (ahead.number() < lines_.number() || trimmed(*line).empty()) continue;
+      split_cells(*line, separator_, cells);
+      if (cells[0] != std::to_string(++count)) return false;
+    }
+    return count > 1;
+  }
+
+  /// R writes no header over the names of the rows. It quotes them, unless it is told not to.
+  bool has_row_names(std::string_view line) const {
+    if (headings_.count == 0 || lacks_first_name_ || heading_width_ + 1 != end_) return false;
+    return (trimmed(line).starts_with('"') && !trimmed(line).ends_with('"')) || is_name(cells_[0]) || counts_rows();
+  }
+
+  void start_table(std::string_view line) {
+    first_row_line_ = lines_.number();
+    end_ = filled_width();
+    has_labels_ = (may_have_labels() && end_ == heading_width_) || has_row_names(line);
+    begin_ = has_labels_ ? 1 : first_filled();
+    if (headings_.count == 0 || (heading_width_ != end_ && !has_labels_)) return;
+    for (Index k = begin_; k < end_; ++k) {
+      if (is_name(cells_[k])) names_.emplace(k, cells_[k]);
+    }
+    if (std::ssize(names_) == end_ - begin_) names_.clear();
+  }
+
+  [[noreturn]] void refuse_name(const std::pair<const Index, std::string>& first) const {
+    fail({first_row_line_, first.first}, fmt::format("{} is not a number", io::quoted(first.second)));
+  }
+
+  void take_row(std::string_view line, const EntryVisitor& visit) {
+    if (rows_ == 0) start_table(line);
     if (pending_empty_.count > 0) empty_.add(pending_empty_.first, std::exchange(pending_empty_.count, 0));
-    for (Index k = has_labels_ ? 1 : 0; k < std::max(end_, std::ssize(cells_)); ++k) {
+    for (Index k = has_labels_ ? 1 : 0, column = 0; k < std::max(end_, std::ssize(cells_)); ++k) {
       const std::string_view text = k < std::ssize(cells_) ? cells_[k] : "";
-      if (k >= begin_ && k < end_) {
-        visit({rows_, k - begin_, number_in(text, {lines_.number(), k})});
+      if (const auto name = names_.find(k); name != names_.end()) {
+        // A number in the column shows that its first cell was a slip.
+        if (const auto cell = parse_cell(text); cell && core::is_finite(cell->value)) refuse_name(*name);
+      } else if (k >= begin_ && k < end_) {
+        visit({rows_, column++, number_in(text, {lines_.number(), k})});
       } else if (!text.empty()) {
         fail({lines_.number(), k}, fmt::format("the cell holds {}, but on line {}, column {} the cell is empty",
                                                io::quoted(text), first_row_line_, k + 1));
@@ -186,6 +234,8 @@ class TableScan {
 
   Tally headings_, comments_, empty_, pending_empty_;
   std::string first_heading_;
+  std::vector<std::string> heading_cells_;
+  std::map<Index, std::string> names_;  ///< the columns of text, with their first cells
   Index heading_width_ = 0;
   bool lacks_first_name_ = false, has_labels_ = false;
   mutable std::optional<Index> numeric_width_;

@@ -97,3 +97,10 @@ def test_public_matrices_that_do_not_factor(starla, data, name, code, text):
 def test_both_kinds_of_worker_share_a_graph(starla):
     result = starla("inverse", "gen:spd:4096", "--tile", 128, "--cpus", 4, "--check")
     assert min(result["tasks"].values()) > 0
+
+
+@pytest.mark.parametrize("command", ["cholesky", "logdet"])
+def test_one_triangle_on_request(starla, command):
+    np.save("a.npy", [[4.0, 1], [3, 4]])
+    found = [starla(command, "a.npy", "--triangle", triangle)["logdet"] for triangle in ["lower", "upper"]]
+    assert found == pytest.approx(np.log([7, 15]))

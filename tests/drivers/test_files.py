@@ -124,3 +124,12 @@ def test_the_spectrum_generator_has_its_singular_values(starla, rows, cols, cond
     a = read_back(starla, f"gen:spectrum:{rows}x{cols}:cond={cond}", rows, "--precision", precision)
     values = np.geomspace(1, 1 / cond, min(rows, cols))
     np.testing.assert_allclose(np.linalg.svd(a, compute_uv=False), values, rtol=0, atol=1e-14)
+
+
+def test_what_a_reader_skips_gets_a_warning(starla):
+    with open("two.npy", "wb") as file:
+        np.save(file, np.eye(2))
+        np.save(file, np.eye(3))
+    assert "200 bytes after the first array" in starla("svd", "two.npy")["warnings"][-1]
+    Path("a.mtx").write_text("%%MatrixMarket matrix array real general symmetric\n1 1\n2\n")
+    assert "'symmetric' at the end of the banner" in starla("svd", "a.mtx")["warnings"][-1]

@@ -109,3 +109,9 @@ def test_public_graphs(starla, data):
     assert starla("partition", data / "graphs/Erdos971.mtx")["components"] == 42
     for parts, metis_cut in {2: 150, 8: 624, 24: 1391, 64: 2816}.items():
         assert starla("partition", data / "graphs/4elt.graph", "--parts", parts)["cut"] < 1.15 * metis_cut
+
+
+def test_the_check_fails_an_unbalanced_answer(starla):
+    Path("heavy.graph").write_text("3 2 10\n100 2\n1 1 3\n1 2\n")
+    done = starla.run("partition", "heavy.graph", "--check", "--json")
+    assert (done.returncode, json.loads(done.stdout)["check"]["passed"]) == (1, False)

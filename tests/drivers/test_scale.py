@@ -6,28 +6,64 @@ import sys
 
 import numpy as np
 import pytest
+import scipy.linalg
 
-ANSWERS = ["logdet", "singular_values", "eigenvalues", "ritz_values", "trace"]
+
+@pytest.fixture
+def run_and_compare(starla, package, any_command):
+    """Runs the command, and compares its result with SciPy's."""
+    command = any_command[0]
+    a, b = ([package.Operator(word).toarray() for word in any_command if str(word).startswith("gen:")] * 2)[:2]
+
+    def run(*words, **options):
+        out = {
+            "logdet": [],
+            "trace": [],
+            "partition": ["--out", "out.txt"],
+            "arnoldi": ["--out-q", "q.npy", "--out", "out.npy"],
+        }
+        result = starla(*any_command, *out.get(command, ["--out", "out.npy"]), *words, **options)
+        assert result["check"]["passed"]
+        x = None if command in ("logdet", "trace", "partition") else np.load("out.npy")
+        found, expected, tolerance = {
+            "cholesky": lambda: (x, np.linalg.cholesky(a), 1e-10),
+            "inverse": lambda: (x, np.linalg.inv(a), 1e-8),
+            "lu": lambda: (x, scipy.linalg.lu_factor(a)[0], 1e-9),
+            "qr": lambda: (abs(x), abs(np.linalg.qr(a, "r")), 1e-10),
+            "lstsq": lambda: (x, np.linalg.lstsq(a, b)[0], 1e-10),
+            "solve": lambda: (x, np.linalg.lstsq(a, b)[0], 1e-6),
+            "logdet": lambda: (result["logdet"], np.linalg.slogdet(a)[1], 1e-10),
+            "svd": lambda: (x[:, 0], scipy.linalg.svdvals(a)[: len(x)], 1e-3 if "--rank" in any_command else 1e-12),
+            "gemm": lambda: (x, a.T @ b, 1e-12),
+            "arnoldi": lambda: (x, np.load("q.npy").T @ a @ np.load("q.npy")[:, :-1], 1e-12),
+            "eig": lambda: (x[:, 0], np.linalg.eigvalsh(a)[:-3:-1], 1e-10),
+            "trace": lambda: (result["trace"], np.trace(a), 2e-2),
+            "diag": lambda: (x[:, 0], np.diag(a), 10 * result["standard_error"] / np.linalg.norm(x)),
+            "partition": lambda: (result["cut"], ((a < 0) & np.less.outer(*[np.loadtxt("out.txt")] * 2)).sum(), 0),
+        }[command]()
+        np.testing.assert_allclose(found, expected, rtol=0, atol=tolerance * np.abs(expected).max())
+        return result
+
+    return run
 
 
 def assert_same_answer(result, expected):
-    assert result["check"]["passed"]
-    for key in set(ANSWERS) & set(expected):
+    for key in {"logdet", "singular_values", "eigenvalues", "ritz_values", "trace"} & set(expected):
         np.testing.assert_allclose(result[key], expected[key], rtol=1e-6, atol=1e-9)
 
 
-def test_every_command_on_1_to_4_ranks(starla, any_command):
-    expected = starla(*any_command, ranks=1)
+def test_every_command_on_1_to_4_ranks(run_and_compare):
+    expected = run_and_compare(ranks=1)
     for ranks in [2, 3, 4]:
-        result = starla(*any_command, ranks=ranks)
+        result = run_and_compare(ranks=ranks)
         assert result["ranks"] == ranks
         assert_same_answer(result, expected)
 
 
-def test_every_command_on_four_gpus(starla, mock_gpus, any_command):
-    result = starla(*any_command, "--cpus", 0, env={**mock_gpus(4), "STARPU_NWORKER_PER_CUDA": "1"})
+def test_every_command_on_four_gpus(run_and_compare, mock_gpus):
+    result = run_and_compare("--cpus", 0, env={**mock_gpus(4), "STARPU_NWORKER_PER_CUDA": "1"})
     assert result["gpu_peak_bytes"] > 0
-    assert_same_answer(result, starla(*any_command, "--gpus", 0))
+    assert_same_answer(result, run_and_compare("--gpus", 0))
 
 
 @pytest.mark.parametrize("words", ["inverse gen:spd:800", "svd gen:normal:800x800", "gemm gen:spd:800 gen:spd:800"])

@@ -106,3 +106,14 @@ def test_a_full_scratch_disk_leaves_no_files(starla):
     words = ["svd", "gen:minij:2000", "--host-memory", "24M", "--scratch", "spill", "--out", "s.npy", "--cpus", 2]
     assert "scratch folder spill" in starla.fails(3, *words, preexec_fn=limit)
     assert [path.name for path in starla.folder.rglob("*")] == ["spill"]
+
+
+@pytest.mark.parametrize("precision", ["f16", "bf16"])
+@pytest.mark.parametrize("tile", [[], ["--tile", 64]])
+def test_16_bits_on_a_flat_spectrum(starla, precision, tile):
+    random = np.random.default_rng(0)
+    values = np.linspace(1, 0.5, 300)
+    u, v = (np.linalg.qr(random.normal(size=(rows, 300)))[0] for rows in (400, 300))
+    np.save("a.npy", u * values @ v.T)
+    found = starla("svd", "a.npy", "--precision", precision, "--check", *tile)["singular_values"]
+    np.testing.assert_allclose(found, values, atol=3e-3)

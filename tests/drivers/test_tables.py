@@ -115,3 +115,28 @@ def test_public_tables(starla, data):
         values = np.linalg.svd(np.loadtxt(path, delimiter=",", skiprows=1), compute_uv=False)
         np.testing.assert_allclose(starla("svd", path)["singular_values"], values, atol=1e-13 * values[0])
     assert "column 2: the cell is empty" in starla.fails(2, "svd", data / "tables" / "co2.csv")
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "warning"),
+    [
+        ("r.txt", '"V1" "V2"\n"1" 3 0\n"2" 0 4\n', "skipped column 1"),
+        ("r.txt", '"V1" "V2"\n"7" 3 0\n"5" 0 4\n', "skipped column 1"),
+        ("r.tsv", "V1\tV2\n1\t3\t0\n2\t0\t4\n", "skipped column 1"),
+        ("r.txt", "x y\nfirst 3 0\nsecond 0 4\n", "skipped column 1"),
+        ("t.csv", "city,x,y\nÅre,3,0\nBern,0,4\n", "column 1, 'city', which holds text"),
+        ("t.csv", 'x,kind,y\n3,"red, dark",0\n0,,4\n', "column 2, 'kind', which holds text"),
+        ("t.txt", "x y name\n3 0 first\n0 4 second\n", "column 3, 'name', which holds text"),
+    ],
+)
+def test_names_are_skipped_with_a_warning(starla, name, text, warning):
+    Path(name).write_text(text)
+    result = starla("svd", name)
+    assert result["singular_values"] == pytest.approx([4, 3])
+    assert any(warning in each for each in result["warnings"])
+
+
+@pytest.mark.parametrize("rows", ["O,1\n2,3\n", "NA,1\nNA,3\n", "x,1\n"])
+def test_a_slip_is_not_a_column_of_names(starla, rows):
+    Path("t.csv").write_text("a,b\n" + rows)
+    assert "line 2, column 1" in starla.fails(2, "svd", "t.csv")

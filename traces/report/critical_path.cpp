@@ -19,11 +19,14 @@ struct DagNode {
 };
 using Dag = std::unordered_map<std::string, DagNode>;
 
-void add_edges(const std::string& path, Dag& dag) {
+/// Tells whether every brace is closed.
+bool add_edges(const std::string& path, Dag& dag) {
   constexpr std::string_view arrow = R"("->")";
   io::Lines lines(path);
   if (!lines.next().value_or("").starts_with("digraph")) lines.fail("the file does not start a digraph");
+  int depth = 1;
   while (const auto line = lines.next()) {
+    depth += (line->ends_with('{') ? 1 : 0) - (io::trimmed(*line) == "}" ? 1 : 0);
     const std::size_t middle = line->find(arrow);
     if (middle == std::string_view::npos) continue;
     const std::string_view left = line->substr(0, middle);
@@ -32,14 +35,15 @@ void add_edges(const std::string& path, Dag& dag) {
     dag[std::string(left.substr(left.find('"') + 1))].successors.push_back(&later);
     ++later.waits_for;
   }
+  return depth <= 0;
 }
 
 }  // namespace
 
-std::vector<std::size_t> critical_path(const std::vector<Task>& tasks, const std::string& dag_path) {
+std::optional<std::vector<std::size_t>> critical_path(const std::vector<Task>& tasks, const std::string& dag_path) {
   Dag dag;
   for (std::size_t k = 0; k < tasks.size(); ++k) dag["task_" + tasks[k].job].task = k;
-  add_edges(dag_path, dag);
+  const bool is_whole = add_edges(dag_path, dag);
 
   std::vector<DagNode*> ready;
   for (auto& [name, node] : dag) {
@@ -57,6 +61,7 @@ std::vector<std::size_t> critical_path(const std::vector<Task>& tasks, const std
     }
   }
   if (ready.size() < dag.size()) throw std::invalid_argument(dag_path + ": the tasks depend on each other in a cycle");
+  if (!is_whole) return std::nullopt;
 
   std::vector<std::size_t> path;
   for (; last != nullptr; last = last->before) {

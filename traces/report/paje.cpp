@@ -6,13 +6,16 @@
 
 #include "drivers/io/cells.hpp"
 #include "drivers/io/numbers.hpp"
+#include "tasks/starpu/trace.hpp"
 
 namespace starla::traces {
 
 bool PajeEvents::next() {
   while (const auto line = lines_.next()) {
     io::split_cells(*line, ' ', words_);
-    if (words_.empty() || words_[0].starts_with('#')) continue;
+    if (words_.empty()) continue;
+    has_trailer_ = *line == core::paje_trailer;
+    if (words_[0].starts_with('#')) continue;
     if (words_[0].starts_with('%')) {
       define();
       continue;
@@ -33,6 +36,10 @@ void PajeEvents::define() {
     layout_->fields.emplace_back(words_[1]);
   else if (words_[0] != "%EndEventDef")
     fail("the line is not part of a Paje header");
+}
+
+bool PajeEvents::defines(std::string_view kind) const {
+  return std::ranges::any_of(layouts_, [&](const auto& layout) { return layout.second.kind == kind; });
 }
 
 bool PajeEvents::has(std::string_view field) const { return std::ranges::count(layout_->fields, field) > 0; }

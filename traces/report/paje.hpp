@@ -13,6 +13,9 @@ class PajeEvents {
 
   /// Moves to the next event, if there is one.
   bool next();
+  bool defines(std::string_view kind) const;
+  /// Whether the last line so far says that the file is complete.
+  bool has_trailer() const { return has_trailer_; }
 
   const std::string& kind() const { return layout_->kind; }
   bool has(std::string_view field) const;
@@ -33,6 +36,7 @@ class PajeEvents {
   std::map<std::string, Layout, std::less<>> layouts_;
   Layout* layout_ = nullptr;
   std::vector<std::string_view> words_;
+  bool has_trailer_ = false;
 };
 
 }  // namespace starla::traces

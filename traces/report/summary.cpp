@@ -122,10 +122,13 @@ Summary summarise(const std::string& folder, bool whole_run) {
     keep_within(timeline.last_graph, timeline.transfers);
   }
   summary.window = extent_of(timeline);
-  if (std::filesystem::is_regular_file(dag, ignored))
-    summary.critical_path = critical_path(timeline.tasks, dag);
-  else
-    summary.warnings.emplace_back("there is no dag.dot, so the critical path is not known");
+  const bool has_dag = std::filesystem::is_regular_file(dag, ignored);
+  if (has_dag) summary.critical_path = critical_path(timeline.tasks, dag);
+  if (!summary.critical_path)
+    summary.warnings.push_back(std::string(has_dag ? "dag.dot is cut short" : "there is no dag.dot") +
+                               ", so the critical path is not known");
+  if (timeline.has_running_threads)
+    summary.warnings.emplace_back("paje.trace seems to be cut short: it ends before its workers do");
   add_up_tasks(summary);
   add_up_transfers(summary);
   return summary;

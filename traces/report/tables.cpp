@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "drivers/io/lines.hpp"
 #include "tasks/system/sizes.hpp"
 
 namespace starla::traces {
@@ -61,6 +62,7 @@ std::vector<Table> tables_of(const Summary& summary) {
 std::string as_text(const Table& table) {
   std::vector<std::vector<std::string>> lines = table.rows;
   if (!table.header.empty()) lines.insert(lines.begin(), table.header);
+  for (auto& line : lines) std::ranges::transform(line, line.begin(), io::printable);
   std::vector<std::size_t> widths(lines.front().size());
   for (const auto& line : lines) {
     for (std::size_t k = 0; k < widths.size(); ++k) widths[k] = std::max(widths[k], line[k].size());

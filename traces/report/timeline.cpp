@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <set>
 #include <unordered_map>
 
 #include "drivers/io/lines.hpp"
@@ -32,6 +33,7 @@ class TimelineReader {
     while (event_.next()) {
       const std::string& kind = event_.kind();
       if (kind == "PajeCreateContainer") create();
+      if (kind == "PajeDestroyContainer" && event_.text("Type") == "T") --threads_;
       if (kind == "PajeSetState" && event_.text("Type") == "WS") set_state();
       if (kind == "PajeNewEvent" && event_.text("Type") == "prog_event") mark();
       if (kind == "PajeStartLink" && event_.text("Type") != "WSL") link(&Link::from, "StartContainer", &Span::begin);
@@ -41,6 +43,8 @@ class TimelineReader {
     for (const auto& [worker, task] : running_) {
       if (task) event_.fail("the trace is cut short: a task never ends");
     }
+    if (needs_trailer_ && !event_.has_trailer()) event_.fail("the trace is cut short: its last line is missing");
+    timeline_.has_running_threads = !needs_trailer_ && threads_ > 0 && event_.defines("PajeDestroyContainer");
     return std::move(timeline_);
   }
 
@@ -55,6 +59,7 @@ class TimelineReader {
   void create() {
     const std::string alias = event_.text("Alias");
     const std::string parent = parents_[alias] = event_.text("Container");
+    if (event_.text("Type") == "T" && threads_seen_.insert(alias).second) ++threads_;
     if (event_.text("Type") != "W") return;
     worker_numbers_[alias] = workers_.size();
     workers_.push_back({event_.text("Name"), parents_[parent]});
@@ -79,6 +84,7 @@ class TimelineReader {
 
   void mark() {
     const std::string rank = rank_of(event_.text("Container"));
+    if (event_.text("Value") == core::trace_begins) needs_trailer_ = true;
     if (event_.text("Value") == core::graph_begins) graph_begins_[rank] = event_.number("Time");
     if (event_.text("Value") == core::graph_ends && graph_begins_.contains(rank))
       timeline_.last_graph[rank] = {graph_begins_[rank], std::max(graph_begins_[rank], event_.number("Time"))};
@@ -132,6 +138,9 @@ class TimelineReader {
   std::map<std::size_t, std::optional<Task>> running_;
   std::unordered_map<std::string, Link> links_;
   std::map<std::string, double> graph_begins_;  ///< the last of each rank
+  std::set<std::string> threads_seen_;
+  std::ptrdiff_t threads_ = 0;  ///< that have not ended
+  bool needs_trailer_ = false;
 };
 
 }  // namespace

@@ -37,6 +37,7 @@ struct Timeline {
   std::vector<Task> tasks;
   std::vector<Transfer> transfers;
   std::map<std::string, Span> last_graph;  ///< the last timed one, by rank, since their clocks may disagree
+  bool has_running_threads = false;        ///< at its end, which is the only sign of a cut in a file without a trailer
 };
 
 /// Reads StarPU's Paje file.
