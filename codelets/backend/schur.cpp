@@ -1,6 +1,7 @@
 #include "codelets/backend/schur.hpp"
 
 #include <numeric>
+#include <random>
 
 #include "codelets/backend/lapack.hpp"
 #include "codelets/backend/vendor.hpp"
@@ -108,7 +109,37 @@ template <class W> HostMatrix<W> Schur<W>::eigenvectors() const {
   return y;
 }
 
-template struct Schur<double>;
-template struct Schur<Complex<double>>;
+template <class W> Balancing<W>::Balancing(HostMatrix<W>& a) : scales(a.rows()) {
+  for_type<W>(nullptr, LAPACKE_dgebal, nullptr, LAPACKE_zgebal)(LAPACK_COL_MAJOR, 'B', narrow(a.rows()), &a(0),
+                                                                narrow(a.rows()), &low, &high, scales.data());
+}
+
+template <class W> void Balancing<W>::undo(HostMatrix<W>& vectors) const {
+  const int n = narrow(vectors.rows());
+  for_type<W>(nullptr, LAPACKE_dgebak, nullptr, LAPACKE_zgebak)(LAPACK_COL_MAJOR, 'B', 'R', n, low, high, scales.data(),
+                                                                narrow(vectors.cols()), &vectors(0), n);
+}
+
+template <class W> std::vector<Eigenvalue> perturbed_values(HostMatrix<W> a, double absolute, double relative) {
+  std::mt19937 signs(a.rows());
+  for_each_entry(Cpu{}, a.shape(), [&](Index i, Index j) {
+    a(i, j) += (signs() % 2 == 0 ? 1 : -1) * (absolute + relative * abs1(a(i, j)));
+  });
+  const Balancing<W> balancing(a);
+  return Schur(std::move(a), false).values();
+}
+
+double distance_to_nearest(const std::vector<Eigenvalue>& values, Eigenvalue from) {
+  double least = INFINITY;
+  for (const Eigenvalue value : values) least = std::min(least, std::abs(value - from));
+  return least;
+}
+
+#define INSTANTIATE(W)          \
+  template struct Schur<W>;     \
+  template struct Balancing<W>; \
+  template std::vector<Eigenvalue> perturbed_values(HostMatrix<W>, double, double);
+INSTANTIATE(double)
+INSTANTIATE(Complex<double>)
 
 }  // namespace starla::core

@@ -31,4 +31,18 @@ template <class W> struct Schur {
   bool is_diagonal;
 };
 
+/// Permutes and scales A in place, as `gebal`, so that its eigenvalues are better conditioned.
+template <class W> struct Balancing {
+  explicit Balancing(HostMatrix<W>& a);
+  /// Takes eigenvectors back to those of the given A, as `gebak`.
+  void undo(HostMatrix<W>& vectors) const;
+
+  int low = 0, high = 0;
+  std::vector<double> scales;
+};
+
+/// The eigenvalues after each entry a has moved by absolute + relative·|a|, with a random sign.
+template <class W> std::vector<Eigenvalue> perturbed_values(HostMatrix<W> a, double absolute, double relative);
+double distance_to_nearest(const std::vector<Eigenvalue>& values, Eigenvalue from);
+
 }  // namespace starla::core

@@ -4,12 +4,6 @@
 namespace starla::core {
 namespace {
 
-template <class R> struct Maximum {
-  R value;
-
-  __device__ void operator+=(Maximum other) { value = std::fmax(value, other.value); }
-};
-
 /// A block of threads takes a column, which it finds in the cache the second time.
 template <class T>
 __global__ __launch_bounds__(detail::block_threads) void equilibrate_kernel(View<T> a, View<T> scales,

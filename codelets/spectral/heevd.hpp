@@ -15,9 +15,7 @@ template <class T> struct Heevd {
   void cpu(InOut<T> a, Out<Real<T>> values, Out<int> info, Out<T> /*work*/) const {
     heevd<T>(Cpu{}, a, values.data, info.data);
   }
-  void cuda(Gpu& gpu, InOut<T> a, Out<Real<T>> values, Out<int> info, Out<T> work) const {
-    heevd<T>(gpu, a, values.data, info.data, work);
-  }
+  void cuda(Gpu& gpu, InOut<T> a, Out<Real<T>> values, Out<int> info, Out<T> work) const;
 };
 
 }  // namespace starla::core

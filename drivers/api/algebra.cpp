@@ -5,6 +5,7 @@
 #include "drivers/api/operator_internals.hpp"
 #include "graphs/operators/algebra.hpp"
 #include "graphs/solvers/factorise.hpp"
+#include "graphs/solvers/promotion.hpp"
 
 namespace starla {
 namespace {
@@ -18,40 +19,88 @@ void require_square(const Operator& a, const char* function) {
     refuse(fmt::format("{} needs a square operator, and this one is {}", function, shape_of(a)));
 }
 
-/// make(the parts in their own type).
-template <class F> Operator combine(const std::vector<Operator>& parts, F make) {
+std::vector<Operator> in_one_precision(std::vector<Operator> parts) {
+  Precision precision = parts.front().precision();
+  for (const Operator& part : parts) precision = promoted_precision(precision, part.precision());
+  for (Operator& part : parts) part = promoted(part, precision);
+  return parts;
+}
+
+/// Weights are multiplied in FP64, and rounded only when they meet a vector.
+template <class T> void require_weight_in_range(const core::OperatorPtr<T>& a) {
+  using Limits = std::numeric_limits<core::Real<T>>;
+  const double size = std::abs(a->scalar().value_or(core::without_weight(a).first));
+  constexpr double few_digits = 1e4;
+  if (size == 0 || (size >= few_digits * Limits::denorm_min() && size <= Limits::max())) return;
+  refuse(fmt::format("a weight of {:.3g} is out of the range of {}", size, enum_name(io::precision_for<T>)));
+}
+
+/// make(the parts in the type that holds them all).
+template <class F> Operator combine(const std::vector<Operator>& given, F make) {
+  const std::vector<Operator> parts = in_one_precision(given);
   return detail::call(parts.front(), [&]<class T>(const core::Operator<T>&) {
     core::Operators<T> typed;
     detail::Presence presence;
     for (const Operator& part : parts) {
       presence.add(part);
-      if (part.precision() != io::precision_for<T>) {
-        refuse(fmt::format("operators in {} and {} cannot be combined", enum_name(io::precision_for<T>),
-                           enum_name(part.precision())));
-      }
       typed.push_back(detail::core_of<T>(part));
     }
-    return detail::operator_of<T>(detail::Internals::of(parts.front()).runtime, make(typed), presence.is_on_gpu);
+    const core::OperatorPtr<T> whole = make(typed);
+    require_weight_in_range(whole);
+    return detail::operator_of<T>(detail::Internals::of(parts.front()).runtime, whole, presence.is_on_gpu);
   });
+}
+
+using Joint = detail::Internals::OperatorData::Joint;
+
+Operator join(Joint joint, const Operator& a, const Operator& b) try {
+  using detail::Internals;
+  constexpr core::Index few = 64;
+  if (Internals::of(a).terms_in(joint) + Internals::of(b).terms_in(joint) <= few)
+    return combine({a, b},
+                   [&](const auto& parts) { return joint == Joint::sum ? core::sum(parts) : core::product(parts); });
+  const std::vector<Operator> parts = in_one_precision({a, b});
+  return Internals::wrap(joint, Internals::pointer_of(parts[0]), Internals::pointer_of(parts[1]));
+} catch (...) {
+  detail::rethrow_as_error();
 }
 
 }  // namespace
 
+Operator promoted(const Operator& a, Precision precision) {
+  const Precision wanted = promoted_precision(a.precision(), working_precision(precision));
+  if (wanted == a.precision()) return a;
+  const auto step = [&]<class T>(const core::Operator<T>&) {
+    const auto to = [&]<class To>(To) {
+      const auto& data = detail::Internals::of(a);
+      return detail::Internals::wrap(data.runtime, core::promoted<To>(detail::core_of<T>(a)), data.name,
+                                     data.is_on_gpu);
+    };
+    if constexpr (sizeof(core::Real<T>) == 4) {
+      if (wanted != Precision::c64) return to(core::Wide<T>{});
+    }
+    if constexpr (!core::is_complex<T>) return to(core::Complex<core::Real<T>>{});
+    return a;
+  };
+  return promoted(detail::call(a, step), wanted);
+}
+
 Operator operator+(const Operator& a, const Operator& b) {
   if (a.rows() != b.rows() || a.cols() != b.cols())
     refuse(fmt::format("the terms are {} and {}, but they need the same shape", shape_of(a), shape_of(b)));
-  return combine({a, b}, [](const auto& parts) { return core::sum(parts); });
+  return join(Joint::sum, a, b);
 }
 
 Operator operator*(const Operator& a, const Operator& b) {
   if (a.cols() != b.rows())
     refuse(fmt::format("the factors are {} and {}, but the second needs {} rows", shape_of(a), shape_of(b), a.cols()));
-  return combine({a, b}, [](const auto& parts) { return core::product(parts); });
+  return join(Joint::product, a, b);
 }
 
 Operator operator*(std::complex<double> weight, const Operator& a) {
-  const core::Number checked = core::as_number(detail::scalar_for("the weight", weight, a.precision()));
-  return combine({a}, [&](const auto& parts) { return core::scaled(checked, parts[0]); });
+  const Operator wide = weight.imag() != 0 ? promoted(a, Precision::c64) : a;
+  const core::Number checked = core::as_number(detail::scalar_for("the weight", weight, wide.precision()));
+  return combine({wide}, [&](const auto& parts) { return core::scaled(checked, parts[0]); });
 }
 
 Operator operator-(const Operator& a) { return -1.0 * a; }

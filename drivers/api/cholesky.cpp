@@ -109,15 +109,4 @@ Report cholesky_solve_into(Matrix a, Matrix b, const ArrayView& x, const Options
   return run_solve(a, b, &x, options, jitter);
 }
 
-Matrix hermitian_from_lower(Matrix a) {
-  detail::require_square(a);
-  detail::call(Internals::of(a).runtime, Presence(a), [&] {
-    detail::widen_16_bits(a);
-    io::with_arithmetic_type(a.precision(),
-                             [&]<class T>(T) { core::fill_triangle(detail::tiles_of<T>(a), core::Part::hermitian); });
-    core::runtime().wait();
-  });
-  return a;
-}
-
 }  // namespace starla

@@ -6,6 +6,7 @@
 #include "drivers/api/job.hpp"
 #include "graphs/base/diagonal.hpp"
 #include "graphs/base/entrywise.hpp"
+#include "graphs/base/equilibration.hpp"
 #include "graphs/cholesky/cholesky.hpp"
 #include "graphs/cholesky/cholesky_check.hpp"
 #include "graphs/cholesky/singularity.hpp"
@@ -34,6 +35,7 @@ template <class T> class CholeskyJob {
     const core::Index tile_size = tile_size_for(a, core::product_tiling);
     core::require_room(core::three_tiles({a.rows(), a.cols()}, sizeof(T))(tile_size));
     require_square(a);
+    if (!is_tentative_ && Internals::of(a).blocks()) unread_twin_ = working_copy(a);
     unvetted_ = take_in(a, tile_size, core::Intake::lower_pairs);
     keep(a, *unvetted_);
     a_ = unvetted_->as<T>();
@@ -175,11 +177,36 @@ template <class T> class CholeskyJob {
       throw NotPositiveDefinite(
           Error::Kind::input,
           fmt::format(
-              "{0} is not {1}: the entry in row {2}, column {3} is {4:.3g} away from {5}that in row {3}, column {2}",
+              "{0} is not {1}: the entry in row {2}, column {3} is {4:.3g} away from {5}that in row {3}, column {2}; "
+              "the option triangle reads only one of the two",
               name_, core::is_complex<T> ? "Hermitian" : "symmetric", gaps.where.row + 1, gaps.where.col + 1,
               2 * gaps.largest, core::is_complex<T> ? "the conjugate of " : ""));
     }
+    may_be_uneven_ = !core::is_safely_hermitian<T>(found);
+    if (may_be_uneven_ && !unread_twin_) compare_triangles(a_);
     return norm_ = found.entries.squares.root();
+  }
+
+  void compare_triangles(const core::Matrix<T>& a) {
+    if (const auto place = core::find_asymmetry(a, core::magnitudes(singularity_->diagonal()))) {
+      warnings_.push_back(fmt::format(
+          "the entries in row {0}, column {1} and in row {1}, column {0} differ by more than rounding at their own "
+          "scale, and only the lower triangle was used",
+          place->row + 1, place->col + 1));
+    }
+  }
+
+  /// Of an array, the upper triangle was not kept, and the lower one is overwritten by now.
+  void compare_triangles_again() {
+    const std::optional<Matrix> twin = std::exchange(unread_twin_, std::nullopt);
+    if (!twin || !may_be_uneven_) return;
+    try {
+      read_whole(*twin, a_.tile_size());
+    } catch (const core::ResourceError&) {
+      warnings_.emplace_back("the triangles differ slightly, and there was no memory to see whether that matters");
+      return;
+    }
+    compare_triangles(tiles_of<T>(*twin));
   }
 
   /// Runs the factorisation, unless it has run, and `rest` in the same graph. `vet_rest` vets the other inputs.
@@ -202,6 +229,7 @@ template <class T> class CholeskyJob {
                                 fmt::format("{} is not positive definite in {}: pivot {} is not positive", name_,
                                             enum_name(precision), pivots_->first_failure + 1));
     }
+    compare_triangles_again();
     append(report.warnings, warnings_);
     return report;
   }
@@ -225,13 +253,14 @@ template <class T> class CholeskyJob {
   std::vector<std::string> warnings_;
   core::Math math_;
   std::optional<Input> unvetted_;
+  std::optional<Matrix> unread_twin_;
   std::optional<core::CholeskyCheck<T>> check_;
   std::optional<core::SingularityTest<T>> singularity_;
   std::optional<double> smallest_eigenvalue_;
   std::vector<core::Tile<core::DiagonalStatistics>> pending_pivots_;
   std::optional<core::DiagonalStatistics> pivots_;
   long double norm_ = 0;
-  bool is_one_call_ = false, is_cleared_ = false;
+  bool is_one_call_ = false, is_cleared_ = false, may_be_uneven_ = false;
 };
 
 }  // namespace starla::detail

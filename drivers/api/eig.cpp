@@ -7,7 +7,7 @@
 #include "drivers/api/enums.hpp"
 #include "drivers/api/operator_internals.hpp"
 #include "graphs/eigs/by_lobpcg.hpp"
-#include "graphs/eigs/by_rule.hpp"
+#include "graphs/eigs/second_look.hpp"
 
 namespace starla {
 namespace {
@@ -82,7 +82,10 @@ double take_pairs(const Operator& a, const core::Eigenpairs<T>& found, const cor
         goal.count > 0 ? eigenvectors(a, found, order) : detail::matrix_of(a, core::Vectors<T>({a.rows(), 0}, 1));
   if (found.is_interior) {
     result.report.warnings.emplace_back(
-        "the smallest magnitudes may lie inside the spectrum, where a Krylov method can miss some");
+        goal.which == core::Which::smallest_magnitude
+            ? "the smallest magnitudes may lie inside the spectrum, where a Krylov method can miss some"
+            : "imaginary parts dominate the spectrum, so a Krylov method can miss values with a more extreme real "
+              "part");
   }
   return ratio;
 }
@@ -93,19 +96,30 @@ Eigenpairs solve(const Operator& a, const core::Operator<T>& typed, const core::
   const long double gain = core::typical_gain(typed, options.seed);
   std::optional<core::RuledPairs<T>> ruled;
   core::Eigenpairs<T> found;
+  core::SecondLook<T> look;
   Eigenpairs result{.converged = true};
   const bool is_lobpcg = eig.method == EigMethod::lobpcg;
   auto preconditioning = detail::in_core(eig.preconditioner);
   result.report = detail::operands_of(typed).run(goal.hermitian ? "lanczos" : "arnoldi", options, 0, [&] {
     if (goal.count > 0 && eig.method == EigMethod::automatic) ruled = core::eigenpairs_by_rule(typed, goal);
+    if (ruled) look.warning = core::doubt_about(typed, goal, *ruled);
     if (goal.count == 0 || ruled) return;
     found = is_lobpcg ? core::eigenpairs_by_lobpcg(typed, gain, goal, preconditioning)
                       : core::eigenpairs(typed, gain, goal);
+    look = core::second_look(detail::core_of<T>(a), gain, goal, found, eig.method == EigMethod::automatic);
   });
   if (is_lobpcg) result.report.method = "lobpcg";
   if (preconditioning > core::Preconditioning::none)
     result.report.method += std::string("+") + core::preconditioning_names[static_cast<int>(preconditioning)];
   if (ruled) result.report.method = typed.traits().name;
+  if (look.better) {
+    ruled = std::move(look.better);
+    result.report.method += std::string("+") + look.method;
+    std::tie(result.products, result.restarts) = std::pair(found.products, found.restarts);
+  }
+  if (!look.warning.empty()) result.report.warnings.push_back(look.warning);
+  if (goal.hermitian && !core::acts_hermitian(typed, options.seed))
+    result.report.warnings.emplace_back(core::uneven_triangles);
   detail::note_strict(options, "eigenvalues", result.report);
   typed.list_warnings(result.report.warnings);
   const double ratio =
@@ -118,10 +132,12 @@ Eigenpairs solve(const Operator& a, const core::Operator<T>& typed, const core::
 
 Eigenpairs eig(const Operator& a, const EigOptions& eig, const Options& options) {
   detail::require_square(a);
+  const auto acts_hermitian = [&](const auto& typed) { return core::acts_nearly_hermitian(typed, options.seed); };
   const core::EigenGoal goal{
       .count = eig.count.value_or(std::min<Index>(a.rows(), 6)),
       .which = detail::in_core(eig.which),
-      .hermitian = a.is_hermitian() && eig.method != EigMethod::arnoldi,
+      .hermitian = eig.method >= EigMethod::lanczos ? detail::call(a, acts_hermitian)
+                                                    : eig.method == EigMethod::automatic && a.is_hermitian(),
       .tolerance = detail::tolerance_for(
           eig.tolerance, io::with_type(a.precision(), []<class T>(T) { return core::default_tolerance<T>; })),
       .max_restarts = eig.max_restarts,

@@ -2,9 +2,12 @@
 
 #include <fmt/format.h>
 
+#include <numeric>
+
 #include "drivers/api/enums.hpp"
 #include "drivers/api/operator_internals.hpp"
-#include "graphs/estimators/estimate.hpp"
+#include "graphs/estimators/check.hpp"
+#include "graphs/operators/exact.hpp"
 
 namespace starla {
 namespace {
@@ -26,31 +29,30 @@ core::EstimateGoal goal_for(const EstimateOptions& how, const Options& options) 
           .seed = options.seed};
 }
 
-/// The distance to a small independent estimate, in their joint standard errors.
+/// `estimate` takes a goal. Without an offset it gives the trace.
 template <class T, class F>
-Check second_opinion(const core::Estimate& first, core::EstimateGoal goal, long double norm, F estimate) {
-  const core::Estimate second = estimate(core::EstimateGoal{
-      .method = core::Estimator::hutchinson, .most_products = 64, .normal_probes = true, .seed = ~goal.seed});
-  core::Estimate gap = first;
-  std::ranges::transform(first.values, second.values, gap.values.begin(), std::minus());
-  return {gap.size() == 0
-              ? 0
-              : gap.size() / std::hypot(first.error(), second.error(), static_cast<double>(norm * core::epsilon<T>))};
-}
-
-/// `estimate` takes a goal.
-template <class T, class F>
-core::Estimate run(const core::Operator<T>& a, core::EstimateGoal goal, const char* exchangeable_name,
+core::Estimate run(const core::Operator<T>& a, std::optional<core::Index> offset, core::EstimateGoal goal,
                    const Options& options, Estimate& result, F estimate) {
   std::vector<std::string> warnings;
   goal.math = detail::math_for(options, io::precision_for<T>, warnings);
   core::Estimate found;
   Report report = detail::operands_of(a).run("", options, 0, [&] { found = estimate(goal); });
   if (!std::isfinite(found.size())) throw core::NumericalError("the result overflows");
-  report.method = std::array{"", "exact", "hutchinson", "hutch++", exchangeable_name}[static_cast<int>(found.method)];
+  report.method =
+      std::array{"", "exact", "hutchinson", "hutch++", offset ? "xdiag" : "xtrace"}[static_cast<int>(found.method)];
   a.list_warnings(warnings);
   detail::append(report.warnings, warnings);
-  if (options.check) report.check = second_opinion<T>(found, goal, core::typical_gain(a, options.seed), estimate);
+  if (options.check) {
+    const auto exact = [&] {
+      const core::Numbers entries = core::diagonal_by_products(a, offset.value_or(0));
+      return offset ? entries : core::Numbers{std::accumulate(entries.begin(), entries.end(), core::Number())};
+    };
+    const auto [ratio, is_weak] =
+        core::check_estimate(a, a.diagonal_length(offset.value_or(0)), found, goal, estimate, exact);
+    report.check = Check{ratio};
+    if (is_weak)
+      report.warnings.emplace_back("the check is weak: the noise of its own probes is near the result's size");
+  }
   result = {found.error(), found.products, found.converged, found.rule, std::move(report)};
   return found;
 }
@@ -64,7 +66,7 @@ Trace trace(const Operator& a, const EstimateOptions& estimate, const Options& o
     const auto compute = [&](const core::EstimateGoal& goal) {
       return core::estimate_trace(detail::core_of<T>(a), goal);
     };
-    result.value = run(typed, goal_for(estimate, options), "xtrace", options, result, compute).values.front();
+    result.value = run(typed, {}, goal_for(estimate, options), options, result, compute).values.front();
     if (typed.is_hermitian() || !core::is_complex<T>) result.value.imag(0);
     return result;
   });
@@ -80,7 +82,7 @@ Diagonal diag(const Operator& a, std::int64_t offset, const EstimateOptions& est
     const auto compute = [&](const core::EstimateGoal& goal) {
       return core::estimate_diagonal(detail::core_of<T>(a), offset, goal);
     };
-    core::Estimate found = run(typed, goal_for(estimate, options), "xdiag", options, result, compute);
+    core::Estimate found = run(typed, offset, goal_for(estimate, options), options, result, compute);
     if ((typed.is_hermitian() && offset == 0) || !core::is_complex<T>) {
       for (std::complex<double>& value : found.values) value.imag(0);
     }

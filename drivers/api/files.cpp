@@ -1,7 +1,8 @@
 #include "starla/files.hpp"
 
-#include "drivers/api/internals.hpp"
+#include "drivers/api/exchange.hpp"
 #include "drivers/io/output.hpp"
+#include "starla/names.hpp"
 
 namespace starla {
 
@@ -25,12 +26,38 @@ Matrix MatrixSource::matrix(const MatrixOptions& options) const {
   return Internals::unread(Internals::of(data_->runtime), data_->source, options);
 }
 
-void require_matrix_file(const Runtime& runtime, const std::string& path) {
-  detail::call(Internals::of(runtime), [&] { io::require_writable(path); });
+std::vector<StoredArray> list_arrays(const Runtime& runtime, const std::string& input, const MatrixOptions& options) {
+  if (io::lower_case(input).ends_with(".safetensors") && !io::names_a_tensor(input))
+    return detail::call(Internals::of(runtime), [&] { return io::list_tensors(input); });
+  const std::unique_ptr<io::Source> source = detail::open(runtime, input, options);
+  return {{"", std::string(enum_name(source->precision)), {source->shape.rows, source->shape.cols}}};
 }
 
-void save_text_file(const Runtime& runtime, std::optional<std::string_view> text, const std::string& path) {
-  detail::call(Internals::of(runtime), [&] { io::save_text(text, path); });
+struct FileGroup::Data {
+  Internals::Owner runtime;
+  io::Outputs outputs;
+};
+
+FileGroup::FileGroup(const Runtime& runtime) : data_(std::make_shared<Data>(Data{Internals::of(runtime)})) {}
+
+void FileGroup::require_matrix_file(const std::string& path) {
+  detail::call(data_->runtime, [&] { data_->outputs.require(path, false); });
+}
+
+void FileGroup::require_text_file(const std::string& path) {
+  detail::call(data_->runtime, [&] { data_->outputs.require(path, true); });
+}
+
+void FileGroup::save(const Matrix& matrix, const std::string& path) {
+  detail::call(data_->runtime, [&] { data_->outputs.save(detail::tiles_of(matrix), path); });
+}
+
+void FileGroup::save_text(std::string_view text, const std::string& path) {
+  detail::call(data_->runtime, [&] { data_->outputs.save_text(text, path); });
+}
+
+void FileGroup::commit() {
+  detail::call(data_->runtime, [&] { data_->outputs.commit(); });
 }
 
 }  // namespace starla

@@ -84,6 +84,28 @@ bool may_transpose(const Matrix& a, const Matrix& b, const GemmOptions& gemm, co
          !core::is_tall_skinny(product, product_shape(a, b, gemm.adjoint_a), b.rows());
 }
 
+/// BLAS rounds α and β to the working precision, and forms A·B before it applies α. This throws where an underflow
+/// in those would show in the result.
+template <class T>
+void require_no_underflow(const core::Product& product, typename core::GemmCheck<T>::Norms norms, double terms) {
+  using Limits = std::numeric_limits<core::Real<T>>;
+  const auto size = [](core::Complex<double> x) { return std::hypot(static_cast<long double>(x.re), x.im); };
+  const auto rounding = [&](core::Complex<double> x) {
+    return size(x - core::convert<core::Complex<double>>(core::convert<core::Arithmetic<T>>(x)));
+  };
+  const long double ab = norms.a * norms.b;
+  const long double allowed = 4 * Limits::epsilon() * (size(product.alpha) * ab + size(product.beta) * norms.c) +
+                              static_cast<long double>(terms) * Limits::min();
+  const char* cause = nullptr;
+  if (rounding(product.alpha) * ab > allowed) cause = "alpha";
+  if (rounding(product.beta) * norms.c > allowed) cause = "beta";
+  if (size(product.alpha) * std::min<long double>(ab, Limits::denorm_min()) > allowed)
+    cause = "A times B, before alpha,";
+  if (cause == nullptr) return;
+  throw core::NumericalError(fmt::format("{} underflows {}; scale the inputs, or use a wider precision", cause,
+                                         enum_name(io::precision_for<core::Arithmetic<T>>)));
+}
+
 /// Where the product goes: to the tiles of `c`, and from there to the destination.
 struct Output {
   const Matrix& c;
@@ -120,10 +142,12 @@ Report compute(const Matrix& a, const Matrix& b, const Output& output, const Gem
 
   const auto vet = [&] {
     typename core::GemmCheck<T>::Norms norms{first.finite_norm(), second.finite_norm(), 0};
-    if (product.beta == 0) return norms;
-    const core::Norms entries = addend.norms.peek().entries;
-    detail::require_finite(entries, Internals::of(c).name, c.precision());
-    norms.c = entries.squares.root();
+    if (product.beta != 0) {
+      const core::Norms entries = addend.norms.peek().entries;
+      detail::require_finite(entries, Internals::of(c).name, c.precision());
+      norms.c = entries.squares.root();
+    }
+    require_no_underflow<T>(product, norms, std::sqrt(static_cast<double>(shape.size())));
     return norms;
   };
   std::optional<core::GemmCheck<T>> check;

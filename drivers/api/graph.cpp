@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "drivers/api/agreement.hpp"
 #include "drivers/api/graph_internals.hpp"
 #include "drivers/api/job.hpp"
 #include "drivers/io/compressed_rows.hpp"
@@ -113,6 +114,7 @@ Graph Graph::of(const Runtime& runtime, std::int64_t vertices, const std::int64_
   return detail::call(Internals::of(runtime), [&] {
     if (vertices < 0) throw std::invalid_argument(fmt::format("a graph cannot have {} vertices", vertices));
     io::CompressedRows<double> source({vertices, vertices}, row_starts, neighbours, edge_weights);
+    detail::require_same_entries(Internals::of(runtime), source);
     source.name = "the graph";
     const auto require_positive = [](const char* name, const auto* weights, Index count) {
       for (Index k = 0; weights != nullptr && k < count; ++k) {

@@ -42,6 +42,8 @@ struct Internals {
   static const Operator::Data& of(const Operator& a);
   static const Graph::Data& of(const Graph& graph);
 
+  static const std::shared_ptr<const Operator::Data>& pointer_of(const Operator& a) { return a.data_; }
+  using OperatorData = Operator::Data;
   template <class... Members> static Operator wrap(Members... members) {
     return Operator(std::make_shared<Operator::Data>(std::move(members)...));
   }

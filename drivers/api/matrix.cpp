@@ -4,6 +4,7 @@
 
 #include <future>
 
+#include "drivers/api/agreement.hpp"
 #include "drivers/api/exchange.hpp"
 #include "drivers/io/output.hpp"
 #include "graphs/base/entrywise.hpp"
@@ -107,6 +108,7 @@ Matrix Matrix::borrow(const Runtime& runtime, const ConstArrayView& array, const
   if (!options.name.empty()) source->name = options.name;
   Matrix matrix = Internals::unread(Internals::of(runtime), std::move(source), options);
   io::require_readable(array, matrix.precision());
+  detail::require_same_array(Internals::of(runtime), array, Internals::of(matrix).name);
   return matrix;
 } catch (...) {
   detail::rethrow_as_error();
@@ -157,7 +159,11 @@ void Matrix::copy_to(const ArrayView& array) const {
 }
 
 void Matrix::save(const std::string& path) const {
-  detail::call(Internals::of(*this).runtime, [&] { io::save(detail::tiles_of(*this), path); });
+  detail::call(Internals::of(*this).runtime, [&] {
+    io::Outputs alone;
+    alone.save(detail::tiles_of(*this), path);
+    alone.commit();
+  });
 }
 
 }  // namespace starla

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "drivers/api/operator_internals.hpp"
+#include "graphs/base/entrywise.hpp"
 #include "graphs/base/norms.hpp"
 #include "graphs/operators/exact.hpp"
 
@@ -43,11 +44,6 @@ MatrixResult multiply(const Operator& a, core::Op op, const Matrix& x, const Opt
 
 }  // namespace
 
-Operator::Data::~Data() {
-  const core::Runtime::Awake awake(*runtime);
-  op = {};
-}
-
 const Operator::Data& Internals::of(const Operator& a) {
   if (!a.data_) throw Error(Error::Kind::input, "this operator has been moved from");
   return *a.data_;
@@ -76,21 +72,16 @@ void detail::require_operand(const Operator& a, core::Index rows, const Matrix& 
   widen_16_bits(x);
 }
 
-std::int64_t Operator::rows() const {
-  return std::visit([](const auto& typed) { return typed->rows(); }, Internals::of(*this).op);
-}
-std::int64_t Operator::cols() const {
-  return std::visit([](const auto& typed) { return typed->cols(); }, Internals::of(*this).op);
-}
-Precision Operator::precision() const {
-  return std::visit([]<class T>(const core::OperatorPtr<T>&) { return io::precision_for<T>; }, Internals::of(*this).op);
-}
+std::int64_t Operator::rows() const { return Internals::of(*this).shape.rows; }
+std::int64_t Operator::cols() const { return Internals::of(*this).shape.cols; }
+Precision Operator::precision() const { return Internals::of(*this).precision; }
+
 bool Operator::is_hermitian() const {
-  return std::visit([](const auto& typed) { return typed->is_hermitian(); }, Internals::of(*this).op);
+  return detail::call(*this, [](const auto& typed) { return typed.is_hermitian(); });
 }
 
 bool Operator::is_positive_definite() const {
-  return std::visit([](const auto& typed) { return typed->kind() == core::Kind::definite; }, Internals::of(*this).op);
+  return detail::call(*this, [](const auto& typed) { return typed.kind() == core::Kind::definite; });
 }
 
 Matrix Operator::dense() const { return dense(std::nullopt); }
@@ -109,6 +100,9 @@ Matrix Internals::dense(const Operator& a, std::optional<core::Index> tile, core
     Matrix matrix = zeros(of(a).runtime, typed.shape(), {a.precision(), tile}, tiling);
     of(matrix).name = of(a).name;
     core::write_dense(typed, detail::tiles_of<T>(matrix));
+    // Cancellation can leave the triangles far apart, beside the size of the result.
+    if (typed.is_hermitian() && !typed.parts().empty())
+      core::fill_triangle(detail::tiles_of<T>(matrix), core::Part::hermitian);
     detail::require_no_overflow(core::norms_of(detail::tiles_of<T>(matrix)), "operator", a.precision());
     return matrix;
   });

@@ -1,6 +1,7 @@
 // Makes operators of entries, and of the user's functions.
 #include <fmt/format.h>
 
+#include "drivers/api/agreement.hpp"
 #include "drivers/api/operator_internals.hpp"
 #include "drivers/io/compressed_rows.hpp"
 #include "graphs/base/norms.hpp"
@@ -80,8 +81,7 @@ Operator::Operator(Matrix dense) {
         detail::retile(dense, core::operator_tiling({dense.rows(), dense.cols()}, sizeof(T), data.given_tile));
       const core::SymmetryNorms found =
           detail::validate(dense, core::operator_tiling, is_square ? core::Intake::pairs : core::Intake::entries);
-      const core::Kind kind =
-          is_square && core::is_nearly_hermitian<T>(found) ? core::Kind::hermitian : core::Kind::general;
+      const core::Kind kind = core::kind_of_entries(detail::tiles_of<T>(dense), found);
       data_ = std::make_shared<Data>(data.runtime, core::dense_operator(detail::tiles_of<T>(dense), kind), data.name,
                                      data.is_on_gpu);
     });
@@ -96,6 +96,7 @@ Operator Operator::sparse(const Runtime& runtime, std::int64_t rows, std::int64_
     io::CompressedRows<T> source({rows, cols}, row_starts, columns, values);
     if (row_starts[rows] > 0 && values == nullptr) throw std::invalid_argument("the values are a null pointer");
     source.precision = io::precision_for<typename CoreOf<T>::Type>;
+    detail::require_same_entries(Internals::of(runtime), source);
     return Internals::load_sparse(Internals::of(runtime), source, options);
   });
 }

@@ -1,6 +1,7 @@
 // Makes the operators that a few numbers describe.
 #include <fmt/format.h>
 
+#include "drivers/api/agreement.hpp"
 #include "drivers/api/operator_internals.hpp"
 #include "graphs/operators/algebra.hpp"
 #include "starla/algebra.hpp"
@@ -79,6 +80,7 @@ Operator Operator::identity(const Runtime& runtime, std::int64_t order, Precisio
 }
 
 Operator Operator::permutation(const Runtime& runtime, const std::vector<std::int64_t>& sources, Precision precision) {
+  detail::require_same_bytes(Internals::of(runtime), std::as_bytes(std::span(sources)), "the permutation");
   std::vector<bool> is_taken(sources.size());
   for (const Index& source : sources) {
     const bool is_inside = source >= 0 && source < std::ssize(sources);

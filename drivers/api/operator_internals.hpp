@@ -13,16 +13,32 @@ struct Operator::Data {
   using Any = std::variant<core::OperatorPtr<double>, core::OperatorPtr<float>,
                            core::OperatorPtr<core::Complex<double>>, core::OperatorPtr<core::Complex<float>>>;
 
-  Data(std::shared_ptr<core::Runtime> owner, Any any, std::string input, bool from_gpu = false)
-      : runtime(std::move(owner)), op(std::move(any)), name(std::move(input)), is_on_gpu(from_gpu) {}
+  enum class Joint { none, sum, product };
+  using Pointer = std::shared_ptr<const Data>;
+
+  Data(std::shared_ptr<core::Runtime> owner, Any any, std::string input, bool from_gpu = false);
+  /// A long sum or product is put together when it is first used. Doing so for each term would take quadratic time.
+  Data(Joint joint, Pointer left, Pointer right);
   Data(const Data&) = delete;
   Data& operator=(const Data&) = delete;
   ~Data();
 
+  /// Only inside a call.
+  const Any& op() const;
+  /// How many it would give to such a sum or product.
+  core::Index terms_in(Joint joint) const;
+
   std::shared_ptr<core::Runtime> runtime;
-  Any op;
   std::string name;  ///< for messages
   bool is_on_gpu;    ///< whether any of its data comes from an array on a GPU
+  core::Shape shape;
+  Precision precision;
+
+ private:
+  Joint joint_ = Joint::none;
+  core::Index terms_ = 1, uses_ = 1;
+  mutable Any op_;
+  mutable std::vector<Pointer> operands_;  ///< while it is not put together
 };
 
 namespace detail {
@@ -31,7 +47,7 @@ namespace detail {
 constexpr auto unnamed = "the operator";
 
 template <class T> const core::OperatorPtr<T>& core_of(const Operator& a) {
-  return std::get<core::OperatorPtr<T>>(Internals::of(a).op);
+  return std::get<core::OperatorPtr<T>>(Internals::of(a).op());
 }
 
 template <class T> Operator operator_of(const Internals::Owner& runtime, core::OperatorPtr<T> a, bool is_on_gpu) {
@@ -43,7 +59,7 @@ template <class F, class... More> auto call(const Operator& a, F&& work, const M
   const auto& data = Internals::of(a);
   return call(data.runtime, Presence(a, more...), [&] {
     try {
-      return std::visit([&](const auto& typed) { return work(*typed); }, data.op);
+      return std::visit([&](const auto& typed) { return work(*typed); }, data.op());
     } catch (const core::NumericalError& error) {
       throw core::NumericalError(data.name == unnamed ? error.what() : data.name + ": " + error.what());
     }

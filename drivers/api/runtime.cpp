@@ -2,8 +2,11 @@
 
 #include "codelets/backend/openblas.hpp"
 #include "drivers/api/internals.hpp"
+#include "drivers/io/lines.hpp"
 
 namespace starla {
+
+std::string printable(std::string_view text) { return io::printable(text); }
 
 void detail::rethrow_as_error() {
   try {
@@ -33,9 +36,13 @@ Runtime::Runtime(const RuntimeOptions& options) {
   if (options.gpu_memory.value_or(1) <= 0 || options.host_memory.value_or(1) <= 0) {
     throw Error(Error::Kind::input, "a memory budget must be positive");
   }
+  const auto complain = [](const std::string& cause) {
+    std::fprintf(stderr, "starla: %s\n", printable(cause).c_str());
+  };
   try {
-    core_ = std::make_shared<core::Runtime>(core::Settings{options.cpus, options.gpus, options.gpu_memory,
-                                                           options.host_memory, options.scratch, options.trace});
+    core_ = std::make_shared<core::Runtime>(
+        core::Settings{options.cpus, options.gpus, options.gpu_memory, options.host_memory, options.scratch,
+                       options.trace, options.on_trace_failure ? options.on_trace_failure : complain});
   } catch (...) {
     detail::rethrow_as_error();
   }

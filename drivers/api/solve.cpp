@@ -1,6 +1,7 @@
 #include "starla/solve.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "drivers/api/attempts.hpp"
 #include "drivers/api/enums.hpp"

@@ -66,8 +66,11 @@ static Svd dense_svd(const Matrix& a, const SvdOptions& svd, const Options& opti
   const auto& data = Internals::of(a);
   const core::Index count = detail::svd_count(svd, {a.rows(), a.cols()}, data.name);
   detail::validate(a, core::operator_tiling);
-  const auto compute = [&](const auto& tiles) {
-    return detail::randomized_svd(data.runtime, core::dense_operator(tiles, core::Kind::general), count, svd, options);
+  const auto compute = [&]<class T>(const core::Matrix<T>& tiles) {
+    core::Matrix<core::Arithmetic<T>> own;
+    if constexpr (!core::is_16_bit<T>) own = tiles;
+    return detail::randomized_svd(data.runtime, core::dense_operator(tiles, core::Kind::general), count, svd, options,
+                                  own);
   };
   return std::visit(compute, detail::tiles_of(a));
 }

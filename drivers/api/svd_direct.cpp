@@ -116,17 +116,20 @@ template <class T> class Direct {
     measure(operands, plan, &factors);
     if (!check) return;
     values_.resize(count_);
-    const Svd::Ratios& ratios = result_.ratios.emplace(
+    Svd::Ratios& ratios = result_.ratios.emplace(
         Svd::Ratios{check->of(values_, factors),
                     core::orthogonality_ratio(factors.u, core::Op::none, plan.shape.rows, options_.seed),
                     core::orthogonality_ratio(factors.vt, core::Op::adjoint, plan.shape.rows, options_.seed)});
-    // The Gram route promises its derived factor only to ε times the condition number squared.
+    // The Gram route promises its derived factor only to ε times the condition number squared. That excuses its
+    // orthogonality and, of fewer than all triplets, its product with Aᴴ. It never excuses A·V = U·Σ.
     const auto inverse_condition = static_cast<double>(count_ > 0 && norm_ > 0 ? values_.back() / values_.front() : 0);
     const double relief = is_gram_ ? inverse_condition * inverse_condition : 1;
+    double of_adjoint = 0;
+    if (is_gram_ && count_ < plan.shape.cols)
+      of_adjoint = std::exchange(ratios.reconstruction, core::image_ratio(a_, norm_, values_, factors, options_.seed));
     const bool is_tall = plan.op == core::Op::none;
-    const bool is_whole = count_ == plan.shape.cols;
     result_.report.check = Check{
-        std::max({ratios.reconstruction * (is_whole ? 1 : std::sqrt(relief)),
+        std::max({ratios.reconstruction, of_adjoint * inverse_condition,
                   ratios.orthogonality_u * (is_tall ? relief : 1), ratios.orthogonality_v * (is_tall ? 1 : relief)})};
     if (std::isnan(ratios.orthogonality_u + ratios.orthogonality_v)) result_.report.check->ratio = NAN;
   }

@@ -42,8 +42,9 @@ struct SvdDestinations {
 
 /// It writes the destinations if they are early.
 Svd direct_svd(const Matrix& a, const SvdOptions& wanted, const Options& options, const SvdDestinations& to);
+/// `own` has the entries of A, if they may be overwritten.
 template <class T>
 Svd randomized_svd(const Internals::Owner& runtime, const core::OperatorPtr<T>& a, core::Index count,
-                   const SvdOptions& wanted, const Options& options);
+                   const SvdOptions& wanted, const Options& options, const core::Matrix<T>& own = {});
 
 }  // namespace starla::detail

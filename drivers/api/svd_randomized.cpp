@@ -4,6 +4,9 @@
 #include "drivers/api/svd_internals.hpp"
 #include "graphs/krylov/block_krylov.hpp"
 #include "graphs/operators/centring.hpp"
+#include "graphs/operators/dense.hpp"
+#include "graphs/operators/direct.hpp"
+#include "graphs/operators/exact.hpp"
 #include "graphs/svd/factors_check.hpp"
 
 namespace starla::detail {
@@ -49,7 +52,7 @@ double residual_ratio(const core::Operator<T>& a, const core::Triplets<T>& tripl
 
 template <class T>
 Svd randomized_svd(const Internals::Owner& runtime, const core::OperatorPtr<T>& a, Index count,
-                   const SvdOptions& wanted, const Options& options) {
+                   const SvdOptions& wanted, const Options& options, const core::Matrix<T>& own) {
   std::vector<std::string> warnings;
   core::TripletGoal goal{count, tolerance_for(wanted.tolerance, core::default_estimate_tolerance), wanted.max_passes,
                          math_for(options, io::precision_for<T>, warnings), options.seed};
@@ -60,7 +63,7 @@ Svd randomized_svd(const Internals::Owner& runtime, const core::OperatorPtr<T>& 
     factors = allocate_factors<T>(runtime, a->shape(), count, {}, result);
     operands.output(factors.u).output(factors.vt);
   }
-  const core::OperatorPtr<T> target = wanted.center ? core::centred(a) : a;
+  core::OperatorPtr<T> target = wanted.center ? core::centred(a) : a;
   core::Triplets<T> triplets;
   std::optional<core::Spread> spread;
   result.report = operands.run("randomized", options, 0, [&] {
@@ -71,7 +74,25 @@ Svd randomized_svd(const Internals::Owner& runtime, const core::OperatorPtr<T>& 
         goal.offset = std::hypot(goal.offset, std::abs(mean) * std::sqrt(a->rows()));
       if (!spread) spread = {means, 0, true};
     }
+    // Products with A lose the digits by which its means exceed its spread, so those come off the entries first.
+    const auto centre_entries = [&] {
+      if (own.bytes() == 0 && !core::has_room_for_direct(*a)) return false;
+      const core::Matrix<T> entries = own.bytes() > 0 ? own : core::dense_form(*a, core::operator_tiling);
+      spread = core::centre_in_place(entries);
+      target = core::dense_operator(entries, core::Kind::general);
+      goal.offset = 0;
+      return true;
+    };
+    const auto is_swamped = [&](long double size) { return goal.offset * std::sqrt(core::epsilon<T>) > size; };
+    if (spread && !spread->is_estimate && is_swamped(spread->norm)) centre_entries();
     triplets = core::largest_triplets(*target, goal);
+    if (is_swamped(triplets.values.back())) {
+      if (centre_entries())
+        triplets = core::largest_triplets(*target, goal);
+      else
+        warnings.emplace_back(
+            "the columns' means are far larger than the smallest value, which has lost that many digits");
+    }
     if (spread && spread->is_estimate)
       spread->norm = core::estimated_norm(*target, triplets.values, triplets.v, goal.seed);
     if (result.u) write_factors(triplets, factors);
@@ -102,7 +123,7 @@ Svd randomized_svd(const Internals::Owner& runtime, const core::OperatorPtr<T>& 
 
 #define INSTANTIATE(T)                                                                                        \
   template Svd randomized_svd(const Internals::Owner&, const core::OperatorPtr<T>&, Index, const SvdOptions&, \
-                              const Options&);
+                              const Options&, const core::Matrix<T>&);
 INSTANTIATE(float)
 INSTANTIATE(double)
 INSTANTIATE(core::Complex<float>)

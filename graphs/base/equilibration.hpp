@@ -1,6 +1,9 @@
 // The lengths of a matrix's columns and rows, and scaling them by powers of two, which changes no digit.
 #pragma once
 
+#include <complex>
+#include <optional>
+
 #include "codelets/base/square_sum.hpp"
 #include "graphs/base/blocks.hpp"
 
@@ -33,6 +36,12 @@ template <class T> Scales unit_scales(const Lengths& lengths) {
   return scales;
 }
 
+inline Lengths magnitudes(const std::vector<std::complex<double>>& numbers) {
+  Lengths all;
+  for (const std::complex<double> number : numbers) all.push_back(std::abs(number));
+  return all;
+}
+
 inline Scales reciprocals(Scales scales) {
   for (double& scale : scales) scale = 1 / scale;
   return scales;
@@ -45,5 +54,9 @@ inline Side side_of_columns(Op op) { return op == Op::none ? Side::right : Side:
 template <class T> void scale(Side side, const Matrix<T>& d, const Matrix<T>& x, const Matrix<T>& y);
 /// The same for a D that every rank has. An empty one stands for the identity, and then X must be Y.
 template <class T> void scale(Side side, const Scales& d, const Matrix<T>& x, const Matrix<T>& y);
+
+/// Where the triangles of A differ by more than rounding errors at the scale √(sizes[i]·sizes[j]), which no large
+/// entry elsewhere can hide. It waits.
+template <class T> std::optional<Position> find_asymmetry(const Matrix<T>& a, const Lengths& sizes);
 
 }  // namespace starla::core

@@ -5,9 +5,8 @@
 #include "graphs/operators/exact.hpp"
 
 namespace starla::core {
-namespace {
 
-/// A real operator takes the real and the imaginary part as two columns.
+// A real operator takes the real and the imaginary part as two columns.
 template <class T> double residual_of(const Operator<T>& a, Number value, const Numbers& x) {
   HostMatrix<T> parts({a.rows(), is_complex<T> ? 1 : 2});
   for_each_entry(Cpu{}, parts.shape(),
@@ -19,13 +18,14 @@ template <class T> double residual_of(const Operator<T>& a, Number value, const 
   return static_cast<double>(squares.root());
 }
 
-}  // namespace
-
 template <class T> std::optional<RuledPairs<T>> eigenpairs_by_rule(const Operator<T>& a, const EigenGoal& goal) {
   const std::optional<Eigensystem<T>> system = eigensystem_by_rule(a);
-  if (!system) return std::nullopt;
+  return system ? std::optional(best_pairs(a, *system, goal)) : std::nullopt;
+}
+
+template <class T> RuledPairs<T> best_pairs(const Operator<T>& a, const Eigensystem<T>& system, const EigenGoal& goal) {
   require_room_for_numbers(a.rows() * goal.count / 2, "the eigenvectors");
-  const Numbers& values = system->values;
+  const Numbers& values = system.values;
   const Score score = score_for(goal.which);
   std::vector<Index> order(values.size());
   std::iota(order.begin(), order.end(), 0);
@@ -37,7 +37,7 @@ template <class T> std::optional<RuledPairs<T>> eigenpairs_by_rule(const Operato
   RuledPairs<T> pairs{.vectors = HostMatrix<Complex<Real<T>>>({a.rows(), goal.count})};
   for (Index k = 0; k < goal.count; ++k) {
     const Number value = pairs.values.emplace_back(values[order[k]]);
-    const Numbers x = system->vector(order[k]);
+    const Numbers x = system.vector(order[k]);
     pairs.vectors.paste(0, k, HostMatrix<Complex<Real<T>>>::column_of(x).view());
     pairs.residuals.push_back(residual_of(a, value, x));
     pairs.bounds.push_back(residual_bound<T>(goal, value, norm));
@@ -45,7 +45,10 @@ template <class T> std::optional<RuledPairs<T>> eigenpairs_by_rule(const Operato
   return pairs;
 }
 
-#define INSTANTIATE(T) template std::optional<RuledPairs<T>> eigenpairs_by_rule(const Operator<T>&, const EigenGoal&);
+#define INSTANTIATE(T)                                                                            \
+  template double residual_of(const Operator<T>&, Number, const Numbers&);                        \
+  template RuledPairs<T> best_pairs(const Operator<T>&, const Eigensystem<T>&, const EigenGoal&); \
+  template std::optional<RuledPairs<T>> eigenpairs_by_rule(const Operator<T>&, const EigenGoal&);
 STARLA_FOR_ARITHMETIC_TYPES(INSTANTIATE)
 
 }  // namespace starla::core

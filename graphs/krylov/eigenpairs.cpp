@@ -22,6 +22,10 @@ template <class T> class Eigensolver {
 
   Eigenpairs<T> solve() {
     search();
+    if (result_.is_interior && a_.rows() <= largest_whole_space && result_.restarts < goal_.max_restarts) {
+      takes_whole_space_ = true;
+      search();
+    }
     // Rounding errors in a filter's long recurrence can keep the true residuals above a tight bound.
     const bool is_accurate =
         std::equal(result_.residuals.begin(), result_.residuals.end(), result_.bounds.begin(), std::less_equal());
@@ -39,7 +43,9 @@ template <class T> class Eigensolver {
   Index first_basis_size() const {
     const Index n = a_.rows();
     const Index size = std::max(3 * goal_.count + 8, goal_.count + 30);
-    return n <= 2 * size || (goal_.which == Which::smallest_magnitude && n <= largest_whole_space) ? n : size;
+    return takes_whole_space_ || n <= 2 * size || (goal_.which == Which::smallest_magnitude && n <= largest_whole_space)
+               ? n
+               : size;
   }
 
   /// Restarts until the basis grows. A filter's are expensive, so the whole space is soon the cheaper way.
@@ -123,7 +129,8 @@ template <class T> class Eigensolver {
     sharpen(process, search);
     for (Index cycle = 1;; ++cycle, ++result_.restarts) {
       if (!filter_) norm_ = search->norm();
-      if (goal_.which == Which::smallest_magnitude) note_interior(process, search->active().values());
+      result_.is_interior =
+          (result_.is_interior || may_be_interior(search->active().values())) && process.steps() < a_.rows();
       const bool is_last = result_.restarts >= goal_.max_restarts && process.steps() < a_.rows();
       result_.finished = is_last ? search->give_up() : search->contract();
       if (result_.finished || is_last) break;
@@ -133,12 +140,35 @@ template <class T> class Eigensolver {
       search->expand();
     }
     extract(process, search->found());
+    if (!goal_.hermitian) estimate_errors(search->projection());
   }
 
-  void note_interior(const Arnoldi<T>& process, const std::vector<Eigenvalue>& values) {
-    const auto [lowest, highest] = std::ranges::minmax(values, {}, [](Eigenvalue value) { return value.real(); });
-    const bool surround = !goal_.hermitian || (lowest.real() < -bound(0) && highest.real() > bound(0));
-    result_.is_interior = (result_.is_interior || surround) && process.steps() < a_.rows();
+  /// From Ritz values, best first. A Krylov space finds the far ends of the spectrum first, so where imaginary parts
+  /// dominate, a rightmost value nearer to the real axis can stay hidden.
+  bool may_be_interior(std::vector<Eigenvalue> values) const {
+    const auto extent = [&](auto part) {
+      const auto [low, high] = std::ranges::minmax(values, {}, part);
+      return Interval{part(low), part(high)};
+    };
+    const auto real_part = [](Eigenvalue value) { return value.real(); };
+    if (goal_.which == Which::smallest_magnitude)
+      return !goal_.hermitian || (extent(real_part).low < -bound(0) && extent(real_part).high > bound(0));
+    if (goal_.hermitian || goal_.which == Which::largest_magnitude) return false;
+    values.resize((values.size() + 1) / 2);
+    const Interval across = extent(real_part);
+    const Interval up = extent([](Eigenvalue value) { return value.imag(); });
+    constexpr double dominance = 8;  // a disc has 2
+    return up.high - up.low > std::max(dominance * (across.high - across.low), 1e-3 * norm_);
+  }
+
+  /// How far the values move when the projected problem changes by as much as their residuals.
+  void estimate_errors(const HostMatrix<Wide<T>>& projection) {
+    const double size = std::ranges::max(result_.residuals) * scale_;
+    result_.errors = result_.residuals;
+    if (!(size > 0 && std::isfinite(size))) return;
+    const std::vector<Eigenvalue> moved = perturbed_values(projection, size, 0);
+    for (std::size_t k = 0; k < result_.values.size(); ++k)
+      result_.errors[k] *= std::max(distance_to_nearest(moved, result_.values[k] * scale_) / size, 1.0);
   }
 
   /// The eigenvectors, and their residuals in A itself.
@@ -181,6 +211,7 @@ template <class T> class Eigensolver {
   std::optional<Interval> spectrum_;
   std::optional<Chebyshev> filter_;
   Eigenpairs<T> result_;
+  bool takes_whole_space_ = false;
 };
 
 }  // namespace

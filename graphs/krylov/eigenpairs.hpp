@@ -21,6 +21,7 @@ template <class T> struct Eigenpairs {
   std::vector<Eigenvalue> values;
   std::vector<double> residuals;  ///< ‖A·x − λ·x‖, computed from A
   std::vector<double> bounds;     ///< what the tolerance allows them
+  std::vector<double> errors;     ///< estimates for the values, where those may exceed the residuals
   /// Of norm 1. A pair of a real operator has the real and the imaginary part of its first vector.
   Vectors<T> vectors;
   Index products = 0, restarts = 0;

@@ -71,6 +71,8 @@ template <class T> auto KrylovSchur<T>::truncated(Index count) const -> std::pai
 }
 
 template <class T> void KrylovSchur<T>::lock(Index count) {
+  constexpr Index neighbours = 200;
+  if (!search_.hermitian) projection_ = truncated(active_.whole(std::min(active_.t.rows(), count + neighbours))).first;
   const auto [t, z] = truncated(count);
   found_.t = t;
   found_.z = Small::identity(t.rows());

@@ -37,6 +37,8 @@ template <class T> class KrylovSchur {
   const Schur<Wide<T>>& active() const { return active_; }
   /// The locked values, best first. Their Schur vectors are the first columns of the basis.
   const Schur<Wide<T>>& found() const { return found_; }
+  /// The locked values with their couplings to the next best ones, as of the last locking.
+  const HostMatrix<Wide<T>>& projection() const { return projection_; }
   double norm() const { return norm_; }
   /// The residual of the span of the first `count` active vectors.
   double residual(Index count) const;
@@ -53,7 +55,7 @@ template <class T> class KrylovSchur {
 
   Arnoldi<T>& process_;
   Search<T> search_;
-  Small h_, last_row_;
+  Small h_, last_row_, projection_;
   Schur<Wide<T>> active_, found_;
   Index kept_ = 0;
   double norm_ = 0;

@@ -18,6 +18,13 @@ template <class T> OperatorPtr<T> toeplitz_operator(const Numbers& column);
 template <class T>
 OperatorPtr<T> kernel_operator(Covariance covariance, HostMatrix<Real<T>> targets,
                                std::optional<HostMatrix<Real<T>>> sources);
+/// What kernel_operator was given for this one. It waits.
+template <class R> struct KernelPoints {
+  Covariance covariance;
+  HostMatrix<R> targets;
+  std::optional<HostMatrix<R>> sources;
+};
+template <class T> KernelPoints<Real<T>> points_of_kernel(const Operator<T>& kernel);
 /// Of a square operator, which it forms.
 template <class T> OperatorPtr<T> lower_triangle(const Operator<T>& a);
 /// L⁻¹ for the lower triangle of a square matrix, whose tiles it shares.

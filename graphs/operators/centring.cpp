@@ -58,7 +58,9 @@ template <class T, class F> Spread by_strips(const Operator<T>& a, F use) {
   for (const Range run : cuts(a.cols(), width, width)) {
     const Vectors<T> strip({a.rows(), run.size()}, block_rows);
     a.write_columns(Op::none, run.begin, strip);
-    const Numbers means = centre(strip);
+    // The first means are rounded to T, which far from the origin is more than the spread.
+    Numbers means = centre(strip);
+    std::ranges::transform(means, centre(strip), means.begin(), std::plus());
     spread.means.insert(spread.means.end(), means.begin(), means.end());
     const Norms entries = norms_of(strip);
     require_finite_product(entries);

@@ -79,7 +79,20 @@ template <class T> bool Csr<T>::is_nearly_hermitian(long double norm) const {
       if (mirror == 0) squares.add(gap);
     }
   }
-  return holds();
+  return holds() && (squares.root() == 0 || has_hermitian_rows());
+}
+
+template <class T> bool Csr<T>::has_hermitian_rows() const {
+  std::vector<double> sizes(shape.rows);
+  for_each_entry([&](Index i, Index j, T value) {
+    for (const Index k : {i, j}) sizes[k] = std::max<double>(sizes[k], abs1(value));
+  });
+  bool holds = true;
+  for_each_entry([&](Index i, Index j, T value) {
+    const T gap = half_gap(value, (*this)(j, i));
+    holds = holds && core::is_nearly_hermitian<T>(abs1(gap), std::sqrt(sizes[i]) * std::sqrt(sizes[j]));
+  });
+  return holds;
 }
 
 #define INSTANTIATE(T) template struct Csr<T>;

@@ -23,7 +23,7 @@ template <class T> struct Csr {
   T operator()(Index row, Index col) const;
   Csr adjoint() const;
   Norms norms() const;
-  /// To the rounding of a matrix of this norm, so exactly for 0.
+  /// To the rounding of each row, and of a matrix of this norm, so exactly for 0.
   bool is_nearly_hermitian(long double norm) const;
 
   Shape shape;
@@ -33,6 +33,7 @@ template <class T> struct Csr {
 
  private:
   void sort_rows();
+  bool has_hermitian_rows() const;
 };
 
 }  // namespace starla::core

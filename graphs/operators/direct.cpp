@@ -39,6 +39,8 @@ template <class T> std::optional<Factor<T>> by_cholesky(const Operator<T>& a, co
                     found.gaps.where.row + 1, found.gaps.where.col + 1, 2 * found.gaps.largest));
   }
   SingularityTest<T> test(l, request.seed);
+  if (!a.is_hermitian() && !is_safely_hermitian<T>(found) && find_asymmetry(l, magnitudes(test.diagonal())))
+    request.warn(uneven_triangles);
   const std::vector<Tile<DiagonalStatistics>> parts = potrf(l, request.math);
   test.start(l);
   const DiagonalStatistics pivots = read_sum(parts);

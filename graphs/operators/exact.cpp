@@ -36,20 +36,31 @@ template <class T> Eigensystem<T> heevd(const Operator<T>& a) {
 }
 
 template <class T> Eigensystem<T> by_schur_form(const Operator<T>& a) {
-  const Schur<Wide<T>> schur(HostMatrix<Wide<T>>::copy_of(download(in_one_block(a)).view()), false);
+  auto entries = HostMatrix<Wide<T>>::copy_of(download(in_one_block(a)).view());
+  const Balancing<Wide<T>> balancing(entries);
+  const Schur<Wide<T>> schur(entries, false);
   const auto vectors = std::make_shared<HostMatrix<Wide<T>>>(schur.z * schur.eigenvectors());
+  balancing.undo(*vectors);
   const auto vector = [vectors, values = schur.values()](Index k) {
     const double side = is_complex<T> ? 0 : values[k].imag();
     const Index first = side < 0 ? k - 1 : k;
     Numbers x = vectors->block(0, first, vectors->rows(), 1).numbers();
     for (Index i = 0; i < vectors->rows() && side != 0; ++i)
       x[i].imag(std::copysign(1, side) * real((*vectors)(i, first + 1)));
-    return x;
+    return normalised(std::move(x));
   };
-  return {schur.values(), vector, nullptr};
+  return {schur.values(), vector, nullptr, [entries] { return perturbed_values(entries, 0, 4 * epsilon<double>); }};
 }
 
 }  // namespace
+
+Numbers normalised(Numbers x) {
+  SquareSum squares;
+  for (const Number entry : x) squares.add(from_number(entry));
+  const auto norm = static_cast<double>(squares.root());
+  for (Number& entry : x) entry /= norm;
+  return x;
+}
 
 template <class T> void write_dense(const Operator<T>& a, const Matrix<T>& target) {
   if (target.shape().size() == 0) return;

@@ -6,6 +6,8 @@
 
 namespace starla::core {
 
+Numbers normalised(Numbers x);
+
 /// target := A.
 template <class T> void write_dense(const Operator<T>& a, const Matrix<T>& target);
 /// A in new tiles, by default those for graphs of GEMMs.

@@ -90,6 +90,10 @@ template <class T> class Kernel final : public Operator<T> {
     sum.roots.push_back(scaled(std::sqrt(weight), dense_operator(as_matrix(root), Kind::general)));
   }
 
+  KernelPoints<Real<T>> points() const {
+    return {covariance_, points_, this->is_hermitian() ? std::nullopt : std::optional(download(sources_))};
+  }
+
  private:
   /// y := the block of op(K) at `origin`.
   void fill(Op op, Position origin, const Vectors<T>& y) const {
@@ -145,7 +149,12 @@ OperatorPtr<T> kernel_operator(Covariance covariance, HostMatrix<Real<T>> target
   return std::make_shared<Kernel<T>>(covariance, std::move(targets), sources, shape);
 }
 
-#define INSTANTIATE(T) \
+template <class T> KernelPoints<Real<T>> points_of_kernel(const Operator<T>& kernel) {
+  return dynamic_cast<const Kernel<T>&>(kernel).points();
+}
+
+#define INSTANTIATE(T)                                                 \
+  template KernelPoints<Real<T>> points_of_kernel(const Operator<T>&); \
   template OperatorPtr<T> kernel_operator<T>(Covariance, HostMatrix<Real<T>>, std::optional<HostMatrix<Real<T>>>);
 STARLA_FOR_ARITHMETIC_TYPES(INSTANTIATE)
 

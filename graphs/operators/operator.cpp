@@ -4,24 +4,47 @@
 
 #include <numeric>
 
+#include "graphs/base/row_moments.hpp"
 #include "tasks/runtime.hpp"
 
 namespace starla::core {
 namespace {
 
-/// Of the vectors that a product passes through.
-template <class T> Index longest_side(const Operator<T>& a) {
-  Index length = std::max({a.rows(), a.cols(), Index{1}});
-  for (const OperatorPtr<T>& part : a.parts()) length = std::max(length, longest_side(*part));
-  return length;
+template <class T> Vectors<T> few_probes(const Operator<T>& a, std::uint64_t seed) {
+  constexpr Index count = 4;
+  Vectors<T> z({a.rows(), count}, block_rows_for(a, count));
+  fill_random(z, ~seed);
+  return z;
+}
+
+/// Whether zᴴ·(scale·A)·z is Hermitian, for a z that meets entries of about 1.
+template <class T> bool is_hermitian_on(const Operator<T>& a, double scale, const Vectors<T>& z) {
+  const HostMatrix<Wide<T>> g = gram(z, times(a, z, {.alpha = scale}));
+  const auto is_noise = [&](Number gap) { return std::abs(gap) <= 200 * epsilon<T> * std::sqrt(a.rows()); };
+  return std::ranges::all_of((g - g.adjoint()).numbers(), is_noise);
 }
 
 }  // namespace
 
-template <class T> Operator<T>::Operator(Traits traits, Parts parts) : traits_(traits), parts_(std::move(parts)) {
+void require_few_parts(Index count) {
+  constexpr Index most = 250'000;
+  if (count <= most) return;
+  throw std::invalid_argument(fmt::format(
+      "an operator has at most {} parts, each counted as often as it is used; form one that is used often as a matrix",
+      most));
+}
+
+template <class T>
+Operator<T>::Operator(Traits traits, Parts parts)
+    : traits_(traits), parts_(std::move(parts)), longest_side_(std::max({rows(), cols(), Index{1}})) {
   constexpr int deepest = 256;  // rules recurse
-  for (const OperatorPtr<T>& part : parts_) depth_ = std::max(depth_, part->depth_ + 1);
+  for (const OperatorPtr<T>& part : parts_) {
+    depth_ = std::max(depth_, part->depth_ + 1);
+    uses_ += part->uses_;
+    longest_side_ = std::max(longest_side_, part->longest_side_);
+  }
   if (depth_ > deepest) throw std::invalid_argument(fmt::format("operators nest at most {} deep", deepest));
+  require_few_parts(uses_);
 }
 
 template <class T> Index Operator<T>::diagonal_length(Index offset) const {
@@ -58,6 +81,7 @@ template <class T> void Operator<T>::approximate(double weight, Approximation<T>
 template <class T>
 void Operator<T>::apply(Action action, const Vectors<T>& x, const Vectors<T>& y, double shift) const {
   if (y.shape().size() == 0) return;
+  if (runtime().ranks().count() == 1) runtime().throw_if_interrupted();
   if (x.rows() == 0) return action.beta == 0 ? clear(y) : add({.alpha = action.beta}, y, y);
   if (is_hermitian()) action.op = Op::none;
   const Index block_rows = traits_.block_rows > 0 ? traits_.block_rows : (x.rows() > y.rows() ? x : y).block_rows();
@@ -91,7 +115,7 @@ template <class T> Index block_rows_for(const Operator<T>& a, Index columns) {
 }
 
 template <class T> Index strip_width(const Operator<T>& a, Index most, Index bytes) {
-  const Index length = longest_side(a);
+  const Index length = a.longest_side();
   const Index block = std::min(length, a.traits().block_rows > 0 ? a.traits().block_rows : length);
   Index width = std::min(most, std::min(bytes, runtime().capacity().host_memory / 32) / Index{sizeof(T)} / length);
   while (width > 1 && !is_comfortable_task(4 * block * width * Index{sizeof(T)})) width /= 2;
@@ -123,20 +147,34 @@ template <class T> long double typical_gain(const Operator<T>& a, std::uint64_t 
   return entries.squares.root();
 }
 
-template <class T> bool acts_hermitian(const Operator<T>& a, std::uint64_t seed) {
-  if (a.is_hermitian() || !a.is_square()) return a.is_hermitian();
-  const Vectors<T> z({a.rows(), 3}, block_rows_for(a, 3));
-  fill_random(z, ~seed);
-  const HostMatrix<Wide<T>> g = gram(z, times(a, z, {.alpha = unit_scale<T>(typical_gain(a, seed))}));
-  const auto is_noise = [&](Number gap) { return std::abs(gap) <= 200 * epsilon<T> * std::sqrt(a.rows()); };
-  return std::ranges::all_of((g - g.adjoint()).numbers(), is_noise);
+template <class T> Numbers rough_row_squares(const Operator<T>& a, Action action, std::uint64_t seed) {
+  const Vectors<T> y = times(a, few_probes(a, seed), action);
+  return row_dots(y, y);
 }
 
-#define INSTANTIATE(T)                                             \
-  template class Operator<T>;                                      \
-  template Index block_rows_for(const Operator<T>&, Index);        \
-  template Index strip_width(const Operator<T>&, Index, Index);    \
-  template bool acts_hermitian(const Operator<T>&, std::uint64_t); \
+template <class T> bool acts_nearly_hermitian(const Operator<T>& a, std::uint64_t seed) {
+  if (a.is_hermitian() || !a.is_square()) return a.is_hermitian();
+  return is_hermitian_on(a, unit_scale<T>(typical_gain(a, seed)), few_probes(a, seed));
+}
+
+template <class T> bool acts_hermitian(const Operator<T>& a, std::uint64_t seed) {
+  if (a.is_hermitian() || !acts_nearly_hermitian(a, seed)) return a.is_hermitian();
+  const double gain = unit_scale<T>(typical_gain(a, seed));
+  Scales scales;
+  for (const Number squares : rough_row_squares(a, {.alpha = gain}, seed + 1))
+    scales.push_back(unit_scale<T>(std::pow(squares.real(), 0.25)));
+  const Vectors<T> z = few_probes(a, seed);
+  scale(Side::left, scales, as_matrix(z), as_matrix(z));
+  return is_hermitian_on(a, gain, z);
+}
+
+#define INSTANTIATE(T)                                                           \
+  template bool acts_nearly_hermitian(const Operator<T>&, std::uint64_t);        \
+  template Numbers rough_row_squares(const Operator<T>&, Action, std::uint64_t); \
+  template class Operator<T>;                                                    \
+  template Index block_rows_for(const Operator<T>&, Index);                      \
+  template Index strip_width(const Operator<T>&, Index, Index);                  \
+  template bool acts_hermitian(const Operator<T>&, std::uint64_t);               \
   template long double typical_gain(const Operator<T>&, std::uint64_t);
 STARLA_FOR_ARITHMETIC_TYPES(INSTANTIATE)
 

@@ -54,6 +54,10 @@ template <class T> class Operator {
   Kind kind() const { return traits_.kind; }
   bool is_square() const { return rows() == cols(); }
   bool is_hermitian() const { return kind() >= Kind::hermitian; }
+  /// Itself and its parts, each counted as often as a product meets it.
+  Index uses() const { return uses_; }
+  /// Of the vectors that a product passes through.
+  Index longest_side() const { return longest_side_; }
   /// Of the entries (i, i + offset).
   Index diagonal_length(Index offset) const;
 
@@ -95,6 +99,7 @@ template <class T> class Operator {
   Traits traits_;
   Parts parts_;
   int depth_ = 0;
+  Index uses_ = 1, longest_side_;
 };
 
 /// Rows for the blocks of `columns` vectors beside A: its own, unless those would not fit the budgets.
@@ -110,13 +115,21 @@ template <class T> Vectors<T> times(const Operator<T>& a, const Vectors<T>& x, A
   return y;
 }
 
+/// Shared parts could make the cost of a product exponential in their number, so this limits `uses`.
+void require_few_parts(Index count);
+
 /// Throws unless a product with A is finite.
 void require_finite_product(const Norms& entries);
 
 /// ‖A·z‖/‖z‖ for a random z, which it waits for. It throws if the product is not finite.
 template <class T> long double typical_gain(const Operator<T>& a, std::uint64_t seed);
 
+/// The squared lengths of the rows of a square α·op(A), within a small factor, from a few products. It waits.
+template <class T> Numbers rough_row_squares(const Operator<T>& a, Action action, std::uint64_t seed);
+
 /// Whether A is known to be Hermitian, or is so on a few random vectors. It waits.
+template <class T> bool acts_nearly_hermitian(const Operator<T>& a, std::uint64_t seed);
+/// The same, also with its rows and columns at one scale, so that no large entry can hide a difference.
 template <class T> bool acts_hermitian(const Operator<T>& a, std::uint64_t seed);
 
 /// Throws unless every rank has room for so many Numbers.

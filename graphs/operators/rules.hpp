@@ -90,8 +90,9 @@ auto factorise_each(const std::vector<OperatorPtr<T>>& parts, const Request& req
 /// All eigenvalues, in any order.
 template <class T> struct Eigensystem {
   Numbers values;
-  std::function<Numbers(Index)> vector;   ///< of norm 1
-  std::function<OperatorPtr<T>()> basis;  ///< of all vectors, where that is unitary
+  std::function<Numbers(Index)> vector;     ///< of norm 1
+  std::function<OperatorPtr<T>()> basis;    ///< of all vectors, where that is unitary
+  std::function<Numbers()> perturbed = {};  ///< the values after rounding errors in the entries, if it has them
 };
 
 /// Of the columns of a matrix.

@@ -56,6 +56,9 @@ template <class T> std::optional<Factor<T>> by_eigensystem(const Operator<T>& a,
   if (!system || !system->basis) return std::nullopt;
   const auto [least, most] = std::ranges::minmax(system->values, {}, [](Number value) { return std::abs(value); });
   if (std::abs(least) <= 4 * epsilon<T> * std::abs(most)) {
+    // The rounding errors of the parts multiply, so the dense form may still show that it is not singular.
+    constexpr Index quick_order = 4096;
+    if (least != 0.0 && a.rows() <= quick_order && has_room_for_direct(a)) return std::nullopt;
     throw Singular(fmt::format("it has eigenvalues of magnitude {:.1e} and {:.1e}", std::abs(least), std::abs(most)),
                    least == 0.0);
   }

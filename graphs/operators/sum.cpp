@@ -1,3 +1,5 @@
+#include <map>
+
 #include "graphs/operators/algebra.hpp"
 #include "graphs/operators/exact.hpp"
 #include "graphs/operators/shortcuts.hpp"
@@ -5,25 +7,34 @@
 namespace starla::core {
 namespace {
 
+/// The factors of a term, each with whether it stands as its adjoint.
+using FactorList = std::vector<std::pair<const void*, bool>>;
+
+template <class T> FactorList factors_of(const OperatorPtr<T>& term, Op op) {
+  FactorList all;
+  for (const OperatorPtr<T>& factor : flattened<T>({term}, "product")) {
+    const bool is_wrapped = factor->traits().name == std::string_view("adjoint");
+    all.emplace_back((is_wrapped ? factor->parts().front() : factor).get(),
+                     !factor->is_hermitian() && is_wrapped != (op == Op::adjoint));
+  }
+  if (op == Op::adjoint) std::ranges::reverse(all);
+  return all;
+}
+
 /// Terms that are not Hermitian may still be so in pairs.
 template <class T> Kind kind_of_sum(const Operators<T>& terms) {
-  Operators<T> single;
+  std::map<std::tuple<FactorList, double, double>, Index> surplus;  // of a weighted term over its adjoint
   Kind least = Kind::definite;
   Kind most = Kind::general;
   for (const OperatorPtr<T>& term : terms) {
     least = std::min(least, std::max(term->kind(), Kind::hermitian));
     most = std::max(most, term->kind());
     if (term->is_hermitian()) continue;
-    const auto partner = std::ranges::find_if(single, [&, own = without_weight(term)](const OperatorPtr<T>& other) {
-      const auto [weight, plain] = without_weight(other);
-      return weight == std::conj(own.first) && are_adjoints(plain, own.second);
-    });
-    if (partner == single.end())
-      single.push_back(term);
-    else
-      single.erase(partner);
+    const auto [weight, plain] = without_weight(term);
+    ++surplus[{factors_of(plain, Op::none), weight.real(), weight.imag()}];
+    --surplus[{factors_of(plain, Op::adjoint), weight.real(), -weight.imag()}];
   }
-  if (!single.empty()) return Kind::general;
+  if (std::ranges::any_of(surplus, [](const auto& term) { return term.second != 0; })) return Kind::general;
   return least >= Kind::semidefinite ? most : least;
 }
 

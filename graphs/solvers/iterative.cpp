@@ -50,11 +50,12 @@ template <class T> class IterativeInverse final : public Operator<T> {
     return preconditioner_ ? *preconditioner_ : preconditioner_.emplace(precondition(*a_, request_));
   }
 
-  /// The reciprocal diagonal, unless that is unknown or has tiny entries.
+  /// The reciprocal diagonal, unless that is unknown or has entries that are tiny beside their rows.
   OperatorPtr<T> jacobi() const {
-    Numbers entries = a_->diagonal(0).value_or(Numbers(1));
-    if (std::ranges::any_of(entries, [](Number entry) { return std::abs(entry) < std::sqrt(epsilon<T>); }))
-      return scalar_operator<T>(this->rows(), 1);
+    Numbers entries = a_->diagonal(0).value_or(Numbers(this->rows()));
+    const Numbers rows = rough_row_squares(*a_, {}, request_.seed);
+    const auto counts = [](Number entry, Number row) { return std::norm(entry) > epsilon<T> * row.real(); };
+    if (!std::ranges::equal(entries, rows, counts)) return scalar_operator<T>(this->rows(), 1);
     for (Number& entry : entries) entry = 1.0 / entry;
     return diagonal_operator<T>(std::move(entries));
   }
@@ -133,12 +134,15 @@ template <class T> Factor<T> iterative_factor(const OperatorPtr<T>& a, const Req
     const OperatorPtr<T> left = scaled(unit_scale<T>(typical_gain(*a, request.seed)), adjoint(a));
     return {product<T>({iterative_factor(product<T>({left, a}), request).inverse, left}), nullptr};
   }
+  const bool is_asked_for = request.solver == Solver::cg || request.solver == Solver::slq;
   const bool hermitian = acts_hermitian(*a, request.seed);
-  if (!hermitian && (request.solver == Solver::cg || request.solver == Solver::slq)) {
+  if (!hermitian && is_asked_for && acts_nearly_hermitian(*a, request.seed)) {
+    request.warn(uneven_triangles);
+  } else if (!hermitian && is_asked_for) {
     throw std::invalid_argument(
         fmt::format("{} needs a Hermitian operator, and this one is not", request.solver == Solver::cg ? "CG" : "SLQ"));
   }
-  const auto inverse = std::make_shared<IterativeInverse<T>>(a, request, hermitian);
+  const auto inverse = std::make_shared<IterativeInverse<T>>(a, request, hermitian || is_asked_for);
   return {inverse, [inverse] { return inverse->logdet(); }};
 }
 

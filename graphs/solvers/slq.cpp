@@ -10,6 +10,7 @@ namespace {
 /// The Lanczos matrix of one probe z, from the coefficients of preconditioned CG.
 struct Recurrence {
   double first = 0, rho = 0;  ///< rᴴ·P⁻¹·r, at the start and now
+  double length = 0;          ///< pᴴ·P·p
   double carried = 0;
   std::vector<double> diagonal, beside;
 
@@ -17,13 +18,25 @@ struct Recurrence {
   double quadrature() const { return diagonal.empty() ? 0 : first * corner_of_logarithm(diagonal, beside); }
 };
 
+/// Whether column k of q = A·p is as small as it must be where a semidefinite A has pᴴ·A·p = 0.
+template <class T> bool is_null_vector(const Vectors<T>& p, const Vectors<T>& q, Index k) {
+  return column_dots(q, q)[k].real() <= 1e3 * epsilon<T> * column_dots(p, p)[k].real();
+}
+
+/// A Laplacian shows its null vector at once, where Lanczos steps may take as many as its order.
+template <class T> void require_nonzero_row_sums(const Operator<T>& a) {
+  const Vectors<T> ones = upload(HostMatrix<T>::column_of(Numbers(a.rows(), 1)), block_rows_for(a, 1));
+  if (norms_of(times(a, ones)).squares.root() <= epsilon<T> * std::sqrt(a.rows()))
+    throw Singular("its rows sum to zero, to working precision", false);
+}
+
 /// Runs each column of r until its rho is `enough`, or lost in rounding.
 template <class T>
 std::vector<Recurrence> lanczos(const Operator<T>& a, const Operator<T>& preconditioner, const Vectors<T>& r,
                                 double enough, Index most_steps, SolveLog& log) {
   const Vectors<T> p = times(preconditioner, r);
   std::vector<Recurrence> all;
-  for (const Number rho : column_dots(r, p)) all.push_back({rho.real(), rho.real()});
+  for (const Number rho : column_dots(r, p)) all.push_back({rho.real(), rho.real(), rho.real()});
   const auto is_live = [&](const Recurrence& own) {
     return own.rho > std::max(enough, 1e4 * epsilon<T> * epsilon<T> * own.first);
   };
@@ -31,6 +44,9 @@ std::vector<Recurrence> lanczos(const Operator<T>& a, const Operator<T>& precond
     const Vectors<T> q = times(a, p);
     Numbers alpha = column_dots(p, q);
     for (Index k = 0; k < r.cols(); ++k) {
+      if (is_live(all[k]) && std::abs(alpha[k]) < epsilon<T> * all[k].length && is_null_vector(p, q, k))
+        throw Singular(fmt::format("Lanczos step {} met a vector that it takes to zero, to working precision", step),
+                       false);
       if (is_live(all[k]) && !(alpha[k].real() > 0))
         throw Indefinite(fmt::format("Lanczos step {} met a direction p for which p^H A p is not positive", step));
       alpha[k] = is_live(all[k]) ? all[k].rho / alpha[k].real() : 0;
@@ -44,6 +60,7 @@ std::vector<Recurrence> lanczos(const Operator<T>& a, const Operator<T>& precond
       if (!is_live(own)) continue;
       beta[k] = rho / own.rho;
       own.rho = rho;
+      own.length = rho + std::norm(beta[k]) * own.length;
       own.diagonal.push_back(1 / alpha[k].real() + std::exchange(own.carried, beta[k].real() / alpha[k].real()));
       own.beside.push_back(std::sqrt(beta[k].real()) / alpha[k].real());
     }
@@ -63,6 +80,7 @@ LogDeterminant slq(const Operator<T>& a, const Preconditioner<T>& preconditioner
                    const Request& request) {
   constexpr Index least_probes = 32;
   constexpr Index most_probes = 4096;
+  require_nonzero_row_sums(a);
   SolveLog& log = *request.log;
   const std::uint64_t seed = request.seed ^ (static_cast<std::uint64_t>(++log.estimates) << 40);
   const Index width = strip_width(a, least_probes);

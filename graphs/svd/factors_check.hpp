@@ -4,6 +4,8 @@
 
 #include "codelets/elementwise/scale.hpp"
 #include "graphs/base/entrywise.hpp"
+#include "graphs/base/equilibration.hpp"
+#include "graphs/base/norms.hpp"
 #include "graphs/base/probes.hpp"
 #include "graphs/base/vectors.hpp"
 #include "graphs/svd/factors.hpp"
@@ -28,6 +30,25 @@ template <class T> double orthogonality_ratio(const Matrix<T>& x, Op op, Index o
     z = y;
   }
   return error / (growth<T>(order) * epsilon<T>);
+}
+
+/// ‖A·V − U·Σ‖ over nε‖A‖, or its like for a wide A. `a` may have been scaled by a power of two from the norm `norm`.
+template <class T>
+double image_ratio(const Matrix<T>& a, long double norm, const std::vector<long double>& values,
+                   const Factors<T>& factors, std::uint64_t seed) {
+  if (values.empty() || norm == 0) return 0;
+  const Op op = a.rows() >= a.cols() ? Op::none : Op::adjoint;
+  const auto left = factors.of(Side::left, op);
+  const auto right = factors.of(Side::right, op);
+  const long double own_norm = norms_of(a).squares.root();
+  const double scale = reciprocal_scale(own_norm);
+  const Probes<T> z = random_probes<T>(std::ssize(values), a.tile_size(), seed);
+  const Probes<T> image = multiply(a, {.op = op}, scale, multiply(right.matrix, {.op = right.op}, 1, z));
+  Scales sigma;
+  for (const long double value : values) sigma.push_back(static_cast<double>(value / norm * own_norm * scale));
+  core::scale(Side::left, sigma, z, z);
+  return probed_distance(image, multiply(left.matrix, {.op = left.op}, 1, z)) / static_cast<double>(own_norm * scale) /
+         (growth<T>(std::max(a.rows(), a.cols())) * epsilon<T>);
 }
 
 /// Judges factors by a product that it takes from A beforehand.

@@ -28,7 +28,7 @@ TYPED_TEST(TriangularCuda, MatchesCpu) {
     const Array<T> wide = random_array<T>(n, 77);
     const Array<T> tall = random_array<T>(77, n);
     for (const Op op : {Op::none, Op::adjoint}) {
-      for (const Uplo uplo : {Uplo::lower, Uplo::upper}) {
+      for (const core::Uplo uplo : {core::Uplo::lower, core::Uplo::upper}) {
         for (const Triangle t : {Triangle{uplo, op}, Triangle{uplo, op, Diag::unit}}) {
           // The diagonal dominates, and is not real.
           Array<T> a = l;

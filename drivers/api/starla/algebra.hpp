@@ -1,15 +1,18 @@
-// Operators made of other operators, of one precision. Nothing is formed: the result keeps its parts, and solves,
-// determinants, traces, diagonals and eigenvalues use them where a rule applies. Operators nest at most 256 deep.
+// Operators made of other operators, in the precision that holds them all. Nothing is formed: the result keeps its
+// parts, and solves, determinants, traces, diagonals and eigenvalues use them where a rule applies. Operators nest at
+// most 256 deep, and have at most 250,000 parts, each counted as often as it is used.
 #pragma once
 
 #include "starla/operator.hpp"
 
 namespace starla {
 
+/// The same operator, in the narrowest precision that holds its own and this one.
+Operator promoted(const Operator& a, Precision precision);
+
 Operator operator+(const Operator& a, const Operator& b);
 Operator operator-(const Operator& a, const Operator& b);
 Operator operator*(const Operator& a, const Operator& b);
-/// The weight is real for a real operator.
 Operator operator*(std::complex<double> weight, const Operator& a);
 Operator operator-(const Operator& a);
 

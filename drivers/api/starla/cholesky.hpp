@@ -38,7 +38,4 @@ Report cholesky_into(Matrix a, const ArrayView& lower, const Options& options = 
 MatrixResult cholesky_solve(Matrix a, Matrix b, const Options& options = {}, double jitter = 0);
 Report cholesky_solve_into(Matrix a, Matrix b, const ArrayView& x, const Options& options = {}, double jitter = 0);
 
-/// Overwrites the upper triangle of a square matrix, whatever it holds, with the mirror image of the lower one.
-Matrix hermitian_from_lower(Matrix a);
-
 }  // namespace starla

@@ -22,4 +22,7 @@ class Error : public std::runtime_error {
   Kind kind_;
 };
 
+/// Messages quote the names of files as they are. This escapes their control characters, for a terminal.
+std::string printable(std::string_view text);
+
 }  // namespace starla

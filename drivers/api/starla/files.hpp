@@ -25,11 +25,34 @@ class MatrixSource {
   std::shared_ptr<const Data> data_;
 };
 
-/// Throws what Matrix::save would for a bad name, so that a long run does not end on it.
-void require_matrix_file(const Runtime& runtime, const std::string& path);
+struct StoredArray {
+  std::string name;  ///< of a tensor; empty for a file's only matrix
+  std::string type;  ///< as a .safetensors file spells it, and otherwise the name of its precision
+  std::vector<std::int64_t> shape;
+};
 
-/// The first rank writes the file, which replaces an older one only when it is complete. Without text, it only tries
-/// whether it could.
-void save_text_file(const Runtime& runtime, std::optional<std::string_view> text, const std::string& path);
+/// All tensors of a .safetensors file, or the matrix of any other input. It uses the notes of the options.
+std::vector<StoredArray> list_arrays(const Runtime& runtime, const std::string& input,
+                                     const MatrixOptions& options = {});
+
+/// Files that appear together or not at all. The first rank writes them.
+class FileGroup {
+ public:
+  explicit FileGroup(const Runtime& runtime);
+
+  /// These throw what saving would for a bad name, so that a long run does not end on it. They also refuse a second
+  /// name for one file.
+  void require_matrix_file(const std::string& path);
+  void require_text_file(const std::string& path);
+
+  void save(const Matrix& matrix, const std::string& path);
+  void save_text(std::string_view text, const std::string& path);
+  /// Gives all that were saved their names. Without it they leave nothing.
+  void commit();
+
+ private:
+  struct Data;
+  std::shared_ptr<Data> data_;
+};
 
 }  // namespace starla

@@ -83,4 +83,9 @@ struct MatrixResult {
   Report report;
 };
 
+enum class Uplo { lower, upper };
+
+/// Vouches for one triangle of a square matrix: the other, whatever it holds, becomes its mirror image.
+Matrix hermitian_from(Uplo triangle, Matrix a);
+
 }  // namespace starla

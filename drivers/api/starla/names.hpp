@@ -24,6 +24,10 @@ template <> struct EnumNames<Precision> {
                                              {Precision::c128, "c128"}, {Precision::c64, "c64"}};
 };
 
+template <> struct EnumNames<Uplo> {
+  static constexpr Named<Uplo> all[] = {{Uplo::lower, "lower"}, {Uplo::upper, "upper"}};
+};
+
 template <> struct EnumNames<Math> {
   static constexpr Named<Math> all[] = {{Math::strict, "strict"}, {Math::fast, "fast"}};
 };

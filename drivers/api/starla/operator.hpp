@@ -67,7 +67,7 @@ class Operator {
   std::int64_t rows() const;
   std::int64_t cols() const;
   Precision precision() const;
-  /// For entries, whether ‖A − Aᴴ‖ ≤ 100ε‖A‖.
+  /// For entries, whether ‖A − Aᴴ‖ ≤ 100ε‖A‖, and whether that holds at the scale of each row too.
   bool is_hermitian() const;
   /// Whether its structure proves that. False means that it is not known.
   bool is_positive_definite() const;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -23,6 +24,8 @@ struct RuntimeOptions {
   std::optional<std::int64_t> host_memory = {};  ///< bytes of each rank
   std::string scratch = {};                      ///< a folder for what exceeds host_memory
   std::string trace = {};                        ///< a folder for the trace, written when the runtime ends
+  /// Is told why the trace could not be written, and must not throw. By default that goes to standard error.
+  std::function<void(const std::string&)> on_trace_failure = {};
 };
 
 /// What a runtime has found, on this rank.

@@ -1,0 +1,125 @@
+#include "graphs/solvers/promotion.hpp"
+
+#include <map>
+
+#include "graphs/base/entrywise.hpp"
+#include "graphs/operators/algebra.hpp"
+#include "graphs/operators/dense.hpp"
+#include "graphs/operators/exact.hpp"
+#include "graphs/operators/sparse.hpp"
+#include "graphs/solvers/factorise.hpp"
+
+namespace starla::core {
+namespace {
+
+template <class To, class From> Vectors<To> converted(const Vectors<From>& x) {
+  Vectors<To> y(x.shape(), x.block_rows());
+  for (Index k = 0; k < x.blocks(); ++k) submit({}, Copy<From, To>{}, x[k], y[k]);
+  return y;
+}
+
+/// For an operator that has only products, and only in its own type.
+template <class To, class From> class Converting final : public Operator<To> {
+ public:
+  explicit Converting(const OperatorPtr<From>& a)
+      : Operator<To>({"converting", a->shape(), a->traits().block_rows, a->kind()}), a_(a) {}
+
+  void list_warnings(std::vector<std::string>& warnings) const override {
+    a_->list_warnings(warnings);
+    if (sizeof(Real<From>) < sizeof(Real<To>))
+      SolveLog::note(warnings, "a part has products only in FP32, so the result has no more digits than those");
+  }
+
+ private:
+  void multiply(const Action& action, const Vectors<To>& x, const Vectors<To>& y) const override {
+    const auto product = [&](const Vectors<To>& part) {
+      return converted<To>(times(*a_, converted<From>(part), action.step()));
+    };
+    add(action.blend(), product(x), y);
+    if constexpr (is_complex<To> && !is_complex<From>) {
+      const Vectors<To> turned = x.another();  // its real parts are the imaginary ones of x
+      add({.alpha = {0, -1}}, x, turned);
+      add({action.alpha * Complex<double>(0, 1), 1}, product(turned), y);
+    }
+  }
+
+  OperatorPtr<From> a_;
+};
+
+template <class To, class From> class Promotion {
+ public:
+  /// A shared part stays shared, which is how rules know Bᴴ·B.
+  OperatorPtr<To> operator()(const OperatorPtr<From>& a) {
+    OperatorPtr<To>& known = done_[a.get()];
+    if (!known) known = a->parts().empty() ? of_leaf(a) : of_parts(a);
+    return known;
+  }
+
+ private:
+  OperatorPtr<To> of_parts(const OperatorPtr<From>& a) {
+    const std::string_view name = a->traits().name;
+    const OperatorPtr<From>& first = a->parts().front();
+    if (name == "kronecker-sum")
+      return kronecker_sum((*this)(first->parts()[0]->parts()[0]), (*this)(first->parts()[1]->parts()[1]));
+    if (name == "permutation") {
+      const std::vector<int>& sources = sparse_entries(*first)->columns;
+      return permutation_operator<To>({sources.begin(), sources.end()});
+    }
+    Operators<To> parts;
+    for (const OperatorPtr<From>& part : a->parts()) parts.push_back((*this)(part));
+    if (name == "sum") return sum(parts);
+    if (name == "product") return product(parts);
+    if (name == "block-diagonal") return block_diagonal(parts);
+    if (name == "kronecker") return kronecker(parts[0], parts[1]);
+    if (name == "scaled") return scaled(without_weight(a).first, parts[0]);
+    if (name == "adjoint") return adjoint(parts[0]);
+    if (name == "inverse") return inverse(parts[0]);
+    if (name == "triangular") return lower_triangle(*parts[0]);
+    return std::make_shared<Converting<To, From>>(a);
+  }
+
+  static OperatorPtr<To> of_leaf(const OperatorPtr<From>& a) {
+    const std::string_view name = a->traits().name;
+    if (const std::optional<Number> value = a->scalar()) return scalar_operator<To>(a->rows(), *value);
+    if (name == "diagonal") return diagonal_operator<To>(a->diagonal(0).value_or(Numbers()));
+    if (name == "toeplitz") {
+      const Vectors<From> column({a->rows(), 1}, std::max<Index>(a->rows(), 1));
+      a->write_columns(Op::none, 0, column);
+      return toeplitz_operator<To>(download(column).numbers());
+    }
+    if (name == "kernel") {
+      const auto [covariance, targets, sources] = points_of_kernel(*a);
+      using Points = HostMatrix<Real<To>>;
+      return kernel_operator<To>(covariance, Points::copy_of(targets.view()),
+                                 sources ? std::optional(Points::copy_of(sources->view())) : std::nullopt);
+    }
+    if (const Csr<From>* const given = sparse_entries(*a)) {
+      Csr<To> entries(a->shape(), [&](const auto& visit) {
+        given->for_each_entry([&](Index i, Index j, From value) { visit(i, j, convert<To>(value)); });
+      });
+      const bool hermitian = a->is_hermitian() && entries.is_nearly_hermitian(entries.norms().squares.root());
+      return sparse_operator(std::move(entries), hermitian, std::nullopt);
+    }
+    if (name != "dense") return std::make_shared<Converting<To, From>>(a);
+    const Matrix<To> entries(a->shape(), operator_tiling(a->shape(), sizeof(To), {}));
+    copy(dense_form(*a), entries);
+    runtime().wait();
+    return dense_operator(entries,
+                          a->is_hermitian() ? kind_of_entries(entries, symmetry_norms_of(entries)) : Kind::general);
+  }
+
+  std::map<const Operator<From>*, OperatorPtr<To>> done_;
+};
+
+}  // namespace
+
+template <class To, class From> OperatorPtr<To> promoted(const OperatorPtr<From>& a) {
+  return Promotion<To, From>()(a);
+}
+
+template OperatorPtr<double> promoted<double>(const OperatorPtr<float>&);
+template OperatorPtr<Complex<float>> promoted<Complex<float>>(const OperatorPtr<float>&);
+template OperatorPtr<Complex<double>> promoted<Complex<double>>(const OperatorPtr<double>&);
+template OperatorPtr<Complex<double>> promoted<Complex<double>>(const OperatorPtr<Complex<float>>&);
+
+}  // namespace starla::core

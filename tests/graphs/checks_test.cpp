@@ -1,0 +1,125 @@
+// Each check passes a right answer, and fails one in which a single entry is wrong.
+#include "graphs/dense/checks.hpp"
+
+#include "drivers/api/exchange.hpp"
+#include "graphs/blas/gemm_check.hpp"
+#include "graphs/cholesky/cholesky_check.hpp"
+#include "graphs/estimators/check.hpp"
+#include "graphs/lu/lu_check.hpp"
+#include "graphs/operators/dense.hpp"
+#include "graphs/solvers/refine.hpp"
+#include "graphs/svd/values_check.hpp"
+#include "tests/support/dense.hpp"
+#include "tests/support/runtime.hpp"
+
+namespace starla::test {
+namespace {
+
+using Tiles = core::Matrix<double>;
+
+class Checks : public testing::Test {
+ protected:
+  static constexpr Index n = 40;
+
+  static Matrix given(const Dense& x) { return upload(x, Precision::f64, 16); }
+  static Tiles tiles(const Dense& x) { return detail::tiles_of<double>(given(x)); }
+
+  /// `ratio` judges an answer.
+  static void expect_sharp(Dense answer, const std::function<double(const Dense&)>& ratio) {
+    inside([&] {
+      EXPECT_LT(ratio(answer), 30);
+      answer(answer.rows - 1, answer.cols - 1) += 1e-7 * norm(answer);
+      EXPECT_GT(ratio(answer), 30);
+    });
+  }
+
+  std::mt19937 random{3};
+  Dense a = with_values(n, n, geometric(n, 10), true, Precision::f64, random);
+  Dense b = random_dense(n, 3, Precision::f64, random);
+};
+
+TEST_F(Checks, OfCholesky) {
+  const auto check = [&] { return core::CholeskyCheck<double>(tiles(a), norm(a), 0); };
+  expect_sharp(Dense(Cholesky(given(a)).lower()), [&](const Dense& l) { return check().of_factor(tiles(l)); });
+  expect_sharp(Dense(inverse(given(a)).matrix), [&](const Dense& x) { return check().of_inverse(tiles(x), norm(x)); });
+  expect_sharp(Dense(solve(given(a), given(b)).x), [&](const Dense& x) {
+    return check().of_solution(tiles(x), norm(x), check().remember(tiles(b), norm(b)));
+  });
+}
+
+TEST_F(Checks, OfLu) {
+  const Lu lu(given(a));
+  expect_sharp(Dense(lu.factors()),
+               [&](const Dense& packed) { return core::lu_ratio(tiles(a), norm(a), tiles(packed), lu.pivots(), 0); });
+  expect_sharp(Dense(inverse(given(a)).matrix),
+               [&](const Dense& x) { return core::inverse_ratio(tiles(a), norm(a), tiles(x), norm(x), 0); });
+  expect_sharp(Dense(solve(given(a), given(b)).x), [&](const Dense& x) {
+    const auto lengths = [](const Dense& y) { return core::ColumnNorms(tiles(y)).get(); };
+    return core::accuracy_of(lengths(b - a * x), lengths(x), lengths(b), norm(a)).backward_error /
+           (n * core::epsilon<double>);
+  });
+}
+
+TEST_F(Checks, OfQrAndLeastSquares) {
+  const QrDecomposition factors = qr(given(a), true);
+  ASSERT_TRUE(factors.q);
+  const Dense q(factors.q.value());  // NOLINT(bugprone-unchecked-optional-access)
+  const Dense r(factors.r);
+  const auto check = [&] { return core::QrCheck<double>(tiles(a), norm(a), 0); };
+  expect_sharp(q, [&](const Dense& x) { return check().of(tiles(x), tiles(r)); });
+  expect_sharp(r, [&](const Dense& x) { return check().of(tiles(x)); });
+  expect_sharp(Dense(lstsq(given(a), given(b)).x), [&](const Dense& x) {
+    const Tiles right = tiles(b);
+    return core::LeastSquaresCheck<double>(tiles(a), norm(a), &right, norm(b), 0).of(tiles(x), norm(x), 0);
+  });
+}
+
+TEST_F(Checks, OfProducts) {
+  expect_sharp(a * b, [&](const Dense& c) {
+    return core::GemmCheck<double>({.beta = 0}, tiles(a), tiles(b), tiles(c), {norm(a), norm(b), 0}, 0).of(tiles(c));
+  });
+}
+
+TEST_F(Checks, OfSingularValuesAndVectors) {
+  const Svd found = svd(given(a), {.vectors = true});
+  const Dense u(found.u.value());    // NOLINT(bugprone-unchecked-optional-access)
+  const Dense vt(found.vt.value());  // NOLINT(bugprone-unchecked-optional-access)
+  const std::vector<long double> values(found.values.begin(), found.values.end());
+  expect_sharp(Dense(n, 1, [&](Index k, Index) { return found.values[k]; }), [&](const Dense& column) {
+    std::vector<long double> all;
+    for (const Number value : column.entries) all.push_back(value.real());
+    return core::ValuesCheck<double>(tiles(a), norm(a), 0).of(all);
+  });
+  expect_sharp(u, [&](const Dense& x) { return core::orthogonality_ratio(tiles(x), core::Op::none, n, 0); });
+  expect_sharp(vt, [&](const Dense& x) {
+    return core::FactorsCheck<double>(tiles(a), norm(a), 0).of(values, {tiles(u), tiles(x)});
+  });
+  // The Gram route's, for the five largest.
+  const Dense top(5, n, [&](Index i, Index j) { return vt(i, j); });
+  expect_sharp(Dense(n, 5, [&](Index i, Index j) { return u(i, j); }), [&](const Dense& x) {
+    return core::image_ratio<double>(tiles(a), norm(a), {values.begin(), values.begin() + 5}, {tiles(x), tiles(top)},
+                                     0);
+  });
+}
+
+TEST_F(Checks, ZerosFailThoseOfNoisyEstimates) {
+  constexpr Index order = 1200;
+  const Dense noisy = random_dense(order, order, Precision::f64, random);
+  inside([&] {
+    const auto op = core::dense_operator(detail::tiles_of<double>(upload(noisy, Precision::f64)), core::Kind::general);
+    const auto estimate = [&](const core::EstimateGoal& goal) { return core::estimate_diagonal(op, 0, goal); };
+    const auto exact = [&] { return op->diagonal(0).value_or(core::Numbers()); };
+    const auto ratio = [&](const core::Estimate& x) {
+      return core::check_estimate<double>(*op, order, x, {}, estimate, exact).ratio;
+    };
+    EXPECT_LT(ratio({exact()}), 30);
+    EXPECT_GT(ratio({core::Numbers(order)}), 30);
+    core::Estimate rough = estimate({.method = core::Estimator::hutchinson, .most_products = 100});
+    EXPECT_LT(ratio(rough), 30);
+    for (double& error : rough.errors) error /= 20;
+    EXPECT_GT(ratio(rough), 30);
+  });
+}
+
+}  // namespace
+}  // namespace starla::test
