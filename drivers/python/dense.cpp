@@ -6,15 +6,17 @@ namespace {
 
 void bind_factorisations(nb::module_& module) {
   module.def(
-      "cholesky",
-      [](const Held& a, bool lower_only, double jitter, const Target& l, const Options& options) {
-        return compute(
-            [&] {
-              return cholesky_into(lower_only ? hermitian_from_lower(a.take()) : a.take(), l.view, options, jitter);
-            },
-            a.length());
+      "hermitian_from",
+      [](Uplo triangle, const Held& a) {
+        return compute([&] { return Held(hermitian_from(triangle, a.take()), a.length()); }, a.length());
       },
-      "a"_a, "lower_only"_a, "jitter"_a, "l"_a, "options"_a);
+      "triangle"_a, "a"_a);
+  module.def(
+      "cholesky",
+      [](const Held& a, double jitter, const Target& l, const Options& options) {
+        return compute([&] { return cholesky_into(a.take(), l.view, options, jitter); }, a.length());
+      },
+      "a"_a, "jitter"_a, "l"_a, "options"_a);
   module.def(
       "lu",
       [](const Held& a, const Target& factors, const Options& options) {

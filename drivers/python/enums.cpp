@@ -21,6 +21,7 @@ template <class Enum> void bind_enum(nb::module_& module, const char* name) {
 
 void bind_enums(nb::module_& module) {
   bind_enum<Precision>(module, "Precision");
+  bind_enum<Uplo>(module, "Uplo");
   bind_enum<Math>(module, "Math");
   bind_enum<SolveMethod>(module, "SolveMethod");
   bind_enum<LogdetMethod>(module, "LogdetMethod");

@@ -10,7 +10,7 @@ void raise_in_python(const std::exception_ptr& exception, void* /*payload*/) try
   nb::object type = nb::borrow(PyExc_ValueError);
   if (error.kind() == Error::Kind::numerical) type = errors.attr("LinAlgError");
   if (error.kind() == Error::Kind::resources) type = errors.attr("ResourceError");
-  PyErr_SetObject(type.ptr(), nb::steal(PyUnicode_DecodeFSDefault(error.what())).ptr());
+  PyErr_SetObject(type.ptr(), nb::steal(PyUnicode_DecodeFSDefault(printable(error.what()).c_str())).ptr());
 }
 
 }  // namespace
@@ -22,7 +22,6 @@ NB_MODULE(_core, module) {
   nb::set_leak_warnings(false);  // a program may hold operators to its end
   nb::register_exception_translator(raise_in_python);
   module.def("version", [] { return Runtime::build().version; });
-  module.def("is_built_with_cuda", [] { return Runtime::build().cuda; });
 
   module.def(
       "configure",
@@ -33,6 +32,7 @@ NB_MODULE(_core, module) {
       "cpus"_a.none(), "gpus"_a.none(), "gpu_memory"_a.none(), "host_memory"_a.none(), "scratch"_a, "trace"_a);
   module.def("start", [] { run([] { runtime(); }); });
   module.def("close", [] { python::close(std::nullopt); });
+  module.def("close_at_exit", close_at_exit);
   module.def("is_running", is_running);
 
   bind_enums(module);

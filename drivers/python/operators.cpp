@@ -72,6 +72,7 @@ void bind_operators(nb::module_& module) {
       },
       "x"_a, "y"_a.none(), "length"_a, "nu"_a.none());
 
+  bind("promoted", [](H a, Precision precision) { return promoted(a.op(), precision); });
   bind("add", [](H a, H b) { return a.op() + b.op(); });
   bind("multiply", [](H a, H b) { return a.op() * b.op(); });
   bind("scale", [](H a, std::complex<double> weight) { return weight * a.op(); });
@@ -97,7 +98,8 @@ void bind_operators(nb::module_& module) {
         const MatrixOptions options{.precision = precision, .tile = tile, .seed = seed, .notes = &notes};
         Held a = compute([&]() -> Held { return {Operator::load(runtime(), input, options)}; });
         nb::typed<nb::list, nb::str> texts;
-        for (const std::string& note : notes) texts.append(nb::steal(PyUnicode_DecodeFSDefault(note.c_str())));
+        for (const std::string& note : notes)
+          texts.append(nb::steal(PyUnicode_DecodeFSDefault(printable(note).c_str())));
         return std::pair(std::move(a), texts);
       },
       "path"_a, "precision"_a.none(), "tile"_a.none(), "seed"_a);

@@ -24,6 +24,25 @@ template <class F> bool poll(std::chrono::milliseconds patience, F is_ready) {
   return true;
 }
 
+/// Releases the GIL. Python ends a daemon thread that asks for it back during the exit, by unwinding its stack, which
+/// destructors turn into an abort. Such a thread sleeps instead.
+class WithoutGil {
+ public:
+  WithoutGil() = default;
+  WithoutGil(const WithoutGil&) = delete;
+  WithoutGil& operator=(const WithoutGil&) = delete;
+  ~WithoutGil() {
+    try {
+      PyEval_RestoreThread(state_);
+    } catch (...) {
+      for (;;) pause();
+    }
+  }
+
+ private:
+  PyThreadState* state_ = PyEval_SaveThread();
+};
+
 class Session {
  public:
   /// It is never destroyed, so neither an exit nor a fork has to wait for its thread.
@@ -72,15 +91,13 @@ class Session {
     const std::scoped_lock lock(mutex_);
     runtime_.swap(next);
     is_running = runtime_.has_value();
-    const std::vector<MachineInfo::Gpu> gpus = runtime_ ? runtime_->machine().gpus : std::vector<MachineInfo::Gpu>();
-    has_gpu = !gpus.empty();
-    suits_any_thread =
-        is_running && std::ranges::all_of(gpus, [](const MachineInfo::Gpu& gpu) { return gpu.device == 0; });
+    has_gpu = runtime_ && !runtime_->machine().gpus.empty();
   }
 
   std::timed_mutex turn;
   std::atomic<bool> is_running = false, has_gpu = false;
-  std::atomic<bool> suits_any_thread = false;  ///< other GPUs than the first would change its current device
+  std::atomic<std::thread::id> exiting;  ///< the thread that is ending the program, if one is
+  std::string trace_failure;
   std::exception_ptr raised_in_task;
   // These belong to the work that is being executed.
   RuntimeOptions options;
@@ -111,10 +128,18 @@ class Session {
 
 /// Repeats `wait` without the GIL until it succeeds, or a signal handler raises.
 template <class F> std::optional<nb::python_error> wait_for(F wait) {
-  while (!(nb::gil_scoped_release(), wait())) {
+  while (!(WithoutGil(), wait())) {
     if (PyErr_CheckSignals() != 0) return nb::python_error();
   }
   return std::nullopt;
+}
+
+/// A daemon thread must not start work during the exit. SystemExit ends it without a word.
+void end_thread_if_exiting() {
+  const std::thread::id exiting = Session::get().exiting;
+  if (exiting == std::thread::id() || exiting == std::this_thread::get_id()) return;
+  PyErr_SetNone(PyExc_SystemExit);
+  throw nb::python_error();
 }
 
 }  // namespace
@@ -130,7 +155,16 @@ void run(const std::function<void()>& work, Length length) {
   std::unique_lock turn(session.turn, std::defer_lock);
   if (auto signal = wait_for([&] { return turn.try_lock_for(50ms); })) throw std::move(*signal);
 
-  if (length == Length::brief && session.suits_any_thread) return nb::gil_scoped_release(), session.execute(work);
+  end_thread_if_exiting();
+
+  if (length == Length::brief && session.is_running) {
+    try {
+      return WithoutGil(), session.execute(work);
+    } catch (...) {
+      end_thread_if_exiting();
+      throw;
+    }
+  }
 
   std::future<void> done = session.queue([&] { session.execute(work); });
   int polls_left = session.has_gpu ? 4 : 0;
@@ -140,12 +174,13 @@ void run(const std::function<void()>& work, Length length) {
   };
   auto signal = wait_for(is_done);
   if (signal) {
-    const nb::gil_scoped_release unlocked;
+    const WithoutGil unlocked;
     do session.set_interrupted(true);  // again, in case the runtime was still starting
     while (!is_done());
     session.set_interrupted(false);
   }
   const std::exception_ptr raised = std::exchange(session.raised_in_task, nullptr);
+  end_thread_if_exiting();
   if (signal) throw std::move(*signal);
   if (raised) std::rethrow_exception(raised);
   done.get();
@@ -157,7 +192,21 @@ void close(const std::optional<RuntimeOptions>& options) {
     session.values.clear();
     session.replace_runtime(std::nullopt);
     if (options) session.options = *options;
+    session.options.on_trace_failure = [&session](const std::string& cause) { session.trace_failure = cause; };
+    if (!session.trace_failure.empty()) throw Error(Error::Kind::resources, std::exchange(session.trace_failure, ""));
   });
+}
+
+void close_at_exit() {
+  Session& session = Session::get();
+  if (session.is_forked()) return;
+  session.exiting = std::this_thread::get_id();
+  {
+    const WithoutGil unlocked;
+    for (std::unique_lock turn(session.turn, std::defer_lock); !turn.try_lock_for(10ms);) session.set_interrupted(true);
+    session.set_interrupted(false);
+  }
+  if (is_running()) close(std::nullopt);
 }
 
 bool is_running() { return Session::get().is_running && !Session::get().is_forked(); }
@@ -182,7 +231,6 @@ Held::Held(Value value, std::optional<Length> length) : key_(++Session::get().la
       [&](const auto& a) { std::tie(shape_, precision_) = std::pair(std::pair(a.rows(), a.cols()), a.precision()); },
       value);
   is_matrix_ = std::holds_alternative<Matrix>(value);
-  is_hermitian_ = !is_matrix_ && std::get<Operator>(value).is_hermitian();
   length_ = length.value_or(is_matrix_ ? length_for(shape_.first, shape_.second) : Length::any);
   Session::get().values.emplace(key_, std::move(value));
 }
@@ -193,7 +241,6 @@ Held::Held(Held&& other) noexcept
       shape_(std::move(other.shape_)),
       precision_(other.precision_),
       is_matrix_(other.is_matrix_),
-      is_hermitian_(other.is_hermitian_),
       length_(other.length_) {}
 
 Held::~Held() {

@@ -33,6 +33,8 @@ template <class F> auto compute(F work, Length length = Length::any) {
 
 /// Ends the runtime and frees all that is held. The next runtime gets `options`, if they are given.
 void close(const std::optional<RuntimeOptions>& options);
+/// The same, after stopping the calls of other threads for good.
+void close_at_exit();
 bool is_running();
 
 /// Starts it if need be. Only `work` may call this.
@@ -61,7 +63,9 @@ class Held {
   std::pair<std::int64_t, std::int64_t> shape() const { return shape_; }
   Precision precision() const { return precision_; }
   bool is_matrix() const { return is_matrix_; }
-  bool is_hermitian() const { return is_hermitian_; }
+  bool is_hermitian() const {
+    return compute([&] { return op().is_hermitian(); }, Length::brief);
+  }
   /// Of a direct method on it.
   Length length() const { return length_; }
 
@@ -72,7 +76,7 @@ class Held {
   nb::ndarray<nb::ro> array_;
   std::pair<std::int64_t, std::int64_t> shape_;
   Precision precision_ = Precision::f64;
-  bool is_matrix_ = false, is_hermitian_ = false;
+  bool is_matrix_ = false;
   Length length_ = Length::any;
 };
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from . import _core
 from ._arrays import DTYPES, Array, Dense, arithmetic_of, common_home
-from ._operator import Input, Operand, settle_precision
+from ._operator import Input, Operand, Triangle, settle_precision
 from ._report import Options, conclude, core_options, real
 
 if TYPE_CHECKING:
@@ -38,12 +38,14 @@ def _entries(given: Input) -> Array:
     return given.dense.entries if given.dense else given.operator().toarray()
 
 
-def cholesky(a: Operand, *, jitter: float = 0, overwrite_a: bool = False, **options: Unpack[Options]) -> Array:
+def cholesky(
+    a: Operand, *, jitter: float = 0, triangle: Triangle = None, overwrite_a: bool = False, **options: Unpack[Options]
+) -> Array:
     """The lower triangular L with A + jitter·I = L·Lᴴ, for a Hermitian positive definite A."""
-    given = Input(a, "a", options)
+    given = Input(a, "a", options, triangle)
     tiles = given.matrix()
     lower, target = _factor_array(given, tiles, overwrite_a)
-    return conclude(_core.cholesky(tiles, False, real("jitter", jitter), target, core_options(options)), lower)
+    return conclude(_core.cholesky(tiles, real("jitter", jitter), target, core_options(options)), lower)
 
 
 def cho_factor(
@@ -52,10 +54,10 @@ def cho_factor(
     """U with A = Uᴴ·U, or with `lower` L, and that flag. Only the same triangle of A is read."""
     given = Input(a, "a", options)
     # The transpose of A has the factor Uᵀ.
-    given = given if lower else Input(_entries(given).T, "a", options)
+    given = Input(a if lower else _entries(given).T, "a", options, "lower")
     tiles = given.matrix()
     factor, target = _factor_array(given, tiles, overwrite_a)
-    report = _core.cholesky(tiles, True, 0, target, core_options(options))
+    report = _core.cholesky(tiles, 0, target, core_options(options))
     return conclude(report, (factor if lower else factor.T, lower))
 
 

@@ -3,17 +3,31 @@
 from __future__ import annotations
 
 import numbers
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from . import _core, _runtime, _sources
-from ._arrays import DTYPES, Array, Dense, Home, arithmetic_of, common_home, common_precision, precision_of
-from ._report import Options, conclude, core_options
+from ._arrays import (
+    DTYPES,
+    PRECISIONS,
+    Array,
+    Dense,
+    Home,
+    arithmetic_of,
+    common_home,
+    common_precision,
+    complex_of,
+    precision_of,
+)
+from ._report import Options, choice, conclude, core_options
 
 Operand = Any
 """An array, an `Operator`, a sparse matrix, a `LinearOperator`, or the name of a file or a generator."""
+
+Triangle = Literal["lower", "upper"] | None
+"""Vouches that A is Hermitian: it is formed from this triangle alone."""
 
 
 class Operator:
@@ -25,7 +39,9 @@ class Operator:
     __array_ufunc__ = None  # so that NumPy leaves `array @ operator` to us
     _held: _core.Held
     _home: Home
-    _callbacks: frozenset[_sources.Multiply]  # the library only borrows them
+    _callbacks: tuple[Any, ...]  # nested; the library only borrows them
+    _multiple: complex | None = None  # of an identity without a dtype of its own, which takes that of its neighbours
+    _promoted: Operator | None = None  # kept for the next complex vector
 
     def __init__(
         self, a: Operand, *, dtype: DTypeLike = None, hermitian: bool = False, tile: int | None = None
@@ -46,6 +62,18 @@ class Operator:
     def _precision(self) -> str:
         return DTYPES[self._held.precision]
 
+    def _in(self, precision: str) -> Operator:
+        """In a precision that holds its own, or in any for an identity without a dtype."""
+        if precision == self._precision:
+            return self
+        if self._multiple is not None:
+            return wrap(_core.scale(_core.identity(self.shape[0], PRECISIONS[precision]), self._multiple), self)
+        if common_precision(precision, self._precision) != precision:
+            raise ValueError(f"an operator of {self._precision} cannot become one of {precision}")
+        if self._promoted is None or self._promoted._precision != precision:
+            self._promoted = wrap(_core.promoted(self._held, PRECISIONS[precision]), self)
+        return self._promoted
+
     def _invariant(self, value: complex) -> float | complex:
         """A trace, which is real where it must be."""
         return value if "complex" in self._precision and not self._held.is_hermitian else value.real
@@ -63,8 +91,8 @@ class Operator:
         """With `rmatvec`, this lets SciPy's iterative solvers take the operator."""
         vectors = Dense(x, "x")
         home = common_home(vectors.home, self._home)
-        tiles = vectors.tiles(self._precision)
-        report, product = _core.apply(self._held, tiles, core_options({}))
+        precision = complex_of(self._precision) if "complex" in vectors.precision else self._precision
+        report, product = _core.apply(self._in(precision)._held, vectors.tiles(precision), core_options({}))
         return conclude(report, home.fetch(product, as_vector=len(vectors.shape) == 1))
 
     def rmatvec(self, x: Array) -> Array:
@@ -85,9 +113,14 @@ class Operator:
 
     def __add__(self, other: Operand) -> Operator:
         if isinstance(other, numbers.Number):
+            if complex(other) == 0:  # as sum() starts
+                return self
             raise TypeError("a number cannot be added to an operator; add a multiple of identity(n)")
         left, right = operators(self, other)
-        return wrap(_core.add(left._held, right._held), left, right)
+        total = wrap(_core.add(left._held, right._held), left, right)
+        if left._multiple is not None and right._multiple is not None:
+            total._multiple = left._multiple + right._multiple
+        return total
 
     __radd__ = __add__
 
@@ -99,10 +132,14 @@ class Operator:
 
     def __mul__(self, other: complex | Operator) -> Operator:
         if isinstance(other, Operator):
-            return wrap(_core.multiply(self._held, other._held), self, other)
+            product: Operator = self @ other
+            return product
         if not isinstance(other, numbers.Number):
             raise TypeError("* takes a number or an operator; use @ for a product with an array")
-        return wrap(_core.scale(self._held, complex(other)), self)
+        scaled = wrap(_core.scale(self._held, complex(other)), self)
+        if self._multiple is not None:
+            scaled._multiple = self._multiple * complex(other)
+        return scaled
 
     __rmul__ = __mul__
 
@@ -123,14 +160,15 @@ def wrap(held: _core.Held, *parts: Operator | Dense) -> Operator:
     operator = Operator.__new__(Operator)
     operator._held = held
     operator._home = common_home(Home(), *(part.home if isinstance(part, Dense) else part._home for part in parts))
-    operator._callbacks = frozenset().union(*(part._callbacks for part in parts if isinstance(part, Operator)))
+    operator._callbacks = tuple(part._callbacks for part in parts if isinstance(part, Operator) and part._callbacks)
     return operator
 
 
 class Input:
     """An operand of any kind, before its precision is settled."""
 
-    def __init__(self, given: Operand, name: str, options: Options | None = None) -> None:
+    def __init__(self, given: Operand, name: str, options: Options | None = None, triangle: Triangle = None) -> None:
+        self.triangle = None if triangle is None else choice("triangle", triangle, _core.Uplo)
         self.name = name
         self.options = options or {}
         self.given = given
@@ -152,14 +190,19 @@ class Input:
         return self.dense is not None and len(self.dense.shape) == 1
 
     def operator(self, precision: str = "", *, hermitian: bool = False) -> Operator:
+        if self.triangle is None:
+            return self._given_operator(precision, hermitian)
+        vouched = wrap(_core.dense(self.matrix(arithmetic_of(precision or self.precision or ""))))
+        vouched._home = self.home
+        return vouched
+
+    def _given_operator(self, precision: str, hermitian: bool = False) -> Operator:
         tile = self.options.get("tile")
         precision = arithmetic_of(precision or self.precision or "")
         if "complex" in (self.precision or "") and "complex" not in precision:
             raise ValueError(f"{self.name} is complex, so its precision cannot be {precision}")
         if isinstance(self.given, Operator):
-            if precision != self.precision:
-                raise ValueError(f"{self.name} is an operator of {self.precision}, and {precision} is needed")
-            return self.given
+            return self.given._in(precision)
         if self.dense:
             return wrap(_core.dense(self.dense.tiles(precision, tile)), self.dense)
         _runtime.start()
@@ -169,29 +212,31 @@ class Input:
             return wrap(_sources.sparse(self.given, self.name, precision, tile))
         multiply = _sources.products_of(self.given, self.name, precision, hermitian)
         operator = wrap(getattr(_core, f"function_{precision}")(*self.given.shape, multiply, hermitian))
-        operator._callbacks = frozenset([multiply])
+        operator._callbacks = (multiply,)
         return operator
 
     def matrix(self, precision: str = "") -> _core.Held:
         """For one algorithm, which uses it up."""
         tile = self.options.get("tile")
         if self.dense:
-            return self.dense.tiles(precision, tile)
-        operator = self.operator(precision)
-        return _core.form(operator._held, tile)
+            tiles = self.dense.tiles(precision, tile)
+        else:
+            operator = self._given_operator(precision)
+            tiles = _core.form(operator._held, tile)
+        return tiles if self.triangle is None else _core.hermitian_from(self.triangle, tiles)
 
     def operand(self, precision: str = "") -> tuple[_core.Held, Operator | None]:
         """A matrix for an array, and otherwise an operator, with the object that must outlive its use."""
-        operator = None if self.dense else self.operator(precision)
+        operator = None if self.dense or self.triangle is not None else self.operator(precision)
         return operator._held if operator else self.matrix(precision), operator
 
 
 def settle_precision(*inputs: Input) -> str:
-    """An operator keeps its own, and the rest follow it. Without one, it is the narrowest that holds all."""
-    for given in inputs:
-        if isinstance(given.given, Operator):
-            return given.given._precision
-    return common_precision(*(given.precision or "float64" for given in inputs))
+    """The narrowest that holds all operators, or without one all inputs. It is complex if any input is."""
+    operators = [given for given in inputs if isinstance(given.given, Operator)]
+    typed = [given for given in operators if given.given._multiple is None]
+    precision = common_precision(*(given.precision or "float64" for given in typed or operators or inputs))
+    return complex_of(precision) if any("complex" in (given.precision or "") for given in inputs) else precision
 
 
 def operators(*operands: Operand) -> list[Operator]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from . import _core
 from ._arrays import DTYPES, Array, arithmetic_of, common_home, complex_of, real_of
-from ._operator import Input, Operand, Operator, settle_precision, wrap
+from ._operator import Input, Operand, Operator, Triangle, settle_precision, wrap
 from ._report import Options, choice, conclude, core_options, integer, optional, real
 
 if TYPE_CHECKING:
@@ -21,11 +21,12 @@ class SlogdetResult(NamedTuple):
     logabsdet: float
 
 
-def inv(a: Operand, *, overwrite_a: bool = False, **options: Unpack[Options]) -> Any:
+def inv(a: Operand, *, triangle: Triangle = None, overwrite_a: bool = False, **options: Unpack[Options]) -> Any:
     """The inverse of a nonsingular matrix. That of an `Operator` is lazy: it factors A when it is first used."""
+    given = Input(a, "a", options, triangle)
     if isinstance(a, Operator):
-        return wrap(_core.inv(a._held), a)
-    given = Input(a, "a", options)
+        operator = given.operator()
+        return wrap(_core.inv(operator._held), operator)
     tiles = given.matrix()
     result, target = given.home.target(
         tiles.shape, arithmetic_of(DTYPES[tiles.precision]), into=given.dense if overwrite_a else None
@@ -61,10 +62,11 @@ def solve(
     method: Literal["auto", "cholesky", "lu", "qr", "cg", "gmres"] = "auto",
     tol: float | None = None,
     maxiter: int | None = None,
+    triangle: Triangle = None,
     **options: Unpack[Options],
 ) -> Array:
     """A⁻¹·B, or least squares for a tall A. `tol` bounds ‖b − A·x‖/‖b‖."""
-    left, right = Input(a, "a", options), Input(b, "b", options)
+    left, right = Input(a, "a", options, triangle), Input(b, "b", options)
     precision = arithmetic_of(settle_precision(left, right))
     (operand, _owner), tiles = left.operand(precision), right.matrix(precision)
     shape = (operand.shape[1], tiles.shape[1])
@@ -112,9 +114,9 @@ def lstsq(
 
 
 def _determinant(
-    a: Operand, options: Options, method: str, tol: float | None, maxiter: int | None, *, allows_singular: bool
+    given: Input, options: Options, method: str, tol: float | None, maxiter: int | None, *, allows_singular: bool
 ) -> _core.LogDeterminant:
-    operand, _owner = Input(a, "a", options).operand()
+    operand, _owner = given.operand()
     return _core.logdet(
         operand,
         allows_singular,
@@ -136,16 +138,17 @@ def logdet(
     method: Literal["auto", "cholesky", "lu", "qr", "slq"] = "auto",
     tol: float | None = None,
     maxiter: int | None = None,
+    triangle: Triangle = None,
     **options: Unpack[Options],
 ) -> float:
     """log |det A|. The report has its `sign` and `standard_error`."""
-    found = _determinant(a, options, method, tol, maxiter, allows_singular=False)
+    found = _determinant(Input(a, "a", options, triangle), options, method, tol, maxiter, allows_singular=False)
     return conclude(found.report, found.value, **_details_of(found))
 
 
-def slogdet(a: Operand, **options: Unpack[Options]) -> SlogdetResult:
+def slogdet(a: Operand, *, triangle: Triangle = None, **options: Unpack[Options]) -> SlogdetResult:
     """The sign of det A and log |det A|, which are 0 and −inf for a singular A. An estimate may have no sign: None."""
-    found = _determinant(a, options, "auto", None, None, allows_singular=True)
+    found = _determinant(Input(a, "a", options, triangle), options, "auto", None, None, allows_singular=True)
     details = _details_of(found)
     return conclude(found.report, SlogdetResult(details["sign"], found.value), **details)
 

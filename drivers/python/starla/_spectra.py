@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from . import _core
 from ._arrays import DTYPES, Array, arithmetic_of, complex_of, real_of
-from ._operator import Input, Operand, settle_precision
+from ._operator import Input, Operand, Triangle, settle_precision
 from ._report import Options, choice, conclude, core_options, integer, optional, real
 
 if TYPE_CHECKING:
@@ -109,10 +109,11 @@ def eigs(
     tol: float | None = None,
     maxiter: int | None = None,
     return_eigenvectors: bool = True,
+    triangle: Triangle = None,
     **options: Unpack[Options],
 ) -> Any:
     """k eigenvalues, 6 by default and the best first, and their vectors. The values of a Hermitian A are real."""
-    operator = Input(a, "a", options).operator()
+    operator = Input(a, "a", options, triangle).operator()
     found, vectors = _core.eig(
         operator._held,
         optional(integer, "k", k),
@@ -124,7 +125,9 @@ def eigs(
         bool(return_eigenvectors),
         core_options(options),
     )
-    precision = (real_of if operator._held.is_hermitian else complex_of)(operator._precision)
+    precision = (real_of if method in ("lanczos", "lobpcg") or operator._held.is_hermitian else complex_of)(
+        operator._precision
+    )
     values = operator._home.take(found.values, precision)
     met = f"{sum(found.pair_converged)} of {len(values)} pairs meet the tolerance"
     return conclude(

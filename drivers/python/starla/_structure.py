@@ -11,9 +11,12 @@ from ._arrays import PRECISIONS, Array, Dense, arithmetic_of, common_precision, 
 from ._operator import Operand, Operator, operators, wrap
 
 
-def identity(n: int, dtype: DTypeLike = float) -> Operator:
+def identity(n: int, dtype: DTypeLike = None) -> Operator:
+    """Without a dtype it is float64, but takes the precision of the operators that it is combined with."""
     _runtime.start()
-    return wrap(_core.identity(n, PRECISIONS[arithmetic_of(precision_of(dtype))]))
+    unit = wrap(_core.identity(n, PRECISIONS[arithmetic_of(precision_of(dtype))]))
+    unit._multiple = 1 if dtype is None else None
+    return unit
 
 
 def permutation(sources: ArrayLike, dtype: DTypeLike = float) -> Operator:
