@@ -39,7 +39,7 @@ void require_same_array(const Internals::Owner& runtime, const ConstArrayView& a
     // In blocks by columns, whatever its own order.
     const core::Index bytes = io::bytes_of(array.precision);
     const core::Shape step = core::block_shape({array.rows, array.cols}, 256);
-    std::vector<std::byte> block(step.size() * bytes);
+    std::vector<std::byte> block(std::min(step.rows, array.rows) * std::min(step.cols, array.cols) * bytes);
     core::for_each_block({array.rows, array.cols}, step, [&](core::Position at, core::Shape shape) {
       ConstArrayView from = array;
       from.data =

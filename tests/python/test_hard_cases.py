@@ -124,7 +124,8 @@ def test_an_ill_conditioned_value_is_doubted():
 def oscillators(count, seed):
     damping = np.random.default_rng(seed).permutation(np.linspace(-2, -0.1, count))
     damping[5] = 0.05
-    return sparse.block_diag([[[d, w], [-w, d]] for d, w in zip(damping, 2.0 * np.arange(1, count + 1))])
+    pairs = zip(damping, 2.0 * np.arange(1, count + 1))
+    return sparse.block_diag([sparse.coo_array([[d, w], [-w, d]]) for d, w in pairs])
 
 
 @pytest.mark.parametrize("seed", range(4))
