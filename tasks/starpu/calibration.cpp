@@ -39,6 +39,13 @@ struct Bus {
     return text + "\n";
   }
 
+  /// StarPU calibrates unless every kind of node is counted.
+  std::string counts() const {
+    std::string text = fmt::format("{}\n{}\n{}\n", cores, numa_nodes, gpus);
+    for (int kind = STARPU_CUDA_RAM + 1; kind < STARPU_NRAM; ++kind) text += "0\n";
+    return text;
+  }
+
   /// The same figure between any two nodes.
   std::string table(int figure) const {
     std::string text;
@@ -57,7 +64,7 @@ struct Bus {
             {"bandwidth", table(megabytes_a_second)},
             {"platform.xml", ""},  // only a simulation reads these two
             {"platform.v4.xml", ""},
-            {"config", fmt::format("{}\n{}\n{}\n", cores, numa_nodes, gpus)}};
+            {"config", counts()}};
   }
 
   int cores, numa_nodes, gpus = 0, megabytes_a_second = 10'000;
