@@ -72,16 +72,16 @@ class Safetensors final : public BinaryArray {
     // The parser searches all of an object's siblings when it ends, so each is taken out at once.
     using Event = Json::parse_event_t;
     std::string tensor;
+    bool is_object = false;
     const auto watch = [&](int depth, Event event, Json& value) {
       if (depth > 8) fail("the header nests more than 8 deep");
-      if (depth == 0 && (event == Event::array_start || event == Event::value)) fail("the header is not a JSON object");
+      if (depth == 0 && event == Event::object_start) is_object = true;
       if (depth == 1 && event == Event::key) {
         tensor = value;
         if (!header_.try_emplace(tensor).second)
           fail(fmt::format("the header has two tensors named {}", shown(tensor)));
       }
-      if (depth == 1 && (event == Event::array_start || event == Event::value) && tensor != "__metadata__")
-        sizes(tensor, {}, "data_offsets");
+      if (depth <= 1 && (event == Event::array_start || event == Event::value)) return false;
       if (depth == 1 && event == Event::object_end) header_[tensor] = std::move(value);
       return depth == 0 || event != Event::object_end;
     };
@@ -92,6 +92,7 @@ class Safetensors final : public BinaryArray {
     } catch (const Json::out_of_range&) {
       fail("the header has a number that is out of range");
     }
+    if (!is_object) fail("the header is not a JSON object");
     header_.erase("__metadata__");
   }
 
