@@ -171,7 +171,7 @@ for order, tile in [("C", 64), ("F", 64), ("C", None)]:
     a = np.asarray(np.random.default_rng(0).normal(size=(300, 170)), order=order)
     gram, lower = np.empty((170, 170), order=order), np.empty((170, 170), order=order)
     reports = [gram_of(borrow(a, 0, tile), borrow(a, 0, tile), target(gram, 0))]
-    reports.append(_core.cholesky(borrow(gram, 0, tile), False, 0, target(lower, 0), options))
+    reports.append(_core.cholesky(borrow(gram, 0, tile), 0, target(lower, 0), options))
     for square, method in [(gram, "cholesky"), (a[:170], "lu")]:
         inverse = np.empty((170, 170))
         reports.append(_core.inverse(borrow(square, 0, tile), target(inverse, 0), options))
