@@ -58,6 +58,23 @@ template <class T> void from_right(const Reflection<T>& h, const Block<T>& a, in
   for (int j = 0; j < a.cols; ++j) add_multiple(conj(h.v[j]) * -h.tau, product, a.columns[j], rows);
 }
 
+/// The upper triangle of A := H·A·H, as in LAPACK's `larfy`.
+template <class T> void from_both_sides(const Reflection<T>& h, const Block<T>& a) {
+  T p[Chase<T>::widest] = {};
+  for (int j = 0; j < a.cols; ++j) {
+    add_multiple(h.v[j] * h.tau, a.columns[j], p, j);
+    p[j] = (dot(a.columns[j], h.v, j) + h.v[j] * real(a.columns[j][j])) * h.tau;
+  }
+  add_multiple(T(real(dot(h.v, p, a.cols)) * h.tau / -2), h.v, p, a.cols);
+  for (int j = 0; j < a.cols; ++j) {
+    const T of_v = -conj(p[j]);
+    const T of_p = -conj(h.v[j]);
+    T* const column = a.columns[j];
+#pragma omp simd
+    for (int i = 0; i <= j; ++i) column[i] += h.v[i] * of_v + p[i] * of_p;
+  }
+}
+
 template <class T> void keep(const Reflection<T>& h, int count, T* record) {
   if (record == nullptr) return;
   std::copy_n(h.v, count, record);
@@ -66,7 +83,8 @@ template <class T> void keep(const Reflection<T>& h, int count, T* record) {
 
 /// With `known` rows in both blocks, the loops unroll; 0 is for any other size.
 template <int known, class T>
-STARLA_VECTORISED void hop(const Block<T>& above, const Block<T>& diagonal, Reflection<T>& h, T* right, T* left) {
+STARLA_VECTORISED void hop(const Block<T>& above, const Block<T>& diagonal, bool is_hermitian, Reflection<T>& h,
+                           T* right, T* left) {
   const int above_rows = known > 0 ? known : above.rows;
   const int diagonal_rows = known > 0 ? known : diagonal.rows;
   if (h.tau != 0) from_left(h, above, above_rows);
@@ -75,6 +93,7 @@ STARLA_VECTORISED void hop(const Block<T>& above, const Block<T>& diagonal, Refl
   keep(h, above.cols, right);
   from_right(h, above, above_rows);
   for (int j = 0; j < above.cols; ++j) above.columns[j][0] = j == 0 ? row_head : T(0);
+  if (is_hermitian) return from_both_sides(h, diagonal);
 
   from_right(h, diagonal, diagonal_rows);
   std::copy_n(diagonal.columns[0], diagonal_rows, h.v);
@@ -106,9 +125,11 @@ template <class T> void Chase<T>::cpu(InOut<T> left, InOut<T> right, InOut<T> ca
         above.columns[j] = diagonal.columns[j] - above.rows;
       }
       const int full = above.rows == diagonal.rows ? above.rows : 0;
-      const auto record = [&](Side side) { return recorded > 0 ? &carry(record_row(side, k), i) : nullptr; };
-      (full == 64 ? hop<64, T> : (full == 32 ? hop<32, T> : hop<0, T>))(above, diagonal, h, record(Side::right),
-                                                                        record(Side::left));
+      const auto record = [&](Side side) {
+        return record_row(side) < carry.rows ? &carry(record_row(side, k), i) : nullptr;
+      };
+      (full == 64 ? hop<64, T> : (full == 32 ? hop<32, T> : hop<0, T>))(above, diagonal, is_hermitian, h,
+                                                                        record(Side::right), record(Side::left));
     }
     std::copy_n(h.v, width, &carry(0, i));
     carry(width, i) = h.tau;

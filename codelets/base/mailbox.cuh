@@ -33,6 +33,33 @@ template <class T> __device__ T receive(const T* slot) {
   return value;
 }
 
+/// A slot that is used again and again. Each word has half of its bits for a tag that says which number it is part of.
+template <class T> struct Tagged {
+  __device__ void send(int tag, T value) {
+    const auto parts = bits_as<Parts>(value);
+#pragma unroll
+    for (int k = 0; k < count; ++k) words[k] = Word<double>{static_cast<unsigned>(tag)} << 32 | parts.of[k];
+  }
+  __device__ bool try_receive(int tag, T& value) const {
+    Parts parts;
+    bool arrived = true;
+#pragma unroll
+    for (int k = 0; k < count; ++k) {
+      const Word<double> word = words[k];
+      parts.of[k] = static_cast<unsigned>(word);
+      arrived &= static_cast<int>(word >> 32) == tag;
+    }
+    value = bits_as<T>(parts);
+    return arrived;
+  }
+
+  static constexpr int count = sizeof(T) / sizeof(unsigned);
+  struct Parts {
+    unsigned of[count];
+  };
+  volatile Word<double> words[count];
+};
+
 template <class T> T* empty_mailbox(Gpu& gpu, Gpu::Workspace& workspace, Index slots) {
   T* const mailbox = workspace.take<T>(slots).data;
   check(cudaMemsetAsync(mailbox, 0xff, slots * sizeof(T), gpu.stream()), "cudaMemsetAsync");

@@ -29,7 +29,7 @@ template <class T> Array<double> values_of(Array<T> stored, Index order, Index w
   const Chase<T> whole{order, width, 0, order - 1, 0, order, true, true};
   band = std::get<0>(on_cpu(whole, band, band, Array<T>(width + 1, order)));
   const Array<double> squares = std::get<1>(on_cpu(ToSquares<T>{0x1p-10}, band, Array<double>(order, 2)));
-  return std::get<1>(on_cpu(Bisect{0, 53}, squares, Array<double>(order, 1)));
+  return std::get<1>(on_cpu(Bisect<SingularValueCount>{0, 53}, squares, Array<double>(order, 1)));
 }
 
 TYPED_TEST(SvdCuda, PanelQrReproducesItsPanel) {
@@ -67,24 +67,43 @@ TYPED_TEST(SvdCuda, NarrowBandKeepsTheValuesLikeCpu) {
 
 TYPED_TEST(SvdCuda, ChaseMatchesCpuAcrossChunks) {
   using T = TypeParam;
-  for (const Index width : {5, 32, 64}) {
-    SCOPED_TRACE(width);
-    const Index chunk = 4 * width;
-    const Index order = 3 * chunk - 3;
-    Array<T> whole = random_band<T>(order, width, 3 * chunk);
-    const auto part = [&](Index k) {
-      Array<T> columns(whole.rows, chunk);
-      copy<T>(Cpu{}, whole.view().col_range(k * chunk, chunk), columns.view());
-      return columns;
-    };
+  constexpr Index width = Chase<T>::gpu_width;
+  constexpr Index chunk = 4 * width;
+  constexpr Index order = 3 * chunk - 3;
+  Array<T> whole = random_band<T>(order, width, 3 * chunk);
+  const auto part = [&](Index k) {
+    Array<T> columns(whole.rows, chunk);
+    copy<T>(Cpu{}, whole.view().col_range(k * chunk, chunk), columns.view());
+    return columns;
+  };
+  for (Index j = 0; j < order; ++j) whole(2 * width, j) = real(whole(2 * width, j));
+  for (const bool hermitian : {false, true}) {
     const auto run = [&](auto body) {
-      const auto [a, b, carry] =
-          body(Chase<T>{order, width, 0, 4, 0, chunk, true, false}, part(0), part(1), Array<T>(width + 1, 4));
-      return std::get<0>(body(Chase<T>{order, width, 0, 4, chunk, chunk, false, true}, b, part(2), carry));
+      const auto [a, b, carry] = body(Chase<T>{order, width, 0, 4, 0, chunk, true, false, 0, hermitian}, part(0),
+                                      part(1), Array<T>(width + 1, 4));
+      const auto [c, d, rest] =
+          body(Chase<T>{order, width, 0, 4, chunk, chunk, false, true, 0, hermitian}, b, part(2), carry);
+      return std::array{a, c, d};
     };
-    EXPECT_LT(distance(run([](const auto&... all) { return on_cpu(all...); }),
-                       run([](const auto&... all) { return on_gpu(all...); })),
-              1e4 * core::epsilon<T>);
+    const std::array expected = run([](const auto&... all) { return on_cpu(all...); });
+    const std::array found = run([](const auto&... all) { return on_gpu(all...); });
+    for (int k = 0; k < 3; ++k) EXPECT_LT(distance(expected[k], found[k]), 1e4 * core::epsilon<T>) << hermitian << k;
+  }
+}
+
+TYPED_TEST(SvdCuda, ChaseMatchesCpuWithMoreHopsThanBlocks) {
+  using T = TypeParam;
+  constexpr Index width = Chase<T>::gpu_width;
+  constexpr Index order = 700 * width + 5;
+  Array<T> band(band_storage(width, order).rows, order);
+  Array<T> entries = random_array<T>(width + 1, order);
+  for_each_entry(Cpu{}, {width + 1, order}, [&](Index d, Index j) {
+    if (d <= j)
+      band(2 * width - d, j) = d == 0 ? T(real(entries(d, j)) / 8) : entries(d, j) / (d == width ? 0.1F : 8.F);
+  });
+  for (const bool hermitian : {false, true}) {
+    const Chase<T> task{order, width, 0, 5, 0, order, true, true, 0, hermitian};
+    EXPECT_LT(bodies_differ<0>(task, band, Array<T>(band.rows, 1), Array<T>(width + 1, 5)), 1e4 * core::epsilon<T>);
   }
 }
 
@@ -105,17 +124,37 @@ template <class Body> void expect_bisection_like_dqds(Body body) {
     squares(i, j) = std::ldexp(squares(i, j) * squares(i, j), static_cast<int>(-8 - i / 2));
   });
   squares(300, 0) = 0;
-  Array<double> expected = std::get<1>(on_cpu(Bisect{0, 53}, squares, Array<double>(n, 1)));
-  Array<double> found = std::get<1>(body(Bisect{1, 53}, squares, Array<double>(n - 1, 1)));
+  Array<double> expected = std::get<1>(on_cpu(Bisect<SingularValueCount>{0, 53}, squares, Array<double>(n, 1)));
+  Array<double> found = std::get<1>(body(Bisect<SingularValueCount>{1, 53}, squares, Array<double>(n - 1, 1)));
   for (Index k = 1; k < n; ++k) ASSERT_NEAR(found(k - 1), expected(k), 1e-13 * expected(k)) << k;
 }
 
+/// Wilkinson's matrix, whose values come in close pairs, followed by a diagonal one, whose values are exact.
+template <class Body> void expect_bisection_like_sterf(Body body) {
+  constexpr Index n = 304;
+  Array<double> entries(n, 2);
+  for (Index k = 0; k < 301; ++k) {
+    entries(k, 0) = static_cast<double>(std::abs(k - 150) - 40) / 1024;
+    entries(k, 1) = k > 0 ? 0x1p-20 : 0;
+  }
+  entries(301, 0) = -0.3;
+  entries(302, 0) = 0.7;
+  entries(303, 0) = -0.4;
+  Array<double> expected = std::get<1>(on_cpu(Bisect<EigenvalueCount>{0, 53}, entries, Array<double>(n, 1)));
+  Array<double> found = std::get<1>(body(Bisect<EigenvalueCount>{1, 53}, entries, Array<double>(n - 1, 1)));
+  for (Index k = 1; k < n; ++k) ASSERT_NEAR(found(k - 1), expected(k), 1e-15) << k;
+  EXPECT_EQ(found(0), -0.3);
+  EXPECT_EQ(found(n - 2), 0.7);
+}
+
 TEST(Bisect, OnTheCpu) {
+  expect_bisection_like_sterf([](const auto&... all) { return on_cpu(all...); });
   expect_bisection_like_dqds([](const auto&... all) { return on_cpu(all...); });
 }
 
 TEST(Bisect, OnTheGpu) {
   SKIP_WITHOUT_GPU();
+  expect_bisection_like_sterf([](const auto&... all) { return on_gpu(all...); });
   expect_bisection_like_dqds([](const auto&... all) { return on_gpu(all...); });
 }
 
