@@ -57,9 +57,9 @@ template <class T> void rough_trsv(Gpu&, Triangle, In<T> a, View<T> x);
 template <class T> void potrf(Cpu, View<T> a, int* info);
 template <class T> void potrf(Gpu&, View<T> a, int* info);
 
-/// A := its eigenvectors. `info` is 0 after success.
-template <class T> void heevd(Cpu, View<T> a, Real<T>* values, int* info);
-template <class T> void heevd(Gpu&, View<T> a, Real<T>* values, int* info, View<T> work);
+/// A := its eigenvectors, if they are wanted. `info` is 0 after success.
+template <class T> void heevd(Cpu, bool wants_vectors, View<T> a, Real<T>* values, int* info);
+template <class T> void heevd(Gpu&, bool wants_vectors, View<T> a, Real<T>* values, int* info, View<T> work);
 
 /// L := L⁻¹.
 template <class T> void trtri(Cpu, View<T> l);

@@ -97,9 +97,9 @@ template <class T> void potrf(Cpu, View<T> a, int* info) {
       LAPACK_COL_MAJOR, 'L', narrow(a.rows), a.data, narrow(a.ld));
 }
 
-template <class T> void heevd(Cpu, View<T> a, Real<T>* values, int* info) {
+template <class T> void heevd(Cpu, bool wants_vectors, View<T> a, Real<T>* values, int* info) {
   *info = for_type<T>(LAPACKE_ssyevd, LAPACKE_dsyevd, LAPACKE_cheevd, LAPACKE_zheevd)(
-      LAPACK_COL_MAJOR, 'V', 'L', narrow(a.rows), a.data, narrow(a.ld), values);
+      LAPACK_COL_MAJOR, wants_vectors ? 'V' : 'N', 'L', narrow(a.rows), a.data, narrow(a.ld), values);
 }
 
 // A zero on the diagonal, its only failure, has been reported by potrf.
@@ -119,7 +119,7 @@ template <class T> void lauum(Cpu, View<T> l) {
   template void leaf::trsm<T>(Cpu, Side, Triangle, In<T>, View<T>);         \
   template void leaf::trmm<T>(Cpu, Side, Triangle, double, In<T>, View<T>); \
   template void potrf<T>(Cpu, View<T>, int*);                               \
-  template void heevd<T>(Cpu, View<T>, Real<T>*, int*);                     \
+  template void heevd<T>(Cpu, bool, View<T>, Real<T>*, int*);               \
   template void trtri<T>(Cpu, View<T>);                                     \
   template void lauum<T>(Cpu, View<T>);
 STARLA_FOR_ARITHMETIC_TYPES(INSTANTIATE)

@@ -107,8 +107,8 @@ template <class T> void potrf(Gpu& gpu, View<T> a, int* info) {
         "cusolverDnPotrf");
 }
 
-template <class T> void heevd(Gpu& gpu, View<T> a, Real<T>* values, int* info, View<T> work) {
-  constexpr auto job = CUSOLVER_EIG_MODE_VECTOR;
+template <class T> void heevd(Gpu& gpu, bool wants_vectors, View<T> a, Real<T>* values, int* info, View<T> work) {
+  const auto job = wants_vectors ? CUSOLVER_EIG_MODE_VECTOR : CUSOLVER_EIG_MODE_NOVECTOR;
   int size = 0;
   check(for_type<T>(cusolverDnSsyevd_bufferSize, cusolverDnDsyevd_bufferSize, cusolverDnCheevd_bufferSize,
                     cusolverDnZheevd_bufferSize)(gpu.solver(), job, CUBLAS_FILL_MODE_LOWER, narrow(a.rows),
@@ -128,7 +128,7 @@ template <class T> void heevd(Gpu& gpu, View<T> a, Real<T>* values, int* info, V
   template void leaf::herk<T>(Gpu&, Uplo, Op, double, In<T>, View<T>);       \
   template void leaf::trsm<T>(Gpu&, Side, Triangle, In<T>, View<T>);         \
   template void leaf::trmm<T>(Gpu&, Side, Triangle, double, In<T>, View<T>); \
-  template void heevd<T>(Gpu&, View<T>, Real<T>*, int*, View<T>);            \
+  template void heevd<T>(Gpu&, bool, View<T>, Real<T>*, int*, View<T>);      \
   template void trsv<T>(Gpu&, Triangle, In<T>, View<T>);                     \
   template void potrf<T>(Gpu&, View<T>, int*);
 STARLA_FOR_ARITHMETIC_TYPES(INSTANTIATE)

@@ -6,7 +6,7 @@
 
 namespace starla::core {
 
-/// Copies the entries of op(A) that lie in the band into band storage.
+/// Copies the entries of op(A) that lie in the band, and in the columns of this storage, into it.
 template <class T> struct ToBand {
   Op op;
   Position origin;  ///< of op(A)
@@ -21,6 +21,7 @@ template <class T> struct ToBand {
     const Band<Arithmetic<T>> band{storage, first};
     const Index diagonal = origin.col + j - origin.row - i;
     if (diagonal < 0 || diagonal > band.width()) return;
+    if (origin.col + j < first || origin.col + j >= first + storage.cols) return;
     band(origin.row + i, origin.col + j) = convert<Arithmetic<T>>(op == Op::none ? a(i, j) : conj(a(j, i)));
   }
 };

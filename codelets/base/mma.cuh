@@ -13,6 +13,7 @@ __device__ inline void mma_16x8x4(double upper, double lower, double right, doub
       : "+d"(c[0]), "+d"(c[1]), "+d"(c[2]), "+d"(c[3])
       : "d"(upper), "d"(lower), "d"(right));
 #else
+#pragma unroll 1
   for (int k = 0; k < 4; ++k) {
     for (int e = 0; e < 4; ++e)
       c[e] += shuffle(e < 2 ? upper : lower, k, 4) * shuffle(right, (threadIdx.x % 4 * 2 + e % 2) * 4 + k);

@@ -30,7 +30,7 @@ template <class T> void Heevd<T>::cuda(Gpu& gpu, InOut<T> a, Out<Real<T>> values
   const SafeRange<T> range{workspace.take<Maximum<Real<T>>>(1).data};
   sum_entries(gpu, a.shape(), range.largest, range, View<T>(a));
   for_each_entry(gpu, a.shape(), range, View<T>(a));
-  heevd<T>(gpu, a, values.data, info.data, work);
+  heevd<T>(gpu, wants_vectors, a, values.data, info.data, work);
   for_each_entry(gpu, values.shape(), range, values.data);
 }
 
