@@ -43,6 +43,7 @@ void Runtime::start_gpus() {
     gpu_nodes_.push_back(node);
     gpu_memory_.try_emplace(node, device);
     machine_.gpus.push_back(present[device]);
+    capacity.has_fast_fp64_mma &= present[device].has_fast_fp64_mma;
   }
   capacity.gpus = std::ssize(gpu_nodes_);
   capacity.streams = starpu_cuda_worker_get_count() / capacity.gpus;

@@ -215,6 +215,7 @@ void Runtime::agree_on_capacity() {
     if (other.gpus == 0) continue;
     own.gpu_memory = own.gpus > 0 ? std::min(own.gpu_memory, other.gpu_memory) : other.gpu_memory;
     own.gpus = own.gpus > 0 ? std::min(own.gpus, other.gpus) : other.gpus;
+    own.has_fast_fp64_mma &= other.has_fast_fp64_mma;
     own.streams = std::max(own.streams, other.streams);
     own.gpu_workspace = std::max(own.gpu_workspace, other.gpu_workspace);
   }

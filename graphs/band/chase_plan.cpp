@@ -1,5 +1,6 @@
 #include "graphs/band/chase_plan.hpp"
 
+#include "codelets/band/chase.hpp"
 #include "codelets/band/narrow_band.hpp"
 #include "graphs/base/streaming.hpp"
 
@@ -12,19 +13,21 @@ constexpr Index blocked_size = 5;
 
 }  // namespace
 
-ChasePlan::ChasePlan(Index matrix_order, Index tile_size, Index element_bytes, bool stores_reflectors)
-    : order(matrix_order), arithmetic_bytes(std::max<Index>(element_bytes, sizeof(float))) {
+ChasePlan::ChasePlan(Index matrix_order, Index tile_size, Index element_bytes, bool stores_reflectors, bool hermitian)
+    : order(matrix_order), arithmetic_bytes(std::max<Index>(element_bytes, sizeof(float))), is_hermitian(hermitian) {
   const bool on_gpu = all_gpus() > 0;
   const Index n = std::max<Index>(order, 1);
-  const Index widest = element_bytes > 8 ? widest_leaf_panel<Complex<double>> : widest_leaf_panel<double>;
-  width = std::min({widest, n, std::max<Index>(tile_size, 2)});
+  const Index widest = element_bytes > 8 ? Chase<Complex<double>>::gpu_width : Chase<double>::gpu_width;
+  width = on_gpu ? widest : std::min({widest, n, std::max<Index>(tile_size, 2)});
   // A GPU runs all sweeps in flight in one kernel. On CPUs, each needs a task and chunks of its own.
   chunk_columns = on_gpu ? ceil_div(n, 2) : width * std::clamp<Index>(n / width / parallel_tasks(4), 4, 32);
   sweeps_per_task = on_gpu || n <= chunk_columns ? std::min(n, most_sweeps_per_task) : chunk_columns / width;
   if (!stores_reflectors) return;
-  bundle_sweeps = affordable_columns(std::min<Index>(on_gpu ? 2048 : 256, order), width,
+  bundle_sweeps = affordable_columns(std::min<Index>(on_gpu ? 2048 : 256, round_up(n, width)), width,
                                      blocked_size * vector_height() * element_bytes, 9);
-  if (on_gpu) sweeps_per_task = bundle_sweeps;
+  if (!on_gpu) return;
+  sweeps_per_task = bundle_sweeps;
+  has_diamonds = runtime().capacity().has_fast_fp64_mma;
 }
 
 Index ChasePlan::band_bytes(Index given_width) const {

@@ -6,13 +6,15 @@ namespace starla::core {
 
 /// The sizes with which the bulges of a band are chased.
 struct ChasePlan {
-  ChasePlan(Index matrix_order, Index tile_size, Index element_bytes, bool stores_reflectors);
+  ChasePlan(Index matrix_order, Index tile_size, Index element_bytes, bool stores_reflectors, bool hermitian = false);
 
   Index order, arithmetic_bytes;
+  bool is_hermitian;
   Index width;  ///< of the band that is chased; a wider one is narrowed first
   Index chunk_columns, sweeps_per_task;
   Index bundle_sweeps = 0;  ///< of a bundle of stored reflectors, or 0 to store none
   bool streams_reflectors = false;
+  bool has_diamonds = false;  ///< real reflectors go back in one kernel on FP64 tensor cores, and not by GEMMs
 
   /// Of the vectors that go back through the chase, with room for its blocks that reach beyond the matrix.
   Index vector_height() const { return round_up(order + 2 * width, 16); }

@@ -1,6 +1,7 @@
 #include "graphs/band/chase_reflectors.hpp"
 
 #include "codelets/band/chase_back_transform.hpp"
+#include "codelets/band/diamonds.hpp"
 #include "codelets/band/group_reflectors.hpp"
 #include "codelets/elementwise/copy.hpp"
 #include "tasks/submit.hpp"
@@ -26,22 +27,41 @@ template <class T> void ChaseReflectors<T>::add(const Tile<T>& record) {
   }
 }
 
-template <class T> void ChaseReflectors<T>::apply(const std::vector<Tile<T>>& panels) const {
-  if (records_.empty()) return;
+template <class T>
+template <class Entry, class F>
+void ChaseReflectors<T>::for_each_bundle(Shape storage, bool is_last, F apply) {
   // Two in turn, so that one bundle is grouped while the other is applied, and no more take memory.
-  const Tile<T> storages[] = {{bundle(0).storage(), records_[0].owner()}, {bundle(0).storage(), records_[0].owner()}};
+  const Tile<Entry> storages[] = {{storage, records_[0].owner()}, {storage, records_[0].owner()}};
+  for (Index k = std::ssize(records_) - 1; k >= 0; --k) {
+    apply(bundle(k), records_[k], storages[k % 2]);
+    storages[k % 2].retire();
+    if (is_last)
+      records_.pop_back();
+    else if (plan_.streams_reflectors)
+      records_[k].evict();
+  }
+}
+
+template <class T> void ChaseReflectors<T>::apply(const std::vector<Tile<T>>& panels, bool is_last) {
+  if (records_.empty()) return;
+  if constexpr (!is_complex<T>) {
+    const auto in_diamonds = [&](ChaseBlocks blocks, const Tile<T>& record, const Tile<double>& room) {
+      const Tile<double> storage = room.block({}, Diamonds{blocks}.storage());
+      submit({1}, GroupDiamonds<T>{{blocks}}, record, storage);
+      for (const Tile<T>& panel : panels) submit({}, ApplyDiamonds<T>{{blocks}}, storage, panel);
+    };
+    if (plan_.has_diamonds) return for_each_bundle<double>(Diamonds{bundle(0)}.storage(), is_last, in_diamonds);
+  }
   std::vector<Tile<T>> buffers;
   buffers.reserve(panels.size());
   for (const Tile<T>& panel : panels)
     buffers.emplace_back(ChaseBackTransform<T>{bundle(0)}.buffer(panel.shape().cols), panel.owner());
-  for (Index k = std::ssize(records_) - 1; k >= 0; --k) {
-    const Tile<T> storage = storages[k % 2].block({}, bundle(k).storage());
-    submit({1}, GroupReflectors<T>{bundle(k)}, records_[k], storage);
+  for_each_bundle<T>(bundle(0).storage(), is_last, [&](ChaseBlocks blocks, const Tile<T>& record, const Tile<T>& room) {
+    const Tile<T> storage = room.block({}, blocks.storage());
+    submit({1}, GroupReflectors<T>{blocks}, record, storage);
     for (std::size_t p = 0; p < panels.size(); ++p)
-      submit({}, ChaseBackTransform<T>{bundle(k)}, storage, panels[p], buffers[p]);
-    storage.retire();
-    if (plan_.streams_reflectors) records_[k].evict();
-  }
+      submit({}, ChaseBackTransform<T>{blocks}, storage, panels[p], buffers[p]);
+  });
 }
 
 #define INSTANTIATE(T) template class ChaseReflectors<T>;

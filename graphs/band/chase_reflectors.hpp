@@ -13,11 +13,14 @@ template <class T> class ChaseReflectors {
 
   /// The next sweeps, as ChaseBlocks::record describes them.
   void add(const Tile<T>& record);
-  /// X := Q·X for panels of the plan's height, whose rows beyond the order are zeros.
-  void apply(const std::vector<Tile<T>>& panels) const;
+  /// X := Q·X for panels of the plan's height, whose rows beyond the order are zeros. The last time, each
+  /// bundle is dropped after its use.
+  void apply(const std::vector<Tile<T>>& panels, bool is_last);
 
  private:
   ChaseBlocks bundle(Index k) const;
+  /// apply(bundle, its record, a tile of this shape for its blocks), from the last bundle to the first.
+  template <class Entry, class F> void for_each_bundle(Shape storage, bool is_last, F apply);
 
   ChasePlan plan_;
   std::vector<Tile<T>> records_;

@@ -105,12 +105,13 @@ template <class R> void BidiagonalSvd<R>::merge(Index count) {
   }
 }
 
-template <class R> void BidiagonalSvd<R>::write_vectors(Side side, Index first, const Tile<R>& panel) const {
+template <class R>
+void BidiagonalSvd<R>::write_vectors(Side side, Index first, const Tile<R>& panel, const Tile<R>& scratch) const {
   const Shape shape{summary_.rows(), panel.shape().cols};
   const Tile<R> target = panel.row_range(0, shape.rows);
   const auto vectors_of = [&](const Leaf& leaf) { return side == Side::left ? leaf.u : leaf.v; };
   if (levels_.empty()) return submit({}, Copy<R>{}, vectors_of(leaves_[0]).block({0, first}, shape), target);
-  const Tile<R> x = Tile<R>(panel.shape(), panel.owner()).row_range(0, shape.rows);
+  const Tile<R> x = scratch.block({}, shape);
   for (auto level = levels_.rbegin(); level != levels_.rend(); ++level) {
     submit({},
            MergeBackTransform<R>{side, level->nodes, level == levels_.rbegin() ? std::optional(first) : std::nullopt},

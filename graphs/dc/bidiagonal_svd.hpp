@@ -17,7 +17,8 @@ template <class R> class BidiagonalSvd {
   /// Descending.
   const std::vector<double>& values() const { return values_; }
   /// The first rows of `panel` := the vectors from `first` on. One more row is overwritten with zeros.
-  void write_vectors(Side side, Index first, const Tile<R>& panel) const;
+  /// `scratch` is at least as large as the panel.
+  void write_vectors(Side side, Index first, const Tile<R>& panel, const Tile<R>& scratch) const;
 
  private:
   struct Leaf {

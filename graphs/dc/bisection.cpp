@@ -16,21 +16,49 @@ BisectionPlan::BisectionPlan(Index order) : values_per_task(std::max<Index>(orde
     values_per_task = round_up(ceil_div(order, parallel_tasks(2)), 32);
 }
 
-template <class T> std::vector<double> bisect(const Bidiagonal<T>& b, double bound, const BisectionPlan& plan) {
+template <class Count>
+static Vectors<double> start_bisection(const Tile<double>& entries, int digits, const BisectionPlan& plan) {
+  Vectors<double> shares({entries.shape().rows, 1}, plan.values_per_task);
+  const int bits = std::min(digits + 2, std::numeric_limits<double>::digits);
+  for (Index k = 0; k < shares.blocks(); ++k)
+    submit({}, Bisect<Count>{shares.rows_of(k).begin, bits}, entries, shares[k]);
+  return shares;
+}
+
+template <class T> std::vector<double> bisect(const CompactBand<T>& b, double bound, const BisectionPlan& plan) {
   const Tile<double> squares({b.order, 2}, b.chunks[0].owner());
   for (const Range run : cuts(b.order, b.chunk_columns, b.chunk_columns))
     submit({}, ToSquares<T>{1 / bound}, b.chunks[run.begin / b.chunk_columns],
            squares.row_range(run.begin, run.size()));
-  const Vectors<double> shares({b.order, 1}, plan.values_per_task);
-  const int bits = std::min(std::numeric_limits<Real<T>>::digits + 2, std::numeric_limits<double>::digits);
-  for (Index k = 0; k < shares.blocks(); ++k) submit({}, Bisect{shares.rows_of(k).begin, bits}, squares, shares[k]);
-  const HostMatrix<double> found = download(shares);
+  const HostMatrix<double> found =
+      download(start_bisection<SingularValueCount>(squares, std::numeric_limits<Real<T>>::digits, plan));
   std::vector<double> values(&found(0), &found(0) + b.order);
   std::ranges::sort(values, std::greater());  // equal values may differ in the last bit
   return values;
 }
 
-#define INSTANTIATE(T) template std::vector<double> bisect(const Bidiagonal<T>&, double, const BisectionPlan&);
+PendingEigenvalues::PendingEigenvalues(const HostMatrix<double>& entries, int digits, const BisectionPlan& plan) {
+  double largest = 0;
+  for_each_entry(Cpu{}, entries.shape(),
+                 [&](Index i, Index j) { largest = std::max(largest, std::abs(entries(i, j))); });
+  exponent_ = largest > 0 ? std::ilogb(largest) + 3 : 0;  // a row has three entries
+  HostMatrix<double> scaled(entries.shape());
+  for (Index k = 0; k < entries.rows(); ++k) {
+    scaled(k, 0) = std::ldexp(entries(k, 0), -exponent_);
+    if (k > 0) scaled(k, 1) = abs_squared(std::ldexp(entries(k - 1, 1), -exponent_));
+  }
+  shares_ = start_bisection<EigenvalueCount>(upload(scaled, scaled.rows())[0], digits, plan);
+}
+
+std::vector<double> PendingEigenvalues::get() const {
+  const HostMatrix<double> found = download(shares_);
+  std::vector<double> values(found.rows());
+  for (Index k = 0; k < found.rows(); ++k) values[k] = std::ldexp(found(k), exponent_);
+  std::ranges::sort(values);
+  return values;
+}
+
+#define INSTANTIATE(T) template std::vector<double> bisect(const CompactBand<T>&, double, const BisectionPlan&);
 STARLA_FOR_ARITHMETIC_TYPES(INSTANTIATE)
 
 }  // namespace starla::core

@@ -1,7 +1,8 @@
-// Singular values by bisection on Sturm counts (Demmel and Kahan, 1990).
+// Singular values and eigenvalues by bisection on Sturm counts (Demmel and Kahan, 1990).
 #pragma once
 
-#include "graphs/band/band_to_bidiagonal.hpp"
+#include "graphs/band/bulge_chasing.hpp"
+#include "graphs/base/vectors.hpp"
 
 namespace starla::core {
 
@@ -12,6 +13,19 @@ struct BisectionPlan {
 };
 
 /// Descending, and over `bound`, which none may reach. It waits.
-template <class T> std::vector<double> bisect(const Bidiagonal<T>& b, double bound, const BisectionPlan& plan);
+template <class T> std::vector<double> bisect(const CompactBand<T>& b, double bound, const BisectionPlan& plan);
+
+/// Those of a symmetric tridiagonal, by tasks that may not have run yet.
+class PendingEigenvalues {
+ public:
+  /// Row k of `entries` has T(k, k) and T(k, k + 1). The values are found to so many binary digits.
+  PendingEigenvalues(const HostMatrix<double>& entries, int digits, const BisectionPlan& plan);
+  /// Ascending. It waits.
+  std::vector<double> get() const;
+
+ private:
+  int exponent_ = 0;
+  Vectors<double> shares_;
+};
 
 }  // namespace starla::core

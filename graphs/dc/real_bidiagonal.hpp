@@ -1,19 +1,20 @@
 #pragma once
 
 #include "codelets/elementwise/copy.hpp"
-#include "graphs/band/band_to_bidiagonal.hpp"
+#include "graphs/band/bulge_chasing.hpp"
 #include "graphs/base/vectors.hpp"
 #include "tasks/submit.hpp"
 
 namespace starla::core {
 
 /// B = diag(left phases)·real·diag(right phases)ᴴ. A real B needs no phases. It waits.
+/// If B is the upper half of a Hermitian tridiagonal, the phases are the same on both sides.
 template <class T> struct RealBidiagonal {
-  explicit RealBidiagonal(const Bidiagonal<T>& b) : entries({b.order, 2}) {
+  explicit RealBidiagonal(const CompactBand<T>& b, bool is_hermitian = false) : entries({b.order, 2}) {
     const Index n = b.order;
     const Tile<T> diagonals({2, n}, b.chunks[0].owner());
     for (const Range run : cuts(n, b.chunk_columns, b.chunk_columns)) {
-      submit({}, Copy<T>{}, b.chunks[run.begin / b.chunk_columns].block({2 * b.band_width - 1, 0}, {2, run.size()}),
+      submit({}, Copy<T>{}, b.chunks[run.begin / b.chunk_columns].block({2 * b.width - 1, 0}, {2, run.size()}),
              diagonals.block({0, run.begin}, {2, run.size()}));
     }
     const HostMatrix<T> stored = download(diagonals);
@@ -30,7 +31,7 @@ template <class T> struct RealBidiagonal {
     for (Index k = 0; k < n; ++k) {
       if (k > 0) entries(k - 1, 1) = take(conj(stored(0, k)));
       units(k, 1) = from_number<T>(phase);
-      entries(k, 0) = take(stored(1, k));
+      entries(k, 0) = is_hermitian ? real(stored(1, k)) : take(stored(1, k));
       units(k, 0) = from_number<T>(phase);
     }
     if (is_complex<T>) phases = upload(units, n)[0];

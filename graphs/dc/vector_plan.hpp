@@ -20,6 +20,7 @@ struct VectorPlan {
                          : affordable_columns(share, step, height * element_bytes, 5 * capacity.cpus);
     const Index fitting = std::max<Index>((room_for_temporaries() / 4 * 3 - chase.bundle_bytes()) / panel_bytes(), 1);
     panels_at_once = std::min(fitting * runtime().ranks().count(), on_gpu ? chase.order + 1 : 2 * workers);
+    shares_scratch = all_gpus() == 1 && chase.order > 8192;
   }
 
   /// Includes the scratch panel of the merges, the buffer of the back-transformation, and a level's table.
@@ -28,6 +29,7 @@ struct VectorPlan {
   Index height, element_bytes;
   Index leaf_size = 260;  ///< a little over 256, since an order that is a power of two gains a column
   Index panel_width = 0, panels_at_once = 0;
+  bool shares_scratch = false;  ///< large panels fill a GPU one at a time, so their merges take turns in one tile
 };
 
 }  // namespace starla::core

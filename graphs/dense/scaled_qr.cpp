@@ -2,9 +2,9 @@
 
 #include "graphs/base/entrywise.hpp"
 #include "graphs/base/norms.hpp"
+#include "graphs/base/scaling.hpp"
 #include "graphs/base/vectors.hpp"
 #include "graphs/blas/triangular.hpp"
-#include "graphs/svd/scaling.hpp"
 
 namespace starla::core {
 

@@ -1,5 +1,7 @@
 #include "graphs/krylov/krylov_schur.hpp"
 
+#include "graphs/eigh/schur_form.hpp"
+
 namespace starla::core {
 
 template <class T>
@@ -18,7 +20,7 @@ template <class T> void KrylovSchur<T>::expand() {
     norm_ = std::max(norm_, std::sqrt(squares));
   }
   const Index size = h_.cols() - locked();
-  active_ = Schur(h_.block(locked(), locked(), size, size), search_.hermitian);
+  active_ = schur_form(h_.block(locked(), locked(), size, size), search_.hermitian);
   const bool is_exact = process_.steps() == process_.basis().rows();
   active_.sort(search_.score, search_.count + (is_exact ? 1 : size / 2 + 1));
   last_row_ = h_.block(h_.cols(), locked(), 1, size) * active_.z;

@@ -1,13 +1,14 @@
 #include "graphs/krylov/lobpcg.hpp"
 
 #include "graphs/base/orthonormal.hpp"
+#include "graphs/eigh/schur_form.hpp"
 
 namespace starla::core {
 namespace {
 
 /// Z with Zᴴ·G·Z = I, without the directions in which G is under `floor`.
 template <class W> HostMatrix<W> whitening(const HostMatrix<W>& g, double floor) {
-  const Schur<W> axes(g, true);
+  const Schur<W> axes = schur_form(g, true);
   const std::vector<Eigenvalue> values = axes.values();
   const Index weak = std::ranges::count_if(values, [&](Eigenvalue value) { return !(value.real() > floor); });
   HostMatrix<W> z = axes.z.block(0, weak, g.rows(), g.rows() - weak);
@@ -78,7 +79,7 @@ template <class T> void Lobpcg<T>::rayleigh_ritz(Index size) {
     throw NumericalError("a product with the operator is not finite");
   const Small white = whitening(g, size == block_ ? 0 : 1e-4);
   if (white.cols() < block_) throw NumericalError("the vectors of LOBPCG have lost their rank");
-  Schur<Wide<T>> ritz(white.adjoint() * h * white, true);
+  Schur<Wide<T>> ritz = schur_form(white.adjoint() * h * white, true);
   ritz.sort(score_, block_);
   values_.clear();
   for (const Eigenvalue value : ritz.values()) {

@@ -2,8 +2,9 @@
 
 #include <numeric>
 
-#include "codelets/backend/schur.hpp"
-#include "codelets/spectral/heevd.hpp"
+#include "graphs/base/norms.hpp"
+#include "graphs/eigh/eigh.hpp"
+#include "graphs/eigh/schur_form.hpp"
 #include "graphs/operators/algebra.hpp"
 #include "graphs/operators/dense.hpp"
 #include "tasks/runtime.hpp"
@@ -15,6 +16,9 @@ namespace {
 constexpr Index largest_small_part = 4096;
 constexpr Index largest_schur = 1500;
 
+/// Its whole decomposition takes a few seconds.
+Index largest_hermitian_part() { return all_gpus() > 0 ? 16384 : largest_small_part; }
+
 template <class T> Vectors<T> in_one_block(const Operator<T>& a) {
   Vectors<T> whole(a.shape(), a.rows());
   write_dense(a, as_matrix(whole));
@@ -22,23 +26,24 @@ template <class T> Vectors<T> in_one_block(const Operator<T>& a) {
   return whole;
 }
 
-template <class T> Eigensystem<T> heevd(const Operator<T>& a) {
-  const Vectors<T> v = in_one_block(a);
-  const Tile<Real<T>> values({a.rows(), 1}, 0);
-  const Tile<int> info({1, 1}, 0);
-  submit({}, Heevd<T>{}, v[0], values, info, Tile<T>(Heevd<T>::work_for(a.rows()), 0));
-  int status = 0;
-  info.read([&](In<int> value) { status = value(0); });
-  Numbers all = download(values).numbers();
-  if (status != 0) throw NumericalError("the eigendecomposition of a factor did not converge");
-  return {std::move(all), [v](Index k) { return download(v.columns(k, 1)).numbers(); },
-          [v] { return dense_operator(as_matrix(v), Kind::general); }};
+template <class T> Eigensystem<T> by_eigh(const Operator<T>& a) {
+  const Matrix<T> entries = dense_form(a, eigh_tiling);
+  require_finite_product(norms_of(entries));
+  const LargestEigenpairs<T> all(entries, a.rows());
+  const auto vector = [v = all.vectors](Index k) {
+    const Vectors<T> column({v.rows(), 1}, v.rows());
+    copy(v, column, k);
+    return download(column).numbers();
+  };
+  Numbers values;
+  for (const long double value : all.values) values.emplace_back(static_cast<double>(value));
+  return {std::move(values), vector, [v = all.vectors] { return dense_operator(v, Kind::general); }};
 }
 
 template <class T> Eigensystem<T> by_schur_form(const Operator<T>& a) {
   auto entries = HostMatrix<Wide<T>>::copy_of(download(in_one_block(a)).view());
   const Balancing<Wide<T>> balancing(entries);
-  const Schur<Wide<T>> schur(entries, false);
+  const Schur<Wide<T>> schur = schur_form(entries, false);
   const auto vectors = std::make_shared<HostMatrix<Wide<T>>>(schur.z * schur.eigenvectors());
   balancing.undo(*vectors);
   const auto vector = [vectors, values = schur.values()](Index k) {
@@ -123,9 +128,9 @@ template <class T> std::optional<Eigensystem<T>> eigensystem_by_rule(const Opera
 
 template <class T> std::optional<Eigensystem<T>> eigensystem_of_part(const Operator<T>& a) {
   if (auto system = eigensystem_by_rule(a); system || !a.is_square()) return system;
-  if (a.rows() > (a.is_hermitian() ? largest_small_part : largest_schur)) return std::nullopt;
-  if (!fits({(a.shape().size() + Heevd<T>::work_for(a.rows()).size()) * Index{sizeof(T)}})) return std::nullopt;
-  return a.is_hermitian() ? heevd(a) : by_schur_form(a);
+  if (a.is_hermitian()) return a.rows() <= largest_hermitian_part() ? std::optional(by_eigh(a)) : std::nullopt;
+  if (a.rows() > largest_schur || !fits({2 * a.shape().size() * Index{sizeof(T)}})) return std::nullopt;
+  return by_schur_form(a);
 }
 
 #define INSTANTIATE(T)                                                            \

@@ -2,28 +2,21 @@
 
 #include <numeric>
 
-#include "codelets/base/errors.hpp"
 #include "codelets/blas/gemm.hpp"
 #include "codelets/elementwise/clear.hpp"
 #include "codelets/elementwise/column_dots.hpp"
 #include "codelets/elementwise/copy.hpp"
 #include "codelets/elementwise/pick_columns.hpp"
-#include "codelets/spectral/heevd.hpp"
+#include "graphs/base/scaling.hpp"
 #include "graphs/base/streaming.hpp"
 #include "graphs/base/sums.hpp"
 #include "graphs/base/vectors.hpp"
 #include "graphs/blas/gemm.hpp"
 #include "graphs/blas/herk.hpp"
-#include "graphs/svd/scaling.hpp"
+#include "graphs/eigh/eigh.hpp"
 
 namespace starla::core {
 namespace {
-
-constexpr int solver_rank = 0;
-
-template <class T> Shape solver_work(Index order) {
-  return runtime().capacity().gpus > 0 ? Heevd<T>::work_for(order) : Shape{1, 1};
-}
 
 /// Works on the tall B = op(A).
 template <class T> class GramRoute {
@@ -34,25 +27,24 @@ template <class T> class GramRoute {
         math_(math),
         order_(std::min(a.rows(), a.cols())),
         rows_(cuts(std::max(a.rows(), a.cols()), a.tile_size(), a.tile_size())),
-        cols_(cuts(order_, a.tile_size(), a.tile_size())),
-        basis_({order_, order_}, solver_rank) {}
+        cols_(cuts(order_, a.tile_size(), a.tile_size())) {}
 
-  /// Gives the eigenvalues of BᴴB, ascending.
-  HostMatrix<Real<T>> heevd() const {
+  /// Gives the eigenvalues of BᴴB, ascending, and keeps the vectors of the last `count`.
+  std::vector<long double> decompose(Index count) {
     stream();
-    submit({}, Clear<T>{}, basis_);
-    if (is_tall_skinny({.op_a = opposite(op_)}, basis_.shape(), a_.rows()))
-      gemm<T>({.op_a = Op::adjoint, .beta = 0}, a_, a_, Matrix<T>(basis_));
+    const Shape square{order_, order_};
+    const bool is_skinny = is_tall_skinny({.op_a = opposite(op_)}, square, a_.rows());
+    const Matrix<T> gram = is_skinny ? Matrix<T>(Tile<T>(square, 0)) : Matrix<T>::temporary(square, a_.tile_size());
+    gram.for_each_index([&](Index i, Index j) {
+      if (i >= j) submit({}, Clear<T>{}, gram(i, j));
+    });
+    if (is_skinny)
+      gemm<T>({.op_a = Op::adjoint, .beta = 0}, a_, a_, gram);
     else
-      form_lower_triangle();
-    const Tile<Real<T>> values({order_, 1}, solver_rank);
-    const Tile<int> info({1, 1}, solver_rank);
-    submit({}, Heevd<T>{}, basis_, values, info, Tile<T>(solver_work<T>(order_), solver_rank));
-    int status = 0;
-    info.read([&](In<int> value) { status = value(0); });
-    HostMatrix<Real<T>> all = download(values);
-    if (status != 0) throw NumericalError("the eigendecomposition of the Gram matrix did not converge");
-    return all;
+      herk(Uplo::lower, opposite(op_), 1, a_, gram, math_);
+    LargestEigenpairs<T> pairs(gram, count);
+    basis_ = pairs.vectors;
+    return std::move(pairs.values);
   }
 
   /// ‖B·v‖ for the eigenvectors v in `picks`, which is nearer to σ than the root of the eigenvalue.
@@ -67,7 +59,7 @@ template <class T> class GramRoute {
         submit({}, ColumnDots<T>{}, product, product, squares);
         sum.add(squares);
       }
-      sum.finish({}, sums.emplace_back(Shape{run.size(), 1}, solver_rank));
+      sum.finish({}, sums.emplace_back(Shape{run.size(), 1}, 0));
     }
     std::vector<double> all;
     for (const Tile<Wide<T>>& sum : sums) {
@@ -93,27 +85,21 @@ template <class T> class GramRoute {
  private:
   /// Stands for a block of B.
   Tile<T> b(Range rows, Range cols) const { return block_at(a_, Region{rows, cols}.under(op_)); }
-  void stream() const { stream_if_larger_than_gpu(2 * a_.bytes() + gram_footprint(a_).shared_bytes, a_.tile_bytes()); }
-
-  void form_lower_triangle() const {
-    const Matrix<T> sums = Matrix<T>::temporary(basis_.shape(), a_.tile_size());
-    sums.for_each_index([&](Index i, Index j) {
-      if (i >= j) submit({}, Clear<T>{}, sums(i, j));
-    });
-    herk(Uplo::lower, opposite(op_), 1, a_, sums, math_);
-    sums.for_each_index([&](Index i, Index j) {
-      if (i >= j) submit({}, Copy<T>{}, sums(i, j), basis_.block(sums.origin(i, j), sums(i, j).shape()));
-    });
+  void stream() const {
+    stream_if_larger_than_gpu(2 * a_.bytes() + 2 * order_ * order_ * Index{sizeof(T)}, a_.tile_bytes());
   }
 
   /// Some of the picked eigenvectors, cut like B's columns.
   std::vector<Tile<T>> picked(const HostMatrix<double>& picks, Range run) const {
     stream();
     const Tile<double> own = upload(picks.block(run.begin, 0, run.size(), 2), run.size())[0];
+    const auto [least, most] = std::minmax_element(&picks(run.begin), &picks(run.begin) + run.size());
+    const Range reach{static_cast<Index>(*least), static_cast<Index>(*most) + 1};
     std::vector<Tile<T>> parts;
     for (const Range rows : cols_) {
-      submit({}, PickColumns<T>{}, own, basis_.row_range(rows.begin, rows.size()),
-             parts.emplace_back(Shape{rows.size(), run.size()}, solver_rank));
+      const std::vector<Piece<T>> sources = pieces(basis_, {rows, reach});
+      const Tile<T>& part = parts.emplace_back(Shape{rows.size(), run.size()}, sources[0].block.owner());
+      for (const Piece<T>& piece : sources) submit({}, PickColumns<T>{piece.region.cols.begin}, own, piece.block, part);
     }
     return parts;
   }
@@ -132,28 +118,23 @@ template <class T> class GramRoute {
   Math math_;
   Index order_;
   std::vector<Range> rows_, cols_;
-  Tile<T> basis_;
+  Matrix<T> basis_;
 };
 
 }  // namespace
-
-template <class T> Footprint gram_footprint(const Matrix<T>& a) {
-  const Index order = std::min(a.rows(), a.cols());
-  return {3 * a.tile_bytes(), (order * order + solver_work<T>(order).size()) * Index{sizeof(T)}};
-}
 
 template <class T>
 std::vector<long double> svd_by_gram(const Matrix<T>& a, long double norm, Index count, const Factors<T>* factors,
                                      Math math) {
   if (count == 0) return {};
   const int exponent = scale_into_range(a, norm);
-  const GramRoute<T> route(a, math);
-  const HostMatrix<Real<T>> eigenvalues = route.heevd();
+  GramRoute<T> route(a, math);
+  const std::vector<long double> eigenvalues = route.decompose(factors != nullptr ? count : 0);
   HostMatrix<double> plain({count, 2});
   std::vector<std::pair<double, Index>> ranking(count);
   for (Index k = 0; k < count; ++k) {
-    const Index column = eigenvalues.rows() - 1 - k;
-    ranking[k] = {std::sqrt(std::max<double>(eigenvalues(column), 0)), column};
+    const Index column = count - 1 - k;
+    ranking[k] = {std::sqrt(std::max(eigenvalues.rbegin()[k], 0.0L)), column};
     plain(k, 0) = static_cast<double>(column);
     plain(k, 1) = 1;
   }
@@ -173,8 +154,7 @@ std::vector<long double> svd_by_gram(const Matrix<T>& a, long double norm, Index
   return values;
 }
 
-#define INSTANTIATE(T)                                 \
-  template Footprint gram_footprint(const Matrix<T>&); \
+#define INSTANTIATE(T) \
   template std::vector<long double> svd_by_gram(const Matrix<T>&, long double, Index, const Factors<T>*, Math);
 STARLA_FOR_ARITHMETIC_TYPES(INSTANTIATE)
 

@@ -3,14 +3,8 @@
 #include <vector>
 
 #include "graphs/svd/factors.hpp"
-#include "tasks/room.hpp"
 
 namespace starla::core {
-
-/// The eigensolver takes the Gram matrix whole.
-constexpr Index largest_gram_order = 16384;
-
-template <class T> Footprint gram_footprint(const Matrix<T>& a);
 
 /// The `count` largest singular values, from one eigendecomposition of the smaller of AᴴA and AAᴴ. It waits for them,
 /// and scales A. The other factor is a product with A, so U·Σ·Vᴴ is A even where the values are noise.

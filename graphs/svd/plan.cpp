@@ -1,8 +1,10 @@
 #include "graphs/svd/plan.hpp"
 
+#include "graphs/band/dense_to_band.hpp"
+
 namespace starla::core {
 
-SvdPlan::SvdPlan(Shape matrix, Index tile_size, Index element_bytes, bool wants_vectors)
+SvdPlan::SvdPlan(Shape matrix, Index tile_size, Index element_bytes, bool wants_vectors, Math math)
     : op(op_to_make_tall(matrix)),
       shape(matrix.under(op)),
       band{op, shape, tile_size, element_bytes},
@@ -13,7 +15,17 @@ SvdPlan::SvdPlan(Shape matrix, Index tile_size, Index element_bytes, bool wants_
     qr.emplace(matrix, op, tile_size, element_bytes, wants_vectors);
     band.shape.rows = shape.cols;
   }
-  band.panel = wants_vectors ? chase.width : widest_band(band.shape, element_bytes, chase.width);
+  band.math = math;
+  // The strips are a copy, and the reflectors take as much again. Fast math needs wide panels.
+  const bool stays_on_one_gpu =
+      all_gpus() == 1 && volume(shape.rows, shape.cols, (wants_vectors ? 4 : 3) * element_bytes) <
+                             static_cast<double>(room_for_temporaries());
+  if (stays_on_one_gpu && element_bytes > 2 &&
+      (wants_vectors || math == Math::strict || std::getenv("X_STRIPS"))) {  // TUNE
+    strips.emplace(band.shape, false, chase.width, tile_size, element_bytes).math = math;
+    if (!fits(strips->footprint())) strips.reset();
+  }
+  band.panel = wants_vectors || strips ? chase.width : widest_band(band.shape, element_bytes, chase.width);
   while (band.panel > chase.width && !leaves_room_to_stream(footprint(), band_workspace())) band.panel /= 2;
   if (!wants_vectors) return;
   band.store_reflectors();

@@ -1,6 +1,7 @@
 // The plans of the two-stage SVD's stages. They follow from the shape and the capacity alone.
 #pragma once
 
+#include "graphs/band/strip_plan.hpp"
 #include "graphs/dc/bisection.hpp"
 #include "graphs/dc/vector_plan.hpp"
 #include "graphs/qr/qr_plan.hpp"
@@ -8,13 +9,15 @@
 namespace starla::core {
 
 struct SvdPlan {
-  SvdPlan(Shape matrix, Index tile_size, Index element_bytes, bool wants_vectors = false);
+  SvdPlan(Shape matrix, Index tile_size, Index element_bytes, bool wants_vectors = false, Math math = Math::strict);
 
   Op op;        ///< makes the matrix tall
   Shape shape;  ///< of op(A)
 
   std::optional<QrPlan> qr;  ///< if op(A) is first reduced to its R
   SweepPlan band;            ///< for vectors, it leaves the chase's narrow band at once
+  std::optional<StripPlan>
+      strips;  ///< if the matrix stays on one GPU, it is not swept, and `band` only stores reflectors
   ChasePlan chase;
   BisectionPlan bisection;
   std::optional<VectorPlan> vectors;

@@ -1,7 +1,8 @@
 #include "graphs/svd/singular_values.hpp"
 
+#include "graphs/base/scaling.hpp"
 #include "graphs/qr/qr.hpp"
-#include "graphs/svd/scaling.hpp"
+#include "graphs/svd/first_stage.hpp"
 
 namespace starla::core {
 
@@ -11,7 +12,7 @@ template <class T> std::vector<long double> singular_values(const Matrix<T>& a, 
   const Matrix<Working<T>> working = a.template as<Working<T>>();
   const int bound_exponent = std::ilogb(norm) + 2;
 
-  const auto band = reduce_to_band(plan.qr ? geqrf(working, *plan.qr).r : working, plan.band).band;
+  const auto band = first_stage(plan.qr ? geqrf(working, *plan.qr).r : working, plan).band;
   const auto bidiagonal = chase_bulges(band, plan.chase).bidiagonal;
   std::vector<long double> values;
   for (const long double value : bisect(bidiagonal, std::ldexp(1.0, bound_exponent + exponent), plan.bisection))

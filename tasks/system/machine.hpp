@@ -37,6 +37,7 @@ struct Capacity {
   Index gpu_memory = 0;     ///< the budget of each GPU
   Index gpu_workspace = 0;  ///< the part of it that the streams hold
   Index host_memory = 0;
+  bool has_fast_fp64_mma = true;  ///< of all GPUs in use
 
   Index gpu_tile_memory() const { return gpu_memory - gpu_workspace; }
 };

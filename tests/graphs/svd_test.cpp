@@ -108,8 +108,15 @@ TEST_P(SvdIn, AnyPlanGivesTheSameValues) {
     const auto run = [&]<class T>(const core::Matrix<T>& tiles) {
       core::SvdPlan plan(tiles.shape(), tiles.tile_size(), sizeof(T));
       core::ChasePlan& chase = plan.chase;
-      chase.width = draw(2, 12);
+      if (!has_gpu()) chase.width = draw(2, 12);
+      plan.strips.reset();
       plan.band.panel = chase.width * (trial % 3 == 0 ? 1 : draw(2, 8));
+      if constexpr (!core::is_16_bit<T>) {
+        if (trial == 3) {
+          plan.strips.emplace(plan.band.shape, false, chase.width, tiles.tile_size(), sizeof(T));
+          plan.strips->delay = chase.width * draw(1, 3);
+        }
+      }
       if (plan.qr) plan.qr->group = 2 * core::ceil_div(n, tiles.tile_size());
       if (plan.qr) plan.qr->sweeps.panel = draw(2, 40);
       chase.sweeps_per_task = draw(3, 6);

@@ -54,6 +54,23 @@ TEST_P(VectorsIn, EveryKindOfShape) {
   expect_two_stage(Dense(30, 20), 16);
 }
 
+TEST_P(VectorsIn, FullMatricesAreSquareAndUnitary) {
+  for (const auto& [rows, cols] :
+       {std::pair<Index, Index>{0, 3}, {4, 0}, {9, 9}, {50, 41}, {41, 50}, {230, 19}, {7, 90}}) {
+    const Index n = std::min(rows, cols);
+    const Dense a = with(rows, cols, geometric(n, 100));
+    const Svd result = svd(upload(a, GetParam(), 16), {.vectors = true, .full_matrices = true}, {.check = true});
+    const Dense u(*result.u);
+    const Dense vt(*result.vt);
+    ASSERT_EQ(std::tuple(u.rows, u.cols, vt.rows, vt.cols), std::tuple(rows, rows, cols, cols));
+    const Dense sigma(rows, cols, [&](Index i, Index j) { return i == j ? result.values[i] : 0; });
+    EXPECT_TRUE(within_rounding(norm(a - u * sigma * vt), norm(a), rows + cols, GetParam()));
+    expect_orthonormal(u, rows + cols, GetParam());
+    expect_orthonormal(vt, rows + cols, GetParam());
+    EXPECT_TRUE(result.report.check->passed());
+  }
+}
+
 TEST_P(VectorsIn, RepeatedClusteredAndZeroValues) {
   for (int trial = 0; trial < 3; ++trial) {
     const Index n = draw(262, 280);
@@ -79,7 +96,12 @@ TEST_P(VectorsIn, AnyPlanGivesAnSvd) {
         const auto tiles = [](const Matrix& x) { return std::get<core::Matrix<T>>(detail::Internals::of(x).tiles); };
         core::SvdPlan plan({a.rows, a.cols}, tile, sizeof(T), true);
         core::ChasePlan& chase = plan.chase;
-        plan.band.panel = chase.width = draw(2, 12);
+        if (!has_gpu()) plan.band.panel = chase.width = draw(2, 12);
+        plan.strips.reset();
+        if (trial % 4 > 1 || trial == 4) {
+          plan.strips.emplace(plan.band.shape, false, chase.width, tile, sizeof(T));
+          plan.strips->delay = chase.width * draw(1, 3);
+        }
         plan.band.block = chase.width * draw(1, 4);
         if (plan.qr) {
           plan.qr->group = 2 * core::ceil_div(n, tile);
@@ -125,7 +147,7 @@ TEST(BidiagonalSvd, HardBidiagonalsWithTinyLeaves) {
       const core::BidiagonalSvd<double> result(b, 3 + trial % 5);
       const auto vectors = [&](core::Side side) {
         const core::Tile<double> panel({n + 1, n}, 0);
-        result.write_vectors(side, 0, panel);
+        result.write_vectors(side, 0, panel, {panel.shape(), 0});
         const core::HostMatrix<double> x = core::download(panel);
         return Dense(n, n, [&](Index i, Index j) { return x(i, j); });
       };

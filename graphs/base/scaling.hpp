@@ -15,13 +15,15 @@ template <class T> bool has_safe_squares(long double norm) {
 
 /// Brings the norm to where no square over- or underflows, by a power of two whose exponent it returns.
 /// No entry ever exceeds twice the norm, so FP16 is taken as high as that allows. A is left in its working type.
-template <class T> int scale_into_range(const Matrix<T>& a, long double norm) {
+/// For Part::lower, the tiles above the diagonal are left alone.
+template <class T> int scale_into_range(const Matrix<T>& a, long double norm, Part part = Part::all) {
   const int size = norm > 0 ? std::ilogb(norm) : 0;
   const int exponent = is_16_bit<T> ? 13 - size : (has_safe_squares<T>(norm) ? 0 : -size);
   if (exponent == 0 && std::is_same_v<T, Working<T>>) return 0;
   Residency residency(a.tile_bytes());
   residency.choose({}, a.bytes(), 0);
   a.for_each_index([&](Index i, Index j) {
+    if (part == Part::lower && i < j) return;
     submit({}, Rescale<T>(exponent), a(i, j));
     if (residency.is_streaming()) a(i, j).evict();
   });

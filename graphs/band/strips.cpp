@@ -1,0 +1,248 @@
+#include "graphs/band/strips.hpp"
+
+#include <map>
+
+#include "codelets/band/delayed_update.hpp"
+#include "codelets/blas/gemm.hpp"
+#include "graphs/base/entrywise.hpp"
+
+namespace starla::core {
+namespace {
+
+/// The trailing matrix, as S − L·Rᴴ with S in strips.
+template <class T> class Strips {
+ public:
+  struct Reflection {
+    Tile<T> head;  ///< the rows of the panel that it left out
+    Tile<T> r, v, t, u;
+  };
+
+  Strips(const Matrix<T>& a, Op op, const StripPlan& plan, Index other_bytes)
+      : plan_(plan),
+        other_bytes_(other_bytes),
+        factors_{padded({plan.shape.rows, 2 * plan.delay}), padded({plan.shape.cols, 2 * plan.delay})},
+        correction_(padded({plan.shape.rows, plan.panel})) {
+    const Capacity& capacity = runtime().capacity();
+    const Index ranks = runtime().ranks().count();
+    lanes_ = ranks * (capacity.gpus == 0 ? capacity.cpus : std::max<Index>(capacity.gpus, 2));
+    for (const Tile<T>& factor : factors_) submit({}, Clear<T>{}, factor);
+    for (const Range cols : cuts(plan.shape.cols, plan.strip_width, plan.strip_width)) {
+      const Index k = std::ssize(strips_);
+      const Region region{{plan.is_hermitian ? cols.begin : 0, plan.shape.rows}, cols};
+      const Placement placement{static_cast<int>(k % ranks),
+                                capacity.gpus > 1 ? static_cast<int>(k / ranks % capacity.gpus) : -1};
+      strips_.push_back({region, padded(region.shape(), placement)});
+    }
+    choose_resident();
+    for (Index k = 0; k < std::ssize(strips_); ++k) fill(a, op, k);
+  }
+
+  /// Factors the panel `block` of op(the trailing matrix), but for its first `skipped` rows.
+  Reflection factor(Op op, Region block, Index skipped) {
+    const auto [height, width] = block.shape();
+    const Index rest = height - skipped;
+    const Tile<T> panel = padded({skipped + std::max(rest, width), width});
+    if (rest < width) submit(urgent, Clear<T>{}, panel);
+    for (const Strip& strip : strips_) {
+      const Region part = block.under(op) & strip.region;
+      if (!part.empty()) gather(op, cut(strip.tile, strip.region, part), cut(panel, block, part.under(op)));
+    }
+    Reflection h{panel.row_range(0, skipped),
+                 {{width, width}, 0},
+                 panel.row_range(skipped, std::max(rest, width)),
+                 {{width, width}, 0},
+                 padded({std::max<Index>(rest, 1), width}).row_range(0, rest)};
+    submit(urgent, UpdatedPanelQr<T>{skipped}, panel, delayed(op, block.rows), delayed(opposite(op), block.cols), h.r,
+           h.t, h.u);
+    return h;
+  }
+
+  /// Reflects the block `rest` of op(the trailing matrix) from the left, or a Hermitian one from both sides.
+  void reflect(Op op, Region rest, const Reflection& h) {
+    const Index width = h.u.shape().cols;
+    const Shape product{rest.cols.size(), width};
+    const Tile<T> correction = correction_.block({}, product);
+    submit(urgent, DelayedProduct<T>{}, delayed(op, rest.rows), delayed(opposite(op), rest.cols), h.u, correction);
+    const std::array<Tile<T>, 2> parts = multiply(opposite(op), rest.under(op), h.u, correction);
+
+    const Index count = plan_.is_hermitian ? 2 * width : width;
+    const auto next = [&](Op side, Range rows) {
+      return factor_of(side).block({rows.begin, used_}, {rows.size(), count});
+    };
+    submit(urgent, DelayUpdate<T>{plan_.is_hermitian}, h.v, h.u, parts[0], parts[1], next(op, rest.rows),
+           next(opposite(op), rest.cols));
+    used_ += count;
+    if (used_ == 2 * plan_.delay) update(rest.under(op));
+  }
+
+  /// Drops the strips that end before this column.
+  void advance(Index column) {
+    for (; first_ < std::ssize(strips_) && strips_[first_].region.cols.end <= column; ++first_) strips_[first_] = {};
+    // What later panels would allocate ahead has no room.
+    if (first_kept_ > 0) runtime().catch_up();
+    choose_resident();
+  }
+
+ private:
+  struct Strip {
+    Region region;
+    Tile<T> tile;
+  };
+  static constexpr Priority urgent{2};
+
+  /// GEMM is faster on aligned columns.
+  static Tile<T> padded(Shape shape, Placement placement = {}) {
+    return Tile<T>({round_up(shape.rows, 16), shape.cols}, placement).block({}, shape);
+  }
+  /// The one with the rows of op(A).
+  const Tile<T>& factor_of(Op op) const { return factors_[op == Op::none ? 0 : 1]; }
+  Tile<T> delayed(Op op, Range rows) const { return factor_of(op).block({rows.begin, 0}, {rows.size(), used_}); }
+
+  /// A task would fetch the whole strip from another rank, so its owner cuts the block out first.
+  static void gather(Op op, const Tile<T>& block, const Tile<T>& target) {
+    if (block.owner() == target.owner()) return submit(urgent, Copy<T>{{.op = op}}, block, target);
+    const Tile<T> parcel(target.shape(), block.owner());
+    submit(urgent, Copy<T>{{.op = op}}, block, parcel);
+    submit(urgent, Copy<T>{}, parcel, target);
+  }
+
+  void fill(const Matrix<T>& a, Op op, Index k) const {
+    const auto& [region, tile] = strips_[k];
+    if (first_kept_ > 0) runtime().catch_up();
+    for (const Piece<T>& piece : pieces(a, region.under(op))) {
+      if (plan_.is_hermitian && piece.index.row < piece.index.col) continue;
+      submit({}, Copy<T>{{.op = op}}, piece.block, cut(tile, region, piece.region.under(op)));
+    }
+    if (plan_.is_hermitian) submit({}, FillTriangle<T>{Part::hermitian}, tile.row_range(0, region.cols.size()));
+    for (const Piece<T>& piece : pieces(a, Region{{0, plan_.shape.rows}, region.cols}.under(op))) {
+      if (region_of(a, piece.index).under(op).cols.end <= region.cols.end)
+        piece.block.discard();
+      else if (first_kept_ > 0)
+        piece.block.demote();
+    }
+    release(k);
+  }
+
+  /// The last strips live longest, so they stay on the GPUs. So does the one with the panels.
+  void choose_resident() {
+    first_kept_ = 0;
+    if (all_gpus() == 0) return;
+    constexpr Index in_flight = 4;
+    const Index room = runtime().capacity().gpu_tile_memory() - plan_.workspace() - other_bytes_;
+    Index spare = (room - in_flight * plan_.strip_bytes()) * all_gpus();
+    for (Index k = std::ssize(strips_) - 1; k > first_ && first_kept_ == 0; --k) {
+      spare -= strips_[k].region.shape().size() * plan_.element_bytes;
+      if (spare < 0) first_kept_ = k + 1;
+    }
+    if (first_kept_ > 0) runtime().set_eviction_window(2 * plan_.strip_bytes());
+  }
+  void release(Index k) const {
+    if (k > first_ && k < first_kept_) strips_[k].tile.evict();
+  }
+  /// f(its number, its block, the region of that) for the strips' shares of `live`, the resident ones first.
+  template <class F> void for_each_share(Region live, F f) const {
+    for (const bool streamed : {false, true}) {
+      for (Index k = first_; k < std::ssize(strips_); ++k) {
+        const Region part = live & strips_[k].region;
+        if (part.empty() || streamed != (k > first_ && k < first_kept_)) continue;
+        f(k, cut(strips_[k].tile, strips_[k].region, part), part);
+        release(k);
+      }
+    }
+  }
+
+  /// op(the block `live` of S)·U + `correction`, in two parts. Each lane of strips has a sum of its own.
+  std::array<Tile<T>, 2> multiply(Op op, Region live, const Tile<T>& u, const Tile<T>& correction) {
+    const bool is_one_place = runtime().ranks().count() == 1 && runtime().capacity().gpus <= 1;
+    std::map<Index, Tile<T>> sums{{is_one_place && lanes_ > 1 ? 1 : -1, correction}};
+    Index shares = 0;
+    for_each_share(live, [&](Index k, const Tile<T>& block, Region part) {
+      const Index lane = (is_one_place ? shares++ : k) % lanes_;
+      const bool starts = !sums.contains(lane);
+      if (starts && !lane_sums_.contains(lane))
+        lane_sums_[lane] = padded(correction_.shape(), {block.owner(), block.handle().gpu()});
+      if (starts) sums[lane] = lane_sums_[lane].block({}, correction.shape());
+      submit({1}, StripProduct<T>{op, plan_.is_hermitian, part.cols.begin - live.cols.begin, starts}, block, u,
+             sums[lane]);
+    });
+    std::vector<Tile<T>> parts;
+    for (const auto& [lane, sum] : sums) parts.push_back(sum);
+    for (std::size_t k = 0; k + 2 < parts.size(); k += 2) {
+      submit(urgent, Add<T>{{1, 1}}, parts[k + 1], parts[k]);
+      parts.push_back(Tile<T>(parts[k]));
+    }
+    return {parts[parts.size() - 2], parts.back()};
+  }
+
+  void update(Region live) {
+    for_each_share(live, [&](Index k, const Tile<T>& block, Region part) {
+      submit(k == first_ ? Priority{1} : Priority{}, Gemm<T>{{.op_b = Op::adjoint, .alpha = -1, .math = plan_.math}},
+             delayed(Op::none, part.rows), delayed(Op::adjoint, part.cols), block);
+    });
+    used_ = 0;
+  }
+
+  const StripPlan& plan_;
+  Index other_bytes_;
+  std::array<Tile<T>, 2> factors_;
+  Tile<T> correction_;
+  std::map<Index, Tile<T>> lane_sums_;
+  std::vector<Strip> strips_;
+  Index lanes_ = 1;
+  Index used_ = 0;        ///< columns of the factors
+  Index first_ = 0;       ///< of the strips that live
+  Index first_kept_ = 0;  ///< those between the two are streamed
+};
+
+template <class T> void reduce_hermitian(Strips<T>& strips, const StripPlan& plan, StripReduction<T>& result) {
+  const Index n = plan.shape.cols;
+  result.q.start({{plan.panel, n}}, n - plan.panel);
+  for (Index k = 0; k < n; k += plan.panel) {
+    const Range rest{std::min(k + plan.panel, n), n};
+    const auto h = strips.factor(Op::none, {{k, n}, {k, rest.begin}}, rest.begin - k);
+    result.band.put(Op::adjoint, {k, k}, h.head);
+    if (rest.size() == 0) break;
+    strips.reflect(Op::none, {rest, rest}, h);
+    result.band.put(Op::adjoint, {k, rest.begin}, h.r.row_range(0, std::min(plan.panel, rest.size())));
+    result.q.add(h.v, h.t);
+    strips.advance(rest.begin);
+  }
+}
+
+template <class T> void reduce_general(Strips<T>& strips, const StripPlan& plan, StripReduction<T>& result) {
+  const auto [m, n] = plan.shape;
+  result.q.start({{0, m}}, n);
+  result.p.start({{plan.panel, n}}, n - plan.panel);
+  for (Index k = 0; k < n; k += plan.panel) {
+    const Range panel{k, std::min(k + plan.panel, n)};
+    const Range rest{panel.end, n};
+    const auto left = strips.factor(Op::none, {{k, m}, panel}, 0);
+    if (rest.size() > 0) strips.reflect(Op::none, {{k, m}, rest}, left);
+    result.band.put(Op::none, {k, k}, left.r);
+    result.q.add(left.v, left.t);
+    if (rest.size() == 0) break;
+    const auto right = strips.factor(Op::adjoint, {rest, panel}, 0);
+    strips.reflect(Op::adjoint, {rest, {panel.end, m}}, right);
+    result.band.put(Op::adjoint, {k, rest.begin}, right.r.row_range(0, std::min(plan.panel, rest.size())));
+    result.p.add(right.v, right.t);
+    strips.advance(rest.begin);
+  }
+}
+
+}  // namespace
+
+template <class T>
+StripReduction<T> reduce_by_strips(const Matrix<T>& a, const StripPlan& plan, const SweepPlan& reflectors,
+                                   const ChasePlan& chase) {
+  StripReduction<T> result{CompactBand<T>(chase), BlockReflectors<T>(reflectors), BlockReflectors<T>(reflectors)};
+  Strips<T> strips(a, reflectors.op, plan,
+                   chase.band_bytes(plan.panel) + 2 * plan.shape.rows * reflectors.block * plan.element_bytes);
+  (plan.is_hermitian ? reduce_hermitian<T> : reduce_general<T>)(strips, plan, result);
+  return result;
+}
+
+#define INSTANTIATE(T) \
+  template StripReduction<T> reduce_by_strips(const Matrix<T>&, const StripPlan&, const SweepPlan&, const ChasePlan&);
+STARLA_FOR_ARITHMETIC_TYPES(INSTANTIATE)
+
+}  // namespace starla::core

@@ -1,0 +1,70 @@
+#include "graphs/dc/band_vectors.hpp"
+
+#include "codelets/elementwise/scale.hpp"
+#include "graphs/base/entrywise.hpp"
+#include "graphs/base/vectors.hpp"
+
+namespace starla::core {
+
+template <class T>
+BandVectors<T>::BandVectors(const HostMatrix<double>& entries, Tile<T> phases, const VectorPlan& plan, bool streams)
+    : plan_(plan),
+      order_(entries.rows()),
+      streams_(streams),
+      phases_(std::move(phases)),
+      svd_(entries, plan.leaf_size) {}
+
+template <class T>
+void BandVectors<T>::write(Side side, Index first, ChaseReflectors<T> q, Op op, const Matrix<T>& x) const {
+  x.for_each_index([&](Index i, Index j) {
+    const Region region = region_of(x, {i, j}).under(op);
+    x(i, j).discard();
+    if (region.rows.end <= order_ && region.cols.end <= order_) return;
+    submit({}, Clear<T>{}, x(i, j));
+    if (const Range ones = region.rows & region.cols & Range{order_, region.rows.end}; ones.size() > 0)
+      submit({}, Shift<T>{1}, block_at(x, {ones, ones}));
+    if (streams_) x(i, j).evict();
+  });
+  const std::vector<Range> runs =
+      cuts(std::min(x.shape().under(op).cols, order_), plan_.panel_width, plan_.panel_width);
+  for (Index begin = 0; begin < std::ssize(runs); begin += plan_.panels_at_once) {
+    const Index end = std::min(begin + plan_.panels_at_once, std::ssize(runs));
+    if (begin > 0 || streams_) runtime().catch_up();  // the panels before free their memory
+    std::vector<Tile<T>> panels;
+    Tile<Real<T>> scratch;
+    for (Index k = begin; k < end; ++k) {
+      if (k == begin || !plan_.shares_scratch) scratch = {{plan_.height, runs[k].size()}, owner_of_block(k)};
+      panels.push_back(panel(side, {first + runs[k].begin, first + runs[k].end}, scratch));
+    }
+    scratch = {};
+    q.apply(panels, end == std::ssize(runs));
+    for (Index k = begin; k < end; ++k) {
+      const Region whole{{0, order_}, runs[k]};
+      const Tile<T> done = std::move(panels[k - begin]);
+      for (const Piece<T>& piece : pieces(x, whole.under(op))) {
+        submit({}, Copy<T>{{.op = op}}, cut(done, whole, piece.region.under(op)), piece.block);
+        if (streams_) piece.block.evict();
+      }
+    }
+  }
+}
+
+template <class T> Tile<T> BandVectors<T>::panel(Side side, Range cols, const Tile<Real<T>>& scratch) const {
+  Tile<Real<T>> vectors({plan_.height, cols.size()}, scratch.owner());
+  submit({}, Clear<Real<T>>{}, vectors);
+  svd_.write_vectors(side, cols.begin, vectors, scratch);
+  if constexpr (is_complex<T>) {
+    Tile<T> turned(vectors.shape(), vectors.owner());
+    const Tile<T> top = turned.row_range(0, order_);
+    submit({}, Copy<Real<T>, T>{}, vectors, turned);
+    submit({}, Scale<T>{Side::left}, phases_.block({0, side == Side::left ? 0 : 1}, {order_, 1}), top, top);
+    return turned;
+  } else {
+    return vectors;
+  }
+}
+
+#define INSTANTIATE(T) template class BandVectors<T>;
+STARLA_FOR_ARITHMETIC_TYPES(INSTANTIATE)
+
+}  // namespace starla::core

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "graphs/band/chase_reflectors.hpp"
+#include "graphs/dc/bidiagonal_svd.hpp"
+#include "graphs/dc/vector_plan.hpp"
+
+namespace starla::core {
+
+/// The vectors of a band: those of a real bidiagonal, turned by its phases and taken back through the chase, a panel at
+/// a time.
+template <class T> class BandVectors {
+ public:
+  /// The arguments are those of a RealBidiagonal. It waits.
+  BandVectors(const HostMatrix<double>& entries, Tile<T> phases, const VectorPlan& plan, bool streams);
+
+  const std::vector<double>& singular_values() const { return svd_.values(); }
+
+  /// op(X) := [Q·(the bidiagonal's vectors on that side, from `first` on); 0]. Columns beyond the bidiagonal's are
+  /// those of the identity. It uses Q up.
+  void write(Side side, Index first, ChaseReflectors<T> q, Op op, const Matrix<T>& x) const;
+
+ private:
+  Tile<T> panel(Side side, Range cols, const Tile<Real<T>>& scratch) const;
+
+  const VectorPlan& plan_;
+  Index order_;
+  bool streams_;
+  Tile<T> phases_;
+  BidiagonalSvd<Real<T>> svd_;
+};
+
+}  // namespace starla::core

@@ -1,0 +1,96 @@
+#include "graphs/eigh/eigh.hpp"
+
+#include "codelets/base/errors.hpp"
+#include "codelets/spectral/heevd.hpp"
+#include "graphs/band/strips.hpp"
+#include "graphs/base/entrywise.hpp"
+#include "graphs/base/norms.hpp"
+#include "graphs/base/scaling.hpp"
+#include "graphs/dc/real_bidiagonal.hpp"
+
+namespace starla::core {
+namespace {
+
+/// The upper bidiagonal B with BᵀB = σ·I − T, where σ is Gershgorin's upper bound. Its right singular vectors are the
+/// eigenvectors of T, in the same order. The diagonal dominates, so the factorisation is stable.
+HostMatrix<double> shifted_cholesky_factor(const HostMatrix<double>& t) {
+  const Index n = t.rows();
+  const auto radius = [&](Index k) { return std::abs(t(k, 1)) + (k > 0 ? std::abs(t(k - 1, 1)) : 0); };
+  double sigma = t(0) + radius(0);
+  for (Index k = 1; k < n; ++k) sigma = std::max(sigma, t(k) + radius(k));
+  HostMatrix<double> b(t.shape());
+  for (Index k = 0; k < n; ++k) {
+    const double pivot = sigma - t(k) - (k > 0 ? b(k - 1, 1) * b(k - 1, 1) : 0);
+    b(k) = std::sqrt(std::max(pivot, std::abs(t(k, 1))));  // only rounding takes it below that
+    b(k, 1) = t(k, 1) == 0 ? 0 : -t(k, 1) / b(k);
+  }
+  return b;
+}
+
+}  // namespace
+
+template <class T>
+HermitianEigensystem<T>::HermitianEigensystem(const Matrix<T>& a, long double norm, const EighPlan& plan)
+    : plan_(plan), q1_(plan.reflectors), q2_(plan.chase) {
+  if (plan.order == 0) return;
+  const int exponent = scale_into_range(a, norm, Part::lower);
+  for (const long double value : plan.is_one_task ? in_one_task(a) : in_two_stages(a))
+    values_.push_back(std::ldexp(value, -exponent));
+}
+
+template <class T> std::vector<double> HermitianEigensystem<T>::in_one_task(const Matrix<T>& a) {
+  whole_ = a.tile_rows() == 1 ? a(0, 0) : Tile<T>(a.shape(), 0);
+  if (a.tile_rows() > 1) submit({}, Clear<T>{}, whole_);
+  a.for_each_index([&](Index i, Index j) {
+    if (i >= j && a.tile_rows() > 1) submit({}, Copy<T>{}, a(i, j), whole_.block(a.origin(i, j), a(i, j).shape()));
+  });
+  const Tile<Real<T>> values({plan_.order, 1}, 0);
+  const Tile<int> info = Tile<int>::summary(0);
+  submit({}, Heevd<T>{plan_.vectors.has_value()}, whole_, values, info,
+         Tile<T>(all_gpus() > 0 ? Heevd<T>::work_for(plan_.order) : Shape{1, 1}, 0));
+  int status = 0;
+  info.read([&](In<int> value) { status = value(0); });
+  const HostMatrix<Real<T>> found = download(values);
+  if (status != 0) throw NumericalError("the eigenvalues did not converge");
+  return {&found(0), &found(0) + plan_.order};
+}
+
+template <class T> std::vector<double> HermitianEigensystem<T>::in_two_stages(const Matrix<T>& a) {
+  StripReduction<T> first = reduce_by_strips(a, plan_.strips, plan_.reflectors, plan_.chase);  // A = Q₁·band·Q₁ᴴ
+  ChasedBand<T> second = chase_bulges(std::move(first.band), plan_.chase);  // band = Q₂·T·Q₂ᴴ
+  q1_ = std::move(first.q);
+  q2_ = std::move(second.p);
+  const RealBidiagonal<T> tridiagonal(second.bidiagonal, true);
+  const PendingEigenvalues values(tridiagonal.entries, std::numeric_limits<Real<T>>::digits, plan_.bisection);
+  if (plan_.vectors) {
+    band_vectors_.emplace(shifted_cholesky_factor(tridiagonal.entries), tridiagonal.phases, *plan_.vectors,
+                          plan_.chase.streams_reflectors);
+  }
+  return values.get();
+}
+
+template <class T> void HermitianEigensystem<T>::write_vectors(Index first, const Matrix<T>& x) {
+  if (x.shape().size() == 0) return;
+  if (plan_.is_one_task) return copy(Matrix<T>(whole_.block({0, first}, x.shape())), x);
+  band_vectors_->write(Side::right, first, std::move(q2_), Op::none, x);
+  q1_.unmqr(Side::left, Op::none, x);
+}
+
+template <class T> LargestEigenpairs<T>::LargestEigenpairs(const Matrix<T>& a, Index count) {
+  const EighPlan plan(a.rows(), a.tile_size(), sizeof(T), count > 0);
+  plan.require_room();
+  fill_triangle(a, Part::lower);
+  const Norms norms = norms_of(a);
+  if (!std::isfinite(norms.largest)) throw NumericalError("a projected eigenproblem has overflowed");
+  HermitianEigensystem<T> system(a, norms.squares.root(), plan);
+  values = system.values();
+  vectors = Matrix<T>::temporary({a.rows(), count}, a.tile_size());
+  system.write_vectors(a.rows() - count, vectors);
+}
+
+#define INSTANTIATE(T)                    \
+  template class HermitianEigensystem<T>; \
+  template struct LargestEigenpairs<T>;
+STARLA_FOR_ARITHMETIC_TYPES(INSTANTIATE)
+
+}  // namespace starla::core

@@ -1,0 +1,51 @@
+#include "graphs/eigh/plan.hpp"
+
+#include "codelets/spectral/heevd.hpp"
+
+namespace starla::core {
+
+EighPlan::EighPlan(Index matrix_order, Index tile_size, Index element_bytes, bool wants_vectors, bool may_choose)
+    : order(matrix_order),
+      chase(order, tile_size, element_bytes, wants_vectors, true),
+      strips({order, order}, true, chase.width, tile_size, element_bytes),
+      reflectors{Op::none, {order, order}, tile_size, element_bytes, chase.width},
+      bisection(order) {
+  const bool on_gpu = all_gpus() > 0;
+  const Index whole = (order * order + (on_gpu ? Heevd<float>::work_for(order).size() : 0)) * element_bytes;
+  const Index most_in_one_task = on_gpu ? (wants_vectors ? 2048 : 1024) : 256;
+  is_one_task = may_choose && order <= (std::getenv("X_ONE") ? std::atol(std::getenv("X_ONE")) : most_in_one_task) &&
+                fits({0, 2 * whole});  // TUNE
+  if (!wants_vectors) return;
+  reflectors.store_reflectors();
+  vectors.emplace(chase);
+  // The reflectors of both stages, the vectors, and their panels.
+  stream_vectors(on_gpu && volume(order, 3 * order, element_bytes) >
+                               volume(all_gpus(), room_for_temporaries() - chase.bundle_bytes()));
+}
+
+Footprint EighPlan::footprint() const {
+  const Footprint all = strips.footprint().then(reflectors.footprint());
+  const Footprint chasing{0, chase.band_bytes(chase.width) + chase.bundle_bytes() / 2};
+  return all.then(chasing).then({0, vectors ? chase.bundle_bytes() + vectors->panel_bytes() : 0});
+}
+
+void EighPlan::require_room() const {
+  if (is_one_task) return;
+  core::require_room(footprint());
+  require_room_for_temporaries(std::max(strips.bytes() + static_cast<double>(strips.workspace()),
+                                        vectors ? volume(order, order, strips.element_bytes) : 0),
+                               "the eigensolver");
+}
+
+Index eigh_tiling(Shape matrix, Index element_bytes, std::optional<Index> given) {
+  const FootprintOf footprint = [=](Index tile) {
+    return EighPlan(matrix.rows, tile, element_bytes, false).footprint().then(three_tiles(matrix, element_bytes)(tile));
+  };
+  Index tile = default_tile(matrix, element_bytes, footprint);
+  // The first stage's reflectors go back in few and large products.
+  constexpr Index large = 4096;
+  if (all_gpus() == 1 && matrix.rows > 2048 && fits(three_tiles(matrix, 8 * element_bytes)(large))) tile = large;
+  return checked_tile(matrix, element_bytes, given.value_or(tile), footprint);
+}
+
+}  // namespace starla::core
