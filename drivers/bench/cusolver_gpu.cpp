@@ -1,13 +1,11 @@
 // cuSOLVER, with the matrix on the GPU and the workspace allocated before the clock starts.
-#include "codelets/backend/vendor.hpp"
+#include "codelets/backend/cuda_types.hpp"
 #include "drivers/bench/gpu_arrays.hpp"
 
 namespace starla::bench {
 namespace {
 
 using namespace core;
-
-template <class T> constexpr cudaDataType data_type = for_type<T>(CUDA_R_32F, CUDA_R_64F);
 
 /// A solver with a copy of the matrix and the GPU memory that it asks for.
 template <class T> class Solver : public GpuArrays {
@@ -30,10 +28,10 @@ template <class T> class Solver : public GpuArrays {
     return seconds;
   }
 
-  PeerValues time_values(const char* name, int repeat, const T* values, const std::function<void()>& work) {
+  PeerValues time_values(const char* name, int repeat, const Real<T>* values, const std::function<void()>& work) {
     const Row row{name, median_seconds(repeat, [&] { return time_on_copy(work); }), bytes};
-    std::vector<T> host(std::min(whole.rows, whole.cols));
-    check(cudaMemcpy(host.data(), values, host.size() * sizeof(T), cudaMemcpyDefault), "cudaMemcpy");
+    std::vector<Real<T>> host(std::min(whole.rows, whole.cols));
+    check(cudaMemcpy(host.data(), values, host.size() * sizeof(Real<T>), cudaMemcpyDefault), "cudaMemcpy");
     return {row, {host.begin(), host.end()}};
   }
 
@@ -109,24 +107,49 @@ template <class T> PeerValues cusolver_gesvdp(const core::Matrix<T>& a, bool vec
   const Index m = a.rows();
   const Index n = a.cols();
   Solver<T> s(a);
-  T* values = s.template allocate<T>(n);
+  auto* values = s.template allocate<Real<T>>(n);
   T* u = s.template allocate<T>(m * n);  // it works in these even for values alone
   T* v = s.template allocate<T>(n * n);
   std::size_t device_bytes = 0;
   std::size_t host_bytes = 0;
-  check(cusolverDnXgesvdp_bufferSize(s.handle, nullptr, job, 1, m, n, type, s.whole.data, m, type, values, type, u, m,
-                                     type, v, n, type, &device_bytes, &host_bytes),
+  check(cusolverDnXgesvdp_bufferSize(s.handle, nullptr, job, 1, m, n, type, s.whole.data, m, data_type<Real<T>>, values,
+                                     type, u, m, type, v, n, type, &device_bytes, &host_bytes),
         "Xgesvdp");
   auto* workspace = s.template allocate<std::byte>(device_bytes);
   std::vector<std::byte> host(host_bytes);
   double perturbation = 0;
   return s.time_values("cuSOLVER Xgesvdp", repeat, values, [&] {
-    check(cusolverDnXgesvdp(s.handle, nullptr, job, 1, m, n, type, s.whole.data, m, type, values, type, u, m, type, v,
-                            n, type, workspace, device_bytes, host.data(), host_bytes, s.info, &perturbation),
-          "Xgesvdp");
+    check(
+        cusolverDnXgesvdp(s.handle, nullptr, job, 1, m, n, type, s.whole.data, m, data_type<Real<T>>, values, type, u,
+                          m, type, v, n, type, workspace, device_bytes, host.data(), host_bytes, s.info, &perturbation),
+        "Xgesvdp");
   });
 }
 
+template <class T> PeerValues cusolver_syevd(const core::Matrix<T>& a, bool vectors, int repeat) {
+  constexpr auto lower = CUBLAS_FILL_MODE_LOWER;
+  constexpr cudaDataType type = data_type<T>;
+  const auto job = vectors ? CUSOLVER_EIG_MODE_VECTOR : CUSOLVER_EIG_MODE_NOVECTOR;
+  const Index n = a.cols();
+  Solver<T> s(a);
+  T* values = s.template allocate<T>(n);
+  std::size_t device_bytes = 0;
+  std::size_t host_bytes = 0;
+  check(cusolverDnXsyevd_bufferSize(s.handle, nullptr, job, lower, n, type, s.whole.data, n, type, values, type,
+                                    &device_bytes, &host_bytes),
+        "Xsyevd");
+  auto* workspace = s.template allocate<std::byte>(device_bytes);
+  std::vector<std::byte> host(host_bytes);
+  return s.time_values("cuSOLVER Xsyevd", repeat, values, [&] {
+    check(cusolverDnXsyevd(s.handle, nullptr, job, lower, n, type, s.whole.data, n, type, values, type, workspace,
+                           device_bytes, host.data(), host_bytes, s.info),
+          "Xsyevd");
+  });
+}
+
+template PeerValues cusolver_syevd(const core::Matrix<double>&, bool, int);
+template PeerValues cusolver_syevd(const core::Matrix<float>&, bool, int);
+template PeerValues cusolver_gesvdp(const core::Matrix<Complex<double>>&, bool, int);
 template PeerValues cusolver_gesvd(const core::Matrix<double>&, bool, int);
 template PeerValues cusolver_gesvd(const core::Matrix<float>&, bool, int);
 template PeerValues cusolver_gesvdp(const core::Matrix<double>&, bool, int);

@@ -13,8 +13,9 @@ struct Setup {
   Math math;
   int repeat;
   std::vector<bool> residences;    ///< a row of Starla's for each
-  std::vector<std::string> peers;  ///< of the SVD on a GPU
+  std::vector<std::string> peers;  ///< of the SVD on a GPU; "none" leaves out that of eigh too
   bool vectors;
+  std::optional<Index> count;  ///< of the smallest eigenpairs, instead of all
 
   /// For a resident run, straight onto the GPU, as `starla --resident` does.
   Matrix load(const Options& options = {}) const {
@@ -34,6 +35,7 @@ struct Setup {
 
 Table compare_cholesky(const Setup& setup, bool invert);
 Table compare_svd(const Setup& setup);
+Table compare_eigh(const Setup& setup);
 /// AᴴB, where B is the input under another seed.
 Table compare_gemm(const Setup& setup);
 

@@ -57,6 +57,18 @@ template <class T> PeerValues lapack_gesdd(const core::Matrix<T>& a, bool vector
   return {{"OpenBLAS gesdd", seconds}, {values.begin(), values.end()}};
 }
 
+template <class T> PeerValues lapack_syevd(const core::Matrix<T>& a, bool vectors, int repeat) {
+  HostMatrix<T> entries(a.shape());
+  std::vector<T> values(a.rows());
+  const auto work = [&] {
+    int info = 0;
+    heevd<T>(Cpu{}, vectors, entries.view(), values.data(), &info);
+    return info;
+  };
+  const double seconds = median_seconds(repeat, [&] { return time_on_copy(a, entries.view(), work); });
+  return {{"OpenBLAS syevd", seconds}, {values.begin(), values.end()}};
+}
+
 template <class T>
 Row openblas_gemm(const core::Matrix<T>& a, const core::Matrix<T>& b, const core::Matrix<T>& c, int repeat) {
   HostMatrix<T> left(a.shape());
@@ -76,6 +88,8 @@ template Row openblas_gemm(const core::Matrix<double>&, const core::Matrix<doubl
 template Row openblas_gemm(const core::Matrix<float>&, const core::Matrix<float>&, const core::Matrix<float>&, int);
 template PeerValues lapack_gesdd(const core::Matrix<double>&, bool, int);
 template PeerValues lapack_gesdd(const core::Matrix<float>&, bool, int);
+template PeerValues lapack_syevd(const core::Matrix<double>&, bool, int);
+template PeerValues lapack_syevd(const core::Matrix<float>&, bool, int);
 template Row lapack_cholesky(const core::Matrix<double>&, bool, int);
 template Row lapack_cholesky(const core::Matrix<float>&, bool, int);
 

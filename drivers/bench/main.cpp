@@ -35,11 +35,18 @@ int run(int count, char** words) {
   MatrixOptions matrix;
   int repeat = 3;
   bool vectors = false;
+  std::optional<Index> pairs;
   std::vector<std::string> peers = {"gesvd", "gesvdp"};
   std::map<std::string, Precision> precisions;
   for (const auto& [value, name] : EnumNames<Precision>::all) precisions.emplace(name, value);
+  const std::map<std::string, Table (*)(const Setup&)> jobs = {
+      {"cholesky", [](const Setup& setup) { return compare_cholesky(setup, false); }},
+      {"inverse", [](const Setup& setup) { return compare_cholesky(setup, true); }},
+      {"svd", compare_svd},
+      {"eigh", compare_eigh},
+      {"gemm", compare_gemm}};
   CLI::App app("Times Starla and its peer on the same matrix.", "starla-bench");
-  app.add_option("JOB", job)->required()->check(CLI::IsMember({"cholesky", "inverse", "svd", "gemm"}));
+  app.add_option("JOB", job)->required()->check(CLI::IsMember(jobs));
   app.add_option("INPUT", inputs, "Files or generators, one after the other")->required();
   app.add_option("--precision", precision)->check(CLI::IsMember(precisions));
   app.add_option("--math", math)->check(CLI::IsMember({"strict", "fast"}));
@@ -53,7 +60,8 @@ int run(int count, char** words) {
   app.add_option("--peers", peers, "Of svd on a GPU")
       ->delimiter(',')
       ->check(CLI::IsMember({"gesvd", "gesvdp", "none"}));
-  app.add_flag("--vectors", vectors, "Of svd: U and V too");
+  app.add_flag("--vectors", vectors, "Of svd and eigh");
+  app.add_option("--count", pairs, "Of eigh: only so many of the smallest")->check(CLI::PositiveNumber);
   app.add_option("--tile", matrix.tile);
   try {
     app.parse(count, words);
@@ -71,10 +79,9 @@ int run(int count, char** words) {
   for (const std::string& input : inputs) {
     fmt::print("{} {} in {}, {} math, on {} cores and {}\n", job, input, precision, math, found.capacity.cpus,
                found.gpus.empty() ? "no GPU" : fmt::format("{} x {}", found.gpus.size(), found.gpus.front().name));
-    const Setup setup{runtime, input,      matrix, math == "fast" ? Math::fast : Math::strict,
-                      repeat,  residences, peers,  vectors};
-    Table table = job == "svd" ? compare_svd(setup)
-                               : (job == "gemm" ? compare_gemm(setup) : compare_cholesky(setup, job == "inverse"));
+    const Setup setup{runtime, input,   matrix, math == "fast" ? Math::fast : Math::strict, repeat, residences,
+                      peers,   vectors, pairs};
+    Table table = jobs.at(job)(setup);
     if constexpr (core::built_with_cuda) {
       if (setup.has_gpu() && machine.gpu_memory) table.figures.emplace_back("bus GB/s", bus_bandwidth() / 1e9);
     }

@@ -38,7 +38,7 @@ double gpu_copy_bandwidth(Index bytes, int repeat);
 /// Bytes in a second from pinned memory to the GPU.
 double bus_bandwidth();
 
-/// The SVD, of which only the values are kept. These leave `a` as it is.
+/// The SVD and the eigenproblem, of which only the values are kept. These leave `a` as it is.
 struct PeerValues {
   Row row;
   std::vector<double> values;
@@ -46,5 +46,7 @@ struct PeerValues {
 template <class T> PeerValues lapack_gesdd(const core::Matrix<T>& a, bool vectors, int repeat);
 template <class T> PeerValues cusolver_gesvd(const core::Matrix<T>& a, bool vectors, int repeat);
 template <class T> PeerValues cusolver_gesvdp(const core::Matrix<T>& a, bool vectors, int repeat);
+template <class T> PeerValues lapack_syevd(const core::Matrix<T>& a, bool vectors, int repeat);
+template <class T> PeerValues cusolver_syevd(const core::Matrix<T>& a, bool vectors, int repeat);
 
 }  // namespace starla::bench
