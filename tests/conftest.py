@@ -164,6 +164,8 @@ def script(starla, package):
         "svd gen:normal:500x400",
         "svd gen:normal:400x300 --vectors",
         "svd gen:spectrum:500x400:cond=1e9 --rank 4",
+        "eigh gen:minij:400",
+        "eigh gen:minij:400 gen:spd:400 --vectors --subset 20:299",
         "gemm gen:normal:500x400 gen:normal:500x300 --adjoint-a",
         "arnoldi gen:normal:400x400 --steps 8",
         "eig gen:minij:400 --count 2",

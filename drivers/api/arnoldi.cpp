@@ -1,4 +1,5 @@
 #include "graphs/krylov/arnoldi.hpp"
+#include "graphs/eigh/schur_form.hpp"
 
 #include <fmt/format.h>
 
@@ -26,7 +27,7 @@ template <class T> core::Vectors<T> unit_direction(const Operator& a, const Matr
 
 template <class W>
 std::vector<core::Eigenvalue> ritz_values(const core::HostMatrix<W>& h, bool hermitian, double scale) {
-  std::vector<core::Eigenvalue> values = core::Schur(h.block(0, 0, h.cols(), h.cols()), hermitian).values();
+  std::vector<core::Eigenvalue> values = core::schur_form(h.block(0, 0, h.cols(), h.cols()), hermitian).values();
   std::stable_sort(values.begin(), values.end(),
                    [](core::Eigenvalue x, core::Eigenvalue y) { return std::abs(x) > std::abs(y); });
   for (core::Eigenvalue& value : values) value /= scale;

@@ -173,14 +173,7 @@ template <class T> class CholeskyJob {
     unvetted_.reset();
     require_finite(found.entries, name_, precision);
     if (!(is_tentative_ ? core::is_safely_hermitian<T>(found) : core::is_nearly_hermitian<T>(found))) {
-      const core::Norms& gaps = found.gaps;
-      throw NotPositiveDefinite(
-          Error::Kind::input,
-          fmt::format(
-              "{0} is not {1}: the entry in row {2}, column {3} is {4:.3g} away from {5}that in row {3}, column {2}; "
-              "the option triangle reads only one of the two",
-              name_, core::is_complex<T> ? "Hermitian" : "symmetric", gaps.where.row + 1, gaps.where.col + 1,
-              2 * gaps.largest, core::is_complex<T> ? "the conjugate of " : ""));
+      throw NotPositiveDefinite(Error::Kind::input, not_hermitian(name_, precision, found.gaps));
     }
     may_be_uneven_ = !core::is_safely_hermitian<T>(found);
     if (may_be_uneven_ && !unread_twin_) compare_triangles(a_);

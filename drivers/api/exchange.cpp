@@ -17,6 +17,15 @@ void require_no_overflow(const core::Norms& norms, const char* what, Precision p
                                          norms.where.row + 1, norms.where.col + 1));
 }
 
+std::string not_hermitian(const std::string& name, Precision precision, const core::Norms& gaps) {
+  const bool is_complex = has_imaginary_parts(precision);
+  return fmt::format(
+      "{0} is not {1}: the entry in row {2}, column {3} is {4:.3g} away from {5}that in row {3}, column {2}; "
+      "the option triangle reads only one of the two",
+      name, is_complex ? "Hermitian" : "symmetric", gaps.where.row + 1, gaps.where.col + 1, 2 * gaps.largest,
+      is_complex ? "the conjugate of " : "");
+}
+
 core::Index tile_size_for(const Matrix& matrix, core::Tiling tiling) {
   const auto& data = Internals::of(matrix);
   if (!data.unread) return std::visit([](const auto& tiles) { return tiles.tile_size(); }, data.tiles);

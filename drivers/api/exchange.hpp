@@ -12,6 +12,9 @@ void require_finite(const core::Norms& norms, const std::string& name, Precision
 /// The same for a result, as a numerical failure.
 void require_no_overflow(const core::Norms& norms, const char* what, Precision precision);
 
+/// The message that names the place of the largest entry of (A − Aᴴ)/2.
+std::string not_hermitian(const std::string& name, Precision precision, const core::Norms& gaps);
+
 /// The tiles of an operand, and the tasks that validate it. Neither need be complete yet.
 struct Input {
   io::AnyMatrix tiles;

@@ -15,6 +15,8 @@ SvdMethod detail::svd_method(const SvdOptions& wanted) {
     throw Error(Error::Kind::input, "the randomized method needs a rank");
   if (method != SvdMethod::randomized && wanted.tolerance)
     throw Error(Error::Kind::input, "a tolerance is for the randomized method alone");
+  if (wanted.full_matrices && (method != SvdMethod::two_stage || wanted.rank))
+    throw Error(Error::Kind::input, "full matrices are for the two-stage method alone, without a rank");
   if (wanted.max_passes < 2)
     throw Error(Error::Kind::input, fmt::format("it takes at least 2 passes, not {}", wanted.max_passes));
   return method;
@@ -37,14 +39,15 @@ core::Tiling detail::svd_tiling_for(const SvdOptions& wanted) {
   }
 }
 
-std::vector<double> detail::rounded_values(const std::vector<long double>& values, Precision precision) {
+std::vector<double> detail::rounded_values(const std::vector<long double>& values, Precision precision,
+                                           const char* what) {
   const bool is_wide = precision == Precision::f64 || precision == Precision::c128;
   std::vector<double> all;
   for (const long double value : values) {
     int exponent = 0;
     const auto significand = static_cast<double>(std::frexp(value, &exponent));
     all.push_back(std::ldexp(is_wide ? significand : static_cast<float>(significand), exponent));
-    if (!std::isfinite(all.back())) throw Error(Error::Kind::numerical, "the largest singular value overflows f64");
+    if (!std::isfinite(all.back())) throw Error(Error::Kind::numerical, fmt::format("{} overflows f64", what));
   }
   return all;
 }
@@ -91,7 +94,8 @@ Svd svd_into(Matrix a, const ArrayView& u, const ArrayView& vt, const SvdOptions
     const bool is_direct = detail::svd_method(wanted) != SvdMethod::randomized;
     const core::Index count = detail::svd_count(svd, {a.rows(), a.cols()}, Internals::of(a).name);
     const Precision precision = working_precision(a.precision());
-    const detail::SvdDestinations to{{u, {a.rows(), count}, precision, {&a}}, {vt, {count, a.cols()}, precision, {&a}}};
+    const auto shapes = detail::factor_shapes(svd, {a.rows(), a.cols()}, count);
+    const detail::SvdDestinations to{{u, shapes[0], precision, {&a}}, {vt, shapes[1], precision, {&a}}};
     Svd result = dense_svd(a, wanted, options, to);
     if (!is_direct || !to.are_early()) {
       result.u->copy_to(u);

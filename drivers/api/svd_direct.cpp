@@ -15,13 +15,9 @@ namespace {
 
 using core::Index;
 
-template <class T> void require_room_for_gram(const core::Matrix<T>& a, const std::string& name) {
+template <class T> void require_room_for_gram(const core::Matrix<T>& a) {
   const Index order = std::min(a.rows(), a.cols());
-  if (order > core::largest_gram_order) {
-    throw std::invalid_argument(fmt::format("{} is {}x{}, and the Gram route needs a side of at most {}", name,
-                                            a.rows(), a.cols(), core::largest_gram_order));
-  }
-  core::require_room(core::gram_footprint(a));
+  core::require_room({3 * a.tile_bytes()});
   core::require_room_for_temporaries(core::volume(order, order, 4 * sizeof(T)), "the Gram matrix");
 }
 
@@ -46,14 +42,16 @@ template <class T> class Direct {
         to_(to),
         count_(svd_count(wanted, a_.shape(), name_)),
         is_gram_(wanted.method == SvdMethod::gram),
-        may_choose_(wanted.method == SvdMethod::automatic && !Internals::of(a).given_tile),
+        may_choose_(wanted.method == SvdMethod::automatic && !Internals::of(a).given_tile &&
+                    (!wanted.full_matrices || a.rows() == a.cols())),
         norm_(norm) {}
 
   Svd run() {
-    const core::SvdPlan plan(a_.shape(), a_.tile_size(), sizeof(T), wanted_.vectors);
+    math_ = math_for(options_, io::precision_for<T>, warnings_);
+    const core::SvdPlan plan(a_.shape(), a_.tile_size(), sizeof(T), wanted_.vectors, math_);
     if (!is_gram_) plan.require_room();
     if constexpr (!core::is_16_bit<T>) {
-      if (is_gram_) require_room_for_gram(a_, name_);
+      if (is_gram_) require_room_for_gram(a_);
     }
     std::optional<core::Spread> spread;
     if constexpr (!core::is_16_bit<T>) {
@@ -72,8 +70,6 @@ template <class T> class Direct {
   using Sum = core::Arithmetic<T>;
 
   void measure(const Operands& operands, const core::SvdPlan& plan, const core::Factors<Sum>* factors) {
-    std::vector<std::string> warnings;
-    const core::Math math = is_gram_ ? math_for(options_, io::precision_for<T>, warnings) : core::Math::strict;
     const Index m = plan.shape.rows;
     const Index n = plan.shape.cols;
     const double work =
@@ -88,14 +84,14 @@ template <class T> class Direct {
           is_polar = true;
           return;
         }
-        if (is_gram_) values_ = core::svd_by_gram(a_, norm_, factors != nullptr ? count_ : n, factors, math);
+        if (is_gram_) values_ = core::svd_by_gram(a_, norm_, factors != nullptr ? count_ : n, factors, math_);
         if (!is_gram_ && factors != nullptr) values_ = core::singular_vectors(a_, norm_, plan, *factors);
       }
       if (!is_gram_ && factors == nullptr) values_ = core::singular_values(a_, norm_, plan);
     });
-    detail::append(result_.report.warnings, warnings);
+    detail::append(result_.report.warnings, warnings_);
     if (is_polar) result_.report.method = "polar-cusolver";
-    if (!is_gram_) note_strict(options_, is_polar ? "the polar method" : "the two-stage method", result_.report);
+    if (is_polar && math_ == core::Math::fast) note_strict(options_, "the polar method", result_.report);
   }
 
   void values_alone(const core::SvdPlan& plan) {
@@ -106,7 +102,8 @@ template <class T> class Direct {
   }
 
   void with_vectors(const core::SvdPlan& plan) {
-    const core::Factors<T> factors = allocate_factors<T>(runtime_, a_.shape(), count_, a_.tile_size(), result_);
+    const core::Factors<T> factors =
+        allocate_factors<T>(runtime_, factor_shapes(wanted_, a_.shape(), count_), a_.tile_size(), result_);
     std::optional<core::FactorsCheck<T>> check;
     if (options_.check) check.emplace(a_, norm_, options_.seed);
     std::array<core::PendingNorms, 2> written;
@@ -117,7 +114,7 @@ template <class T> class Direct {
     if (!check) return;
     values_.resize(count_);
     Svd::Ratios& ratios = result_.ratios.emplace(
-        Svd::Ratios{check->of(values_, factors),
+        Svd::Ratios{check->of(values_, {factors.u.corner({a_.rows(), count_}), factors.vt.corner({count_, a_.cols()})}),
                     core::orthogonality_ratio(factors.u, core::Op::none, plan.shape.rows, options_.seed),
                     core::orthogonality_ratio(factors.vt, core::Op::adjoint, plan.shape.rows, options_.seed)});
     // The Gram route promises its derived factor only to ε times the condition number squared. That excuses its
@@ -143,6 +140,8 @@ template <class T> class Direct {
   Index count_;
   bool is_gram_, may_choose_;
   long double norm_;
+  core::Math math_ = core::Math::strict;
+  std::vector<std::string> warnings_;
   std::vector<long double> values_;
   Svd result_;
 };

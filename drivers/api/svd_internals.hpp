@@ -13,9 +13,14 @@ core::Index svd_count(const SvdOptions& wanted, core::Shape shape, const std::st
 /// How the method would have its matrix cut.
 core::Tiling svd_tiling_for(const SvdOptions& wanted);
 
+/// Those of U and Vᴴ, for so many triplets.
+inline std::array<core::Shape, 2> factor_shapes(const SvdOptions& wanted, core::Shape a, core::Index count) {
+  return {{{a.rows, wanted.full_matrices ? a.rows : count}, {wanted.full_matrices ? a.cols : count, a.cols}}};
+}
+
 /// Zeros in `result.u` and `result.vt`.
 template <class T>
-core::Factors<T> allocate_factors(const Internals::Owner& runtime, core::Shape shape, core::Index count,
+core::Factors<T> allocate_factors(const Internals::Owner& runtime, std::array<core::Shape, 2> shapes,
                                   std::optional<core::Index> tile, Svd& result) {
   const auto zeros = [&](core::Shape size) {
     const core::Tiling as_given = [](core::Shape, core::Index, std::optional<core::Index> given) { return *given; };
@@ -24,13 +29,14 @@ core::Factors<T> allocate_factors(const Internals::Owner& runtime, core::Shape s
     Internals::of(matrix).given_tile.reset();
     return matrix;
   };
-  result.u = zeros({shape.rows, count});
-  result.vt = zeros({count, shape.cols});
+  result.u = zeros(shapes[0]);
+  result.vt = zeros(shapes[1]);
   return {tiles_of<T>(*result.u), tiles_of<T>(*result.vt)};
 }
 
 /// To the digits of the precision's arithmetic, but with the range of FP64.
-std::vector<double> rounded_values(const std::vector<long double>& values, Precision precision);
+std::vector<double> rounded_values(const std::vector<long double>& values, Precision precision,
+                                   const char* what = "the largest singular value");
 /// Sets `result.centring`.
 void explain(const core::Spread& spread, core::Index samples, Svd& result);
 

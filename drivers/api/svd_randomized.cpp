@@ -60,7 +60,7 @@ Svd randomized_svd(const Internals::Owner& runtime, const core::OperatorPtr<T>& 
   core::Factors<T> factors;
   Operands operands = operands_of(*a);
   if (wanted.vectors || options.check) {
-    factors = allocate_factors<T>(runtime, a->shape(), count, {}, result);
+    factors = allocate_factors<T>(runtime, factor_shapes(wanted, a->shape(), count), {}, result);
     operands.output(factors.u).output(factors.vt);
   }
   core::OperatorPtr<T> target = wanted.center ? core::centred(a) : a;

@@ -22,6 +22,7 @@ constexpr CommandEntry all_commands[] = {
     {"lstsq", "The X of least norm that minimises |B - A X|, for any shape and rank", lstsq_command},
     {"logdet", "The logarithm of |det A|, and its sign", logdet_command},
     {"svd", "The singular values of A, and their vectors", svd_command},
+    {"eigh", "The eigenvalues of a Hermitian A, or of A x = lambda B x, and their vectors", eigh_command},
     {"gemm", "beta C + alpha op(A) B, for the inputs A B [C]", gemm_command},
     {"arnoldi", "An orthonormal Krylov basis Q of A, and the Hessenberg matrix H", arnoldi_command},
     {"eig", "Some eigenvalues of A, and their vectors", eig_command},

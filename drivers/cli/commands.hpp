@@ -20,6 +20,7 @@ CommandPtr solve_command(Flags& flags);
 CommandPtr lstsq_command(Flags& flags);
 CommandPtr logdet_command(Flags& flags);
 CommandPtr svd_command(Flags& flags);
+CommandPtr eigh_command(Flags& flags);
 CommandPtr gemm_command(Flags& flags);
 CommandPtr arnoldi_command(Flags& flags);
 CommandPtr eig_command(Flags& flags);

@@ -59,6 +59,32 @@ Flags& Flags::flag(const char* flag, const char* help, bool& target) {
   return *this;
 }
 
+template <class Number>
+Flags& Flags::ends(const char* flag, const char* type, const char* help,
+                   std::optional<std::pair<Number, Number>>& target) {
+  const auto parse = [](std::string_view text) {
+    if constexpr (std::is_integral_v<Number>)
+      return io::parse_integer(text);
+    else
+      return io::parse_real(text);
+  };
+  const auto take = [=, &target](const std::string& given) {
+    const std::string text = CLI::detail::trim_copy(given);
+    const std::size_t colon = text.find(':');
+    const std::optional<Number> first = parse(text.substr(0, colon));
+    const std::optional<Number> last = colon < text.size() ? parse(text.substr(colon + 1)) : std::nullopt;
+    if (!first || !last)
+      refuse(
+          fmt::format("{} {} is not {}, two {}numbers", flag, text, type, std::is_integral_v<Number> ? "whole " : ""));
+    target.emplace(*first, *last);
+  };
+  app_.add_option_function<std::string>(flag, take, help)->type_name(type);
+  return *this;
+}
+template Flags& Flags::ends(const char*, const char*, const char*,
+                            std::optional<std::pair<std::int64_t, std::int64_t>>&);
+template Flags& Flags::ends(const char*, const char*, const char*, std::optional<std::pair<double, double>>&);
+
 CLI::Option* Flags::path(const char* flag, const char* type, const std::string& help, std::string& target) {
   return app_.add_option(flag, target, help)->type_name(type)->each([flag](const std::string& name) {
     if (name.empty()) refuse(fmt::format("{} has an empty name", flag));

@@ -36,6 +36,10 @@ class Flags {
                   target);
   }
 
+  /// Two numbers with a colon between them: whole ones, or real ones that may be infinite.
+  template <class Number>
+  Flags& ends(const char* flag, const char* type, const char* help, std::optional<std::pair<Number, Number>>& target);
+
   template <class Enum, class Target> Flags& choice(const char* flag, const char* help, Target& target) {
     std::map<std::string, Enum> values;
     std::vector<std::string> names;

@@ -26,6 +26,7 @@ struct SvdCommand final : Command {
         .integer("--rank", "Only the N largest", 1, how.rank)
         .flag("--center", "Subtract each column's mean, for a PCA of samples in rows", how.center)
         .flag("--vectors", "Compute the thin U and V too", how.vectors)
+        .flag("--full-matrices", "Compute the square U and V", how.full_matrices)
         .tolerance("Of a randomized triplet's residual over its value (default: 1e-2)", how.tolerance)
         .integer("--max-passes", "Of the randomized method over A (default: 500)", 2, how.max_passes)
         .output("--out-u", "U", out_u)
@@ -37,7 +38,7 @@ struct SvdCommand final : Command {
 
   void run(const Arguments& arguments) const override {
     SvdOptions wanted = how;
-    wanted.vectors = how.vectors || !out_u.empty() || !out_vt.empty();
+    wanted.vectors = how.vectors || how.full_matrices || !out_u.empty() || !out_vt.empty();
     wanted.tile = arguments.matrix.tile;
     if (!out_means.empty() && !how.center) throw Error(Error::Kind::input, "--out-means needs --center");
     Run run(arguments);

@@ -30,8 +30,9 @@ LogDeterminant run_logdet(const Held& a, bool allows_singular, LogdetMethod meth
 
 /// The vectors of a matrix go to the targets, and those of an operator are returned.
 auto run_svd(const Held& a, const Target* u, const Target* vt, SvdMethod method, Count rank, bool vectors, bool center,
-             Tolerance tol, Count maxiter, const Options& options) {
-  const SvdOptions how{method, rank, vectors, center, tol, maxiter.value_or(SvdOptions().max_passes)};
+             Tolerance tol, Count maxiter, bool full_matrices, const Options& options) {
+  const SvdOptions how{method, rank,         vectors, center, tol, maxiter.value_or(SvdOptions().max_passes),
+                       {},     full_matrices};
   return compute(
       [&] {
         Svd result = !a.is_matrix()
@@ -40,6 +41,18 @@ auto run_svd(const Held& a, const Target* u, const Target* vt, SvdMethod method,
                                                           : svd(a.take(), how, options));
         std::pair factors(hold(result.u), hold(result.vt));
         return std::tuple(std::move(result), std::move(factors.first), std::move(factors.second));
+      },
+      chain_length(a));
+}
+
+auto run_eigh(const Held& a, const Held* b, bool vectors, decltype(EighOptions::subset_by_index) by_index,
+              decltype(EighOptions::subset_by_value) by_value, const Options& options) {
+  const EighOptions how{vectors, by_index, by_value};
+  return compute(
+      [&] {
+        Eigh result = b == nullptr ? eigh(a.take(), how, options) : eigh(a.take(), b->take(), how, options);
+        std::optional<Held> held = hold(result.vectors);
+        return std::pair(std::move(result), std::move(held));
       },
       chain_length(a));
 }
@@ -119,7 +132,8 @@ void bind_algorithms(nb::module_& module) {
   module.def("logdet", run_logdet, "a"_a, "allows_singular"_a, "method"_a, "tol"_a.none(), "maxiter"_a.none(),
              "options"_a);
   module.def("svd", run_svd, "a"_a, "u"_a.none(), "vt"_a.none(), "method"_a, "rank"_a.none(), "vectors"_a, "center"_a,
-             "tol"_a.none(), "maxiter"_a.none(), "options"_a);
+             "tol"_a.none(), "maxiter"_a.none(), "full_matrices"_a, "options"_a);
+  module.def("eigh", run_eigh, "a"_a, "b"_a.none(), "vectors"_a, "by_index"_a.none(), "by_value"_a.none(), "options"_a);
   module.def("eig", run_eig, "a"_a, "k"_a.none(), "which"_a, "method"_a, "preconditioner"_a, "tol"_a.none(),
              "maxiter"_a.none(), "vectors"_a, "options"_a);
   module.def("arnoldi", run_arnoldi, "a"_a, "start"_a.none(), "steps"_a, "options"_a);

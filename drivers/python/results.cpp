@@ -60,6 +60,9 @@ void bind_results(nb::module_& module) {
       .def_ro("report", &Svd::report)
       .def_prop_ro("values", array_of(&Svd::values), owned)
       .def_prop_ro("residuals", array_of(&Svd::residuals), owned);
+  nb::class_<Eigh>(module, "Eigh")
+      .def_ro("report", &Eigh::report)
+      .def_prop_ro("values", array_of(&Eigh::values), owned);
   nb::class_<Eigenpairs>(module, "Eigenpairs")
       .def_ro("pair_converged", &Eigenpairs::pair_converged)
       .def_ro("converged", &Eigenpairs::converged)

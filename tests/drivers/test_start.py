@@ -36,7 +36,9 @@ def test_twelve_first_runs_at_once(starla):
         ]
         assert [json.loads(run.communicate(timeout=200)[0])["logdet"] for run in runs] == [0] * 12
     assert len(list(Path("starla/bus").iterdir())) == 6
-    assert "calibrating" not in starla.run("info", env={"XDG_CACHE_HOME": str(starla.folder), "STARPU_SILENT": "0"}).stderr
+    assert (
+        "calibrating" not in starla.run("info", env={"XDG_CACHE_HOME": str(starla.folder), "STARPU_SILENT": "0"}).stderr
+    )
 
 
 def test_a_cache_that_takes_no_file(starla):

@@ -5,6 +5,7 @@
 #include "starla/array.hpp"
 #include "starla/cholesky.hpp"
 #include "starla/eig.hpp"
+#include "starla/eigh.hpp"
 #include "starla/error.hpp"
 #include "starla/estimate.hpp"
 #include "starla/files.hpp"

@@ -17,9 +17,10 @@ struct SvdOptions {
   std::optional<double> tolerance = {};  ///< for `randomized`, of a residual over its value; by default 1e-2
   std::int64_t max_passes = 500;
   std::optional<std::int64_t> tile = {};  ///< of the matrix that a direct method forms of an operator
+  bool full_matrices = false;             ///< with vectors, square U and V
 };
 
-/// A ≈ U·diag(values)·Vᴴ. The factors are thin, and in FP32 for a matrix in 16 bits.
+/// A ≈ U·diag(values)·Vᴴ. The factors are thin by default, and in FP32 for a matrix in 16 bits.
 struct Svd {
   /// The terms of the check, each over its rounding-error bound.
   struct Ratios {

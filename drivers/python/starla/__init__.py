@@ -6,6 +6,7 @@ computed, and how good they are.
 """
 
 from . import _core
+from ._eigh import eigh, eigvalsh
 from ._errors import LinAlgError, NoConvergence, ResourceError, StarlaWarning
 from ._estimates import diag, trace
 from ._factors import cho_factor, cho_solve, cholesky, lu_factor, lu_solve, qr, solve_triangular
@@ -47,7 +48,9 @@ __all__ = [
     "configure",
     "diag",
     "diagonal",
+    "eigh",
     "eigs",
+    "eigvalsh",
     "gemm",
     "identity",
     "inv",

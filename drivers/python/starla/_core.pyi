@@ -246,6 +246,12 @@ class Svd:
     @property
     def residuals(self) -> NDArray[numpy.float64]: ...
 
+class Eigh:
+    @property
+    def report(self) -> Report: ...
+    @property
+    def values(self) -> NDArray[numpy.float64]: ...
+
 class Eigenpairs:
     @property
     def pair_converged(self) -> list[bool]: ...
@@ -421,8 +427,17 @@ def svd(
     center: bool,
     tol: float | None,
     maxiter: int | None,
+    full_matrices: bool,
     options: Options,
 ) -> tuple[Svd, Held | None, Held | None]: ...
+def eigh(
+    a: Held,
+    b: Held | None,
+    vectors: bool,
+    by_index: tuple[int, int] | None,
+    by_value: tuple[float, float] | None,
+    options: Options,
+) -> tuple[Eigh, Held | None]: ...
 def eig(
     a: Held,
     k: int | None,

@@ -25,6 +25,7 @@ def _svd(
     center: bool,
     tol: float | None,
     maxiter: int | None,
+    full: bool = False,
 ) -> Any:
     given = Input(a, "a", options)
     kind, rank = choice("method", method, _core.SvdMethod), optional(integer, "rank", rank)
@@ -34,8 +35,8 @@ def _svd(
     if vectors and given.dense:
         rows, cols = operand.shape
         count = rank if rank is not None and 0 < rank <= min(rows, cols) else min(rows, cols)
-        u, u_target = given.home.target((rows, count), precision)
-        vh, vh_target = given.home.target((count, cols), precision)
+        u, u_target = given.home.target((rows, rows if full else count), precision)
+        vh, vh_target = given.home.target((cols if full else count, cols), precision)
     found, held_u, held_vh = _core.svd(
         operand,
         u_target,
@@ -46,6 +47,7 @@ def _svd(
         bool(center),
         optional(real, "tol", tol),
         optional(integer, "maxiter", maxiter),
+        full,
         core_options(options),
     )
     if held_u and held_vh:
@@ -66,7 +68,7 @@ def _svd(
 
 def svd(
     a: Operand,
-    full_matrices: Literal[False] = False,
+    full_matrices: bool = False,
     *,
     rank: int | None = None,
     method: SvdMethod = "auto",
@@ -75,13 +77,13 @@ def svd(
     maxiter: int | None = None,
     **options: Unpack[Options],
 ) -> tuple[Array, Array, Array]:
-    """The thin U, the descending singular values and Vᴴ; with `rank`, only the largest.
+    """U, the descending singular values and Vᴴ, thin unless `full_matrices`; with `rank`, only the largest.
 
     `center` subtracts each column's mean, for a PCA. `tol` and `maxiter`, in passes over A, serve `randomized`.
     """
-    if full_matrices:
-        raise ValueError("full_matrices must be False: the factors are thin")
-    u, values, vh = _svd(a, options, method, vectors=True, rank=rank, center=center, tol=tol, maxiter=maxiter)
+    u, values, vh = _svd(
+        a, options, method, vectors=True, rank=rank, center=center, tol=tol, maxiter=maxiter, full=bool(full_matrices)
+    )
     return u, values, vh
 
 

@@ -1,0 +1,45 @@
+#include "drivers/cli/commands.hpp"
+#include "drivers/cli/run.hpp"
+
+namespace starla::cli {
+namespace {
+
+struct EighCommand final : Command {
+  explicit EighCommand(Flags& flags) {
+    flags.flag("--vectors", "Compute the eigenvectors too", how.vectors)
+        .ends("--subset", "I:J", "Only the I-th to the J-th smallest, counted from 0", how.subset_by_index)
+        .ends("--interval", "LO:HI", "Only those above LO and not above HI", how.subset_by_value)
+        .triangle()
+        .output("--out-vectors", "the eigenvectors", out_vectors)
+        .output("--out", "the values", out)
+        .computes(1, 2);
+  }
+
+  void run(const Arguments& arguments) const override {
+    EighOptions wanted = how;
+    wanted.vectors = how.vectors || !out_vectors.empty();
+    Run run(arguments);
+    const Eigh result = run.compute([&](const Options& options) {
+      Matrix a = run.inputs().matrix(0);
+      if (arguments.inputs.size() == 1) return eigh(std::move(a), wanted, options);
+      Matrix b = run.inputs().matrix(1);
+      if (arguments.triangle) b = hermitian_from(*arguments.triangle, std::move(b));
+      return eigh(std::move(a), std::move(b), wanted, options);
+    });
+    if (result.vectors) run.save(*result.vectors, out_vectors);
+    run.save(std::vector<std::complex<double>>(result.values.begin(), result.values.end()), out);
+    Json keys = {{"eigenvalues", result.values}};
+    if (result.ratios)
+      keys["ratios"] = {{"residual", result.ratios->residual}, {"orthogonality", result.ratios->orthogonality}};
+    run.finish(keys);
+  }
+
+  EighOptions how;
+  std::string out, out_vectors;
+};
+
+}  // namespace
+
+CommandPtr eigh_command(Flags& flags) { return std::make_unique<EighCommand>(flags); }
+
+}  // namespace starla::cli
