@@ -10,11 +10,12 @@ namespace starla::core {
 /// `info` is 0 unless it has failed, has perturbed a matrix that it took for singular, or would not fit the workspace.
 template <class T> struct PolarSvd {
   static constexpr auto name = "polar_svd";
-  static Cost cost(Shape a, Shape values, Shape, Shape, Shape) {
+  static Shape work_for(Shape a) { return {std::max(a.rows, a.cols), 3 * std::min(a.rows, a.cols)}; }
+  static Cost cost(Shape a, Shape values, Shape, Shape, Shape, Shape) {
     return arithmetic_cost<T>(20 * volume(a.rows, a.cols, values.rows), 1000);
   }
-  void cpu(In<T> a, Out<Real<T>> values, Out<T> u, Out<T> vt, Out<int> info) const;
-  void cuda(Gpu& gpu, In<T> a, Out<Real<T>> values, Out<T> u, Out<T> vt, Out<int> info) const;
+  void cpu(In<T> a, Out<Real<T>> values, Out<T> u, Out<T> vt, Out<int> info, Out<T> work) const;
+  void cuda(Gpu& gpu, In<T> a, Out<Real<T>> values, Out<T> u, Out<T> vt, Out<int> info, Out<T> work) const;
 };
 
 }  // namespace starla::core

@@ -7,15 +7,14 @@
 namespace starla::core {
 
 template <class T>
-void PolarSvd<T>::cuda(Gpu& gpu, In<T> a, Out<Real<T>> values, Out<T> u, Out<T> vt, Out<int> info) const {
+void PolarSvd<T>::cuda(Gpu& gpu, In<T> a, Out<Real<T>> values, Out<T> u, Out<T> vt, Out<int> info, Out<T> work) const {
   const auto decline = [&] { check(cudaMemsetAsync(info.data, 0xff, sizeof(int), gpu.stream()), "cudaMemsetAsync"); };
   const Op op = a.rows >= a.cols ? Op::none : Op::adjoint;
   const auto [m, n] = a.shape().under(op);
-  if (gpu.fitting<T>(m) < 4 * n) return decline();
   Gpu::Workspace workspace(gpu);
-  const View<T> tall = workspace.take<T>(m, n);
-  const View<T> left = workspace.take<T>(m, n);
-  const View<T> right = workspace.take<T>(n, n);
+  const View<T> tall{work.data, m, n, m};
+  const View<T> left{tall.data + m * n, m, n, m};
+  const View<T> right{left.data + m * n, n, n, n};
   constexpr auto job = CUSOLVER_EIG_MODE_VECTOR;
   constexpr cudaDataType type = data_type<T>;
   constexpr cudaDataType real_type = data_type<Real<T>>;
@@ -39,7 +38,8 @@ void PolarSvd<T>::cuda(Gpu& gpu, In<T> a, Out<Real<T>> values, Out<T> u, Out<T> 
   copy<T>(gpu, op == Op::none ? right : left, vt, {.op = Op::adjoint});
 }
 
-#define INSTANTIATE(T) template void PolarSvd<T>::cuda(Gpu&, In<T>, Out<Real<T>>, Out<T>, Out<T>, Out<int>) const;
+#define INSTANTIATE(T) \
+  template void PolarSvd<T>::cuda(Gpu&, In<T>, Out<Real<T>>, Out<T>, Out<T>, Out<int>, Out<T>) const;
 STARLA_FOR_ARITHMETIC_TYPES(INSTANTIATE)
 
 }  // namespace starla::core

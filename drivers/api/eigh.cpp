@@ -51,7 +51,7 @@ template <class T> class EighJob {
     const std::optional<Index> given_tile = Internals::of(a).given_tile;
     core::require_possible({a.rows(), a.cols()}, sizeof(T));
     const Index tile_size = core::eigh_tiling({a.rows(), a.cols()}, sizeof(T), given_tile);
-    plan_.emplace(a.rows(), tile_size, sizeof(T), wanted.vectors, !given_tile);
+    plan_.emplace(a.rows(), tile_size, sizeof(T), core::vector_kind<T>(wanted.vectors), !given_tile);
     plan_->require_room();
     norm_ = prepare_hermitian<T>(a, tile_size);
     a_ = detail::tiles_of<T>(a);
@@ -106,7 +106,7 @@ template <class T> class EighJob {
     choose();
     if (!wanted_.vectors) return;
     // A's tiles are used up. New ones would have to be pinned first.
-    const bool takes_over = chosen_.size() == a_.rows() && !plan_->is_one_task;
+    const bool takes_over = chosen_.size() == a_.rows();
     x_ = takes_over ? a_ : core::Matrix<T>({a_.rows(), chosen_.size()}, a_.tile_size());
     system.write_vectors(chosen_.begin, x_);
     if (b_.rows() > 0) core::trsm(core::Side::left, {.op = core::Op::adjoint}, b_, x_);

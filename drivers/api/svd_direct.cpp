@@ -48,7 +48,7 @@ template <class T> class Direct {
 
   Svd run() {
     math_ = math_for(options_, io::precision_for<T>, warnings_);
-    const core::SvdPlan plan(a_.shape(), a_.tile_size(), sizeof(T), wanted_.vectors, math_);
+    const core::SvdPlan plan(a_.shape(), a_.tile_size(), sizeof(T), core::vector_kind<T>(wanted_.vectors), math_);
     if (!is_gram_) plan.require_room();
     if constexpr (!core::is_16_bit<T>) {
       if (is_gram_) require_room_for_gram(a_);

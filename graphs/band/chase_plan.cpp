@@ -1,6 +1,7 @@
 #include "graphs/band/chase_plan.hpp"
 
 #include "codelets/band/chase.hpp"
+#include "codelets/band/diamonds.hpp"
 #include "codelets/band/narrow_band.hpp"
 #include "graphs/base/streaming.hpp"
 
@@ -13,7 +14,7 @@ constexpr Index blocked_size = 5;
 
 }  // namespace
 
-ChasePlan::ChasePlan(Index matrix_order, Index tile_size, Index element_bytes, bool stores_reflectors, bool hermitian)
+ChasePlan::ChasePlan(Index matrix_order, Index tile_size, Index element_bytes, VectorKind vectors, bool hermitian)
     : order(matrix_order), arithmetic_bytes(std::max<Index>(element_bytes, sizeof(float))), is_hermitian(hermitian) {
   const bool on_gpu = all_gpus() > 0;
   const Index n = std::max<Index>(order, 1);
@@ -22,12 +23,11 @@ ChasePlan::ChasePlan(Index matrix_order, Index tile_size, Index element_bytes, b
   // A GPU runs all sweeps in flight in one kernel. On CPUs, each needs a task and chunks of its own.
   chunk_columns = on_gpu ? ceil_div(n, 2) : width * std::clamp<Index>(n / width / parallel_tasks(4), 4, 32);
   sweeps_per_task = on_gpu || n <= chunk_columns ? std::min(n, most_sweeps_per_task) : chunk_columns / width;
-  if (!stores_reflectors) return;
-  bundle_sweeps = affordable_columns(std::min<Index>(on_gpu ? 2048 : 256, round_up(n, width)), width,
-                                     blocked_size * vector_height() * element_bytes, 9);
-  if (!on_gpu) return;
-  sweeps_per_task = bundle_sweeps;
-  has_diamonds = runtime().capacity().has_fast_fp64_mma;
+  if (vectors == VectorKind::none) return;
+  has_diamonds = on_gpu && vectors == VectorKind::real && runtime().capacity().has_fast_fp64_mma;
+  bundle_sweeps = affordable_columns(std::min<Index>(on_gpu ? 2048 : 256, round_up(n, width)), width, sweep_bytes(),
+                                     has_diamonds ? 8 : 4);
+  if (on_gpu) sweeps_per_task = bundle_sweeps;
 }
 
 Index ChasePlan::band_bytes(Index given_width) const {
@@ -37,8 +37,10 @@ Index ChasePlan::band_bytes(Index given_width) const {
   return (chunks + wide_band) * arithmetic_bytes + 3 * order * Index{sizeof(double)};
 }
 
-Index ChasePlan::bundle_bytes() const {
-  return (2 * blocked_size + 1) * bundle_sweeps * vector_height() * arithmetic_bytes;
+Index ChasePlan::sweep_bytes() const {
+  constexpr Index in_diamond = Diamonds::size * sizeof(double) / Diamonds::sweeps / Diamonds::width;
+  return vector_height() *
+         (has_diamonds ? 2 * (in_diamond + arithmetic_bytes) : (2 * blocked_size + 1) * arithmetic_bytes);
 }
 
 }  // namespace starla::core

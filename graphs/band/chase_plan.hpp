@@ -4,9 +4,15 @@
 
 namespace starla::core {
 
+/// The vectors that are to go back through the chase. Complex ones need the most room.
+enum class VectorKind { none, real, complex };
+template <class T> constexpr VectorKind vector_kind(bool are_wanted = true) {
+  return !are_wanted ? VectorKind::none : (is_complex<T> ? VectorKind::complex : VectorKind::real);
+}
+
 /// The sizes with which the bulges of a band are chased.
 struct ChasePlan {
-  ChasePlan(Index matrix_order, Index tile_size, Index element_bytes, bool stores_reflectors, bool hermitian = false);
+  ChasePlan(Index matrix_order, Index tile_size, Index element_bytes, VectorKind vectors, bool hermitian = false);
 
   Index order, arithmetic_bytes;
   bool is_hermitian;
@@ -21,7 +27,10 @@ struct ChasePlan {
   /// Of the band's chunks, and of a band of `given_width` that is narrowed to them.
   Index band_bytes(Index given_width) const;
   /// Two bundles in blocks, and one as recorded.
-  Index bundle_bytes() const;
+  Index bundle_bytes() const { return bundle_sweeps * sweep_bytes(); }
+
+ private:
+  Index sweep_bytes() const;
 };
 
 }  // namespace starla::core

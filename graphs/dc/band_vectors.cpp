@@ -33,7 +33,8 @@ void BandVectors<T>::write(Side side, Index first, ChaseReflectors<T> q, Op op, 
     std::vector<Tile<T>> panels;
     Tile<Real<T>> scratch;
     for (Index k = begin; k < end; ++k) {
-      if (k == begin || !plan_.shares_scratch) scratch = {{plan_.height, runs[k].size()}, owner_of_block(k)};
+      if (k == begin || plan_.shared_scratch == 0)
+        scratch = {{plan_.height, plan_.shared_scratch > 0 ? plan_.shared_scratch : runs[k].size()}, owner_of_block(k)};
       panels.push_back(panel(side, {first + runs[k].begin, first + runs[k].end}, scratch));
     }
     scratch = {};
@@ -52,7 +53,9 @@ void BandVectors<T>::write(Side side, Index first, ChaseReflectors<T> q, Op op, 
 template <class T> Tile<T> BandVectors<T>::panel(Side side, Range cols, const Tile<Real<T>>& scratch) const {
   Tile<Real<T>> vectors({plan_.height, cols.size()}, scratch.owner());
   submit({}, Clear<Real<T>>{}, vectors);
-  svd_.write_vectors(side, cols.begin, vectors, scratch);
+  for (const Range run : cuts(cols.size(), scratch.shape().cols, scratch.shape().cols))
+    svd_.write_vectors(side, cols.begin + run.begin, vectors.block({0, run.begin}, {plan_.height, run.size()}),
+                       scratch);
   if constexpr (is_complex<T>) {
     Tile<T> turned(vectors.shape(), vectors.owner());
     const Tile<T> top = turned.row_range(0, order_);

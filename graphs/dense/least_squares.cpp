@@ -20,7 +20,7 @@ long double norm_of(const Lengths& columns) {
 /// U·diag(values)·Vᴴ, of which the values under `rcond` times the largest are left out.
 template <class T> struct TruncatedSvd {
   TruncatedSvd(const Matrix<T>& a, long double norm, double rcond) {
-    const SvdPlan plan(a.shape(), a.tile_size(), sizeof(T), true);
+    const SvdPlan plan(a.shape(), a.tile_size(), sizeof(T), vector_kind<T>());
     plan.require_room();
     const Factors<T> all{{{a.rows(), plan.shape.cols}, a.tile_size()}, {{plan.shape.cols, a.cols()}, a.tile_size()}};
     values = singular_vectors(a, norm, plan, all);

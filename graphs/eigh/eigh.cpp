@@ -48,9 +48,9 @@ template <class T> std::vector<double> HermitianEigensystem<T>::in_one_task(cons
   const Tile<int> info = Tile<int>::summary(0);
   submit({}, Heevd<T>{plan_.vectors.has_value()}, whole_, values, info,
          Tile<T>(all_gpus() > 0 ? Heevd<T>::work_for(plan_.order) : Shape{1, 1}, 0));
+  const HostMatrix<Real<T>> found = download(values);
   int status = 0;
   info.read([&](In<int> value) { status = value(0); });
-  const HostMatrix<Real<T>> found = download(values);
   if (status != 0) throw NumericalError("the eigenvalues did not converge");
   return {&found(0), &found(0) + plan_.order};
 }
@@ -71,13 +71,14 @@ template <class T> std::vector<double> HermitianEigensystem<T>::in_two_stages(co
 
 template <class T> void HermitianEigensystem<T>::write_vectors(Index first, const Matrix<T>& x) {
   if (x.shape().size() == 0) return;
+  if (plan_.is_one_task && &x(0, 0).handle() == &whole_.handle()) return;
   if (plan_.is_one_task) return copy(Matrix<T>(whole_.block({0, first}, x.shape())), x);
   band_vectors_->write(Side::right, first, std::move(q2_), Op::none, x);
   q1_.unmqr(Side::left, Op::none, x);
 }
 
 template <class T> LargestEigenpairs<T>::LargestEigenpairs(const Matrix<T>& a, Index count) {
-  const EighPlan plan(a.rows(), a.tile_size(), sizeof(T), count > 0);
+  const EighPlan plan(a.rows(), a.tile_size(), sizeof(T), vector_kind<T>(count > 0));
   plan.require_room();
   fill_triangle(a, Part::lower);
   const Norms norms = norms_of(a);

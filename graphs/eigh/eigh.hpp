@@ -15,7 +15,7 @@ template <class T> class HermitianEigensystem {
 
   /// Ascending. They are extended, since they may exceed the range of the entries.
   const std::vector<long double>& values() const { return values_; }
-  /// X := the vectors from `first` on, for a plan that has vectors. It can be called once.
+  /// X := the vectors from `first` on, for a plan that has vectors. It can be called once. For all of them, X may be A.
   void write_vectors(Index first, const Matrix<T>& x);
 
  private:

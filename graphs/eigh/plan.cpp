@@ -4,17 +4,17 @@
 
 namespace starla::core {
 
-EighPlan::EighPlan(Index matrix_order, Index tile_size, Index element_bytes, bool wants_vectors, bool may_choose)
+EighPlan::EighPlan(Index matrix_order, Index tile_size, Index element_bytes, VectorKind kind, bool may_choose)
     : order(matrix_order),
-      chase(order, tile_size, element_bytes, wants_vectors, true),
+      chase(order, tile_size, element_bytes, kind, true),
       strips({order, order}, true, chase.width, tile_size, element_bytes),
       reflectors{Op::none, {order, order}, tile_size, element_bytes, chase.width},
       bisection(order) {
+  const bool wants_vectors = kind != VectorKind::none;
   const bool on_gpu = all_gpus() > 0;
   const Index whole = (order * order + (on_gpu ? Heevd<float>::work_for(order).size() : 0)) * element_bytes;
   const Index most_in_one_task = on_gpu ? (wants_vectors ? 2048 : 1024) : 256;
-  is_one_task = may_choose && order <= (std::getenv("X_ONE") ? std::atol(std::getenv("X_ONE")) : most_in_one_task) &&
-                fits({0, 2 * whole});  // TUNE
+  is_one_task = may_choose && order <= most_in_one_task && fits({0, 2 * whole});
   if (!wants_vectors) return;
   reflectors.store_reflectors();
   vectors.emplace(chase);
@@ -38,9 +38,7 @@ void EighPlan::require_room() const {
 }
 
 Index eigh_tiling(Shape matrix, Index element_bytes, std::optional<Index> given) {
-  const FootprintOf footprint = [=](Index tile) {
-    return EighPlan(matrix.rows, tile, element_bytes, false).footprint().then(three_tiles(matrix, element_bytes)(tile));
-  };
+  const FootprintOf footprint = three_tiles(matrix, element_bytes);
   Index tile = default_tile(matrix, element_bytes, footprint);
   // The first stage's reflectors go back in few and large products.
   constexpr Index large = 4096;

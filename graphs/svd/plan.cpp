@@ -4,12 +4,13 @@
 
 namespace starla::core {
 
-SvdPlan::SvdPlan(Shape matrix, Index tile_size, Index element_bytes, bool wants_vectors, Math math)
+SvdPlan::SvdPlan(Shape matrix, Index tile_size, Index element_bytes, VectorKind kind, Math math)
     : op(op_to_make_tall(matrix)),
       shape(matrix.under(op)),
       band{op, shape, tile_size, element_bytes},
-      chase(shape.cols, tile_size, element_bytes, wants_vectors),
+      chase(shape.cols, tile_size, element_bytes, kind),
       bisection(shape.cols) {
+  const bool wants_vectors = kind != VectorKind::none;
   // Beyond 5/3, a QR first saves flops (Chan, 1982).
   if (3 * shape.rows >= 5 * shape.cols && shape.cols > 0) {
     qr.emplace(matrix, op, tile_size, element_bytes, wants_vectors);
@@ -66,18 +67,19 @@ double SvdPlan::multiply_adds() const {
                         (band.panel > chase.width ? 4 * band.panel : 0) + 4 * chase.width + bisection_cost);
 }
 
-static Index tiling(Shape matrix, Index element_bytes, std::optional<Index> given, bool vectors) {
+static Index tiling(Shape matrix, Index element_bytes, std::optional<Index> given, VectorKind vectors) {
   const FootprintOf footprint = [=](Index tile) { return SvdPlan(matrix, tile, element_bytes, vectors).footprint(); };
-  const Index tile = given ? *given : tile_for_sweeps(matrix, element_bytes, vectors ? 4096 : 2048, footprint);
+  const Index tile =
+      given ? *given : tile_for_sweeps(matrix, element_bytes, vectors != VectorKind::none ? 4096 : 2048, footprint);
   return checked_tile(matrix, element_bytes, tile, footprint);
 }
 
 Index svd_tiling(Shape matrix, Index element_bytes, std::optional<Index> given) {
-  return tiling(matrix, element_bytes, given, false);
+  return tiling(matrix, element_bytes, given, VectorKind::none);
 }
 
 Index svd_vectors_tiling(Shape matrix, Index element_bytes, std::optional<Index> given) {
-  return tiling(matrix, element_bytes, given, true);
+  return tiling(matrix, element_bytes, given, VectorKind::complex);
 }
 
 }  // namespace starla::core

@@ -37,7 +37,8 @@ template <class W> SmallSvd<W>::SmallSvd(const HostMatrix<W>& a, Index count) {
   const Matrix<W> tiles(a.shape(), tile);
   const Factors<W> factors{{{a.rows(), count}, tile}, {{count, a.cols()}, tile}};
   copy(upload(a, tile), tiles);
-  values = singular_vectors(tiles, norms_of(tiles).squares.root(), SvdPlan(a.shape(), tile, sizeof(W), true), factors);
+  values = singular_vectors(tiles, norms_of(tiles).squares.root(),
+                            SvdPlan(a.shape(), tile, sizeof(W), vector_kind<W>()), factors);
   values.resize(count);
   u = entries_of(factors.u);
   v = entries_of(factors.vt).adjoint();

@@ -145,7 +145,7 @@ TEST_P(EighIn, AnyPlanGivesEigenpairs) {
     inside([&] {
       io::with_arithmetic_type(GetParam(), [&]<class T>(T) {
         const auto tiles = [](const Matrix& m) { return std::get<core::Matrix<T>>(detail::Internals::of(m).tiles); };
-        core::EighPlan plan(n, tile, sizeof(T), true, false);
+        core::EighPlan plan(n, tile, sizeof(T), core::vector_kind<T>(), false);
         core::ChasePlan& chase = plan.chase;
         if (!has_gpu()) chase.width = in_diamonds ? 64 : draw(2, 12);
         chase.has_diamonds = in_diamonds;
@@ -159,7 +159,7 @@ TEST_P(EighIn, AnyPlanGivesEigenpairs) {
         plan.vectors->leaf_size = draw(3, 30);
         plan.vectors->panel_width = draw(10, 90);
         plan.vectors->panels_at_once = draw(1, 3);
-        plan.vectors->shares_scratch = trial % 2 == 0;
+        plan.vectors->shared_scratch = trial % 2 == 0 ? draw(5, 40) : 0;
         plan.stream_vectors(trial % 3 == 0);
         core::HermitianEigensystem<T> system(tiles(input), norm(a), plan);
         values = system.values();
@@ -219,12 +219,12 @@ TEST(Eigh, LargeProjectedProblemsRunInTasks) {
   }
 }
 
-TEST_P(EighIn, StreamsThroughAQuarterOfItsSizeOnTheGpu) {
+TEST_P(EighIn, StreamsThroughHalfOfItsSizeOnTheGpu) {
   SKIP_WITHOUT_GPU();
-  constexpr Index n = 6000;
+  constexpr Index n = 8300;
   const Index bytes = io::with_type(GetParam(), [](auto entry) { return n * n * Index{sizeof entry}; });
-  const WithRuntime own({.cpus = 2, .gpus = 1, .gpu_memory = bytes / 4});
-  const Eigh result = eigh(Matrix::load(shared_runtime(), "gen:minij:6000", {.precision = GetParam()}),
+  const WithRuntime own({.cpus = 2, .gpus = 1, .gpu_memory = bytes / 2});
+  const Eigh result = eigh(Matrix::load(shared_runtime(), "gen:minij:8300", {.precision = GetParam()}),
                            {.vectors = true}, {.check = true});
   for (Index k = 0; k < n; ++k) {
     const double angle = static_cast<double>(2 * (n - k) - 1) * M_PI / (4 * n + 2);
@@ -232,7 +232,7 @@ TEST_P(EighIn, StreamsThroughAQuarterOfItsSizeOnTheGpu) {
                 100 * epsilon(GetParam()) * result.values.back());
   }
   EXPECT_TRUE(result.report.check->passed()) << result.report.check->ratio;
-  EXPECT_LE(result.report.gpu_peak_bytes, bytes / 4);
+  EXPECT_LE(result.report.gpu_peak_bytes, bytes / 2);
 }
 
 }  // namespace

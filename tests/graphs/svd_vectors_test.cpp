@@ -94,7 +94,7 @@ TEST_P(VectorsIn, AnyPlanGivesAnSvd) {
     inside([&] {
       io::with_arithmetic_type(GetParam(), [&]<class T>(T) {
         const auto tiles = [](const Matrix& x) { return std::get<core::Matrix<T>>(detail::Internals::of(x).tiles); };
-        core::SvdPlan plan({a.rows, a.cols}, tile, sizeof(T), true);
+        core::SvdPlan plan({a.rows, a.cols}, tile, sizeof(T), core::vector_kind<T>());
         core::ChasePlan& chase = plan.chase;
         if (!has_gpu()) plan.band.panel = chase.width = draw(2, 12);
         plan.strips.reset();
