@@ -51,7 +51,8 @@ template <class T> class EighJob {
     const std::optional<Index> given_tile = Internals::of(a).given_tile;
     core::require_possible({a.rows(), a.cols()}, sizeof(T));
     const Index tile_size = core::eigh_tiling({a.rows(), a.cols()}, sizeof(T), given_tile);
-    plan_.emplace(a.rows(), tile_size, sizeof(T), core::vector_kind<T>(wanted.vectors), !given_tile);
+    plan_.emplace(a.rows(), tile_size, sizeof(T), core::vector_kind<T>(wanted.vectors), !given_tile,
+                  detail::math_for(options, precision, warnings_));
     plan_->require_room();
     norm_ = prepare_hermitian<T>(a, tile_size);
     a_ = detail::tiles_of<T>(a);
@@ -64,8 +65,6 @@ template <class T> class EighJob {
     std::optional<core::EigenpairsCheck<T>> check;
     if (options_.check && wanted_.vectors) check.emplace(a_, norm_, b_, b_norm_, options_.seed);
     if (b_.rows() == 0) prepare_values_check();
-    std::vector<std::string> warnings;
-    if (!plan_->is_one_task) plan_->strips.math = detail::math_for(options_, precision, warnings);
     const double work =
         plan_->multiply_adds(wanted_.vectors ? a_.rows() : 0) + core::volume(b_.rows(), b_.rows(), b_.rows());
     Report& report = result_.report;
@@ -74,10 +73,10 @@ template <class T> class EighJob {
                  .input(b_, core::Part::lower)
                  .run(plan_->is_one_task ? "heevd" : "two-stage", options_, core::arithmetic_cost<T>(work).flops,
                       [&] { graph(); });
-    detail::append(report.warnings, warnings);
+    detail::append(report.warnings, warnings_);
     if (plan_->is_one_task) {
       detail::note_vendor("heevd-cusolver", report);
-      detail::note_strict(options_, "a small eigenproblem", report);
+      if (warnings_.empty()) detail::note_strict(options_, "a small eigenproblem", report);
     }
     if (singularity_) judge_b();
     if (values_check_) report.check = Check{values_check_->of(all_values_)};
@@ -160,6 +159,7 @@ template <class T> class EighJob {
   const Matrix* given_b_;
   const EighOptions& wanted_;
   const Options& options_;
+  std::vector<std::string> warnings_;
   std::optional<core::EighPlan> plan_;
   core::Matrix<T> a_, b_, x_;
   long double norm_ = 0, b_norm_ = 0;

@@ -4,6 +4,7 @@
 #include "codelets/band/diamonds.hpp"
 #include "codelets/band/group_reflectors.hpp"
 #include "codelets/elementwise/copy.hpp"
+#include "graphs/base/streaming.hpp"
 #include "tasks/submit.hpp"
 
 namespace starla::core {
@@ -16,7 +17,9 @@ template <class T> ChaseBlocks ChaseReflectors<T>::bundle(Index k) const {
 template <class T> void ChaseReflectors<T>::add(const Tile<T>& record) {
   for (Index done = 0; done < record.shape().cols;) {
     const Index place = sweeps_ % plan_.bundle_sweeps;
-    if (place == 0) records_.emplace_back(bundle(std::ssize(records_)).record(), record.owner());
+    if (place == 0)
+      records_.push_back(
+          temporary_tile<T>(bundle(std::ssize(records_)).record(), {record.owner()}, plan_.streams_reflectors));
     const Tile<T>& target = records_.back();
     const Shape shape{std::min(record.shape().rows, target.shape().rows),
                       std::min(record.shape().cols - done, target.shape().cols - place)};
@@ -35,10 +38,8 @@ void ChaseReflectors<T>::for_each_bundle(Shape storage, bool is_last, F apply) {
   for (Index k = std::ssize(records_) - 1; k >= 0; --k) {
     apply(bundle(k), records_[k], storages[k % 2]);
     storages[k % 2].retire();
-    if (is_last)
-      records_.pop_back();
-    else if (plan_.streams_reflectors)
-      records_[k].evict();
+    if (is_last && !plan_.streams_reflectors) records_.pop_back();
+    if (plan_.streams_reflectors) records_[k].evict();
   }
 }
 

@@ -14,7 +14,7 @@ template <class T> class ChaseReflectors {
   /// The next sweeps, as ChaseBlocks::record describes them.
   void add(const Tile<T>& record);
   /// X := Q·X for panels of the plan's height, whose rows beyond the order are zeros. The last time, each
-  /// bundle is dropped after its use.
+  /// resident bundle is dropped after its use.
   void apply(const std::vector<Tile<T>>& panels, bool is_last);
 
  private:

@@ -4,23 +4,19 @@
 
 namespace starla::core {
 
-static Index xenv(const char* name, Index usual) {
-  return std::getenv(name) ? std::atol(std::getenv(name)) : usual;
-}  // TUNE
-
-StripPlan::StripPlan(Shape matrix, bool hermitian, Index panel_width, Index tile_size, Index bytes)
-    : shape(matrix), is_hermitian(hermitian), panel(panel_width), element_bytes(bytes) {
+StripPlan::StripPlan(Shape matrix, bool hermitian, Index panel_width, Index tile_size, Index bytes, Math updates)
+    : shape(matrix), is_hermitian(hermitian), panel(panel_width), element_bytes(bytes), math(updates) {
   const bool on_gpu = all_gpus() > 0;
   const Index column_bytes = shape.rows * element_bytes;
   // A longer delay makes the update faster, and every panel's corrections slower.
-  delay = affordable_columns(xenv("X_DELAY", on_gpu && shape.cols > 8192 ? 256 : 128), panel, column_bytes, 48);
+  const Index longest = math == Math::fast ? 512 : (on_gpu && shape.cols > 8192 ? 256 : 128);
+  delay = affordable_columns(longest, panel, column_bytes, 48);
   Index width = tile_size;
   if (!on_gpu) {
     width = std::min(tile_size, std::max<Index>(shape.cols / parallel_tasks(2), 128));
   } else if (all_gpus() == 1 && tile_size >= 2048) {
     // Few strips make few tasks, but the upper half of a diagonal block is updated for nothing.
-    width = is_hermitian ? xenv("X_WIDTH", shape.cols <= 6144 || shape.cols > 16384 ? 4096 : 2048)
-                         : round_up(shape.cols, panel);
+    width = is_hermitian ? (shape.cols <= 6144 || shape.cols > 16384 ? 4096 : 2048) : round_up(shape.cols, panel);
   }
   strip_width = affordable_columns(width, panel, column_bytes, is_hermitian ? 24 : 4);
 }

@@ -8,14 +8,15 @@ namespace starla::core {
 /// The sizes of a reduction that goes straight to the chase's band, on tall strips of columns.
 struct StripPlan {
   /// Of op(A), which is tall. Of a Hermitian matrix, the strips hold the lower triangle alone.
-  StripPlan(Shape shape, bool is_hermitian, Index panel, Index tile_size, Index element_bytes);
+  StripPlan(Shape shape, bool is_hermitian, Index panel, Index tile_size, Index element_bytes,
+            Math updates = Math::strict);
 
   Shape shape;
   bool is_hermitian;
   Index panel, element_bytes;
+  Math math;              ///< of the updates
   Index delay = 0;        ///< the columns that are cleared between two updates: a multiple of the panel
   Index strip_width = 0;  ///< a multiple of the panel
-  Math math = Math::strict;
 
   double bytes() const { return volume(shape.rows, shape.cols + strip_width, element_bytes) / (is_hermitian ? 2 : 1); }
   /// Of the tallest.

@@ -26,15 +26,15 @@ template <class T> class Strips {
     const Index ranks = runtime().ranks().count();
     lanes_ = ranks * (capacity.gpus == 0 ? capacity.cpus : std::max<Index>(capacity.gpus, 2));
     for (const Tile<T>& factor : factors_) submit({}, Clear<T>{}, factor);
-    for (const Range cols : cuts(plan.shape.cols, plan.strip_width, plan.strip_width)) {
-      const Index k = std::ssize(strips_);
-      const Region region{{plan.is_hermitian ? cols.begin : 0, plan.shape.rows}, cols};
+    for (const Range cols : cuts(plan.shape.cols, plan.strip_width, plan.strip_width))
+      strips_.push_back({{{plan.is_hermitian ? cols.begin : 0, plan.shape.rows}, cols}, {}});
+    choose_resident();
+    for (Index k = 0; k < std::ssize(strips_); ++k) {
       const Placement placement{static_cast<int>(k % ranks),
                                 capacity.gpus > 1 ? static_cast<int>(k / ranks % capacity.gpus) : -1};
-      strips_.push_back({region, padded(region.shape(), placement)});
+      strips_[k].tile = padded(strips_[k].region.shape(), placement, is_streamed(k));
+      fill(a, op, k);
     }
-    choose_resident();
-    for (Index k = 0; k < std::ssize(strips_); ++k) fill(a, op, k);
   }
 
   /// Factors the panel `block` of op(the trailing matrix), but for its first `skipped` rows.
@@ -91,8 +91,8 @@ template <class T> class Strips {
   static constexpr Priority urgent{2};
 
   /// GEMM is faster on aligned columns.
-  static Tile<T> padded(Shape shape, Placement placement = {}) {
-    return Tile<T>({round_up(shape.rows, 16), shape.cols}, placement).block({}, shape);
+  static Tile<T> padded(Shape shape, Placement placement = {}, bool is_streamed = false) {
+    return temporary_tile<T>({round_up(shape.rows, 16), shape.cols}, placement, is_streamed).block({}, shape);
   }
   /// The one with the rows of op(A).
   const Tile<T>& factor_of(Op op) const { return factors_[op == Op::none ? 0 : 1]; }
@@ -136,15 +136,16 @@ template <class T> class Strips {
     }
     if (first_kept_ > 0) runtime().set_eviction_window(2 * plan_.strip_bytes());
   }
+  bool is_streamed(Index k) const { return k > first_ && k < first_kept_; }
   void release(Index k) const {
-    if (k > first_ && k < first_kept_) strips_[k].tile.evict();
+    if (is_streamed(k)) strips_[k].tile.evict();
   }
   /// f(its number, its block, the region of that) for the strips' shares of `live`, the resident ones first.
   template <class F> void for_each_share(Region live, F f) const {
     for (const bool streamed : {false, true}) {
       for (Index k = first_; k < std::ssize(strips_); ++k) {
         const Region part = live & strips_[k].region;
-        if (part.empty() || streamed != (k > first_ && k < first_kept_)) continue;
+        if (part.empty() || streamed != is_streamed(k)) continue;
         f(k, cut(strips_[k].tile, strips_[k].region, part), part);
         release(k);
       }

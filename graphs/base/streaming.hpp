@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "tasks/matrix.hpp"
 #include "tasks/room.hpp"
 #include "tasks/runtime.hpp"
 
@@ -25,6 +26,18 @@ inline Index affordable_columns(Index most, Index step, Index column_bytes, Inde
   const Index affordable =
       std::min(room_for_temporaries() / shares, largest_temporary) / std::max<Index>(column_bytes, 1);
   return std::max(std::min(most, affordable) / step * step, step);
+}
+
+/// A temporary that may cross the bus many times. A large one gets pinned memory, which is several times as fast.
+template <class T> Tile<T> temporary_tile(Shape shape, Placement placement, bool is_streamed) {
+  constexpr Index least_pinned = Index{8} << 20;
+  // Ranks would have to wait for each other to agree that there is room.
+  if (!is_streamed || all_gpus() == 0 || runtime().ranks().count() > 1 ||
+      shape.size() * Index{sizeof(T)} < least_pinned)
+    return {shape, placement};
+  Tile<T> tile(allocate_tiles({{{}, shape, sizeof(T), placement}})[0]);
+  tile.discard();
+  return tile;
 }
 
 /// Whether a stage can run, and with its `workspace` still leaves room for the tiles that stream past it.

@@ -15,7 +15,8 @@ BandVectors<T>::BandVectors(const HostMatrix<double>& entries, Tile<T> phases, c
       svd_(entries, plan.leaf_size) {}
 
 template <class T>
-void BandVectors<T>::write(Side side, Index first, ChaseReflectors<T> q, Op op, const Matrix<T>& x) const {
+void BandVectors<T>::write(Side side, Index first, ChaseReflectors<T> q, Op op, const Matrix<T>& x,
+                           const BlockReflectors<T>* outer) const {
   x.for_each_index([&](Index i, Index j) {
     const Region region = region_of(x, {i, j}).under(op);
     x(i, j).discard();
@@ -39,6 +40,7 @@ void BandVectors<T>::write(Side side, Index first, ChaseReflectors<T> q, Op op, 
     }
     scratch = {};
     q.apply(panels, end == std::ssize(runs));
+    if (outer != nullptr) outer->unmqr(panels);
     for (Index k = begin; k < end; ++k) {
       const Region whole{{0, order_}, runs[k]};
       const Tile<T> done = std::move(panels[k - begin]);

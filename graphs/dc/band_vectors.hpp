@@ -3,6 +3,7 @@
 #include "graphs/band/chase_reflectors.hpp"
 #include "graphs/dc/bidiagonal_svd.hpp"
 #include "graphs/dc/vector_plan.hpp"
+#include "graphs/qr/block_reflectors.hpp"
 
 namespace starla::core {
 
@@ -16,8 +17,10 @@ template <class T> class BandVectors {
   const std::vector<double>& singular_values() const { return svd_.values(); }
 
   /// op(X) := [Q·(the bidiagonal's vectors on that side, from `first` on); 0]. Columns beyond the bidiagonal's are
-  /// those of the identity. It uses Q up.
-  void write(Side side, Index first, ChaseReflectors<T> q, Op op, const Matrix<T>& x) const;
+  /// those of the identity. It uses Q up. `outer` is a further Q of the same order, to apply while the panels are at
+  /// hand.
+  void write(Side side, Index first, ChaseReflectors<T> q, Op op, const Matrix<T>& x,
+             const BlockReflectors<T>* outer = nullptr) const;
 
  private:
   Tile<T> panel(Side side, Range cols, const Tile<Real<T>>& scratch) const;

@@ -73,8 +73,7 @@ template <class T> void HermitianEigensystem<T>::write_vectors(Index first, cons
   if (x.shape().size() == 0) return;
   if (plan_.is_one_task && &x(0, 0).handle() == &whole_.handle()) return;
   if (plan_.is_one_task) return copy(Matrix<T>(whole_.block({0, first}, x.shape())), x);
-  band_vectors_->write(Side::right, first, std::move(q2_), Op::none, x);
-  q1_.unmqr(Side::left, Op::none, x);
+  band_vectors_->write(Side::right, first, std::move(q2_), Op::none, x, &q1_);
 }
 
 template <class T> LargestEigenpairs<T>::LargestEigenpairs(const Matrix<T>& a, Index count) {

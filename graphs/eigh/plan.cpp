@@ -4,10 +4,11 @@
 
 namespace starla::core {
 
-EighPlan::EighPlan(Index matrix_order, Index tile_size, Index element_bytes, VectorKind kind, bool may_choose)
+EighPlan::EighPlan(Index matrix_order, Index tile_size, Index element_bytes, VectorKind kind, bool may_choose,
+                   Math math)
     : order(matrix_order),
       chase(order, tile_size, element_bytes, kind, true),
-      strips({order, order}, true, chase.width, tile_size, element_bytes),
+      strips({order, order}, true, chase.width, tile_size, element_bytes, math),
       reflectors{Op::none, {order, order}, tile_size, element_bytes, chase.width},
       bisection(order) {
   const bool wants_vectors = kind != VectorKind::none;
@@ -40,7 +41,7 @@ void EighPlan::require_room() const {
 Index eigh_tiling(Shape matrix, Index element_bytes, std::optional<Index> given) {
   const FootprintOf footprint = three_tiles(matrix, element_bytes);
   Index tile = default_tile(matrix, element_bytes, footprint);
-  // The first stage's reflectors go back in few and large products.
+  // Large tiles make for few tasks on the way in and out, and allow wide strips.
   constexpr Index large = 4096;
   if (all_gpus() == 1 && matrix.rows > 2048 && fits(three_tiles(matrix, 8 * element_bytes)(large))) tile = large;
   return checked_tile(matrix, element_bytes, given.value_or(tile), footprint);

@@ -35,7 +35,10 @@ template <class T> void BlockReflectors<T>::add(const Tile<T>& panel_v, const Ti
     const Index cols = std::min(plan_.block, count_ - first);
     RowRuns rows = slice(rows_, {first, height_});
     if (cols == width && !plan_.streams_reflectors) return blocks_.push_back({std::move(rows), first, v, t, width});
-    blocks_.push_back({std::move(rows), first, {{v.shape().rows, cols}, v.owner()}, {{cols, cols}, v.owner()}});
+    blocks_.push_back({std::move(rows),
+                       first,
+                       temporary_tile<T>({v.shape().rows, cols}, {v.owner()}, plan_.streams_reflectors),
+                       {{cols, cols}, v.owner()}});
     submit({}, Clear<T>{}, blocks_.back().v);
     submit({}, Clear<T>{}, blocks_.back().t);
   }
@@ -61,6 +64,14 @@ template <class T> void BlockReflectors<T>::ungqr(const Matrix<T>& x) const {
   apply(Side::left, Op::none, x, true);
 }
 
+template <class T> void BlockReflectors<T>::unmqr(const std::vector<Tile<T>>& panels) const {
+  if (plan_.streams_reflectors) runtime().narrow_task_window(6 * std::ssize(panels) + 2);
+  for (auto block = blocks_.rbegin(); block != blocks_.rend(); ++block) {
+    for (const Tile<T>& panel : panels) apply(*block, Op::none, Op::none, Matrix<T>(panel), {0, panel.shape().cols});
+    plan_.streams_reflectors ? block->v.evict() : block->v.retire();
+  }
+}
+
 template <class T> void BlockReflectors<T>::apply(Side side, Op op, const Matrix<T>& x, bool is_identity) const {
   // X·op(Q) is the adjoint of op(Q)ᴴ·Xᴴ.
   const Op turn = side == Side::left ? Op::none : Op::adjoint;
@@ -73,6 +84,7 @@ template <class T> void BlockReflectors<T>::apply(Side side, Op op, const Matrix
       // The identity's earlier columns are still zero in the block's rows.
       const Range live = is_identity ? cols & Range{block.first, shape.cols} : cols;
       if (live.size() > 0) apply(block, op, turn, x, live);
+      if (live.size() > 0) block.v.retire();
     }
     for (const Piece<T>& piece : pieces(x, Region{{0, shape.rows}, cols}.under(turn))) {
       if (plan_.streams_reflectors) piece.block.evict();
@@ -98,7 +110,6 @@ template <class T> void BlockReflectors<T>::apply(const Block& block, Op op, Op 
   const bool is_plain = turn == Op::none;
   for (const auto& [v, entries] : parts)
     submit({}, Gemm<T>{{.op_a = turn, .op_b = turn, .alpha = -1}}, is_plain ? v : w, is_plain ? w : v, entries);
-  block.v.retire();
 }
 
 template <class T> Number BlockReflectors<T>::determinant() const {

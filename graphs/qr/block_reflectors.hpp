@@ -24,6 +24,8 @@ template <class T> class BlockReflectors {
 
   /// X := op(Q)·X or X·op(Q), in any tiling.
   void unmqr(Side side, Op op, const Matrix<T>& x) const { apply(side, op, x, false); }
+  /// X := Q·X for panels of whole columns, in one pass over Q.
+  void unmqr(const std::vector<Tile<T>>& panels) const;
   /// X := the first columns of the Q of a QR, for an X of zeros.
   void ungqr(const Matrix<T>& x) const;
   Number determinant() const;

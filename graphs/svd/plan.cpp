@@ -17,13 +17,12 @@ SvdPlan::SvdPlan(Shape matrix, Index tile_size, Index element_bytes, VectorKind 
     band.shape.rows = shape.cols;
   }
   band.math = math;
-  // The strips are a copy, and the reflectors take as much again. Fast math needs wide panels.
+  // The strips are a copy, and the reflectors take as much again.
   const bool stays_on_one_gpu =
       all_gpus() == 1 && volume(shape.rows, shape.cols, (wants_vectors ? 4 : 3) * element_bytes) <
                              static_cast<double>(room_for_temporaries());
-  if (stays_on_one_gpu && element_bytes > 2 &&
-      (wants_vectors || math == Math::strict || std::getenv("X_STRIPS"))) {  // TUNE
-    strips.emplace(band.shape, false, chase.width, tile_size, element_bytes).math = math;
+  if (stays_on_one_gpu && element_bytes > 2) {
+    strips.emplace(band.shape, false, chase.width, tile_size, element_bytes, math);
     if (!fits(strips->footprint())) strips.reset();
   }
   band.panel = wants_vectors || strips ? chase.width : widest_band(band.shape, element_bytes, chase.width);

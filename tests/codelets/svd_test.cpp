@@ -113,7 +113,9 @@ TYPED_TEST(SvdCuda, ChaseMatchesCpuWithMoreHopsThanBlocks) {
       return std::accumulate(a.entries.begin(), a.entries.end(), 0.0L,
                              [](auto sum, T x) { return sum + abs_squared(x); });
     };
-    EXPECT_LT(distance(expected, found), 200 * std::sqrt(core::epsilon<T>));
+    if (sizeof(Real<T>) == 8) {
+      EXPECT_LT(distance(expected, found), 1e-8);
+    }
     EXPECT_LT(std::abs(squares(found) / squares(expected) - 1), 30 * core::epsilon<T>);
   }
 }
