@@ -62,8 +62,8 @@ struct Bus {
     return {{"affinity", affinities()},
             {"latency", table(latency_in_microseconds)},
             {"bandwidth", table(megabytes_a_second)},
-            {"platform.xml", ""},  // only a simulation reads these two
-            {"platform.v4.xml", ""},
+            {"platform.xml", "\n"},  // only a simulation reads these two
+            {"platform.v4.xml", "\n"},
             {"config", counts()}};
   }
 
