@@ -31,6 +31,7 @@ SPECTRUM = "gen:spectrum:{n}x{n}:cond=10"
 TALL = inputs("gen:normal:{rows}x{n}", 1, 2, 3, 4, 8, 16, 32, 64, 96, 128)
 RESIDENT = "--start gpu --repeat 1"
 LARGE_SVD = "svd gen:minij:32768 --peers none " + RESIDENT
+SVD_VECTORS = "--vectors --peers gesvdp " + RESIDENT
 LARGE_LU = "lu gen:normal:32768x32768 --repeat 1"
 
 ORDERS = "256 1024 4096 16384"
@@ -87,6 +88,7 @@ SECTIONS = {
             Job("n = 32768", "svd gen:minij:32768 --peers gesvd,gesvdp " + RESIDENT),
             Job("… with `--gpu-memory 2G`", LARGE_SVD + " --gpu-memory 2G", against="n = 32768"),
             Job("FP32", LARGE_SVD + " --precision f32"),
+            Job("… with `--math fast`", LARGE_SVD + " --precision f32 --math fast", against="FP32"),
             Job("… with 1G", LARGE_SVD + " --precision f32 --gpu-memory 1G"),
             Job("FP16", LARGE_SVD + " --precision f16", against="FP32"),
             Job("… with 512M", LARGE_SVD + " --precision f16 --gpu-memory 512M"),
@@ -97,7 +99,22 @@ SECTIONS = {
         ("cuSOLVER",),
     ),
     "vectors": Section(
-        [Job("{}", f"svd {inputs(SPECTRUM, 8192, 16384)} --vectors --peers gesvdp {RESIDENT}")], ("cuSOLVER",)
+        [
+            Job("{}", f"svd {inputs(SPECTRUM, 512, 1024, 2048, 4096, 8192, 16384)} {SVD_VECTORS}"),
+            Job("{}, complex", f"svd {inputs(SPECTRUM, 512, 1024, 2048)} --precision c128 {SVD_VECTORS}"),
+        ],
+        ("cuSOLVER",),
+    ),
+    "eigh": Section(
+        [
+            Job("values, {}", f"eigh {inputs('gen:spd:{n}', 1024, 4096, 16384, 32768)} {RESIDENT}"),
+            Job("vectors, {}", f"eigh {inputs('gen:spd:{n}', 256, 1024, 2048, 4096)} --vectors --start gpu --repeat 9"),
+            Job("vectors, {}", f"eigh {inputs('gen:spd:{n}', 8192, 16384, 32768)} --vectors {RESIDENT}"),
+            Job("… with `--gpu-memory 4G`", "eigh gen:spd:32768 --vectors --peers none --gpu-memory 4G"),
+            Job("a tenth of them, {}", f"eigh gen:spd:16384 --vectors --count 1638 --peers none {RESIDENT}"),
+            Job("all of `gen:minij:65536`, from the host", "eigh gen:minij:65536 --vectors --peers none --start host"),
+        ],
+        ("cuSOLVER",),
     ),
     "gram": Section([Job("{}", "torch_svd.py gram")], ("PyTorch",)),
     "top": Section(
@@ -140,6 +157,8 @@ SECTIONS = {
             Job("Cholesky, {}", "cholesky gen:spd:8192 --gpus 0"),
             Job("Cholesky on 4 ranks, {}", "own_runs.py ranks cholesky gen:spd:16384 --gpus 0 --repeat 1"),
             Job("singular values, {}", f"svd {inputs(SPECTRUM, 8192)} --gpus 0 --repeat 1"),
+            Job("eigenvalues, {}", "eigh gen:spd:4096 --gpus 0"),
+            Job("… with vectors", "eigh gen:spd:4096 --vectors --gpus 0"),
         ],
         ("OpenBLAS",),
         needs_gpu=False,

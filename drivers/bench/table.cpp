@@ -17,7 +17,8 @@ using Json = nlohmann::ordered_json;
 Json records_of(const std::vector<Row>& rows) {
   Json records = Json::array();
   for (const Row& row : rows) {
-    Json figures = {{"error", row.error}};
+    Json figures = Json::object();
+    if (row.error != 0) figures["error"] = row.error;
     if (row.gpu_peak_bytes > 0) figures["GPU GiB"] = static_cast<double>(row.gpu_peak_bytes) / 0x1p30;
     if (row.bytes_moved > 0) figures["GiB moved"] = static_cast<double>(row.bytes_moved) / 0x1p30;
     records.push_back({{"name", row.name}, {"seconds", row.seconds}, {"figures", figures}});

@@ -34,6 +34,11 @@ def run_and_compare(starla, package, any_command):
             "solve": lambda: (x, np.linalg.lstsq(a, b)[0], 1e-6),
             "logdet": lambda: (result["logdet"], np.linalg.slogdet(a)[1], 1e-10),
             "svd": lambda: (x[:, 0], scipy.linalg.svdvals(a)[: len(x)], 1e-3 if "--rank" in any_command else 1e-12),
+            "eigh": lambda: (
+                x[:, 0],
+                scipy.linalg.eigvalsh(a, b)[20:300] if b is not a else np.linalg.eigvalsh(a),
+                1e-12,
+            ),
             "gemm": lambda: (x, a.T @ b, 1e-12),
             "arnoldi": lambda: (x, np.load("q.npy").T @ a @ np.load("q.npy")[:, :-1], 1e-12),
             "eig": lambda: (x[:, 0], np.linalg.eigvalsh(a)[:-3:-1], 1e-10),

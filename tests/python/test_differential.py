@@ -93,6 +93,37 @@ def test_square_matrices_with_scaled_rows_and_columns(seed):
         draw.assert_near(sl.cholesky(given, **draw.options()) / rows, np.linalg.cholesky(plain), condition)
 
 
+def test_hermitian_eigenproblems(seed):
+    draw = Draw(seed)
+    n, scale = draw.size(), draw.scales(1)[0] ** 2
+    g, h = wide(draw.entries(n, n)), wide(draw.entries(n, n)) / n**0.5
+    a = wide((g + g.conj().T).astype(draw.dtype))
+    b = draw.pick([None, wide((h + h.conj().T + 8 * np.eye(n)).astype(draw.dtype))])
+    expected = scipy.linalg.eigvalsh(a, b)
+    first, last = sorted(draw.random.integers(n, size=2))
+    lower = draw.pick([None, True, False])
+    read = {None: np.asarray, True: np.tril, False: np.triu}[lower]
+    given = draw.laid_out(read(scale * a)), None if b is None else draw.laid_out(read(b))
+
+    draw.assert_near(sl.eigvalsh(*given, lower=lower, **draw.options()) / scale, expected)
+    values, x = sl.eigh(*given, lower=lower, subset_by_index=[first, last], **draw.options())
+    assert (values.dtype, x.dtype) == (np.finfo(draw.dtype).dtype, draw.dtype)
+    size = np.abs(expected).max() / np.abs(values / scale).max()
+    draw.assert_near(values / scale, expected[first : last + 1], n * size)
+    bx = x if b is None else b @ x
+    draw.assert_near(bx * (values / scale), a @ x, n * size)
+    draw.assert_near(x.conj().T @ bx, np.eye(len(values)), n)
+
+
+def test_full_singular_vectors(seed):
+    draw = Draw(seed)
+    a = draw.laid_out(draw.entries(draw.size(), draw.size()))
+    u, values, vh = sl.svd(a, full_matrices=True, **draw.options())
+    draw.assert_near(u @ scipy.linalg.diagsvd(values, *a.shape) @ vh, a)
+    draw.assert_near(u.conj().T @ u, np.eye(a.shape[0]))
+    draw.assert_near(vh.conj().T @ vh, np.eye(a.shape[1]))
+
+
 def test_matrices_of_any_shape_and_scale(seed):
     draw = Draw(seed)
     m, n, scale = draw.size(), draw.size(), draw.scales(1)[0] ** 2

@@ -196,6 +196,8 @@ def test_partition():
         (lambda: sl.svdvals(np.eye(2), rank=1.5), TypeError, "rank cannot be 1.5"),
         (lambda: sl.svdvals(np.eye(2), colour=1), TypeError, "colour"),
         (lambda: sl.svd(np.eye(2), True, rank=1), ValueError, "full matrices"),
+        (lambda: sl.eigh(np.eye(2), subset_by_index=1), ValueError, "must be a pair"),
+        (lambda: sl.eigh(np.eye(2), -np.eye(2)), np.linalg.LinAlgError, "b is not positive definite"),
         (lambda: sl.identity(2) + 1, TypeError, "identity"),
         (lambda: sl.identity(2) * np.eye(2), TypeError, "use @"),
         (lambda: sl.identity(10**8).toarray(), sl.ResourceError, "host memory"),
