@@ -217,7 +217,7 @@ np.testing.assert_allclose(starla.cholesky(a), np.linalg.cholesky(a), atol=1e-10
 assert starla.last_report().gpu_peak_bytes < a.nbytes
 mock.mock_take_memory(ctypes.c_long(0), ctypes.c_long(0))
 starla.cholesky([[1]])
-leave(0, unseen=True)
+leave(-(1 << 30), unseen=True)
 with pytest.raises(starla.ResourceError, match="no memory left"):
     starla.cholesky(a)
 mock.mock_take_memory(ctypes.c_long(0), ctypes.c_long(0))
