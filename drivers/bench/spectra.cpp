@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <numbers>
+#include <thread>
 
 #include "drivers/bench/jobs.hpp"
 #include "drivers/io/numbers.hpp"
@@ -40,6 +41,8 @@ template <class T> using Peer = PeerValues (*)(const core::Matrix<T>&, bool, int
 
 template <class T> void run_peer(Peer<T> peer, const Setup& setup, const std::vector<double>& truth, Table& table) try {
   const Matrix input = setup.load();
+  // Starla's spare GPU memory goes back within a second, and the peer may need it.
+  if (input.rows() > 16384) std::this_thread::sleep_for(std::chrono::milliseconds(1500));
   PeerValues result = peer(std::get<core::Matrix<T>>(detail::Internals::of(input).tiles), setup.vectors, setup.repeat);
   result.row.error = error_of(result.values, truth);
   table.peers.push_back(result.row);

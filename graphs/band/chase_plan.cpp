@@ -20,6 +20,9 @@ ChasePlan::ChasePlan(Index matrix_order, Index tile_size, Index element_bytes, V
   const Index n = std::max<Index>(order, 1);
   const Index widest = element_bytes > 8 ? Chase<Complex<double>>::gpu_width : Chase<double>::gpu_width;
   width = on_gpu ? widest : std::min({widest, n, std::max<Index>(tile_size, 2)});
+  // On many cores, the panels and the chase are the critical path to the eigenvalues. Both shrink with the width.
+  if (!on_gpu && is_hermitian && vectors == VectorKind::none && order <= 1024 * parallel_tasks())
+    width = std::min<Index>(width, 32);
   // A GPU runs all sweeps in flight in one kernel. On CPUs, each needs a task and chunks of its own.
   chunk_columns = on_gpu ? ceil_div(n, 2) : width * std::clamp<Index>(n / width / parallel_tasks(4), 4, 32);
   sweeps_per_task = on_gpu || n <= chunk_columns ? std::min(n, most_sweeps_per_task) : chunk_columns / width;
