@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
-# Builds StarPU 1.4.7 with FxT, and with CUDA and MPI where they are installed.
+# Builds StarPU 1.4.7 with FxT, and with CUDA and MPI where they are installed. With `simgrid`, it builds the one that
+# simulates a machine instead.
 #
-#   build_starpu.sh PREFIX
+#   build_starpu.sh PREFIX [simgrid]
 #
 # STARLA_STARPU_TARBALL names a tarball to use instead of a download. Its hash is checked too.
 set -euo pipefail
@@ -10,7 +11,7 @@ readonly release_url=https://files.inria.fr/starpu/starpu-1.4.7/starpu-1.4.7.tar
 readonly release_sha256=1eb3df551089153fe6e0b172ad95118434b4a81ea9eaa5a2c38725d0db53b13e
 readonly debian_sha256=3e310ee8742307fec981ca0d83f14a974507f47f5ba589041c9aaf6d0b93b250
 
-prefix=${1:?usage: build_starpu.sh PREFIX}
+prefix=${1:?usage: build_starpu.sh PREFIX [simgrid]}
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
@@ -52,13 +53,19 @@ sed -i 's/props\[devid\]\.computeMode/({ int mode = 0; cudaDeviceGetAttribute(\&
 # A copy that is installed elsewhere must not look for calibrations under the prefix that it was built for.
 sed -i '/_perf_model_add_dir(STARPU_SAMPLING_DIR/d' src/core/perfmodel/perfmodel.c
 # The polling thread shares a core with a worker, which would starve for the lock that it polls under.
-sed -i 's/STARPU_VALGRIND_YIELD();/sched_yield();/' mpi/src/mpi/starpu_mpi_mpi.c
+sed -i -e 's/STARPU_VALGRIND_YIELD();/starpu_mpi_give_way();/' \
+  -e '/^#include <starpu_mpi.h>/a #include <sched.h>\n__attribute__((visibility("default"))) int (*starpu_mpi_give_way)(void) = sched_yield;' \
+  mpi/src/mpi/starpu_mpi_mpi.c
 
 options=(--prefix="$prefix" --with-fxt --enable-maxcpus=256 --enable-maxcudadev=8
   --enable-blas-lib=none --disable-{opencl,hip,fortran,starpufft,starpupy,socl,mlr,static,gdb,openmp}
   --disable-build-{doc,examples,tests} --disable-dependency-tracking
   "CFLAGS=-O2 -std=gnu17") # its MPI part is not valid C23, the default of GCC 15
-if nvcc=$(command -v nvcc); then
+if [[ ${2:-} == simgrid ]]; then
+  # A simulated task ends after its latency, outside any worker.
+  sed -i 's/_starpu_sched_post_exec_hook(task);/if (starpu_worker_get_id() >= 0) &/' src/core/jobs.c
+  options+=(--enable-simgrid --enable-maxcpus=4 --disable-{cuda,mpi})
+elif nvcc=$(command -v nvcc); then
   cuda=${CUDA_HOME:-$(dirname "$(dirname "$(readlink -f "$nvcc")")")}
   options+=(--with-cuda-dir="$cuda" --with-cuda-lib-dir="$cuda/lib64")
 else

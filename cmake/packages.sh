@@ -20,6 +20,8 @@ test_packages=(
   "libgtest-dev:has_header gtest/gtest.h" "python3-venv:has_module ensurepip" "python3-dev:has_python_headers"
   "git:has git"
 )
+scalapack_packages=("libscalapack-openmpi-dev:pkg-config scalapack-openmpi")
+simulator_packages=("libsimgrid-dev:pkg-config simgrid")
 fuzz_packages=("clang:has clang++" "libclang-rt-dev:has_libfuzzer")
 lint_packages=("clang-format:has clang-format" "clang-tidy:has_clang_tidy")
 quick_lint_packages=("clang-tidy-22:has clang-tidy-22")

@@ -19,7 +19,7 @@ Confinement::~Confinement() { confined_to = before_; }
 Workers confined_workers() { return confined_to; }
 
 Residence::Residence(bool wanted) : held_before_(is_resident) {
-  if (!wanted || runtime().gpu_nodes().empty() || runtime().ranks().count() > 1) return;
+  if (!wanted || runtime().gpus() == 0 || runtime().ranks().count() > 1) return;
   confinement_.emplace(Workers::gpus);
   is_resident = true;
 }

@@ -1,7 +1,6 @@
 #include "tasks/matrix.hpp"
 
 #include <fmt/format.h>
-#include <starpu.h>
 
 #include "codelets/base/errors.hpp"
 #include "tasks/confinement.hpp"
@@ -26,7 +25,7 @@ struct Slot {
 
 std::shared_ptr<Handle> register_tile(const Slot& slot, Home home, Value value) {
   auto handle = std::make_shared<Handle>(slot.buffer, std::move(home), slot.placement, value);
-  starpu_data_set_coordinates(handle->data(), 2, static_cast<int>(slot.index.row), static_cast<int>(slot.index.col));
+  handle->set_index(slot.index);
   return handle;
 }
 
@@ -38,6 +37,12 @@ std::vector<Slot> slots_for(const std::vector<TileRequest>& requests) {
   return slots;
 }
 
+std::vector<std::shared_ptr<Handle>> without_memory(const std::vector<TileRequest>& requests) {
+  std::vector<std::shared_ptr<Handle>> handles;
+  for (const Slot& slot : slots_for(requests)) handles.push_back(register_tile(slot, {}, Value::zero));
+  return handles;
+}
+
 }  // namespace
 
 void require_possible(Shape shape, Index element_bytes) {
@@ -45,7 +50,7 @@ void require_possible(Shape shape, Index element_bytes) {
   if (shape.rows < 0 || shape.cols < 0) throw std::invalid_argument(fmt::format("{} has a negative size", matrix));
   const double bytes =
       static_cast<double>(shape.rows) * static_cast<double>(shape.cols) * static_cast<double>(element_bytes);
-  if (!Residence::has_room_for(bytes))
+  if (!Residence::has_room_for(bytes) && runtime().graph_log() == nullptr)
     runtime().on_every_rank([&] { runtime().host_memory().require(bytes / runtime().ranks().count(), matrix); });
   if (bytes > 0x1p50 || std::max(shape.rows, shape.cols) > Index{1} << 50)
     throw ResourceError(matrix + " is too large for any machine");
@@ -74,13 +79,12 @@ std::vector<std::shared_ptr<Handle>> allocate_tiles(Shape shape, Index tile_size
       requests.push_back({index, extent, element_bytes, place(index, tiles)});
     }
   }
-  if (!Residence::has_room_for(volume(shape.rows, shape.cols, element_bytes))) return allocate_tiles(requests);
-  std::vector<std::shared_ptr<Handle>> handles;
-  for (const Slot& slot : slots_for(requests)) handles.push_back(register_tile(slot, {}, Value::zero));
-  return handles;
+  const bool stays = Residence::has_room_for(volume(shape.rows, shape.cols, element_bytes));
+  return stays ? without_memory(requests) : allocate_tiles(requests);
 }
 
 std::vector<std::shared_ptr<Handle>> allocate_tiles(const std::vector<TileRequest>& requests) {
+  if (runtime().graph_log() != nullptr) return without_memory(requests);
   HostMemory& host = runtime().host_memory();
   const Ranks& ranks = runtime().ranks();
   std::vector<Slot> slots = slots_for(requests);

@@ -20,9 +20,15 @@ int cell_of(Position tile, Shape grid) {
 
 }  // namespace
 
+Shape grid_of_ranks(Shape tiles) {
+  const std::optional<Shape>& given = runtime().ranks().grid();
+  // A single row or column of tiles would leave most of a given grid without any.
+  return given && std::min(tiles.rows, tiles.cols) > 1 ? *given : grid_for(runtime().ranks().count(), tiles);
+}
+
 Placement place(Position tile, Shape tiles) {
-  const Shape ranks = grid_for(runtime().ranks().count(), tiles);
-  const Shape gpus = grid_for(std::max<Index>(std::ssize(runtime().gpu_nodes()), 1),
+  const Shape ranks = grid_of_ranks(tiles);
+  const Shape gpus = grid_for(std::max<Index>(runtime().gpus(), 1),
                               {ceil_div(tiles.rows, ranks.rows), ceil_div(tiles.cols, ranks.cols)});
   return {cell_of(tile, ranks), cell_of({tile.row / ranks.rows, tile.col / ranks.cols}, gpus)};
 }

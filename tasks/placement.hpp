@@ -10,6 +10,8 @@ struct Placement {
   int gpu = -1;  ///< among the rank's; -1 leaves it to the scheduler
 };
 
+/// Over which a matrix of so many tiles is dealt out.
+Shape grid_of_ranks(Shape tiles);
 /// Block-cyclic in two dimensions, or in one for a matrix with too few `tiles` in the other.
 Placement place(Position tile, Shape tiles);
 

@@ -53,7 +53,7 @@ void require_room_for_temporaries(double bytes, const std::string& purpose) {
   const Capacity& capacity = runtime().capacity();
   const double beyond_gpus =
       bytes / runtime().ranks().count() - static_cast<double>(capacity.gpus * capacity.gpu_tile_memory());
-  if (beyond_gpus <= 0) return;
+  if (beyond_gpus <= 0 || runtime().graph_log() != nullptr) return;
   runtime().on_every_rank([&] { runtime().host_memory().require(beyond_gpus, purpose); });
 }
 

@@ -10,6 +10,7 @@
 
 #include "codelets/backend/openblas.hpp"
 #include "codelets/base/errors.hpp"
+#include "tasks/graph_log.hpp"
 
 namespace starla::core {
 namespace {
@@ -51,6 +52,8 @@ Failure describe(const std::exception_ptr& exception) {
 Runtime::Awake::Awake(Runtime& runtime) : runtime_(runtime) {
   std::unique_lock lock(runtime_.caller_);
   if (runtime_.awake_ == 0) {
+    if (runtime_.ranks_.has_ended())
+      throw std::invalid_argument("MPI has been finalised, so this runtime can do no more");
     if (!runtime_.gpu_nodes_.empty()) device_.emplace(runtime_.keeps_default_device());
     if (runtime_.ranks_.count() == 1) runtime_.review_gpu_budget();
     if (std::exchange(runtime_.is_paused_, false)) starpu_resume();
@@ -104,7 +107,18 @@ bool Runtime::is_idle() {
   return !ranks_.uses_mpi() && moves_ == 0 && starpu_task_nsubmitted() == 0;
 }
 
+void Runtime::catch_up() const {
+  if (log_ != nullptr) log_->note("wait");
+  ranks_.wait_for_tasks();
+}
+
+void Runtime::log_graphs(GraphLog& log, const Capacity& capacity) {
+  log_ = &log;
+  machine_.capacity = capacity;
+}
+
 void Runtime::wait() {
+  if (log_ != nullptr) log_->note("wait");
   drain();
   guard([&] { throw_if_interrupted(); });
   throw_first_failure();

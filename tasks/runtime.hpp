@@ -23,6 +23,7 @@
 namespace starla::core {
 
 class CoreShare;
+class GraphLog;
 
 struct Counters {
   using Clock = std::chrono::steady_clock;
@@ -75,7 +76,7 @@ class Runtime {
   /// Waits for all work, then throws the first failure on every rank. The runtime stays usable.
   void wait();
   /// Waits for this rank's tasks alone, so that the memory of their temporaries is free again.
-  void catch_up() const { ranks_.wait_for_tasks(); }
+  void catch_up() const;
   /// Runs what may fail on one rank alone. A failure is kept for wait(), and until then nothing more runs.
   template <class F> void guard(F&& work) noexcept {
     try {
@@ -106,6 +107,8 @@ class Runtime {
 
   /// Times the tasks that `graph` submits. `flops` is their total, for progress().
   Measurement measure(double flops, const std::function<void()>& graph, const Overlap& overlap = {});
+  /// For a trace to name.
+  void note_tile_size(std::optional<Index> size) { tile_size_ = size; }
   bool is_recording() const { return recording_.has_value(); }
   /// The finished share of the graph being measured, if there is one. Any thread may ask.
   std::optional<double> progress() const;
@@ -116,10 +119,16 @@ class Runtime {
   /// Until the next wait(), lets only so many bytes of tiles be on their way off the GPU.
   void set_eviction_window(Index bytes) { eviction_window_ = bytes; }
 
+  /// From now on, it plans for this other machine, and its graphs are only written down.
+  void log_graphs(GraphLog& log, const Capacity& capacity);
+  GraphLog* graph_log() const { return log_; }
+
   // The rest serves tiles and tasks.
   Counters& counters() { return counters_; }
   HostMemory& host_memory() { return *host_memory_; }
   GpuMemory& gpu_memory(unsigned node) { return gpu_memory_.at(node); }
+  /// Of this rank.
+  Index gpus() const { return log_ != nullptr ? capacity().gpus : std::ssize(gpu_nodes_); }
   const std::vector<unsigned>& gpu_nodes() const { return gpu_nodes_; }
   /// A bit for each CPU worker, and for the first or the other workers of one GPU. With fewer than three, for all of
   /// them.
@@ -131,6 +140,7 @@ class Runtime {
   Gpu& gpu_of_this_worker();
   double cpu_rate() const { return cpu_rate_; }
   void wait_for_task_window() const;
+  Index task_window() const { return task_window_; }
   bool is_measuring() const { return overlap_ != nullptr; }
   /// Whether the inputs of the graph being measured may still be arriving.
   bool awaits_input() const { return is_measuring() && overlap_->with_earlier_tasks; }
@@ -145,7 +155,7 @@ class Runtime {
 
   /// Ranks that share a node would all take memory on its first GPU.
   bool keeps_default_device() const { return ranks_.count_on_node() == 1; }
-  void prepare(const Settings& settings, const CoreShare& share);
+  void prepare(const Settings& settings, const CoreShare& share, const std::vector<GpuProperties>& visible);
   void start(const Settings& settings);
   void start_gpus();
   void stop_gpus();
@@ -164,6 +174,8 @@ class Runtime {
   Machine machine_;
   std::optional<Recording> recording_;
   std::function<void(const std::string&)> on_trace_failure_;
+  std::optional<Index> tile_size_;
+  GraphLog* log_ = nullptr;
   bool started_ = false;
   int blas_threads_before_ = 0;
   double cpu_rate_ = 0;

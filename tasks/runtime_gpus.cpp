@@ -36,7 +36,6 @@ void Runtime::start_gpus() {
   Capacity& capacity = machine_.capacity;
   if (capacity.gpus == 0) return;
   const std::vector<GpuProperties> present = gpu_driver::devices();
-  gpu_sharers_ = ceil_div(ranks_.count_on_node() * capacity.gpus, std::ssize(present));
   for (unsigned node = 0; node < starpu_memory_nodes_get_count(); ++node) {
     if (starpu_node_get_kind(node) != STARPU_CUDA_RAM) continue;
     const int device = starpu_memory_node_get_devid(node);

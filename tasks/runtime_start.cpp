@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 #include <sched.h>
 #include <starpu.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <set>
@@ -46,8 +47,20 @@ std::optional<Index> count_listed_gpus(Index present) {
   return std::ssize(devices);
 }
 
-/// Ranks on one node take their own GPUs where there are enough, and share them otherwise.
-Index choose_gpus(const Settings& settings, Index visible, const Ranks& ranks, Environment& environment,
+/// A rank's place among those that see the same GPUs. A launcher may show each rank others, under the same numbers.
+struct GpuShare {
+  GpuShare(const std::vector<GpuProperties>& visible, Ranks& ranks) {
+    const auto own = visible.empty() ? decltype(GpuProperties::uuid){} : visible.front().uuid;
+    const std::vector all = ranks.gather(std::vector{own});
+    rank = std::count(all.begin(), all.begin() + ranks.rank(), own);
+    count = std::ranges::count(all, own);
+  }
+
+  Index rank, count;
+};
+
+/// Ranks that see the same GPUs take their own where there are enough, and share them otherwise.
+Index choose_gpus(const Settings& settings, Index visible, GpuShare among, Environment& environment,
                   std::vector<std::string>& warnings) {
   const Index present = std::min<Index>(visible, STARPU_MAXCUDADEVS);
   const std::optional<Index> listed = count_listed_gpus(present);
@@ -55,15 +68,15 @@ Index choose_gpus(const Settings& settings, Index visible, const Ranks& ranks, E
   if (settings.gpus && *settings.gpus > usable) {
     throw ResourceError(fmt::format("{} GPUs were asked for, and {} can be used", *settings.gpus, usable));
   }
-  const Index share = listed.value_or(std::max<Index>(present / ranks.count_on_node(), 1));
+  const Index share = listed.value_or(std::max<Index>(present / among.count, 1));
   const std::optional<Index> wanted = chosen(settings.gpus, "STARPU_NCUDA");
   if (wanted > usable)
     warnings.push_back(fmt::format("STARPU_NCUDA={} asks for more GPUs than the {} that can be used", *wanted, usable));
   const Index gpus = std::min(wanted.value_or(share), usable);
   environment.set("STARPU_NCUDA", std::to_string(gpus));
-  if (gpus > 0 && ranks.count_on_node() > 1) {
+  if (gpus > 0 && among.count > 1) {
     std::vector<Index> devices(gpus);
-    for (Index k = 0; k < gpus; ++k) devices[k] = (ranks.rank_on_node() * gpus + k) % present;
+    for (Index k = 0; k < gpus; ++k) devices[k] = (among.rank * gpus + k) % present;
     environment.set_default("STARPU_WORKERS_CUDAID", fmt::format("{}", fmt::join(devices, " ")));
   }
   return gpus;
@@ -116,11 +129,20 @@ void set_idle_hook(Gate& gate, bool should_yield) {
       nullptr);
 }
 
+/// The thread that polls MPI has no core of its own. If it yielded to a worker in a long task, it would wait out that
+/// worker's time slice, but after a nap it runs at once. An idle worker yields back.
+int pause_polling() {
+  const Counters& counters = runtime().counters();
+  const bool all_are_busy = runtime().capacity().gpus == 0 && counters.started_tasks - counters.ended_tasks >=
+                                                                  std::max<Index>(runtime().capacity().cpus, 1);
+  return all_are_busy ? usleep(50) : sched_yield();
+}
+
 }  // namespace
 
 Runtime& runtime() { return *current; }
 
-Runtime::Runtime(const Settings& settings) {
+Runtime::Runtime(const Settings& settings) : ranks_(settings) {
   if (Runtime* none = nullptr; !current.compare_exchange_strong(none, this)) {
     throw std::invalid_argument("a runtime is running already; it lasts as long as any of its matrices");
   }
@@ -146,16 +168,32 @@ Runtime::~Runtime() {
   const gpu_driver::KeptDevice device(keeps_default_device());
   idle_timer_.reset();
   cpu_gate_.open();
+  // StarPU cannot stop without MPI, so its workers stay asleep until the program ends.
+  if (ranks_.has_ended()) {
+    if (recording_) on_trace_failure_("the trace is lost, since MPI was finalised before the runtime had ended");
+    current = nullptr;
+    return;
+  }
   if (is_paused_) starpu_resume();
   stop();
 }
 
-void Runtime::prepare(const Settings& settings, const CoreShare& share) {
-  validate_variables();
+void Runtime::prepare(const Settings& settings, const CoreShare& share, const std::vector<GpuProperties>& visible) {
   Capacity& capacity = machine_.capacity;
-  const std::vector<GpuProperties> visible = settings.gpus == 0 ? std::vector<GpuProperties>() : gpu_driver::devices();
-  capacity.gpus = choose_gpus(settings, std::ssize(visible), ranks_, environment_, machine_.warnings);
+  if (const auto& grid = ranks_.grid(); grid && (grid->rows < 1 || grid->cols < 1 || grid->size() != ranks_.count())) {
+    throw std::invalid_argument(
+        fmt::format("a grid of {}x{} does not have the {} ranks of this run", grid->rows, grid->cols, ranks_.count()));
+  }
   capacity.cpus = choose_cpus(settings, share, capacity.gpus, environment_);
+  const bool is_cramped = share.cores() < capacity.gpus + 2 && ranks_.count_on_cores() == 1 &&
+                          !ranks_.has_strangers() &&
+                          machine_.topology.all_cores >= 2 * share.cores() * ranks_.count_on_node();
+  if (ranks_.uses_mpi() && is_cramped) {
+    machine_.warnings.push_back(
+        fmt::format("the launcher has bound this rank to {} of the node's {} cores; try mpirun --bind-to none, or srun "
+                    "--cpus-per-task",
+                    share.cores(), machine_.topology.all_cores));
+  }
   if (capacity.cpus + capacity.gpus == 0) throw ResourceError("there is no worker: no CPU and no GPU is in use");
   const Index in_ram = machine_.topology.memory / ranks_.count_on_node();
   const Index available = std::min(in_ram, reserve_address_space(capacity.cpus + capacity.gpus + 1).value_or(in_ram));
@@ -185,12 +223,25 @@ void Runtime::prepare(const Settings& settings, const CoreShare& share) {
 void Runtime::start(const Settings& settings) {
   machine_.topology = read_topology();
   const CoreShare share(machine_.topology, ranks_);
-  guard([&] { prepare(settings, share); });
+  machine_.warnings = ranks_.warnings();
+  std::vector<GpuProperties> visible;
+  guard([&] {
+    validate_variables();
+    if (settings.gpus != 0) visible = gpu_driver::devices();
+  });
+  const GpuShare among(visible, ranks_);
+  guard([&] {
+    machine_.capacity.gpus = choose_gpus(settings, std::ssize(visible), among, environment_, machine_.warnings);
+    if (!visible.empty())
+      gpu_sharers_ = std::max<Index>(ceil_div(among.count * capacity().gpus, std::ssize(visible)), 1);
+    prepare(settings, share, visible);
+  });
   throw_first_failure();
   starpu_conf conf{};
   starpu_conf_init(&conf);
   conf.catch_signals = 0;
   set_idle_hook(cpu_gate_, capacity().gpus == 0 || ranks_.count() > 1);
+  set_polling_pause(pause_polling);
   if (const int status = ranks_.start_starpu(conf); status != 0) {
     throw ResourceError(fmt::format("StarPU did not start: {}", std::strerror(-status)));
   }
@@ -229,7 +280,10 @@ void Runtime::stop() noexcept {
     ranks_.stop_starpu();
     gpu_memory_.clear();
     if (recording_) {
-      if (const auto failure = ranks_.rank() == 0 ? recording_->convert(ranks_.count()) : std::nullopt)
+      if (const auto failure =
+              ranks_.rank() == 0
+                  ? recording_->convert(ranks_.count(), describe_run(machine_, ranks_.count(), tile_size_))
+                  : std::nullopt)
         on_trace_failure_(*failure);
       ranks_.gather(std::vector{0});  // the other ranks keep their records until then
     }

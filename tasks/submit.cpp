@@ -10,10 +10,13 @@
 #include "codelets/base/errors.hpp"
 #include "tasks/confinement.hpp"
 #include "tasks/cost_model.hpp"
+#include "tasks/graph_log.hpp"
 #include "tasks/runtime.hpp"
 
 namespace starla::core::detail {
 namespace {
+
+Index current_step = 0;
 
 struct Job {
   std::unique_ptr<Body> body;
@@ -173,6 +176,11 @@ void submit(const char* name, Priority priority, Cost cost, std::span<const Oper
     throw ResourceError(fmt::format("one {} task needs a GPU memory budget of at least {}", name,
                                     format_bytes(static_cast<double>(load.held_bytes + capacity.gpu_workspace))));
   }
+  if (GraphLog* const log = runtime().graph_log()) {
+    std::vector<GraphLog::Use> uses;
+    for (const Operand& operand : operands) uses.push_back({operand.handle, mode_of(operand)});
+    return log->task(name, priority.value, cost.gpu.value_or(home_gpu(operands)), current_step, load, uses);
+  }
   if (cost.workers != Workers::gpus) runtime().want_cpus();
   runtime().wait_for_task_window();
 
@@ -201,3 +209,14 @@ void submit(const char* name, Priority priority, Cost cost, std::span<const Oper
 }
 
 }  // namespace starla::core::detail
+
+namespace starla::core {
+
+Step::Step(Index number) : before_(std::exchange(detail::current_step, number)) { starpu_iteration_push(number); }
+
+Step::~Step() {
+  starpu_iteration_pop();
+  detail::current_step = before_;
+}
+
+}  // namespace starla::core

@@ -22,6 +22,18 @@ struct Priority {
   Lane lane = Lane::any;
 };
 
+/// While it lives, a trace shows this step of the algorithm with each task. Steps nest at most twice.
+class Step {
+ public:
+  explicit Step(Index number);
+  Step(const Step&) = delete;
+  Step& operator=(const Step&) = delete;
+  ~Step();
+
+ private:
+  Index before_;
+};
+
 namespace detail {
 
 enum class Access { read, update, write, write_part };

@@ -2,6 +2,7 @@
 
 #include <starpu.h>
 
+#include "tasks/graph_log.hpp"
 #include "tasks/runtime.hpp"
 
 namespace starla::core {
@@ -48,6 +49,7 @@ Handle::Handle(TileBuffer buffer, Home home, Placement placement, Value value)
     static_cast<TileBuffer*>(starpu_data_get_interface_on_node(data_, gpus[k]))->data = layout_.data;
   }
   runtime().ranks().register_data(data_, owner());
+  if (GraphLog* const log = runtime().graph_log()) log->declare(*this);
 }
 
 std::shared_ptr<Handle> Handle::summary(Index count, Index element_bytes, int owner) {
@@ -59,7 +61,20 @@ std::shared_ptr<Handle> Handle::summary(Index count, Index element_bytes, int ow
                                   Placement{owner}, Value::undefined);
 }
 
+/// Tells whether the graph is only written down.
+bool Handle::logs(const char* event) const {
+  GraphLog* const log = runtime().graph_log();
+  if (log != nullptr && (value_ == Value::stored || event == std::string_view("free"))) log->note(event, *this);
+  return log != nullptr;
+}
+
+void Handle::set_index(Position index) {
+  starpu_data_set_coordinates(data_, 2, static_cast<int>(index.row), static_cast<int>(index.col));
+  index_ = index;
+}
+
 Handle::~Handle() {
+  logs("free");
   // StarPU would submit tasks of its own to find that there are none to wait for.
   const bool is_idle = runtime().is_idle();
   if (is_idle) starpu_data_set_sequential_consistency_flag(data_, 0);
@@ -72,6 +87,7 @@ Handle::~Handle() {
 bool Handle::is_local() const { return owner() == runtime().ranks().rank(); }
 
 void Handle::access(int mode, const std::function<void(void*)>& use) const {
+  if (logs(mode == STARPU_R ? "read" : "write")) return use(std::vector<std::byte>(layout_.bytes()).data());
   const bool is_in_place = home_.kind == Home::Kind::everywhere && mode == STARPU_R;
   if (is_in_place && runtime().is_idle()) return runtime().guard([&] { use(layout_.data); });
   const int node = is_in_place ? STARPU_ACQUIRE_NO_NODE : STARPU_MAIN_RAM;
@@ -121,11 +137,13 @@ void Handle::send_home() const {
 
 // Taking the tile for writing also waits for its readers, and makes every other copy stale.
 void Handle::evict() const {
+  if (logs("evict")) return;
   drop_remote_copies();
   if (is_stored_here()) start_move({data_, STARPU_MAIN_RAM, layout_.bytes()}, STARPU_RW);
 }
 
 void Handle::demote() const {
+  if (logs("demote")) return;
   drop_remote_copies();
   if (is_stored_here()) starpu_data_wont_use(data_);
 }
@@ -138,8 +156,10 @@ void Handle::move_to_gpu() const {
 void Handle::drop_remote_copies() const { runtime().ranks().drop_remote_copies(data_); }
 
 void Handle::discard() {
+  const bool is_logged = logs("discard");
   drop_remote_copies();
-  if (std::exchange(value_, Value::undefined) == Value::stored && is_local()) starpu_data_invalidate_submit(data_);
+  if (std::exchange(value_, Value::undefined) == Value::stored && is_local() && !is_logged)
+    starpu_data_invalidate_submit(data_);
 }
 
 }  // namespace starla::core

@@ -45,6 +45,9 @@ class Handle {
   int owner() const { return placement_.rank; }
   int gpu() const { return placement_.gpu; }
   bool is_local() const;
+  /// Among the tiles of its matrix. A trace names a task by that of the tile that it writes.
+  Position index() const { return index_; }
+  void set_index(Position index);
   bool has_home() const { return home_.kind != Home::Kind::none; }
   Value value() const { return value_; }
   /// Notes that a task writes the tile, and tells whether it had a stored value before.
@@ -67,6 +70,7 @@ class Handle {
 
  private:
   void access(int mode, const std::function<void(void*)>& use) const;
+  bool logs(const char* event) const;
   void write_out_zeros();
   bool is_stored_here() const { return is_local() && value_ == Value::stored; }
 
@@ -74,6 +78,7 @@ class Handle {
   TileBuffer layout_;
   Home home_;
   Placement placement_;
+  Position index_;
   Value value_;
 };
 

@@ -16,6 +16,7 @@ ORDER = [
     *within("codelets", "base backend elementwise blas cholesky lu qr band spectral krylov operators partition"),
     *within("tasks", "system memory starpu"),
     "tasks",
+    "tasks/simgrid",
     *within("graphs", "base blas cholesky lu qr band dc eigh svd dense operators krylov solvers"),
     *within("graphs", "multigrid eigs estimators partition"),
     *within("drivers", "api/starla io api"),

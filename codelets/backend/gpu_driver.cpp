@@ -48,6 +48,7 @@ GpuProperties describe(int device) {
   const bool tensor64 = card.major >= 8 && slowdown64 <= 2;
   return {.name = card.name,
           .device = device,
+          .uuid = bits_as<std::array<char, 16>>(card.uuid),
           .memory = static_cast<Index>(card.totalGlobalMem),
           .multiprocessors = card.multiProcessorCount,
           .shared_bytes = static_cast<int>(card.sharedMemPerBlockOptin),

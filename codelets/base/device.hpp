@@ -1,6 +1,7 @@
 // The two kinds of worker. Kernels are overloaded on them, so that one recursion serves both.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <memory>
 #include <string>
@@ -18,6 +19,7 @@ struct Cpu {};
 struct GpuProperties {
   std::string name;
   int device = 0;  ///< CUDA's number for it
+  std::array<char, 16> uuid = {};
   Index memory = 0;
   int multiprocessors = 0;
   int shared_bytes = 0;  ///< the most for one block

@@ -142,6 +142,7 @@ Report Operands::run(const char* method, const Options& options, double flops,
                     core::format_bytes(static_cast<double>(bytes_per_gpu() + capacity.gpu_workspace)),
                     core::format_bytes(static_cast<double>(capacity.gpu_memory))));
   }
+  runtime.note_tile_size(tile_);
   if (!is_lean_) runtime.use_full_workspaces();
   if (!starts_early) place_inputs(resident);
 
@@ -170,7 +171,8 @@ Report Operands::run(const char* method, const Options& options, double flops,
           .gpu_peak_bytes = taken.gpu_peak_bytes,
           .check = std::nullopt,
           .warnings = std::move(warnings),
-          .tile = tile_};
+          .tile = tile_,
+          .grid = {core::grid_of_ranks(tiles_).rows, core::grid_of_ranks(tiles_).cols}};
 }
 
 void note_vendor(const char* method, Report& report) {

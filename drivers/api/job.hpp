@@ -53,6 +53,7 @@ class Operands {
     return *this;
   }
   template <class T> Operands& input(const core::Matrix<T>& a, core::Part part = core::Part::all) {
+    if (all_.empty()) tiles_ = {a.tile_rows(), a.tile_cols()};
     tile_ = tile_.value_or(a.tile_size());
     add(a, core::Part::all, all_);
     add(a, part, inputs_);
@@ -105,6 +106,7 @@ class Operands {
   void place_inputs(bool resident) const;
 
   std::optional<core::Index> tile_;
+  core::Shape tiles_{1, 1};  ///< of the first input; vectors and operators lie in blocks of rows
   Handles all_, inputs_, outputs_;
   std::function<void()> vet_, sequel_;
   bool is_lean_ = false, are_arriving_ = false, exports_ = false;

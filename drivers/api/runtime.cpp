@@ -40,9 +40,10 @@ Runtime::Runtime(const RuntimeOptions& options) {
     std::fprintf(stderr, "starla: %s\n", printable(cause).c_str());
   };
   try {
-    core_ = std::make_shared<core::Runtime>(
-        core::Settings{options.cpus, options.gpus, options.gpu_memory, options.host_memory, options.scratch,
-                       options.trace, options.on_trace_failure ? options.on_trace_failure : complain});
+    core_ = std::make_shared<core::Runtime>(core::Settings{
+        options.cpus, options.gpus, options.gpu_memory, options.host_memory, options.scratch, options.trace,
+        options.on_trace_failure ? options.on_trace_failure : complain, options.communicator, options.alone,
+        options.grid ? std::optional(core::Shape{(*options.grid)[0], (*options.grid)[1]}) : std::nullopt});
   } catch (...) {
     detail::rethrow_as_error();
   }

@@ -29,6 +29,7 @@ constexpr CommandEntry all_commands[] = {
     {"trace", "The trace of A, exact or estimated", trace_command},
     {"diag", "A diagonal of A, exact or estimated", diag_command},
     {"partition", "Cut a graph into balanced parts with few edges between them", partition_command},
+    {"simulate", "Predict a job's time on a node of GPUs, without them", simulate_command},
     {"info", "Show the build, the workers and the machine, or what a file holds", info_command},
     {"report", "Summarise a trace, and draw it on one HTML page", report_command},
 };
@@ -76,7 +77,7 @@ CommandPtr parse_command_line(int count, char** words, Arguments& a) {
                        fmt::join(commands, ", ")));
   }
   a.command = app.get_subcommands().front()->get_name();
-  if (a.command == "tune" || (a.tune && (a.command == "info" || a.command == "report")))
+  if (a.command == "tune" || (a.tune && (a.command == "info" || a.command == "report" || a.command == "simulate")))
     refuse("tune needs a computing command after it, as in 'starla tune cholesky gen:spd:8000'");
   for (std::string& input : a.inputs) {
     if (input.starts_with(" -")) input.erase(0, 1);

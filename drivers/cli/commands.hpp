@@ -27,6 +27,7 @@ CommandPtr eig_command(Flags& flags);
 CommandPtr trace_command(Flags& flags);
 CommandPtr diag_command(Flags& flags);
 CommandPtr partition_command(Flags& flags);
+CommandPtr simulate_command(Flags& flags);
 CommandPtr info_command(Flags& flags);
 CommandPtr report_command(Flags& flags);
 

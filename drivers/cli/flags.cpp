@@ -108,12 +108,27 @@ Flags& Flags::printing() {
   return flag("--json", "Print one JSON object", shared_.json).flag("--quiet", "No progress bar", shared_.quiet);
 }
 
+void Flags::size(const char* flag, const char* help, std::optional<std::int64_t>& target) {
+  app_.add_option_function<std::string>(
+          flag, [flag, &target](const std::string& text) { target = parse_size(flag, text); }, help)
+      ->type_name("SIZE");
+}
+
+void Flags::simulates(SimulatedJob& job, std::string& machine) {
+  choice<SimulatedJob>("COMMAND", "What to predict; svd and eigh find the values alone", job);
+  app_.get_option("COMMAND")->required();
+  app_.add_option("INPUT", shared_.inputs, "A file or a generator, of which only the shape counts")
+      ->required()
+      ->expected(1);
+  path("--machine", "FILE", "Its GPUs, links and kernel times, as JSON (default: 8 H100s)", machine);
+  integer("--gpus", "Of that machine's (default: all)", 1, shared_.runtime.gpus);
+  size("--gpu-memory", "Of each GPU, instead of that machine's", shared_.runtime.gpu_memory);
+  integer("--tile", "Tile size (default: that of a real run)", 1, shared_.matrix.tile);
+  path("--trace", "DIR", "Write the simulated run's trace", shared_.runtime.trace);
+  printing();
+}
+
 Flags& Flags::machine() {
-  const auto size = [&](const char* flag, const char* help, std::optional<std::int64_t>& target) {
-    app_.add_option_function<std::string>(
-            flag, [flag, &target](const std::string& text) { target = parse_size(flag, text); }, help)
-        ->type_name("SIZE");
-  };
   integer("--cpus", "CPU workers (default: the free cores)", 0, shared_.runtime.cpus);
   integer("--gpus", "GPUs (default: all)", 0, shared_.runtime.gpus);
   size("--gpu-memory", "Budget of each GPU, such as 2G", shared_.runtime.gpu_memory);
@@ -122,7 +137,7 @@ Flags& Flags::machine() {
 }
 
 Flags& Flags::folder(const char* help) {
-  app_.add_option("DIR", shared_.inputs, help)->required()->expected(1);
+  app_.add_option("DIR", shared_.inputs, help)->required()->expected(1, 2);
   return *this;
 }
 
@@ -155,6 +170,15 @@ void Flags::computes(int least_inputs, int most_inputs) {
   choice<Math>("--math", "fast forms FP32 products on tensor cores", shared_.options.math);
   integer("--tile", "Tile size (default: one that suits the machine)", 1, shared_.matrix.tile);
   machine();
+  const auto grid = [&target = shared_.runtime.grid](const std::string& text) {
+    const std::size_t cross = std::min(text.find('x'), text.size());
+    const auto rows = io::parse_integer(text.substr(0, cross));
+    const auto cols = io::parse_integer(text.substr(std::min(cross + 1, text.size())));
+    if (!rows || !cols || std::min(*rows, *cols) < 1 || std::max(*rows, *cols) > 1 << 30)
+      refuse(fmt::format("--grid {} is not PxQ, two positive whole numbers", text));
+    target = {static_cast<int>(*rows), static_cast<int>(*cols)};
+  };
+  app_.add_option_function<std::string>("--grid", grid, "Of the ranks (default: the squarest)")->type_name("PxQ");
   path("--scratch", "DIR", "Takes what exceeds the host's budget", shared_.runtime.scratch);
   integer("--seed", "Of generators, random starts and probes (default: 0)", 0, shared_.matrix.seed);
   integer("--repeat", "One warm-up, then the median time of N runs", 1, shared_.repeat);

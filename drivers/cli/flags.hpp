@@ -70,6 +70,7 @@ class Flags {
   }
   /// What every computing command has, after its own options.
   void computes(int least_inputs, int most_inputs);
+  void simulates(SimulatedJob& job, std::string& machine);
 
  private:
   static constexpr double largest = std::numeric_limits<double>::max();
@@ -83,6 +84,7 @@ class Flags {
     app_.add_option(flag, target, help)->type_name("X")->transform(real_number(flag, kind, least, most));
     return *this;
   }
+  void size(const char* flag, const char* help, std::optional<std::int64_t>& target);
   CLI::Option* path(const char* flag, const char* type, const std::string& help, std::string& target);
 
   CLI::App& app_;

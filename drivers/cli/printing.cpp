@@ -36,7 +36,8 @@ std::string readable(const std::string& key, const Json& value) {
     parts.erase(parts.begin() + 4, parts.end() - 2);
     parts[3] = fmt::format("... {} more ...", value.size() - 5);
   }
-  return parts.empty() ? "none" : fmt::format("{}", fmt::join(parts, key.ends_with("shape") ? " x " : ", "));
+  return parts.empty() ? "none"
+                       : fmt::format("{}", fmt::join(parts, key.ends_with("shape") || key == "grid" ? " x " : ", "));
 }
 
 }  // namespace

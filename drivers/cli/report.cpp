@@ -26,6 +26,10 @@ Json keys_of(const traces::Summary& summary) {
     workers.push_back(keys_of_tasks(worker));
     workers.back()["idle_share"] = summary.idle_share(worker);
   }
+  Json idle = Json::object();
+  for (const Total& kind : summary.kinds) idle[kind.name] = summary.idle_share(kind);
+  Json about = Json::object();
+  for (const auto& [name, value] : summary.timeline.about) about[name] = value;
   const Total& moved = summary.transfers;
   Json critical;
   if (summary.critical_path)
@@ -35,6 +39,8 @@ Json keys_of(const traces::Summary& summary) {
           {"seconds", summary.window.length() / 1e3},
           {"gflops", 1e3 * share(summary.tasks.gflop, summary.window.length())},
           {"idle_share", summary.idle_share()},
+          {"idle_share_by_kind", idle},
+          {"about", about},
           {"kernels", kernels},
           {"workers", workers},
           {"transfers",
@@ -47,7 +53,7 @@ Json keys_of(const traces::Summary& summary) {
 
 struct ReportCommand final : Command {
   explicit ReportCommand(Flags& flags) {
-    flags.folder("A folder that --trace has filled")
+    flags.folder("A folder that --trace has filled, or two to compare")
         .text_output("--out", "FILE", "The page (default: DIR/report.html)", out)
         .flag("--whole-run", "Cover reading, checks and repeats too, and not only the last timed graph", whole_run)
         .printing();
@@ -56,6 +62,8 @@ struct ReportCommand final : Command {
   void run(const Arguments& arguments) const override {
     if (Runtime::launcher_rank() != 0) return;
     const traces::Summary summary = traces::summarise(arguments.inputs[0], whole_run);
+    if (arguments.inputs.size() == 2)
+      return compare(summary, traces::summarise(arguments.inputs[1], whole_run), arguments.json);
     const std::string page = out.empty() ? std::string(std::filesystem::path(summary.folder) / "report.html") : out;
     io::OutputFile file(page, false);
     file.write(traces::page_of(summary));
@@ -67,6 +75,25 @@ struct ReportCommand final : Command {
     std::string text;
     for (const traces::Table& table : traces::tables_of(summary)) text += traces::as_text(table) + "\n";
     print_text(text + "The chart is in " + printable(page) + "\n", result.at("warnings"));
+  }
+
+  void compare(const traces::Summary& first, const traces::Summary& second, bool as_json) const {
+    if (!out.empty()) throw Error(Error::Kind::input, "a comparison has no page, so --out takes one folder");
+    Json warnings = Json::array();
+    for (const traces::Summary* run : {&first, &second}) {
+      for (const std::string& warning : run->warnings) warnings.push_back(run->folder + ": " + warning);
+    }
+    if (as_json) {
+      return print_result({{"command", "report"},
+                           {"speedup", share(first.window.length(), second.window.length())},
+                           {"runs", Json::array({keys_of(first), keys_of(second)})},
+                           {"warnings", warnings}},
+                          true);
+    }
+    std::string text;
+    for (const traces::Table& table : traces::tables_of(first, second))
+      text += (text.empty() ? "" : "\n") + traces::as_text(table);
+    print_text(text, warnings);
   }
 
   std::string out;

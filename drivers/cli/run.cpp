@@ -65,6 +65,7 @@ void Run::finish(const Json& keys, double jitter) {
       Json{{"seconds", median(seconds_)},
            {"total_seconds", std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count()},
            {"ranks", runtime_.ranks()},
+           {"grid", report_.grid},
            {"scheduler", runtime_.machine().scheduler},
            {"streams", runtime_.machine().streams},
            {"tasks", {{"cpu", report_.cpu_tasks}, {"cuda", report_.cuda_tasks}}},

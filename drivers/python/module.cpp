@@ -26,10 +26,12 @@ NB_MODULE(_core, module) {
   module.def(
       "configure",
       [](std::optional<int> cpus, std::optional<int> gpus, std::optional<std::int64_t> gpu_memory,
-         std::optional<std::int64_t> host_memory, const std::string& scratch, const std::string& trace) {
-        python::close(RuntimeOptions{cpus, gpus, gpu_memory, host_memory, scratch, trace});
+         std::optional<std::int64_t> host_memory, const std::string& scratch, const std::string& trace,
+         std::optional<int> comm) {
+        python::close(RuntimeOptions{cpus, gpus, gpu_memory, host_memory, scratch, trace, {}, comm, !comm});
       },
-      "cpus"_a.none(), "gpus"_a.none(), "gpu_memory"_a.none(), "host_memory"_a.none(), "scratch"_a, "trace"_a);
+      "cpus"_a.none(), "gpus"_a.none(), "gpu_memory"_a.none(), "host_memory"_a.none(), "scratch"_a, "trace"_a,
+      "comm"_a.none());
   module.def("start", [] { run([] { runtime(); }); });
   module.def("close", [] { python::close(std::nullopt); });
   module.def("close_at_exit", close_at_exit);

@@ -100,7 +100,7 @@ class Session {
   std::string trace_failure;
   std::exception_ptr raised_in_task;
   // These belong to the work that is being executed.
-  RuntimeOptions options;
+  RuntimeOptions options{.alone = true};
   std::map<std::uint64_t, Held::Value> values;
   std::uint64_t last_key = 0;
 

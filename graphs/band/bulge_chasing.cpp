@@ -11,6 +11,7 @@ template <class T> ChasedBand<T> chase_bulges(CompactBand<T> band, const ChasePl
   const Index n = plan.order;
   const Index last = std::ssize(chunks) - 2;
   for (Index sweep = 0; sweep < n - 1; sweep += plan.sweeps_per_task) {
+    const Step step(sweep / plan.sweeps_per_task);
     const Index count = std::min(plan.sweeps_per_task, n - 1 - sweep);
     const Index recorded = plan.bundle_sweeps > 0 ? ChaseBlocks{n, plan.width, sweep, count}.record().rows : 0;
     const Tile<T> carry({plan.width + 1 + (plan.is_hermitian ? 1 : 2) * recorded, count}, CompactBand<T>::owner);

@@ -33,6 +33,7 @@ template <class T> class Strips {
       const Placement placement{static_cast<int>(k % ranks),
                                 capacity.gpus > 1 ? static_cast<int>(k / ranks % capacity.gpus) : -1};
       strips_[k].tile = padded(strips_[k].region.shape(), placement, is_streamed(k));
+      strips_[k].tile.handle().set_index({0, k});
       fill(a, op, k);
     }
   }
@@ -90,18 +91,22 @@ template <class T> class Strips {
   };
   static constexpr Priority urgent{2};
 
+  /// Of the panels and the delayed factors.
+  static Placement home() { return {0, runtime().capacity().gpus > 1 ? 0 : -1}; }
   /// GEMM is faster on aligned columns.
-  static Tile<T> padded(Shape shape, Placement placement = {}, bool is_streamed = false) {
+  static Tile<T> padded(Shape shape, Placement placement = home(), bool is_streamed = false) {
     return temporary_tile<T>({round_up(shape.rows, 16), shape.cols}, placement, is_streamed).block({}, shape);
   }
   /// The one with the rows of op(A).
   const Tile<T>& factor_of(Op op) const { return factors_[op == Op::none ? 0 : 1]; }
   Tile<T> delayed(Op op, Range rows) const { return factor_of(op).block({rows.begin, 0}, {rows.size(), used_}); }
 
-  /// A task would fetch the whole strip from another rank, so its owner cuts the block out first.
+  /// A task would fetch the whole strip from another rank or GPU, so its owner cuts the block out first.
   static void gather(Op op, const Tile<T>& block, const Tile<T>& target) {
-    if (block.owner() == target.owner()) return submit(urgent, Copy<T>{{.op = op}}, block, target);
-    const Tile<T> parcel(target.shape(), block.owner());
+    const Placement there{block.owner(), block.handle().gpu()};
+    if (there.rank == target.owner() && there.gpu == target.handle().gpu())
+      return submit(urgent, Copy<T>{{.op = op}}, block, target);
+    const Tile<T> parcel(target.shape(), there);
     submit(urgent, Copy<T>{{.op = op}}, block, parcel);
     submit(urgent, Copy<T>{}, parcel, target);
   }
@@ -199,6 +204,7 @@ template <class T> void reduce_hermitian(Strips<T>& strips, const StripPlan& pla
   const Index n = plan.shape.cols;
   result.q.start({{plan.panel, n}}, n - plan.panel);
   for (Index k = 0; k < n; k += plan.panel) {
+    const Step step(k / plan.panel);
     const Range rest{std::min(k + plan.panel, n), n};
     const auto h = strips.factor(Op::none, {{k, n}, {k, rest.begin}}, rest.begin - k);
     result.band.put(Op::adjoint, {k, k}, h.head);
@@ -215,6 +221,7 @@ template <class T> void reduce_general(Strips<T>& strips, const StripPlan& plan,
   result.q.start({{0, m}}, n);
   result.p.start({{plan.panel, n}}, n - plan.panel);
   for (Index k = 0; k < n; k += plan.panel) {
+    const Step step(k / plan.panel);
     const Range panel{k, std::min(k + plan.panel, n)};
     const Range rest{panel.end, n};
     const auto left = strips.factor(Op::none, {{k, m}, panel}, 0);

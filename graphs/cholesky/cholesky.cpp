@@ -56,6 +56,7 @@ template <class T> void trtri(const Matrix<T>& l, const Groups<T>& groups, Math 
     begin = end - (groups.streams() ? groups.fitting(end, [&](Index line) { return n - end + line + 1; }) : 1);
     for (Index k = n - 1; k >= end; --k) apply_column(k, {begin, end}, true);
     for (Index j = end - 1; j >= begin; --j) {
+      const Step step(j);
       for (Index k = end - 1; k > j; --k) apply_column(k, {j, j + 1}, j == begin);
       for (Index i = j + 1; i < n; ++i) submit(urgency(j, n), Trsm<T>{Side::right, {}, math}, l(j, j), l(i, j));
       submit(urgency(j, n), Trtri<T>{}, l(j, j));
@@ -82,6 +83,7 @@ template <class T> void lauum(const Matrix<T>& l, const Groups<T>& groups, Math 
   };
   for (Index begin = 0, end = 0; begin < n; begin = end) {
     end = begin + (groups.streams() ? groups.fitting(n - begin, [&](Index line) { return begin + line + 1; }) : 1);
+    const Step step(begin);
     add_rows({begin, end}, {0, begin}, true);
     for (Index k = begin; k < end; ++k) {
       add_rows({k, k + 1}, {begin, k}, k + 1 == end);
@@ -140,6 +142,7 @@ template <class T> class CholeskySteps {
       for (Index j = 0; j <= i; ++j) a_(i, j).prefetch(urgency(0, i, 0).value);
     }
     for (Index k = 0; k < n_; ++k) {
+      const Step step(k);
       finish_column(k, {k, n_});
       a_(k, k).retire();
       for (Index j = k + 1; j < n_; ++j) {
@@ -156,6 +159,7 @@ template <class T> class CholeskySteps {
     while (begin > 0 && (end - begin + 1) * begin <= groups_.room()) --begin;
     if (begin > 0) left_looking(begin);
     for (Index j = 0; j < end; ++j, --stage_) {
+      const Step step(j);
       const Range rows{std::max(j, begin), end};
       for (Index k = 0; k < j; ++k) {
         for (Index i = rows.begin; i < end; ++i) update(k, i, j);

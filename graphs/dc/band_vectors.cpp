@@ -35,7 +35,8 @@ void BandVectors<T>::write(Side side, Index first, ChaseReflectors<T> q, Op op, 
     Tile<Real<T>> scratch;
     for (Index k = begin; k < end; ++k) {
       if (k == begin || plan_.shared_scratch == 0)
-        scratch = {{plan_.height, plan_.shared_scratch > 0 ? plan_.shared_scratch : runs[k].size()}, owner_of_block(k)};
+        scratch = {{plan_.height, plan_.shared_scratch > 0 ? plan_.shared_scratch : runs[k].size()},
+                   place({0, k}, {1, std::ssize(runs)})};
       panels.push_back(panel(side, {first + runs[k].begin, first + runs[k].end}, scratch));
     }
     scratch = {};
@@ -53,13 +54,13 @@ void BandVectors<T>::write(Side side, Index first, ChaseReflectors<T> q, Op op, 
 }
 
 template <class T> Tile<T> BandVectors<T>::panel(Side side, Range cols, const Tile<Real<T>>& scratch) const {
-  Tile<Real<T>> vectors({plan_.height, cols.size()}, scratch.owner());
+  Tile<Real<T>> vectors({plan_.height, cols.size()}, Placement{scratch.owner(), scratch.handle().gpu()});
   submit({}, Clear<Real<T>>{}, vectors);
   for (const Range run : cuts(cols.size(), scratch.shape().cols, scratch.shape().cols))
     svd_.write_vectors(side, cols.begin + run.begin, vectors.block({0, run.begin}, {plan_.height, run.size()}),
                        scratch);
   if constexpr (is_complex<T>) {
-    Tile<T> turned(vectors.shape(), vectors.owner());
+    Tile<T> turned(vectors.shape(), Placement{scratch.owner(), scratch.handle().gpu()});
     const Tile<T> top = turned.row_range(0, order_);
     submit({}, Copy<Real<T>, T>{}, vectors, turned);
     submit({}, Scale<T>{Side::left}, phases_.block({0, side == Side::left ? 0 : 1}, {order_, 1}), top, top);

@@ -72,10 +72,12 @@ template <class T> class LuSteps {
     std::vector<Gathered<T>> panels;
     for (Index j = group.begin; j < group.end; ++j) {
       const Gathered<T>& panel = panels.emplace_back(a_, Region{{0, n_}, columns(j)}, place_of(j), urgency(j));
+      panel.tile.handle().set_index({0, j});
       done_with(a_, panel.region);
       submit(urgency(j), EquilibrateColumns<T>{}, panel.tile, result_.column_scales[j], summary(j));
     }
     for (Index k = 0; k < group.end; ++k) {
+      const Step step(k);
       const Gathered<T> l = k < group.begin ? reload(k) : panels[k - group.begin];
       const Index first = columns(k).begin;
       if (k < group.begin) {

@@ -38,6 +38,7 @@ PanelSweeps<T>::PanelSweeps(Matrix<T> a, const SweepPlan& plan, Index width, Ind
     : a_(std::move(a)), plan_(plan), width_(width), other_bytes_(other_bytes), residency_(a_.tile_bytes()) {}
 
 template <class T> void PanelSweeps<T>::eliminate(Op op, Region block, Index columns, BlockReflectors<Sum>& q) {
+  const Step step(block.cols.begin / plan_.panel);
   const Region panel{block.rows, {block.cols.begin, block.cols.begin + columns}};
   Reflection next{op, {block.rows, {panel.cols.end, block.cols.end}}};
   const Region rest = next.rest.under(op);

@@ -18,10 +18,9 @@ SvdPlan::SvdPlan(Shape matrix, Index tile_size, Index element_bytes, VectorKind 
   }
   band.math = math;
   // The strips are a copy, and the reflectors take as much again.
-  const bool stays_on_one_gpu =
-      all_gpus() == 1 && volume(shape.rows, shape.cols, (wants_vectors ? 4 : 3) * element_bytes) <
-                             static_cast<double>(room_for_temporaries());
-  if (stays_on_one_gpu && element_bytes > 2) {
+  const bool stays_on_gpus = volume(shape.rows, shape.cols, (wants_vectors ? 4 : 3) * element_bytes) <
+                             volume(all_gpus(), room_for_temporaries());
+  if (stays_on_gpus && element_bytes > 2 && !std::getenv("X_SWEEPS")) {
     strips.emplace(band.shape, false, chase.width, tile_size, element_bytes, math);
     if (!fits(strips->footprint())) strips.reset();
   }

@@ -18,7 +18,7 @@ struct SvdPlan {
   std::optional<QrPlan> qr;  ///< if op(A) is first reduced to its R
   SweepPlan band;            ///< for vectors, it leaves the chase's narrow band at once
   std::optional<StripPlan>
-      strips;  ///< if the matrix stays on one GPU, it is not swept, and `band` only stores reflectors
+      strips;  ///< if the matrix stays on the GPUs, it is not swept, and `band` only stores reflectors
   ChasePlan chase;
   BisectionPlan bisection;
   std::optional<VectorPlan> vectors;

@@ -3,7 +3,8 @@
 namespace starla::core {
 
 CoreShare::CoreShare(const Topology& topology, const Ranks& ranks)
-    : cores_(std::ssize(topology.cores) / ranks.count_on_cores()), allows_binding_(cores_ > 0 && !topology.has_gaps) {
+    : cores_(std::ssize(topology.cores) / ranks.count_on_cores()),
+      allows_binding_(cores_ > 0 && !topology.has_gaps && !ranks.has_strangers()) {
   if (ranks.count_on_cores() == 1 || cores_ == 0) return;
   cpu_set_t all{};
   cpu_set_t own{};

@@ -1,5 +1,7 @@
 #include "tasks/starpu/ranks.hpp"
 
+#include <dlfcn.h>
+#include <fmt/format.h>
 #include <sched.h>
 #include <starpu.h>
 
@@ -22,7 +24,20 @@ const char* rank_variable() {
   return nullptr;
 }
 
+Index launched_processes() {
+  for (const char* name : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"}) {
+    if (const char* value = std::getenv(name)) return std::strtol(value, nullptr, 10);
+  }
+  return 1;
+}
+
 #ifdef STARLA_MPI
+
+bool is_finalised() {
+  int ended = 0;
+  MPI_Finalized(&ended);
+  return ended != 0;
+}
 
 int tile_datatype(DataHandle data, unsigned node, MPI_Datatype* type) {
   const auto& tile = *static_cast<TileBuffer*>(starpu_data_get_interface_on_node(data, node));
@@ -53,38 +68,95 @@ int launcher_rank() {
   return rank_variable() != nullptr ? static_cast<int>(std::strtol(rank_variable(), nullptr, 10)) : 0;
 }
 
-Ranks::Ranks() {
-#ifdef STARLA_MPI
-  int started = 0;
-  MPI_Initialized(&started);
-  uses_mpi_ = started != 0 || rank_variable() != nullptr;
-  if (!uses_mpi_) return;
-  if (started == 0) {
-    int provided = 0;
-    MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &provided);
-    std::atexit([] { MPI_Finalize(); });  // MPI starts once, but a program may start several runtimes
+void set_polling_pause(int (*pause)()) {
+  if (void* const hook = dlsym(RTLD_DEFAULT, "starpu_mpi_give_way")) *static_cast<int (**)()>(hook) = pause;
+}
+
+Ranks::Ranks(const Settings& settings) : grid_(settings.grid) {
+  if (settings.alone && settings.communicator)
+    throw std::invalid_argument("a runtime with a communicator is not alone");
+  if (!settings.alone) join(settings);
+  has_strangers_ = launched_processes() > count_;
+  if (has_strangers_ && count_ == 1 && !settings.alone && !settings.communicator) {
+    warnings_.push_back(fmt::format(
+        "the launcher has started {} copies, but MPI has not joined them, so each does all the work; use the mpirun of "
+        "the MPI that Starla was built with, or srun --mpi=pmix",
+        launched_processes()));
   }
+}
+
+#ifdef STARLA_MPI
+
+void Ranks::join(const Settings& settings) {
+  int started = 0;
+  int level = MPI_THREAD_SINGLE;
+  MPI_Initialized(&started);
+  if (started == 0 && settings.communicator) throw std::invalid_argument("a communicator was given before MPI_Init");
+  if (started == 0 && rank_variable() == nullptr) return;
+  if (is_finalised()) throw std::invalid_argument("MPI has been finalised, so a runtime can only work alone");
+  if (started == 0) {
+    MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &level);
+    // MPI starts once, but a program may start several runtimes.
+    std::atexit([] { is_finalised() || MPI_Finalize() == MPI_SUCCESS; });
+  }
+  MPI_Comm given = settings.communicator ? MPI_Comm_f2c(*settings.communicator) : MPI_COMM_WORLD;
+  int is_inter = 0;
+  if (given == MPI_COMM_NULL || given == MPI_Comm{} || (MPI_Comm_test_inter(given, &is_inter), is_inter != 0))
+    throw std::invalid_argument("the communicator is null, or joins two groups");
+  int world = 0;
+  MPI_Comm_size(MPI_COMM_WORLD, &world);
+  MPI_Comm_rank(given, &rank_);
+  MPI_Comm_size(given, &count_);
+  if (count_ == 1 && settings.communicator) return;
+  MPI_Query_thread(&level);
+  if (level < MPI_THREAD_MULTIPLE && count_ > 1) {
+    constexpr auto cause =
+        "Starla's threads call MPI at the same time, so start it by MPI_Init_thread with MPI_THREAD_MULTIPLE";
+    if (settings.communicator) throw std::invalid_argument(cause);
+    warnings_.emplace_back(cause);
+  }
+  if (!settings.trace.empty() && count_ < world)
+    throw std::invalid_argument("a trace needs all of MPI_COMM_WORLD, over which StarPU aligns its clocks");
+
+  MPI_Comm own = MPI_COMM_NULL;
   MPI_Comm node = MPI_COMM_NULL;
-  MPI_Comm_rank(MPI_COMM_WORLD, &rank_);
-  MPI_Comm_size(MPI_COMM_WORLD, &count_);
-  MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, rank_, MPI_INFO_NULL, &node);
+  MPI_Comm cores = MPI_COMM_NULL;
+  MPI_Comm_dup(given, &own);
+  communicator_ = MPI_Comm_c2f(own);
+  uses_mpi_ = true;
+  MPI_Comm_split_type(own, MPI_COMM_TYPE_SHARED, rank_, MPI_INFO_NULL, &node);
   MPI_Comm_rank(node, &rank_on_node_);
   MPI_Comm_size(node, &count_on_node_);
-  MPI_Comm cores = MPI_COMM_NULL;
   MPI_Comm_split(node, first_allowed_cpu(), rank_, &cores);
   MPI_Comm_rank(cores, &rank_on_cores_);
   MPI_Comm_size(cores, &count_on_cores_);
   MPI_Comm_free(&cores);
   MPI_Comm_free(&node);
-#else
-  if (launcher_rank() > 0) throw ResourceError("this build has no MPI, so it runs as one process only");
-#endif
 }
+
+Ranks::~Ranks() {
+  if (!uses_mpi_ || is_finalised()) return;
+  MPI_Comm own = MPI_Comm_f2c(communicator_);
+  MPI_Comm_free(&own);
+}
+
+bool Ranks::has_ended() const { return uses_mpi_ && is_finalised(); }
+
+#else
+
+void Ranks::join(const Settings& settings) {
+  if (launcher_rank() > 0 || settings.communicator)
+    throw ResourceError("this build has no MPI, so it runs as one process only");
+}
+Ranks::~Ranks() = default;
+bool Ranks::has_ended() const { return false; }
+
+#endif
 
 int Ranks::start_starpu(starpu_conf& conf) const {
 #ifdef STARLA_MPI
   if (uses_mpi_) {
-    const int status = starpu_mpi_init_conf(nullptr, nullptr, 0, MPI_COMM_WORLD, &conf);
+    const int status = starpu_mpi_init_conf(nullptr, nullptr, 0, MPI_Comm_f2c(communicator_), &conf);
     if (status != 0) return status;
     starpu_mpi_interface_datatype_node_register(tile_interface().interfaceid, tile_datatype,
                                                 [](MPI_Datatype* type) { MPI_Type_free(type); });
@@ -98,8 +170,8 @@ void Ranks::stop_starpu() const {
 #ifdef STARLA_MPI
   if (uses_mpi_) {
     starpu_mpi_interface_datatype_unregister(tile_interface().interfaceid);
-    starpu_mpi_shutdown();
-    MPI_Barrier(MPI_COMM_WORLD);
+    starpu_mpi_shutdown_comm(MPI_Comm_f2c(communicator_));
+    MPI_Barrier(MPI_Comm_f2c(communicator_));
     return;
   }
 #endif
@@ -108,7 +180,7 @@ void Ranks::stop_starpu() const {
 
 void Ranks::register_data([[maybe_unused]] DataHandle data, [[maybe_unused]] int owner) {
 #ifdef STARLA_MPI
-  if (uses_mpi_) starpu_mpi_data_register(data, next_tag_++, owner);
+  if (uses_mpi_) starpu_mpi_data_register_comm(data, next_tag_++, owner, MPI_Comm_f2c(communicator_));
 #endif
 }
 
@@ -119,14 +191,14 @@ int Ranks::submit(starpu_task* task, [[maybe_unused]] int rank) const {
     starpu_data_descr data[STARPU_NMAXBUFS];
     starpu_mpi_task_exchange_params exchange{};
     chosen_rank = rank;
-    int status = starpu_mpi_task_exchange_data_before_execution(MPI_COMM_WORLD, task, data, &exchange);
+    int status = starpu_mpi_task_exchange_data_before_execution(MPI_Comm_f2c(communicator_), task, data, &exchange);
     if (exchange.do_execute != 0) {
       status = starpu_task_submit(task);
     } else {
       task->destroy = 0;
       starpu_task_destroy(task);
     }
-    starpu_mpi_task_exchange_data_after_execution(MPI_COMM_WORLD, data, operands, exchange);
+    starpu_mpi_task_exchange_data_after_execution(MPI_Comm_f2c(communicator_), data, operands, exchange);
     return status;
   }
 #endif
@@ -135,19 +207,19 @@ int Ranks::submit(starpu_task* task, [[maybe_unused]] int rank) const {
 
 void Ranks::send([[maybe_unused]] DataHandle data, [[maybe_unused]] int rank) const {
 #ifdef STARLA_MPI
-  if (uses_mpi_) starpu_mpi_get_data_on_node_detached(MPI_COMM_WORLD, data, rank, nullptr, nullptr);
+  if (uses_mpi_) starpu_mpi_get_data_on_node_detached(MPI_Comm_f2c(communicator_), data, rank, nullptr, nullptr);
 #endif
 }
 
 void Ranks::drop_remote_copies([[maybe_unused]] DataHandle data) const {
 #ifdef STARLA_MPI
-  if (uses_mpi_) starpu_mpi_cache_flush(MPI_COMM_WORLD, data);
+  if (uses_mpi_ && !is_finalised()) starpu_mpi_cache_flush(MPI_Comm_f2c(communicator_), data);
 #endif
 }
 
 void Ranks::wait_for_tasks() const {
 #ifdef STARLA_MPI
-  if (uses_mpi_) starpu_mpi_wait_for_all(MPI_COMM_WORLD);
+  if (uses_mpi_ && !is_finalised()) starpu_mpi_wait_for_all(MPI_Comm_f2c(communicator_));
 #endif
   starpu_task_wait_for_all();
 }
@@ -158,7 +230,8 @@ void Ranks::gather_bytes(const void* own, std::size_t bytes, void* all) {
 #ifdef STARLA_MPI
   if (count_ == 1) return;
   if (starpu_is_initialized() == 0) {  // raw calls are safe only while StarPU's MPI thread is not running
-    MPI_Allgather(own, static_cast<int>(bytes), MPI_BYTE, all, static_cast<int>(bytes), MPI_BYTE, MPI_COMM_WORLD);
+    MPI_Allgather(own, static_cast<int>(bytes), MPI_BYTE, all, static_cast<int>(bytes), MPI_BYTE,
+                  MPI_Comm_f2c(communicator_));
     return;
   }
   std::vector<DataHandle> parts(count_);
@@ -168,8 +241,8 @@ void Ranks::gather_bytes(const void* own, std::size_t bytes, void* all) {
   const Index tag = next_tag_++;
   for (int rank = 0; rank < count_; ++rank) {
     if (rank == rank_) continue;
-    starpu_mpi_isend_detached(parts[rank_], rank, tag, MPI_COMM_WORLD, nullptr, nullptr);
-    starpu_mpi_irecv_detached(parts[rank], rank, tag, MPI_COMM_WORLD, nullptr, nullptr);
+    starpu_mpi_isend_detached(parts[rank_], rank, tag, MPI_Comm_f2c(communicator_), nullptr, nullptr);
+    starpu_mpi_irecv_detached(parts[rank], rank, tag, MPI_Comm_f2c(communicator_), nullptr, nullptr);
   }
   for (DataHandle handle : parts) starpu_data_unregister(handle);
 #endif

@@ -1,9 +1,9 @@
-// Everything that MPI changes. A process that no MPI launcher started is the only rank, and leaves MPI alone.
+// Everything that MPI changes. A process that works alone, or that no launcher started, leaves MPI alone.
 #pragma once
 
 #include <vector>
 
-#include "codelets/base/view.hpp"
+#include "tasks/system/machine.hpp"
 
 struct _starpu_data_state;
 struct starpu_conf;
@@ -16,9 +16,16 @@ using DataHandle = _starpu_data_state*;
 /// Known before the runtime starts, and after it has ended.
 int launcher_rank();
 
+/// Lets StarPU's polling thread call this between its polls, if StarPU has that patch.
+void set_polling_pause(int (*pause)());
+
 class Ranks {
  public:
-  Ranks();
+  /// It works on a duplicate of the communicator, so the caller's tags and error handler are not touched.
+  explicit Ranks(const Settings& settings);
+  Ranks(const Ranks&) = delete;
+  Ranks& operator=(const Ranks&) = delete;
+  ~Ranks();
 
   int rank() const { return rank_; }
   int count() const { return count_; }
@@ -28,6 +35,12 @@ class Ranks {
   int rank_on_cores() const { return rank_on_cores_; }
   int count_on_cores() const { return count_on_cores_; }
   bool uses_mpi() const { return uses_mpi_; }
+  /// Whether the launcher has started processes that are no ranks here, and may want the same cores.
+  bool has_strangers() const { return has_strangers_; }
+  /// Whether the caller has finalised MPI under the runtime.
+  bool has_ended() const;
+  const std::optional<Shape>& grid() const { return grid_; }
+  const std::vector<std::string>& warnings() const { return warnings_; }
 
   /// Returns StarPU's status.
   int start_starpu(starpu_conf& conf) const;
@@ -52,7 +65,12 @@ class Ranks {
  private:
   void gather_bytes(const void* own, std::size_t bytes, void* all);
 
-  bool uses_mpi_ = false;
+  void join(const Settings& settings);
+
+  bool uses_mpi_ = false, has_strangers_ = false;
+  int communicator_ = 0;  ///< its Fortran handle, which needs no header
+  std::optional<Shape> grid_;
+  std::vector<std::string> warnings_;
   int rank_ = 0, count_ = 1, rank_on_node_ = 0, count_on_node_ = 1, rank_on_cores_ = 0, count_on_cores_ = 1;
   Index next_tag_ = 0;
 };

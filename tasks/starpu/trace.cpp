@@ -4,10 +4,13 @@
 #include <starpu.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cmath>
 #include <cstdlib>
 #include <fstream>
 #include <list>
+#include <set>
+#include <sstream>
 #include <utility>
 #include <vector>
 
@@ -28,7 +31,42 @@ namespace {
   return static_cast<bool>(std::ofstream(path, std::ios::app) << line << '\n' << std::flush);
 }
 
+/// A lane that shows the timed graphs in ViTE, from the events that bracket them.
+[[maybe_unused]] std::string lanes_of_graphs(const std::string& paje) {
+  std::string text =
+      "1\tGT\tP\t\"Timed graphs\"\n3\tGS\tGT\t\"Timed graph\"\n6\ttimed\tGS\t\"timed graph\"\t\"0.1 0.1 0.1\"\n"
+      "6\tuntimed\tGS\tuntimed\t\"0.9 0.9 0.9\"\n";
+  std::set<std::string> programs;
+  std::ifstream file(paje);
+  for (std::string line; std::getline(file, line);) {
+    const bool begins = line.find(graph_begins) != std::string::npos;
+    if (!begins && line.find(graph_ends) == std::string::npos) continue;
+    std::string event;
+    std::string time;
+    std::string program;
+    std::istringstream(line) >> event >> time >> event >> program;
+    if (programs.insert(program).second)
+      text += fmt::format("7\t{0}\t{1}_graphs\tGT\t{1}\t\"timed graph\"\n", time, program);
+    text += fmt::format("10\t{}\t{}_graphs\tGS\t{}\n", time, program, begins ? "timed" : "untimed");
+  }
+  return text;
+}
+
 }  // namespace
+
+RunDescription describe_run(const Machine& machine, int ranks, std::optional<Index> tile_size) {
+  std::ifstream words("/proc/self/cmdline");
+  std::string command(std::istreambuf_iterator<char>(words), {});
+  command = command.substr(command.rfind('/', command.find('\0')) + 1, 1000);
+  std::string workers = fmt::format("{} CPU workers on {}", machine.capacity.cpus, machine.topology.processor);
+  if (!machine.gpus.empty())
+    workers = fmt::format("{} x {} and {}", machine.gpus.size(), machine.gpus[0].name, workers);
+  RunDescription run{{"command", command.substr(0, command.find_last_not_of('\0') + 1)},
+                     {"machine", ranks > 1 ? fmt::format("{} ranks, each with {}", ranks, workers) : workers},
+                     {"scheduler", machine.scheduler}};
+  if (tile_size) run.emplace_back("tile", std::to_string(*tile_size));
+  return run;
+}
 
 bool can_trace() {
 #ifdef STARPU_USE_FXT
@@ -41,11 +79,12 @@ bool can_trace() {
 unsigned task_colour(std::string_view name) {
   // The kernels that meet in the large graphs get colours that are far apart. Red is StarPU's, for idle workers.
   static const std::map<std::string_view, unsigned> chosen = {
-      {"generate", 0xc9c19a}, {"survey", 0x9fc7b0},       {"gemm", 0x3b7dd8},          {"herk", 0x35b8c9},
-      {"trsm", 0xf2a61d},     {"potrf", 0xb03ac2},        {"trmm", 0x4caf50},          {"trtri", 0xe57fb0},
-      {"lauum", 0x8d6340},    {"copy", 0xa5b1bd},         {"panel_qr", 0xe8731a},      {"narrow_band", 0x7e57c2},
-      {"chase", 0x2e8b57},    {"bisect", 0xd4c21e},       {"widening_gemm", 0x27519c}, {"sparse_product", 0x1f9e89},
-      {"project", 0xc98a3b},  {"tall_product", 0x6aa9f0}, {"getrf", 0xc2409a},         {"lu_update", 0x4f8fe0}};
+      {"generate", 0xc9c19a},     {"survey", 0x9fc7b0},       {"gemm", 0x3b7dd8},          {"herk", 0x35b8c9},
+      {"trsm", 0xf2a61d},         {"potrf", 0xb03ac2},        {"trmm", 0x4caf50},          {"trtri", 0xe57fb0},
+      {"lauum", 0x8d6340},        {"copy", 0xa5b1bd},         {"panel_qr", 0xe8731a},      {"narrow_band", 0x7e57c2},
+      {"chase", 0x2e8b57},        {"bisect", 0xd4c21e},       {"widening_gemm", 0x27519c}, {"sparse_product", 0x1f9e89},
+      {"project", 0xc98a3b},      {"tall_product", 0x6aa9f0}, {"getrf", 0xc2409a},         {"lu_update", 0x4f8fe0},
+      {"strip_product", 0x35b8c9}};
   if (const auto found = chosen.find(name); found != chosen.end()) return found->second;
   unsigned hash = 2166136261;
   for (const char c : name) hash = (hash ^ static_cast<unsigned char>(c)) * 16777619;
@@ -73,7 +112,8 @@ Recording::Recording(std::string folder, int rank, Environment& environment)
 
 std::string Recording::record_of(int rank) const { return fmt::format("{}/.events_{}", folder_, rank); }
 
-std::optional<std::string> Recording::convert([[maybe_unused]] int ranks) const {
+std::optional<std::string> Recording::convert([[maybe_unused]] int ranks,
+                                              [[maybe_unused]] const RunDescription& run) const {
 #ifdef STARPU_USE_FXT
   const auto failure = [&](const std::string& cause) {
     return fmt::format("cannot write the trace to {}: {}", folder_, cause);
@@ -103,8 +143,15 @@ std::optional<std::string> Recording::convert([[maybe_unused]] int ranks) const 
   options.use_task_color = 1;
   starpu_fxt_generate_trace(&options);
   starpu_fxt_options_shutdown(&options);
+  std::string ending = lanes_of_graphs(parts.at("paje.trace").path());
+  for (auto [name, value] : run) {
+    std::ranges::replace_if(
+        value, [](unsigned char c) { return c < ' ' || c == '"'; }, ' ');
+    ending += fmt::format("{}{}: {}\n", paje_about, name, value);
+  }
+  ending += paje_trailer;
   for (const auto& [name, part] : parts) {
-    if (!append_line(part.path(), name == "paje.trace" ? paje_trailer : "")) return failure(std::strerror(errno));
+    if (!append_line(part.path(), name == "paje.trace" ? ending : "")) return failure(std::strerror(errno));
   }
   for (const auto& [name, part] : parts) {
     if (std::rename(part.path().c_str(), fmt::format("{}/{}", folder_, name).c_str()) != 0)

@@ -6,6 +6,7 @@
 
 #include "tasks/system/environment.hpp"
 #include "tasks/system/leftover.hpp"
+#include "tasks/system/machine.hpp"
 
 namespace starla::core {
 
@@ -23,6 +24,11 @@ constexpr auto trace_ends = "trace_ends";
 constexpr std::string_view paje_trailer = "# The trace is complete.";
 void mark_trace(const char* event);
 
+/// A paje.trace has a line for each, that starts with `paje_about`, the name and a colon.
+using RunDescription = std::vector<std::pair<std::string, std::string>>;
+constexpr std::string_view paje_about = "# About the run, ";
+RunDescription describe_run(const Machine& machine, int ranks, std::optional<Index> tile_size);
+
 /// It starts before StarPU does.
 class Recording {
  public:
@@ -30,7 +36,7 @@ class Recording {
 
   /// Merges the ranks' records into paje.trace, dag.dot and tasks.rec, after StarPU has stopped. It returns the cause
   /// of a failure, which leaves older files as they were.
-  std::optional<std::string> convert(int ranks) const;
+  std::optional<std::string> convert(int ranks, const RunDescription& run) const;
 
  private:
   std::string record_of(int rank) const;

@@ -17,13 +17,28 @@ Index available_memory() {
   for (std::string word; meminfo >> word;) {
     if (Index kib = 0; word == "MemAvailable:" && meminfo >> kib) bytes = kib * 1024;
   }
-  for (const char* file : {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
-    if (Index limit = 0; std::ifstream(file) >> limit) bytes = std::min(bytes, limit);
-  }
-  return bytes;
+  return std::min(bytes, cgroup_memory_limit("/proc/self/cgroup", "/sys/fs/cgroup").value_or(bytes));
 }
 
 }  // namespace
+
+// Slurm sets the limit on the job's group, which lies above that of a task.
+std::optional<Index> cgroup_memory_limit(const std::string& membership, const std::string& mount) {
+  std::optional<Index> least;
+  std::ifstream lines(membership);
+  for (std::string id, controllers, group;
+       std::getline(lines, id, ':') && std::getline(lines, controllers, ':') && std::getline(lines, group);) {
+    const bool is_unified = controllers.empty();
+    if (!is_unified && controllers.find("memory") == std::string::npos) continue;
+    for (group += '/'; !group.empty();) {
+      group.resize(std::min(group.rfind('/'), group.size() - 1));
+      const std::string file =
+          is_unified ? mount + group + "/memory.max" : mount + "/memory" + group + "/memory.limit_in_bytes";
+      if (Index limit = 0; std::ifstream(file) >> limit) least = std::min(least.value_or(limit), limit);
+    }
+  }
+  return least;
+}
 
 Topology read_topology() {
   hwloc_topology_t tree = nullptr;

@@ -28,6 +28,9 @@ struct Settings {
   std::optional<Index> gpu_memory, host_memory;
   std::string scratch, trace;
   std::function<void(const std::string&)> on_trace_failure;
+  std::optional<int> communicator;  ///< as MPI_Comm_c2f gives it
+  bool alone = false;
+  std::optional<Shape> grid;  ///< of ranks
 };
 
 /// What every rank has at least. Graphs plan with this alone, so all ranks plan alike.
@@ -59,5 +62,7 @@ struct Machine {
 };
 
 Topology read_topology();
+/// The least limit on memory of a process's control groups and their ancestors. `membership` is its file `cgroup`.
+std::optional<Index> cgroup_memory_limit(const std::string& membership, const std::string& mount);
 
 }  // namespace starla::core

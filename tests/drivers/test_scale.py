@@ -146,8 +146,9 @@ def test_ranks_share_out_the_cores(starla, script):
         pytest.skip("needs two cores")
     code = """
 import json, os, pathlib, starla
+from mpi4py import MPI
 allowed = os.sched_getaffinity(0)
-starla.configure(gpus=0)
+starla.configure(gpus=0, comm=MPI.COMM_WORLD)
 threads = pathlib.Path("/proc/self/task").iterdir()
 workers = [int(thread.name) for thread in threads if (thread / "comm").read_text().startswith("CPU")]
 os.write(1, json.dumps([sorted(os.sched_getaffinity(worker)) for worker in workers]).encode() + b"\\n")

@@ -82,8 +82,10 @@ def test_variables_that_cannot_be_followed(starla, name, value):
 @pytest.mark.parametrize("form", ["numpy.asarray", "scipy.sparse.csr_array"])
 def test_ranks_with_different_arrays_get_no_mixture(script, form):
     code = f"""
-import os, numpy, scipy.sparse, starla
-rank = int(os.environ["OMPI_COMM_WORLD_RANK"])
+import numpy, scipy.sparse, starla
+from mpi4py import MPI
+starla.configure(comm=MPI.COMM_WORLD)
+rank = MPI.COMM_WORLD.rank
 assert starla.logdet({form}(numpy.eye(300, order="CF"[rank]))) == 0
 try:
     starla.logdet({form}((1 + rank) * numpy.eye(300)))

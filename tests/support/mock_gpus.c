@@ -47,6 +47,9 @@ cudaError_t cudaGetDeviceProperties(struct cudaDeviceProp* card, int device) {
                                   .concurrentKernels = 1,
                                   .unifiedAddressing = 1,
                                   .pciBusID = device};
+  // As under a launcher that shows each rank other GPUs.
+  const char* first = getenv("MOCK_FIRST_GPU");
+  card->uuid.bytes[0] = (char)(1 + device + (first != NULL ? strtol(first, NULL, 10) : 0));
   return cudaSuccess;
 }
 

@@ -60,9 +60,34 @@ def test_the_figures_agree_with_counting_milliseconds(starla, seed):
     assert report["critical_path"]["seconds"] == pytest.approx(chains.max() / 1e3)
     assert report["transfers"]["hidden_share"] == pytest.approx(len(moving & on_gpu) / len(moving))
     assert report["idle_share"] == pytest.approx(1 - lengths.sum() / 2 / np.ptp(times))
+    for worker, kind in enumerate(["cpu", "cuda"]):
+        busy = lengths[[task[0] == worker for task in tasks]].sum()
+        assert report["idle_share_by_kind"][kind] == pytest.approx(1 - busy / np.ptp(times))
     for kernel in report["kernels"]:
         own = lengths[[task[1] == kernel["name"] for task in tasks]]
         assert (kernel["tasks"], kernel["gflops"]) == (len(own), pytest.approx(1e3 / own.mean()))
+
+
+def test_two_runs_are_compared(starla):
+    write_trace("a", [(0, "gemm", 0, 6), (0, "old", 6, 8)])
+    write_trace("b", [(1, "gemm", 0, 3), (0, "new", 0, 4)])
+    both = starla("report", "a", "b")
+    assert (both["speedup"], [run["seconds"] for run in both["runs"]]) == (2, [0.008, 0.004])
+    text = starla.run("report", "a", "b").stdout
+    assert re.findall(r"^(\w+) .* ([+-]\d) ms", text, re.MULTILINE) == [("new", "+4"), ("gemm", "-3"), ("old", "-2")]
+    assert "2 times as fast" in text
+
+
+def test_a_trace_names_its_run_its_tiles_and_its_steps(starla):
+    run = starla("cholesky", "gen:spd:300", "--tile", 100, "--trace", "t", "--let", "A=gen:spd:1<b>\n")
+    about = starla("report", "t")["about"]
+    assert about["command"].startswith("starla cholesky gen:spd:300 --tile 100")
+    assert (about["scheduler"], about["tile"]) == (run["scheduler"], "100")
+    page = Path("t/report.html").read_text()
+    assert "tile (2, 1) in step 0" in page
+    assert "<b>" not in page
+    assert "CPU workers" in about["machine"]
+    assert re.search(r"_graphs\tGS\ttimed\n.*_graphs\tGS\tuntimed\n", Path("t/paje.trace").read_text())
 
 
 @pytest.mark.parametrize("ranks", [None, 2])

@@ -61,10 +61,10 @@ function describe(event) {
   const [from, to] = [timeOf(event.offsetX - 1), timeOf(event.offsetX + 1)];
   const bar = lane?.bars.find(([start, length]) => start <= to && start + length >= from);
   if (!bar) return "";
-  const [start, length, kind, amount, isCritical] = bar;
+  const [start, length, kind, amount, isCritical, place] = bar;
   const isTransfer = kind === trace.kinds.length - 1;
   const size = isTransfer ? `${+(amount / 2 ** 20).toPrecision(3)} MiB` : `${((1e6 * amount) / Math.max(length, 1)).toFixed(1)} GFLOP/s`;
-  return `${trace.kinds[kind].name}, ${lane.name}: ${ms(length)} from ${ms(start)}, ${size}${isCritical ? ", on the critical path" : ""}`;
+  return `${trace.kinds[kind].name}${place ? ` on ${place}` : ""}, ${lane.name}: ${ms(length)} from ${ms(start)}, ${size}${isCritical ? ", on the critical path" : ""}`;
 }
 
 canvas.onmousedown = (event) => (dragStart = event.offsetX);

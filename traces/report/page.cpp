@@ -59,7 +59,8 @@ std::string as_html(const Table& table) {
   return html + "</table>\n";
 }
 
-/// A bar is its start and length in microseconds, its kind, its GFLOP or bytes, and whether it is critical.
+/// A bar is its start and length in microseconds, its kind, its GFLOP or bytes, whether it is critical, and its
+/// tile and step.
 std::string chart_data(const Summary& summary) {
   using nlohmann::json;
   const Timeline& timeline = summary.timeline;
@@ -71,16 +72,17 @@ std::string chart_data(const Summary& summary) {
   json lanes = json::array();
   for (const std::string& name : timeline.workers) lanes.push_back({{"name", name}, {"bars", json::array()}});
   for (const Route& route : timeline.routes) lanes.push_back({{"name", route.name}, {"bars", json::array()}});
-  const auto add = [&](std::size_t lane, const Span& span, std::size_t kind, double amount, bool is_critical) {
+  const auto add = [&](std::size_t lane, const Span& span, std::size_t kind, double amount, bool is_critical,
+                       const std::string& place) {
     lanes[lane]["bars"].push_back({std::llround(1e3 * (span.begin - summary.window.begin)),
-                                   std::llround(1e3 * span.length()), kind, amount, is_critical ? 1 : 0});
+                                   std::llround(1e3 * span.length()), kind, amount, is_critical ? 1 : 0, place});
   };
   std::vector<bool> is_critical(timeline.tasks.size());
   for (const std::size_t k : summary.critical_path.value_or(std::vector<std::size_t>{})) is_critical[k] = true;
   for (std::size_t k = 0; const Task& task : timeline.tasks)
-    add(task.worker, task, task.kernel, task.gflop, is_critical[k++]);
+    add(task.worker, task, task.kernel, task.gflop, is_critical[k++], task.place);
   for (const Transfer& transfer : timeline.transfers)
-    add(timeline.workers.size() + transfer.route, transfer, timeline.kernels.size(), transfer.bytes, false);
+    add(timeline.workers.size() + transfer.route, transfer, timeline.kernels.size(), transfer.bytes, false, "");
 
   const json data = {{"length", 1e3 * summary.window.length()}, {"kinds", kinds}, {"lanes", lanes}};
   std::string text;

@@ -6,12 +6,13 @@
 
 #include "drivers/io/cells.hpp"
 #include "drivers/io/numbers.hpp"
-#include "tasks/starpu/trace.hpp"
 
 namespace starla::traces {
 
 bool PajeEvents::next() {
   while (const auto line = lines_.next()) {
+    if (const std::size_t colon = line->find(": "); line->starts_with(core::paje_about) && colon < line->size())
+      about_.emplace_back(line->substr(0, colon).substr(core::paje_about.size()), line->substr(colon + 2));
     io::split_cells(*line, ' ', words_);
     if (words_.empty()) continue;
     has_trailer_ = *line == core::paje_trailer;

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "drivers/io/lines.hpp"
+#include "tasks/starpu/trace.hpp"
 
 namespace starla::traces {
 
@@ -16,6 +17,9 @@ class PajeEvents {
   bool defines(std::string_view kind) const;
   /// Whether the last line so far says that the file is complete.
   bool has_trailer() const { return has_trailer_; }
+
+  /// What the lines so far say of the run.
+  const core::RunDescription& about() const { return about_; }
 
   const std::string& kind() const { return layout_->kind; }
   bool has(std::string_view field) const;
@@ -37,6 +41,7 @@ class PajeEvents {
   Layout* layout_ = nullptr;
   std::vector<std::string_view> words_;
   bool has_trailer_ = false;
+  core::RunDescription about_;
 };
 
 }  // namespace starla::traces

@@ -1,6 +1,7 @@
 #include "traces/report/summary.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <filesystem>
 
 #include "traces/report/critical_path.hpp"
@@ -64,6 +65,23 @@ void add_up_tasks(Summary& summary) {
   std::ranges::stable_sort(summary.kernels, std::greater{}, &Total::milliseconds);
 }
 
+/// A GPU is busy while any of its streams is.
+void add_up_kinds(Summary& summary) {
+  const auto device_of = [](const std::string& worker) { return worker.substr(0, worker.find('_')); };
+  std::map<std::string, std::vector<Span>> devices;
+  for (const std::string& worker : summary.timeline.workers) devices[device_of(worker)];
+  for (const Task& task : summary.timeline.tasks)
+    devices[device_of(summary.timeline.workers[task.worker])].push_back(static_cast<const Span&>(task));
+  summary.kinds = {{"cuda"}, {"cpu"}};
+  for (const auto& [name, spans] : devices) {
+    Total& kind = summary.kinds[name.find("CUDA") == std::string::npos ? 1 : 0];
+    ++kind.count;
+    for (const Span& span : merged(spans)) kind.milliseconds += span.length();
+  }
+  std::erase_if(summary.kinds, [](const Total& kind) { return kind.count == 0; });
+  for (Total& kind : summary.kinds) kind.milliseconds /= static_cast<double>(kind.count);
+}
+
 Total add_up_route(const Timeline& timeline, std::size_t route) {
   Total total{timeline.routes[route].name};
   std::vector<Span> moving;
@@ -106,6 +124,19 @@ double Summary::idle_share() const {
   return idle_share({.milliseconds = share(tasks.milliseconds, static_cast<double>(workers.size()))});
 }
 
+std::vector<std::pair<Total, Total>> paired_kernels(const Summary& first, const Summary& second) {
+  std::vector<std::pair<Total, Total>> pairs;
+  for (const Total& kernel : first.kernels) pairs.emplace_back(kernel, Total{kernel.name});
+  for (const Total& kernel : second.kernels) {
+    const auto same = std::ranges::find(pairs, kernel.name, [](const auto& pair) { return pair.first.name; });
+    (same == pairs.end() ? pairs.emplace_back(Total{kernel.name}, Total{}) : *same).second = kernel;
+  }
+  std::ranges::stable_sort(pairs, std::greater{}, [](const auto& pair) {
+    return std::abs(pair.second.milliseconds - pair.first.milliseconds);
+  });
+  return pairs;
+}
+
 Summary summarise(const std::string& folder, bool whole_run) {
   std::error_code ignored;
   const std::string paje = std::filesystem::path(folder) / "paje.trace";
@@ -130,6 +161,7 @@ Summary summarise(const std::string& folder, bool whole_run) {
   if (timeline.has_running_threads)
     summary.warnings.emplace_back("paje.trace seems to be cut short: it ends before its workers do");
   add_up_tasks(summary);
+  add_up_kinds(summary);
   add_up_transfers(summary);
   return summary;
 }

@@ -22,6 +22,7 @@ struct Summary {
   Timeline timeline;  ///< within the window
   std::optional<std::vector<std::size_t>> critical_path;
   std::vector<Total> kernels, workers, routes;  ///< the kernels by descending time
+  std::vector<Total> kinds;  ///< "cpu" and "cuda": how many there are, and the mean time in which one has a task
   Total tasks, transfers;
   std::vector<std::string> warnings;
 
@@ -32,6 +33,9 @@ struct Summary {
 
 /// Of the last timed graph in a folder that --trace has filled, or of the whole run.
 Summary summarise(const std::string& folder, bool whole_run);
+
+/// The kernels of either run, the largest change of time first.
+std::vector<std::pair<Total, Total>> paired_kernels(const Summary& first, const Summary& second);
 
 /// 0 where the whole is.
 inline double share(double part, double whole) { return whole > 0 ? part / whole : 0; }

@@ -1,6 +1,7 @@
 #include "traces/report/tables.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "drivers/io/lines.hpp"
 #include "tasks/system/sizes.hpp"
@@ -19,18 +20,26 @@ Table overview_of(const Summary& summary) {
   const double length = summary.window.length();
   const Total& moved = summary.transfers;
   const double critical = summary.tasks.critical_milliseconds;
-  return {{},
-          {{summary.is_whole_run ? "whole run" : "timed graph", duration(length)},
-           {"tasks", fmt::format("{}, at {} GFLOP/s", summary.tasks.count, rate(summary.tasks.gflop, length))},
-           {"idle", fmt::format("{} of the time of {} workers", percent(summary.idle_share()), summary.workers.size())},
-           {"transfers", moved.count == 0 ? "none"
-                                          : fmt::format("{}, with {} of their time hidden under computation",
-                                                        core::format_bytes(moved.bytes),
-                                                        percent(share(moved.hidden_milliseconds, moved.milliseconds)))},
-           {"critical path", summary.critical_path
-                                 ? fmt::format("{} in {} tasks, {} of the time", duration(critical),
-                                               summary.critical_path->size(), percent(share(critical, length)))
-                                 : "not known"}}};
+  std::vector<std::string> idle;
+  for (const Total& kind : summary.kinds) {
+    idle.push_back(fmt::format("{} of the time of {} {}{}", percent(summary.idle_share(kind)), kind.count,
+                               kind.name == "cpu" ? "CPU worker" : "GPU", kind.count == 1 ? "" : "s"));
+  }
+  Table table{
+      {},
+      {{summary.is_whole_run ? "whole run" : "timed graph", duration(length)},
+       {"tasks", fmt::format("{}, at {} GFLOP/s", summary.tasks.count, rate(summary.tasks.gflop, length))},
+       {"idle", fmt::format("{}", fmt::join(idle, ", and "))},
+       {"transfers", moved.count == 0 ? "none"
+                                      : fmt::format("{}, with {} of their time hidden under computation",
+                                                    core::format_bytes(moved.bytes),
+                                                    percent(share(moved.hidden_milliseconds, moved.milliseconds)))},
+       {"critical path", summary.critical_path
+                             ? fmt::format("{} in {} tasks, {} of the time", duration(critical),
+                                           summary.critical_path->size(), percent(share(critical, length)))
+                             : "not known"}}};
+  for (const auto& [name, value] : summary.timeline.about) table.rows.push_back({name, value});
+  return table;
 }
 
 }  // namespace
@@ -57,6 +66,24 @@ std::vector<Table> tables_of(const Summary& summary) {
   std::vector<Table> tables = {overview_of(summary), kernels, workers, routes};
   std::erase_if(tables, [](const Table& table) { return table.rows.empty(); });
   return tables;
+}
+
+std::vector<Table> tables_of(const Summary& first, const Summary& second) {
+  const auto lettered = [](const Summary& summary, const char* letter) {
+    Table table = overview_of(summary);
+    table.rows.insert(table.rows.begin(), {letter, summary.folder});
+    return table;
+  };
+  Table kernels{{"kernel", "tasks in A", "in B", "time in A", "in B", "B - A", "GFLOP/s in A", "in B"}};
+  for (const auto& [a, b] : paired_kernels(first, second)) {
+    const double change = b.milliseconds - a.milliseconds;
+    kernels.rows.push_back({a.name, std::to_string(a.count), std::to_string(b.count), duration(a.milliseconds),
+                            duration(b.milliseconds), (change < 0 ? "-" : "+") + duration(std::abs(change)),
+                            rate(a.gflop, a.milliseconds), rate(b.gflop, b.milliseconds)});
+  }
+  const Table verdict{
+      {}, {{"B", fmt::format("is {:.3g} times as fast as A", share(first.window.length(), second.window.length()))}}};
+  return {lettered(first, "A"), lettered(second, "B"), kernels, verdict};
 }
 
 std::string as_text(const Table& table) {

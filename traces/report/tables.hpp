@@ -12,6 +12,8 @@ struct Table {
 
 /// The overview comes first.
 std::vector<Table> tables_of(const Summary& summary);
+/// Two runs, and their kernels side by side.
+std::vector<Table> tables_of(const Summary& first, const Summary& second);
 
 /// In aligned columns.
 std::string as_text(const Table& table);

@@ -45,6 +45,7 @@ class TimelineReader {
     }
     if (needs_trailer_ && !event_.has_trailer()) event_.fail("the trace is cut short: its last line is missing");
     timeline_.has_running_threads = !needs_trailer_ && threads_ > 0 && event_.defines("PajeDestroyContainer");
+    timeline_.about = event_.about();
     return std::move(timeline_);
   }
 
@@ -80,6 +81,9 @@ class TimelineReader {
     if (is_new) timeline_.kernels.push_back(kernel->first);
     const std::string rank = rank_of(worker->first);
     task = Task{{time, time}, worker->second, kernel->second, event_.number("GFlop"), event_.text("JobId"), rank};
+    if (!event_.has("X") || !event_.has("Y") || !event_.has("Iteration")) return;
+    task->place = fmt::format("tile ({}, {})", event_.text("X"), event_.text("Y"));
+    if (event_.text("Iteration") != "-1") task->place += " in step " + event_.text("Iteration");
   }
 
   void mark() {

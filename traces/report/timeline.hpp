@@ -18,6 +18,7 @@ struct Task : Span {
   double gflop = 0;
   std::string job;  ///< its number in dag.dot
   std::string rank;
+  std::string place;  ///< its tile and step, in words
 };
 
 struct Transfer : Span {
@@ -32,6 +33,7 @@ struct Route {
 };
 
 struct Timeline {
+  std::vector<std::pair<std::string, std::string>> about;  ///< the run, where the trace tells
   std::vector<std::string> workers, kernels;
   std::vector<Route> routes;
   std::vector<Task> tasks;

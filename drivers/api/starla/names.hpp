@@ -5,6 +5,7 @@
 
 #include "starla/estimate.hpp"
 #include "starla/partition.hpp"
+#include "starla/simulate.hpp"
 #include "starla/solve.hpp"
 #include "starla/svd.hpp"
 
@@ -90,6 +91,14 @@ template <> struct EnumNames<Laplacian> {
                                              {Laplacian::combinatorial, "combinatorial"},
                                              {Laplacian::normalized, "normalized"},
                                              {Laplacian::generalized, "generalized"}};
+};
+
+template <> struct EnumNames<SimulatedJob> {
+  static constexpr Named<SimulatedJob> all[] = {{SimulatedJob::cholesky, "cholesky"},
+                                                {SimulatedJob::inverse, "inverse"},
+                                                {SimulatedJob::lu, "lu"},
+                                                {SimulatedJob::svd, "svd"},
+                                                {SimulatedJob::eigh, "eigh"}};
 };
 
 /// Empty for a number that is no value of the enumeration.

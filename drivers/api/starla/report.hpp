@@ -1,6 +1,7 @@
 // What every algorithm takes and tells.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -40,7 +41,8 @@ struct Report {
   std::int64_t gpu_peak_bytes = 0;  ///< of the fullest GPU, workspaces included
   std::optional<Check> check;
   std::vector<std::string> warnings;
-  std::optional<std::int64_t> tile = {};  ///< of the first matrix, or the rows in a block of an operator
+  std::optional<std::int64_t> tile = {};      ///< of the first matrix, or the rows in a block of an operator
+  std::array<std::int64_t, 2> grid = {1, 1};  ///< of the ranks over which the first input lay
 };
 
 }  // namespace starla

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -26,6 +27,11 @@ struct RuntimeOptions {
   std::string trace = {};                        ///< a folder for the trace, written when the runtime ends
   /// Is told why the trace could not be written, and must not throw. By default that goes to standard error.
   std::function<void(const std::string&)> on_trace_failure = {};
+  /// The ranks that work together, as `MPI_Comm_c2f(comm)`. All of them start a runtime, and MPI must have
+  /// MPI_THREAD_MULTIPLE. By default, they are all that the launcher has started.
+  std::optional<int> communicator = {};
+  bool alone = false;                           ///< even under a launcher; MPI is then never called
+  std::optional<std::array<int, 2>> grid = {};  ///< the rows and columns of ranks over which tiles are dealt out
 };
 
 /// What a runtime has found, on this rank.

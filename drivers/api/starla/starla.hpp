@@ -3,6 +3,7 @@
 
 #include "starla/algebra.hpp"
 #include "starla/array.hpp"
+#include "starla/block_cyclic.hpp"
 #include "starla/cholesky.hpp"
 #include "starla/eig.hpp"
 #include "starla/eigh.hpp"
@@ -19,6 +20,7 @@
 #include "starla/qr.hpp"
 #include "starla/report.hpp"
 #include "starla/runtime.hpp"
+#include "starla/simulate.hpp"
 #include "starla/solve.hpp"
 #include "starla/svd.hpp"
 #include "starla/triangular.hpp"

@@ -7,7 +7,13 @@ from numpy.typing import NDArray
 
 def version() -> str: ...
 def configure(
-    cpus: int | None, gpus: int | None, gpu_memory: int | None, host_memory: int | None, scratch: str, trace: str
+    cpus: int | None,
+    gpus: int | None,
+    gpu_memory: int | None,
+    host_memory: int | None,
+    scratch: str,
+    trace: str,
+    comm: int | None,
 ) -> None: ...
 def start() -> None: ...
 def close() -> None: ...

@@ -4,7 +4,7 @@ import atexit
 import os
 import sys
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from . import _core
 
@@ -21,16 +21,21 @@ def configure(
     host_memory: int | None = None,
     scratch: str | os.PathLike[str] = "",
     trace: str | os.PathLike[str] = "",
+    comm: Any = None,
 ) -> None:
     """Restarts the workers with these settings, as the command line's options of the same names. Budgets are in bytes.
 
+    With an mpi4py communicator, all its ranks make the same calls and work together. Otherwise a process works alone.
     It frees every operator, as `close` does. After a failure, the defaults hold.
     """
+    if comm is not None and not hasattr(comm, "py2f"):
+        raise TypeError(f"comm must be a communicator of mpi4py, and is {comm!r}")
+    handle = None if comm is None else comm.py2f()
     try:
-        _core.configure(cpus, gpus, gpu_memory, host_memory, os.fspath(scratch), os.fspath(trace))
+        _core.configure(cpus, gpus, gpu_memory, host_memory, os.fspath(scratch), os.fspath(trace), handle)
         start()
     except Exception:
-        _core.configure(None, None, None, None, "", "")
+        _core.configure(None, None, None, None, "", "", None)
         raise
 
 

@@ -1,0 +1,10 @@
+# Lets a target include each text file as a string literal, from NAME.inc.
+function(embed_text target)
+  foreach(path IN LISTS ARGN)
+    cmake_path(GET path FILENAME name)
+    file(READ ${path} text)
+    file(CONFIGURE OUTPUT assets/${name}.inc CONTENT "R\"asset(@text@)asset\"" @ONLY)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
+  endforeach()
+  target_include_directories(${target} PRIVATE ${PROJECT_BINARY_DIR}/assets)
+endfunction()

@@ -1,0 +1,125 @@
+#include "starla/simulate.hpp"
+
+#include <fmt/format.h>
+
+#include <filesystem>
+#include <fstream>
+
+#include "drivers/api/job.hpp"
+#include "graphs/base/entrywise.hpp"
+#include "graphs/cholesky/cholesky.hpp"
+#include "graphs/eigh/eigh.hpp"
+#include "graphs/lu/lu.hpp"
+#include "graphs/svd/singular_values.hpp"
+#include "tasks/simulator.hpp"
+
+namespace starla {
+namespace {
+
+struct WorkFolder {
+  WorkFolder() {
+    if (mkdtemp(path.data()) == nullptr)
+      throw core::ResourceError(fmt::format("cannot make {}: {}", path, std::strerror(errno)));
+  }
+  WorkFolder(const WorkFolder&) = delete;
+  WorkFolder& operator=(const WorkFolder&) = delete;
+  ~WorkFolder() {
+    std::error_code ignored;
+    std::filesystem::remove_all(path, ignored);
+  }
+
+  std::string path = std::filesystem::temp_directory_path() / "starla-XXXXXX";
+};
+
+core::Tiling tiling_of(SimulatedJob job) {
+  switch (job) {
+    case SimulatedJob::lu: return core::lu_tiling;
+    case SimulatedJob::svd: return core::svd_tiling;
+    case SimulatedJob::eigh: return core::eigh_tiling;
+    default: return core::product_tiling;
+  }
+}
+
+/// The timed graph of that job's driver. What it reads of its tiles is zeros, on which no task depends.
+void submit_job(SimulatedJob job, const core::Matrix<double>& a) {
+  constexpr core::Math strict = core::Math::strict;
+  if (job == SimulatedJob::cholesky || job == SimulatedJob::inverse) core::potrf(a, strict);
+  if (job == SimulatedJob::inverse) {
+    core::potri(a, strict);
+    core::fill_triangle(a, core::Part::hermitian);
+  }
+  if (job == SimulatedJob::lu) core::LuFactor<double>(a, {a.shape(), a.tile_size()}, strict, 0).unscaled();
+  if (job == SimulatedJob::svd) {
+    const core::SvdPlan plan(a.shape(), a.tile_size(), sizeof(double));
+    plan.require_room();
+    core::singular_values(a, 1, plan);
+  }
+  if (job == SimulatedJob::eigh) {
+    const core::EighPlan plan(a.rows(), a.tile_size(), sizeof(double), core::VectorKind::none);
+    plan.require_room();
+    const core::HermitianEigensystem<double> values(a, 1, plan);
+  }
+}
+
+Prediction write_graph(SimulatedJob job, const std::string& input, const SimulateOptions& options,
+                       const core::SimulatedMachine& machine, const std::string& path) {
+  std::ofstream file(path);
+  core::GraphLog log(file, [&](std::string_view kernel, const core::Load& load) { return machine.time(kernel, load); });
+  const Runtime runtime({.cpus = 1, .gpus = 0, .alone = true});
+  const std::unique_ptr<io::Source> source = detail::open(runtime, input, {});
+  const core::Shape shape = source->shape;
+  if (detail::precision_for(*source, {}) != Precision::f64)
+    throw std::invalid_argument(fmt::format("{} is not in f64, for which alone the kernels have times", input));
+  if (job != SimulatedJob::svd && shape.rows != shape.cols)
+    throw std::invalid_argument(fmt::format("{} is {}x{}, not square", input, shape.rows, shape.cols));
+
+  core::Runtime& core = *detail::Internals::of(runtime);
+  const core::Runtime::Awake awake(core);
+  constexpr core::Index streams = 4;
+  core.log_graphs(log, {.cpus = 1,
+                        .gpus = machine.gpus,
+                        .streams = streams,
+                        .gpu_memory = machine.gpu_memory,
+                        .gpu_workspace = streams * core::stream_workspace(machine.gpu_memory),
+                        .host_memory = core::Index{1} << 50});
+  const core::Residence residence(true);
+  core::require_possible(shape, sizeof(double));
+  const core::Matrix<double> a(shape, tiling_of(job)(shape, sizeof(double), options.tile));
+  core::generate({.kind = core::Formula::Kind::normal, .shape = shape}, a);
+  core.wait();
+  const core::Index before = log.tasks();
+  log.note(core::graph_begins);
+  submit_job(job, a);
+  core.wait();
+  log.note(core::graph_ends);
+  if (!file.flush()) throw core::ResourceError(fmt::format("cannot write {}: {}", path, std::strerror(errno)));
+  return {0,
+          machine.name,
+          core::simulated_scheduler(),
+          shape.rows,
+          shape.cols,
+          machine.gpus,
+          a.tile_size(),
+          log.tasks() - before};
+}
+
+}  // namespace
+
+Prediction simulate(SimulatedJob job, const std::string& input, const SimulateOptions& options) try {
+  core::SimulatedMachine machine = core::SimulatedMachine::read(options.machine);
+  if (options.gpus && (*options.gpus < 1 || *options.gpus > machine.gpus))
+    throw std::invalid_argument(
+        fmt::format("{} GPUs were asked for, and the machine has 1 to {}", *options.gpus, machine.gpus));
+  if (options.gpu_memory.value_or(1) < 1) throw std::invalid_argument("a memory budget must be positive");
+  machine.gpus = options.gpus.value_or(machine.gpus);
+  machine.gpu_memory = options.gpu_memory.value_or(machine.gpu_memory);
+  core::require_simulator();
+  const WorkFolder folder;
+  Prediction result = write_graph(job, input, options, machine, folder.path + "/graph.txt");
+  result.seconds = core::replay(machine, folder.path, options.trace, result.tile);
+  return result;
+} catch (...) {
+  detail::rethrow_as_error();
+}
+
+}  // namespace starla

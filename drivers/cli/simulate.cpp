@@ -1,0 +1,37 @@
+#include "drivers/cli/commands.hpp"
+
+namespace starla::cli {
+namespace {
+
+struct SimulateCommand final : Command {
+  explicit SimulateCommand(Flags& flags) { flags.simulates(job, machine); }
+
+  void run(const Arguments& arguments) const override {
+    if (Runtime::launcher_rank() != 0) return;
+    const RuntimeOptions& given = arguments.runtime;
+    const Prediction result =
+        simulate(job, arguments.inputs[0], {machine, given.gpus, given.gpu_memory, arguments.matrix.tile, given.trace});
+    print_result({{"command", "simulate"},
+                  {"method", enum_name(job)},
+                  {"shape", {result.rows, result.cols}},
+                  {"precision", enum_name(Precision::f64)},
+                  {"tile", result.tile},
+                  {"seconds", result.seconds},
+                  {"predicted", true},
+                  {"machine", result.machine},
+                  {"gpus", result.gpus},
+                  {"scheduler", result.scheduler},
+                  {"tasks", {{"cpu", 0}, {"cuda", result.tasks}}},
+                  {"warnings", Json::array()}},
+                 arguments.json);
+  }
+
+  SimulatedJob job = SimulatedJob::cholesky;
+  std::string machine;
+};
+
+}  // namespace
+
+CommandPtr simulate_command(Flags& flags) { return std::make_unique<SimulateCommand>(flags); }
+
+}  // namespace starla::cli

@@ -1,0 +1,8 @@
+pkg_check_modules(SIMGRID REQUIRED IMPORTED_TARGET simgrid)
+add_executable(starla-replay replay.cpp)
+target_include_directories(starla-replay PRIVATE ${PROJECT_SOURCE_DIR})
+target_include_directories(starla-replay SYSTEM PRIVATE ${STARLA_SIMGRID_STARPU}/include/starpu/1.4)
+target_link_libraries(starla-replay PRIVATE ${STARLA_SIMGRID_STARPU}/lib/libstarpu-1.4.so PkgConfig::SIMGRID)
+add_custom_target(simulator DEPENDS starla-replay starla_cli)
+set_target_properties(starla-replay PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+install(TARGETS starla-replay COMPONENT simulator)

@@ -1,0 +1,97 @@
+#include <fmt/format.h>
+
+#include <fstream>
+#include <nlohmann/json.hpp>
+
+#include "tasks/simulator.hpp"
+
+namespace starla::core {
+namespace {
+
+constexpr std::string_view built_in_machine =
+#include "h100x8.json.inc"
+    ;
+
+/// An object of the file, whose keys must all be known.
+class MachineKeys {
+ public:
+  MachineKeys(nlohmann::json object, std::string place) : rest_(std::move(object)), place_(std::move(place)) {
+    if (!rest_.is_object()) fail("it is not a JSON object");
+  }
+
+  nlohmann::json take(const char* key) {
+    if (!rest_.contains(key)) fail(fmt::format("the key {} is missing", key));
+    nlohmann::json value = std::move(rest_[key]);
+    rest_.erase(key);
+    return value;
+  }
+  double number(const char* key, double least, double most) {
+    const nlohmann::json value = take(key);
+    if (!value.is_number() || value < least || value > most)
+      fail(fmt::format("{} must be a number from {} to {}", key, least, most));
+    return value;
+  }
+  void finish() const {
+    if (!rest_.empty()) fail(fmt::format("there is no key {:.80}", rest_.begin().key()));
+  }
+  [[noreturn]] void fail(const std::string& cause) const { throw std::invalid_argument(place_ + ": " + cause); }
+
+ private:
+  nlohmann::json rest_;
+  std::string place_;
+};
+
+SimulatedMachine::Kernel read_kernel(MachineKeys keys) {
+  constexpr double most = 1e9;
+  SimulatedMachine::Kernel kernel{keys.number("latency_us", 0, most), keys.number("us_per_launch", 0, most),
+                                  keys.number("us_per_gflop", 0, most), keys.number("us_per_gb", 0, most)};
+  const nlohmann::json holds = keys.take("holds_gpu");
+  if (!holds.is_boolean()) keys.fail("holds_gpu must be true or false");
+  kernel.holds_gpu = holds;
+  keys.finish();
+  return kernel;
+}
+
+nlohmann::json parse_machine(const std::string& path) try {
+  if (path.empty()) return nlohmann::json::parse(built_in_machine);
+  std::ifstream file(path);
+  if (!file) throw std::invalid_argument(fmt::format("cannot open {}: {}", path, std::strerror(errno)));
+  return nlohmann::json::parse(file, nullptr, true, true);
+} catch (const nlohmann::json::exception& error) {
+  throw std::invalid_argument(fmt::format("{} is not JSON: {:.200}", path, error.what()));
+} catch (const std::ios::failure& error) {
+  throw std::invalid_argument(fmt::format("cannot read {}: {}", path, error.what()));
+}
+
+}  // namespace
+
+SimulatedMachine SimulatedMachine::read(const std::string& path) {
+  MachineKeys keys(parse_machine(path), path);
+  const nlohmann::json name = keys.take("name");
+  if (!name.is_string()) keys.fail("name must be a string");
+  constexpr double most_gpus = 8;  // of the StarPU that cmake/build_starpu.sh builds
+  SimulatedMachine machine{name,
+                           std::lround(keys.number("gpus", 1, most_gpus)),
+                           std::llround(0x1p30 * keys.number("gpu_memory_gib", 0.01, 1e5)),
+                           keys.number("host_gb_per_s", 0.01, 1e6),
+                           keys.number("peer_gb_per_s", 0.01, 1e6),
+                           keys.number("link_latency_us", 0, 1e6)};
+  const nlohmann::json kernels = keys.take("kernels");
+  if (!kernels.is_object() || !kernels.contains("other")) keys.fail("kernels must be an object with the key other");
+  for (const auto& [kernel, times] : kernels.items())
+    machine.kernels[kernel] = read_kernel({times, fmt::format("{}, kernel {:.80}", path, kernel)});
+  keys.finish();
+  return machine;
+}
+
+KernelTime SimulatedMachine::time(std::string_view kernel, const Load& load) const {
+  const Kernel& k = kernels.find(kernels.contains(kernel) ? kernel : "other")->second;
+  const double launching = k.us_per_launch * load.cost.launches;
+  const double working =
+      (k.us_per_gflop * load.cost.flops + k.us_per_gb * static_cast<double>(load.touched_bytes)) / 1e9;
+  constexpr double least_us = 0.5;  // StarPU takes no time at all for a missing model
+  return {std::max(working + (k.holds_gpu ? launching : 0), least_us) / 1e6,
+          (k.latency_us + (k.holds_gpu ? 0 : launching)) / 1e6};
+}
+
+}  // namespace starla::core

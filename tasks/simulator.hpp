@@ -1,0 +1,38 @@
+// Runs the graph of a GraphLog on a machine that a file describes.
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "tasks/graph_log.hpp"
+#include "tasks/starpu/trace.hpp"
+
+namespace starla::core {
+
+/// A node of GPUs on a switch, each with a bus of its own to the host.
+struct SimulatedMachine {
+  struct Kernel {
+    double latency_us = 0, us_per_launch = 0, us_per_gflop = 0, us_per_gb = 0;
+    bool holds_gpu = false;  ///< no other task runs between its launches
+  };
+
+  /// From a JSON file, or without a path the built-in one. It throws with the cause and the place.
+  static SimulatedMachine read(const std::string& path);
+  KernelTime time(std::string_view kernel, const Load& load) const;
+
+  std::string name;
+  Index gpus = 0, gpu_memory = 0;
+  double host_gb_per_s = 0, peer_gb_per_s = 0, link_latency_us = 0;
+  std::map<std::string, Kernel, std::less<>> kernels;  ///< "other" stands for those that it does not name
+};
+
+/// Gives the seconds of the timed graph. `folder` has the log as graph.txt, and takes SimGrid's files. With a
+/// `trace` folder, that gets the trace and a copy of the log. No runtime may be running.
+double replay(const SimulatedMachine& machine, const std::string& folder, const std::string& trace,
+              std::optional<Index> tile_size);
+/// StarPU's, as STARPU_SCHED chooses it.
+std::string simulated_scheduler();
+/// Throws unless the program that replay() needs has been built.
+void require_simulator();
+
+}  // namespace starla::core

@@ -1,0 +1,87 @@
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+MACHINE = Path(__file__).parents[2] / "tasks" / "simgrid" / "h100x8.json"
+
+
+@pytest.fixture
+def simulate(starla):
+    if not (starla.program.parent / "starla-replay").exists():
+        pytest.skip("needs the simulator, which ./run simulate builds")
+    return lambda *words, **options: starla("simulate", *words, **options)
+
+
+def write_machine(kernel=(), **changes):
+    times = {"latency_us": 0, "us_per_launch": 0, "us_per_gflop": 1000, "us_per_gb": 0, "holds_gpu": False}
+    machine = {**json.loads(MACHINE.read_text()), "kernels": {"other": {**times, **dict(kernel)}}, **changes}
+    Path("m.json").write_text(json.dumps(machine))
+    return ["--machine", "m.json"]
+
+
+def test_one_gpu_takes_the_sum_of_its_kernels(simulate):
+    result = simulate("cholesky", "gen:spd:16384", "--gpus", 1, *write_machine())
+    assert result["predicted"]
+    assert result["seconds"] == pytest.approx(16384**3 / 3 / 1e12, rel=0.01)
+
+
+def test_latencies_add_up_along_the_critical_path_alone(simulate):
+    machine = write_machine({"latency_us": 1e5, "us_per_gflop": 0})
+    result = simulate("cholesky", "gen:spd:8192", "--tile", 1024, "--gpus", 1, *machine)
+    assert result["seconds"] == pytest.approx(0.1 * (3 * 7 + 1), rel=0.01)
+
+
+def test_gpus_and_their_links_count(simulate):
+    words = ["cholesky", "gen:spd:32768"]
+    one, four = (simulate(*words, "--gpus", gpus, *write_machine())["seconds"] for gpus in (1, 4))
+    assert 3 < one / four <= 4
+    assert simulate(*words, "--gpus", 4, *write_machine(peer_gb_per_s=0.1, host_gb_per_s=0.1))["seconds"] > 2 * four
+
+
+@pytest.mark.parametrize("command", ["cholesky", "inverse", "lu", "svd", "eigh"])
+def test_it_runs_the_real_graph(starla, simulate, mock_gpus, command):
+    words = [command, "gen:spd:1100", "--tile", 256, "--gpus", 2]
+    real = starla(*words, "--resident", "--cpus", 0, env=mock_gpus(2))
+    assert simulate(*words)["tasks"]["cuda"] == sum(real["tasks"].values())
+
+
+def test_a_matrix_beyond_the_gpus_takes_longer(simulate):
+    words = ["eigh", "gen:spd:6000", "--gpus", 1]
+    assert simulate(*words, "--gpu-memory", "120M")["seconds"] > 1.5 * simulate(*words)["seconds"]
+
+
+def test_report_opens_its_trace(starla, simulate):
+    result = simulate("cholesky", "gen:spd:20000", "--gpus", 2, "--trace", "t", env={"STARPU_SCHED": "dmda"})
+    report = starla("report", "t")
+    assert report["seconds"] == pytest.approx(result["seconds"], rel=0.01)
+    assert sum(kernel["tasks"] for kernel in report["kernels"]) == result["tasks"]["cuda"]
+    assert (report["about"]["scheduler"], len(report["workers"])) == ("dmda", 2)
+    assert report["about"]["machine"].startswith("simulated")
+    assert report["transfers"]["bytes"] > 0
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"gpus": 9}, "gpus must be a number from 1 to 8"),
+        ({"peer_gb_per_s": "fast"}, "peer_gb_per_s must be a number"),
+        ({"gups": 2}, "no key gups"),
+        ({"kernels": {}}, "the key other"),
+        ({"kernel": {"latency_us": -1}}, "kernel other: latency_us"),
+    ],
+)
+def test_a_bad_machine_is_refused(starla, changes, message):
+    assert message in starla.fails(2, "simulate", "lu", "gen:spd:100", *write_machine(**changes))
+
+
+def test_bad_usage(starla, simulate):
+    Path("m.json").write_text('{"gpus": 8,\n oops}')
+    assert re.search(
+        "m.json is not JSON.*line 2", starla.fails(2, "simulate", "lu", "gen:spd:9", "--machine", "m.json")
+    )
+    assert "none of cholesky" in starla.fails(2, "simulate", "qr", "gen:spd:100")
+    assert "not square" in starla.fails(2, "simulate", "lu", "gen:normal:9x8")
+    assert "1 to 8" in starla.fails(2, "simulate", "lu", "gen:spd:9", "--gpus", 9)
+    assert "./run simulate" in starla.fails(3, "simulate", "lu", "gen:spd:9", env={"STARLA_REPLAY": "missing"})
