@@ -15,6 +15,11 @@ void GraphLog::declare(const Handle& tile) {
   out_ << fmt::format("tile {}\n", tile.layout().bytes());
 }
 
+void GraphLog::note(const char* event, const Handle& tile) {
+  has_evictions_ = has_evictions_ || event == std::string_view("evict");
+  out_ << event << ' ' << numbers_.at(&tile) << '\n';
+}
+
 void GraphLog::task(const char* kernel, Index priority, int gpu, Index step, const Load& load,
                     std::span<const Use> uses) {
   constexpr Index most_tasks = 1'000'000;

@@ -31,8 +31,9 @@ class GraphLog {
   void declare(const Handle& tile);
   /// It throws for a graph that is too long to simulate.
   void task(const char* kernel, Index priority, int gpu, Index step, const Load& load, std::span<const Use> uses);
-  void note(const char* event, const Handle& tile) { out_ << event << ' ' << numbers_.at(&tile) << '\n'; }
+  void note(const char* event, const Handle& tile);
   void note(const char* event) { out_ << event << '\n'; }
+  bool has_evictions() const { return has_evictions_; }
   Index tasks() const { return tasks_; }
 
  private:
@@ -40,6 +41,7 @@ class GraphLog {
   Timing timing_;
   std::unordered_map<const Handle*, Index> numbers_;
   Index tiles_ = 0, tasks_ = 0;
+  bool has_evictions_ = false;
 };
 
 }  // namespace starla::core

@@ -52,8 +52,6 @@ Failure describe(const std::exception_ptr& exception) {
 Runtime::Awake::Awake(Runtime& runtime) : runtime_(runtime) {
   std::unique_lock lock(runtime_.caller_);
   if (runtime_.awake_ == 0) {
-    if (runtime_.ranks_.has_ended())
-      throw std::invalid_argument("MPI has been finalised, so this runtime can do no more");
     if (!runtime_.gpu_nodes_.empty()) device_.emplace(runtime_.keeps_default_device());
     if (runtime_.ranks_.count() == 1) runtime_.review_gpu_budget();
     if (std::exchange(runtime_.is_paused_, false)) starpu_resume();

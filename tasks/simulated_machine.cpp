@@ -43,11 +43,9 @@ class MachineKeys {
 
 SimulatedMachine::Kernel read_kernel(MachineKeys keys) {
   constexpr double most = 1e9;
-  SimulatedMachine::Kernel kernel{keys.number("latency_us", 0, most), keys.number("us_per_launch", 0, most),
-                                  keys.number("us_per_gflop", 0, most), keys.number("us_per_gb", 0, most)};
-  const nlohmann::json holds = keys.take("holds_gpu");
-  if (!holds.is_boolean()) keys.fail("holds_gpu must be true or false");
-  kernel.holds_gpu = holds;
+  const SimulatedMachine::Kernel kernel{keys.number("fixed_us", 0, most), keys.number("us_per_launch", 0, most),
+                                        keys.number("us_per_gflop", 0, most), keys.number("us_per_gb", 0, most),
+                                        keys.number("gpu_share", 0, 1)};
   keys.finish();
   return kernel;
 }
@@ -75,7 +73,8 @@ SimulatedMachine SimulatedMachine::read(const std::string& path) {
                            std::llround(0x1p30 * keys.number("gpu_memory_gib", 0.01, 1e5)),
                            keys.number("host_gb_per_s", 0.01, 1e6),
                            keys.number("peer_gb_per_s", 0.01, 1e6),
-                           keys.number("link_latency_us", 0, 1e6)};
+                           keys.number("link_latency_us", 0, 1e6),
+                           keys.number("task_latency_us", 0, 1e6)};
   const nlohmann::json kernels = keys.take("kernels");
   if (!kernels.is_object() || !kernels.contains("other")) keys.fail("kernels must be an object with the key other");
   for (const auto& [kernel, times] : kernels.items())
@@ -86,12 +85,10 @@ SimulatedMachine SimulatedMachine::read(const std::string& path) {
 
 KernelTime SimulatedMachine::time(std::string_view kernel, const Load& load) const {
   const Kernel& k = kernels.find(kernels.contains(kernel) ? kernel : "other")->second;
-  const double launching = k.us_per_launch * load.cost.launches;
-  const double working =
-      (k.us_per_gflop * load.cost.flops + k.us_per_gb * static_cast<double>(load.touched_bytes)) / 1e9;
+  const double alone = k.fixed_us + k.us_per_launch * load.cost.launches +
+                       (k.us_per_gflop * load.cost.flops + k.us_per_gb * static_cast<double>(load.touched_bytes)) / 1e9;
   constexpr double least_us = 0.5;  // StarPU takes no time at all for a missing model
-  return {std::max(working + (k.holds_gpu ? launching : 0), least_us) / 1e6,
-          (k.latency_us + (k.holds_gpu ? 0 : launching)) / 1e6};
+  return {std::max(k.gpu_share * alone, least_us) / 1e6, ((1 - k.gpu_share) * alone + task_latency_us) / 1e6};
 }
 
 }  // namespace starla::core

@@ -14,6 +14,9 @@
 namespace starla::core {
 namespace {
 
+/// Under SimGrid, StarPU's own eviction can spin for ever. The graphs plan for the real size.
+constexpr Index endless_memory = Index{1} << 46;
+
 std::string replay_program() {
   return Environment::text("STARLA_REPLAY")
       .value_or(std::filesystem::read_symlink("/proc/self/exe").replace_filename("starla-replay"));
@@ -33,7 +36,7 @@ std::string platform_of(const SimulatedMachine& machine) {
     const auto own = [g](const char* prefix) { return fmt::format("{}{}", prefix, g); };
     hosts += fmt::format(
         R"(<host id="CUDA{}" speed="2Gf"><prop id="model" value="GPU"/><prop id="memsize" value="{}"/><prop id="memcpy_peer" value="1"/></host>)",
-        g, machine.gpu_memory);
+        g, endless_memory);
     // A transfer between two GPUs crosses two links.
     for (const char* link : {"up", "down", "out", "in"}) {
       const bool is_bus = link[0] == 'u' || link[0] == 'd';
@@ -125,7 +128,7 @@ double replay(const SimulatedMachine& machine, const std::string& folder, const 
       {"STARPU_NCUDA", std::to_string(machine.gpus)},
       {"STARPU_NWORKER_PER_CUDA", "1"},
       {"STARPU_CUDA_PIPELINE", "1"},
-      {"STARPU_LIMIT_CUDA_MEM", std::to_string(machine.gpu_memory >> 20)},
+      {"STARPU_LIMIT_CUDA_MEM", std::to_string(endless_memory >> 20)},
       {"STARPU_MINIMUM_CLEAN_BUFFERS", "0"},
       {"STARPU_TARGET_CLEAN_BUFFERS", "0"},
       {"STARPU_SILENT", "1"},

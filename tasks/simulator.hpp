@@ -12,8 +12,8 @@ namespace starla::core {
 /// A node of GPUs on a switch, each with a bus of its own to the host.
 struct SimulatedMachine {
   struct Kernel {
-    double latency_us = 0, us_per_launch = 0, us_per_gflop = 0, us_per_gb = 0;
-    bool holds_gpu = false;  ///< no other task runs between its launches
+    double fixed_us = 0, us_per_launch = 0, us_per_gflop = 0, us_per_gb = 0;
+    double gpu_share = 1;  ///< of its time, in which it leaves no room for other streams
   };
 
   /// From a JSON file, or without a path the built-in one. It throws with the cause and the place.
@@ -23,6 +23,7 @@ struct SimulatedMachine {
   std::string name;
   Index gpus = 0, gpu_memory = 0;
   double host_gb_per_s = 0, peer_gb_per_s = 0, link_latency_us = 0;
+  double task_latency_us = 0;  ///< from the end of a task until those that wait for it can start
   std::map<std::string, Kernel, std::less<>> kernels;  ///< "other" stands for those that it does not name
 };
 

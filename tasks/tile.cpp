@@ -143,7 +143,7 @@ void Handle::evict() const {
 }
 
 void Handle::demote() const {
-  if (logs("demote")) return;
+  if (logs("evict")) return;
   drop_remote_copies();
   if (is_stored_here()) starpu_data_wont_use(data_);
 }

@@ -71,6 +71,8 @@ struct Internals {
 /// The runtime is held by value, since the work may destroy the last matrix that uses it.
 template <class F> auto call(std::shared_ptr<core::Runtime> runtime, F&& work) {  // NOLINT(performance-*)
   try {
+    if (runtime->ranks().has_ended())
+      throw std::invalid_argument("MPI has been finalised, so this runtime can do no more");
     const core::Runtime::Awake awake(*runtime);
     return work();
   } catch (...) {

@@ -6,6 +6,7 @@
 #include <fstream>
 
 #include "drivers/api/job.hpp"
+#include "graphs/base/diagonal.hpp"
 #include "graphs/base/entrywise.hpp"
 #include "graphs/cholesky/cholesky.hpp"
 #include "graphs/eigh/eigh.hpp"
@@ -45,6 +46,7 @@ void submit_job(SimulatedJob job, const core::Matrix<double>& a) {
   constexpr core::Math strict = core::Math::strict;
   if (job == SimulatedJob::cholesky || job == SimulatedJob::inverse) core::potrf(a, strict);
   if (job == SimulatedJob::inverse) {
+    const core::PendingDiagonal<double> diagonal(a);
     core::potri(a, strict);
     core::fill_triangle(a, core::Part::hermitian);
   }
@@ -93,6 +95,12 @@ Prediction write_graph(SimulatedJob job, const std::string& input, const Simulat
   core.wait();
   log.note(core::graph_ends);
   if (!file.flush()) throw core::ResourceError(fmt::format("cannot write {}: {}", path, std::strerror(errno)));
+  std::vector<std::string> warnings;
+  if (log.has_evictions() || a.bytes() > core::room_on_gpus()) {
+    warnings.emplace_back(
+        "the job does not stay on the GPUs, and only the transfers that its graph plans are simulated, so the time is "
+        "too short");
+  }
   return {0,
           machine.name,
           core::simulated_scheduler(),
@@ -100,7 +108,8 @@ Prediction write_graph(SimulatedJob job, const std::string& input, const Simulat
           shape.cols,
           machine.gpus,
           a.tile_size(),
-          log.tasks() - before};
+          log.tasks() - before,
+          warnings};
 }
 
 }  // namespace

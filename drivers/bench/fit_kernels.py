@@ -2,6 +2,7 @@
 
 Each job of `starla simulate` runs once on a single stream, and its trace is laid beside the simulator's list of the
 same tasks. Runs are kept in the folder `fit`, and are not repeated, so they can come from another machine.
+A single stream cannot show how kernels overlap, so each `gpu_share` is left as it is.
 """
 
 import json
@@ -11,13 +12,12 @@ from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.optimize import nnls
 from side_by_side import command
 
 JOBS = ["cholesky", "inverse", "lu", "svd", "eigh"]
-TERMS = ["latency_us", "us_per_launch", "us_per_gflop", "us_per_gb"]
-WHOLE_GPU = {"chase", "panel_qr", "narrow_band", "bisect"}
-"""Their blocks wait for each other, or run for long."""
+TERMS = ["fixed_us", "us_per_launch", "us_per_gflop", "us_per_gb"]
 
 
 def measured(job: str, order: str) -> list[tuple[str, float]]:
@@ -26,7 +26,11 @@ def measured(job: str, order: str) -> list[tuple[str, float]]:
     if not folder.exists():
         os.environ["STARPU_NWORKER_PER_CUDA"] = "1"
         command(job, f"gen:spd:{order}", "--gpus", 1, "--resident", "--repeat", 1, "--trace", folder)
-    events = [line.split() for line in (folder / "paje.trace").read_text().splitlines() if "graph_" in line]
+    events = [
+        line.split()
+        for line in (folder / "paje.trace").read_text().splitlines()
+        if "prog_event" in line and "graph_" in line
+    ]
     begin, end = (float(event[1]) for event in events[-2:])
     tasks = []
     for text in (folder / "tasks.rec").read_text().split("\n\n"):
@@ -46,6 +50,18 @@ def listed(job: str, order: str, machine: str) -> list[tuple[str, list[float]]]:
     return [(task[1], [1, float(task[11]), float(task[9]) / 1e9, float(task[10]) / 1e9]) for task in tasks]
 
 
+def fitted(rows: NDArray[np.float64]) -> dict[str, float]:
+    """Tasks of one size cannot tell the terms apart, so each further term must earn its place."""
+    table = rows / np.sqrt(rows[:, -1:])  # long tasks count for more, but not for all
+    best, least = np.zeros(len(TERMS)), np.inf
+    for chosen in ([2], [3], [0, 2], [0, 3], [1, 2], [0, 2, 3], [0, 1, 2, 3]):
+        terms, error = nnls(table[:, chosen], table[:, -1])
+        if error < 0.8 * least:
+            best, least = np.zeros(len(TERMS)), error
+            best[chosen] = terms
+    return {name: float(f"{x:.4g}") for name, x in zip(TERMS, best, strict=True)}
+
+
 def main(machine: str, *orders: str) -> None:
     samples = defaultdict(list)
     for job in JOBS:
@@ -57,10 +73,8 @@ def main(machine: str, *orders: str) -> None:
                 samples[kernel].append([*amounts, took])
     described = json.loads(Path(machine).read_text())
     for kernel, rows in sorted(samples.items()):
-        table = np.array(rows)
-        table /= np.sqrt(table[:, -1:])  # long tasks count for more, but not for all
-        terms = {name: float(f"{x:.4g}") for name, x in zip(TERMS, nnls(table[:, :-1], table[:, -1])[0], strict=True)}
-        described["kernels"][kernel] = {**terms, "holds_gpu": kernel in WHOLE_GPU}
+        share = described["kernels"].get(kernel, {}).get("gpu_share", 1)
+        described["kernels"][kernel] = {**fitted(np.array(rows)), "gpu_share": share}
     kernels = ",\n".join(f'    "{name}": {json.dumps(times)}' for name, times in described.pop("kernels").items())
     Path(machine).write_text(f'{json.dumps(described, indent=2)[:-2]},\n  "kernels": {{\n{kernels}\n  }}\n}}\n')
 

@@ -22,7 +22,7 @@ struct SimulateCommand final : Command {
                   {"gpus", result.gpus},
                   {"scheduler", result.scheduler},
                   {"tasks", {{"cpu", 0}, {"cuda", result.tasks}}},
-                  {"warnings", Json::array()}},
+                  {"warnings", result.warnings}},
                  arguments.json);
   }
 

@@ -3,7 +3,10 @@
 #include <starpu.h>
 #include <starpu_simgrid_wrap.h>
 
+#include <sys/prctl.h>
+
 #include <array>
+#include <csignal>
 #include <deque>
 #include <fstream>
 #include <map>
@@ -104,7 +107,6 @@ class Replay {
   static void act(const std::string& event, starpu_data_handle_t tile) {
     if (event == "free") starpu_data_unregister_submit(tile);
     if (event == "discard") starpu_data_invalidate_submit(tile);
-    if (event == "demote") starpu_data_wont_use(tile);
     if (event == "evict")
       starpu_data_acquire_cb(
           tile, STARPU_RW, [](void* own) { starpu_data_release(static_cast<starpu_data_handle_t>(own)); }, tile);
@@ -173,6 +175,7 @@ class Replay {
 }  // namespace
 
 int main(int count, char** words) {
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (count != 3 || starpu_init(nullptr) != 0) return 1;
   starpu_fxt_trace_user_event_string(starla::core::trace_begins);
   std::ifstream log(words[1]);

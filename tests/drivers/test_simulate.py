@@ -15,7 +15,7 @@ def simulate(starla):
 
 
 def write_machine(kernel=(), **changes):
-    times = {"latency_us": 0, "us_per_launch": 0, "us_per_gflop": 1000, "us_per_gb": 0, "holds_gpu": False}
+    times = {"fixed_us": 0, "us_per_launch": 0, "us_per_gflop": 1000, "us_per_gb": 0, "gpu_share": 1}
     machine = {**json.loads(MACHINE.read_text()), "kernels": {"other": {**times, **dict(kernel)}}, **changes}
     Path("m.json").write_text(json.dumps(machine))
     return ["--machine", "m.json"]
@@ -28,7 +28,7 @@ def test_one_gpu_takes_the_sum_of_its_kernels(simulate):
 
 
 def test_latencies_add_up_along_the_critical_path_alone(simulate):
-    machine = write_machine({"latency_us": 1e5, "us_per_gflop": 0})
+    machine = write_machine({"fixed_us": 1e5, "us_per_gflop": 0, "gpu_share": 0})
     result = simulate("cholesky", "gen:spd:8192", "--tile", 1024, "--gpus", 1, *machine)
     assert result["seconds"] == pytest.approx(0.1 * (3 * 7 + 1), rel=0.01)
 
@@ -49,7 +49,9 @@ def test_it_runs_the_real_graph(starla, simulate, mock_gpus, command):
 
 def test_a_matrix_beyond_the_gpus_takes_longer(simulate):
     words = ["eigh", "gen:spd:6000", "--gpus", 1]
-    assert simulate(*words, "--gpu-memory", "120M")["seconds"] > 1.5 * simulate(*words)["seconds"]
+    streamed, resident = simulate(*words, "--gpu-memory", "120M"), simulate(*words)
+    assert streamed["seconds"] > 1.5 * resident["seconds"]
+    assert (len(streamed["warnings"]), resident["warnings"]) == (1, [])
 
 
 def test_report_opens_its_trace(starla, simulate):
@@ -69,7 +71,7 @@ def test_report_opens_its_trace(starla, simulate):
         ({"peer_gb_per_s": "fast"}, "peer_gb_per_s must be a number"),
         ({"gups": 2}, "no key gups"),
         ({"kernels": {}}, "the key other"),
-        ({"kernel": {"latency_us": -1}}, "kernel other: latency_us"),
+        ({"kernel": {"fixed_us": -1}}, "kernel other: fixed_us"),
     ],
 )
 def test_a_bad_machine_is_refused(starla, changes, message):

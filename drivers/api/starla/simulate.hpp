@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace starla {
 
@@ -22,6 +23,7 @@ struct Prediction {
   double seconds = 0;  ///< of the graph, as a resident run would report them
   std::string machine, scheduler;
   std::int64_t rows = 0, cols = 0, gpus = 0, tile = 0, tasks = 0;
+  std::vector<std::string> warnings;
 };
 
 /// For a real FP64 matrix with the shape of `input`, a file or a generator, whose entries are not read. No Runtime may
