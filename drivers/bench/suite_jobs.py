@@ -156,6 +156,7 @@ SECTIONS = {
         [
             Job("Cholesky, {}", "cholesky gen:spd:8192 --gpus 0"),
             Job("Cholesky on 4 ranks, {}", "own_runs.py ranks cholesky gen:spd:16384 --gpus 0 --repeat 1"),
+            Job("{}", "scalapack.py 16384"),
             Job("singular values, {}", f"svd {inputs(SPECTRUM, 8192)} --gpus 0 --repeat 1"),
             Job("eigenvalues, {}", "eigh gen:spd:4096 --gpus 0"),
             Job("… with vectors", "eigh gen:spd:4096 --vectors --gpus 0"),

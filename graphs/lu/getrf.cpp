@@ -2,6 +2,7 @@
 
 #include "codelets/elementwise/copy.hpp"
 #include "codelets/lu/equilibrate.hpp"
+#include "graphs/base/relay.hpp"
 #include "graphs/base/streaming.hpp"
 #include "tasks/submit.hpp"
 
@@ -87,9 +88,12 @@ template <class T> class LuSteps {
         submit(urgency(k, Lane::critical), Getrf<T>{first}, l.tile, moves, summary(k));
         submit(urgency(k), TrackRows{first}, moves, table_.block({}, {n_, k + 2}));
       }
+      // A streamed factorisation has no room for the copies.
+      const Relay<T> lower(l.rows_from(first), plan_.group < count_ ? -1 : count_ - 1 - k, {count_ + 1, Lane::any});
       for (Index j = std::max(k + 1, group.begin); j < group.end; ++j) {
+        const Tile<T> target = panels[j - group.begin].rows_from(first);
         submit(urgency(j, j == k + 1 ? Lane::critical : Lane::bulk), LuUpdate<T>{math_, j == k + 1}, result_.moves[k],
-               l.rows_from(first), panels[j - group.begin].rows_from(first));
+               lower.beside(target), target);
       }
       k < group.begin ? l.tile.discard() : l.tile.retire();
     }

@@ -20,7 +20,7 @@ SvdPlan::SvdPlan(Shape matrix, Index tile_size, Index element_bytes, VectorKind 
   // The strips are a copy, and the reflectors take as much again.
   const bool stays_on_gpus = volume(shape.rows, shape.cols, (wants_vectors ? 4 : 3) * element_bytes) <
                              volume(all_gpus(), room_for_temporaries());
-  if (stays_on_gpus && element_bytes > 2 && !std::getenv("X_SWEEPS")) {
+  if (stays_on_gpus && element_bytes > 2) {
     strips.emplace(band.shape, false, chase.width, tile_size, element_bytes, math);
     if (!fits(strips->footprint())) strips.reset();
   }
