@@ -66,7 +66,7 @@ SECTIONS = {
     ),
     "factors-16-cores": Section([Job("{}", "scipy_factors.py 8192")], ("SciPy",), needs_gpu=False, cores=16),
     "other-calls": Section([Job("{}", "wall_clock.py others float64 1024 8192")]),
-    "numpy": Section([Job("{}", "wall_clock.py numpy float64 16384")], ("PyTorch",)),
+    "numpy": Section([Job("{}", "wall_clock.py numpy float64 16384 cholesky")], ("PyTorch",)),
     "cholesky": Section(
         [
             Job("Cholesky, {}", f"cholesky {SPD} --start gpu"),

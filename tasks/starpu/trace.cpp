@@ -14,6 +14,8 @@
 #include <utility>
 #include <vector>
 
+#include "codelets/base/errors.hpp"
+
 namespace starla::core {
 
 namespace {
@@ -104,6 +106,9 @@ Recording::Recording(std::string folder, int rank, Environment& environment)
   if (folder_.size() > 900) throw std::invalid_argument("the name of the trace folder is longer than 900 characters");
   if (!make_writable_folder(folder_))
     throw std::invalid_argument(fmt::format("cannot write to the trace folder {}", folder_));
+  // FxT ends the program if it cannot even start its record.
+  if (!(std::ofstream(record_.path()) << std::string(256, ' ') << std::flush))
+    throw ResourceError(fmt::format("cannot write the trace to {}: {}", folder_, std::strerror(errno)));
   environment.set("STARPU_FXT_TRACE", "1");
   environment.set("STARPU_FXT_PREFIX", folder_);
   environment.set("STARPU_FXT_SUFFIX", ".events");

@@ -113,7 +113,7 @@ class Operator:
 
     def __add__(self, other: Operand) -> Operator:
         if isinstance(other, numbers.Number):
-            if complex(other) == 0:  # as sum() starts
+            if not other:  # as sum() starts
                 return self
             raise TypeError("a number cannot be added to an operator; add a multiple of identity(n)")
         left, right = operators(self, other)
