@@ -31,6 +31,7 @@ class Safetensors final : public BinaryArray {
 
   std::vector<StoredArray> list() const {
     std::vector<StoredArray> all;
+    all.reserve(header_.size());
     for (const auto& [tensor, entry] : header_) all.push_back({tensor, type_of(entry), sizes(tensor, entry, "shape")});
     return all;
   }

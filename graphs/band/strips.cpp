@@ -172,6 +172,7 @@ template <class T> class Strips {
              sums[lane]);
     });
     std::vector<Tile<T>> parts;
+    parts.reserve(2 * sums.size());
     for (const auto& [lane, sum] : sums) parts.push_back(sum);
     for (std::size_t k = 0; k + 2 < parts.size(); k += 2) {
       submit(urgent, Add<T>{{1, 1}}, parts[k + 1], parts[k]);

@@ -183,5 +183,5 @@ int main(int count, char** words) {
   const double seconds = replay.run(log);
   starpu_fxt_trace_user_event_string(starla::core::trace_ends);
   starpu_shutdown();
-  return (std::ofstream(words[2]) << seconds << std::endl) ? 0 : 1;
+  return (std::ofstream(words[2]) << seconds << std::flush) ? 0 : 1;
 }

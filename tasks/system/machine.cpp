@@ -32,8 +32,8 @@ std::optional<Index> cgroup_memory_limit(const std::string& membership, const st
     if (!is_unified && controllers.find("memory") == std::string::npos) continue;
     for (group += '/'; !group.empty();) {
       group.resize(std::min(group.rfind('/'), group.size() - 1));
-      const std::string file =
-          is_unified ? mount + group + "/memory.max" : mount + "/memory" + group + "/memory.limit_in_bytes";
+      const std::string file = is_unified ? fmt::format("{}{}/memory.max", mount, group)
+                                          : fmt::format("{}/memory{}/memory.limit_in_bytes", mount, group);
       if (Index limit = 0; std::ifstream(file) >> limit) least = std::min(least.value_or(limit), limit);
     }
   }

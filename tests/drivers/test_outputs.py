@@ -51,6 +51,10 @@ def test_a_trace_that_cannot_be_written(starla, size):
     assert "logdet" in json.loads(done.stdout)
 
 
+def test_a_trace_with_no_room_to_start(starla):
+    assert "cannot write the trace to t" in starla.fails(3, "cholesky", "gen:spd:9", "--trace", "t", **files_up_to(100))
+
+
 def test_python_raises_for_such_a_trace(script):
     code = """
 import os, starla

@@ -87,6 +87,7 @@ TEST_F(Checks, OfSingularValuesAndVectors) {
   const std::vector<long double> values(found.values.begin(), found.values.end());
   expect_sharp(Dense(n, 1, [&](Index k, Index) { return found.values[k]; }), [&](const Dense& column) {
     std::vector<long double> all;
+    all.reserve(column.entries.size());
     for (const Number value : column.entries) all.push_back(value.real());
     return core::ValuesCheck<double>(tiles(a), norm(a), 0).of(all);
   });
