@@ -107,7 +107,7 @@ Recording::Recording(std::string folder, int rank, Environment& environment)
   if (!make_writable_folder(folder_))
     throw std::invalid_argument(fmt::format("cannot write to the trace folder {}", folder_));
   // FxT ends the program if it cannot even start its record.
-  if (!(std::ofstream(record_.path()) << std::string(256, ' ') << std::flush))
+  if (!(std::ofstream(record_.path()) << std::string(16384, ' ') << std::flush))
     throw ResourceError(fmt::format("cannot write the trace to {}: {}", folder_, std::strerror(errno)));
   environment.set("STARPU_FXT_TRACE", "1");
   environment.set("STARPU_FXT_PREFIX", folder_);

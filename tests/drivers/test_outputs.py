@@ -43,7 +43,7 @@ def test_a_dangling_link_is_written_through(starla):
     assert "symbolic links" in starla.fails(2, "cholesky", "gen:minij:3", "--out", "loop.npy")
 
 
-@pytest.mark.parametrize("size", [4_000, 100_000, 400_000])
+@pytest.mark.parametrize("size", [17_000, 100_000, 400_000])
 def test_a_trace_that_cannot_be_written(starla, size):
     done = starla.run("cholesky", "gen:spd:1000", "--tile", 100, "--trace", "t", "--json", **files_up_to(size))
     assert (done.returncode, os.listdir("t")) == (3, [])
@@ -52,7 +52,9 @@ def test_a_trace_that_cannot_be_written(starla, size):
 
 
 def test_a_trace_with_no_room_to_start(starla):
-    assert "cannot write the trace to t" in starla.fails(3, "cholesky", "gen:spd:9", "--trace", "t", **files_up_to(100))
+    assert "cannot write the trace to t" in starla.fails(
+        3, "cholesky", "gen:spd:9", "--trace", "t", **files_up_to(4_000)
+    )
 
 
 def test_python_raises_for_such_a_trace(script):
