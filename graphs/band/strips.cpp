@@ -9,7 +9,8 @@
 namespace starla::core {
 namespace {
 
-/// The trailing matrix, as S − L·Rᴴ with S in strips.
+/// The trailing matrix, as S − L·Rᴴ with S in strips. Where those are spread over GPUs or ranks, an update lags one
+/// reflection behind: its factors travel during that one's product, and it runs while the next panel is factored.
 template <class T> class Strips {
  public:
   struct Reflection {
@@ -20,18 +21,19 @@ template <class T> class Strips {
   Strips(const Matrix<T>& a, Op op, const StripPlan& plan, Index other_bytes)
       : plan_(plan),
         other_bytes_(other_bytes),
-        factors_{padded({plan.shape.rows, 2 * plan.delay}), padded({plan.shape.cols, 2 * plan.delay})},
+        factors_{padded({plan.shape.rows, plan.factor_columns()}), padded({plan.shape.cols, plan.factor_columns()})},
         correction_(padded({plan.shape.rows, plan.panel})) {
     const Capacity& capacity = runtime().capacity();
     const Index ranks = runtime().ranks().count();
-    lanes_ = ranks * (capacity.gpus == 0 ? capacity.cpus : std::max<Index>(capacity.gpus, 2));
+    const Index holders = capacity.gpus - plan.panel_gpus;
+    lanes_ = ranks * (capacity.gpus == 0 ? capacity.cpus : std::max<Index>(holders, 2));
     for (const Tile<T>& factor : factors_) submit({}, Clear<T>{}, factor);
     for (const Range cols : cuts(plan.shape.cols, plan.strip_width, plan.strip_width))
       strips_.push_back({{{plan.is_hermitian ? cols.begin : 0, plan.shape.rows}, cols}, {}});
     choose_resident();
     for (Index k = 0; k < std::ssize(strips_); ++k) {
       const Placement placement{static_cast<int>(k % ranks),
-                                capacity.gpus > 1 ? static_cast<int>(k / ranks % capacity.gpus) : -1};
+                                capacity.gpus > 1 ? static_cast<int>(plan.panel_gpus + k / ranks % holders) : -1};
       strips_[k].tile = padded(strips_[k].region.shape(), placement, is_streamed(k));
       strips_[k].tile.handle().set_index({0, k});
       fill(a, op, k);
@@ -55,6 +57,7 @@ template <class T> class Strips {
                  padded({std::max<Index>(rest, 1), width}).row_range(0, rest)};
     submit(urgent, UpdatedPanelQr<T>{skipped}, panel, delayed(op, block.rows), delayed(opposite(op), block.cols), h.r,
            h.t, h.u);
+    if (sent_) finish_update();
     return h;
   }
 
@@ -63,6 +66,7 @@ template <class T> class Strips {
     const Index width = h.u.shape().cols;
     const Shape product{rest.cols.size(), width};
     const Tile<T> correction = correction_.block({}, product);
+    if (plan_.is_spread && used_ >= 2 * plan_.delay) send_factors(rest.under(op));
     submit(urgent, DelayedProduct<T>{}, delayed(op, rest.rows), delayed(opposite(op), rest.cols), h.u, correction);
     const std::array<Tile<T>, 2> parts = multiply(opposite(op), rest.under(op), h.u, correction);
 
@@ -73,7 +77,11 @@ template <class T> class Strips {
     submit(urgent, DelayUpdate<T>{plan_.is_hermitian}, h.v, h.u, parts[0], parts[1], next(op, rest.rows),
            next(opposite(op), rest.cols));
     used_ += count;
-    if (used_ == 2 * plan_.delay) update(rest.under(op));
+    if (plan_.is_spread || used_ < 2 * plan_.delay) return;
+    update(rest.under(op), [&](Index, Region part) {
+      return std::pair(delayed(Op::none, part.rows), delayed(Op::adjoint, part.cols));
+    });
+    used_ = 0;
   }
 
   /// Drops the strips that end before this column.
@@ -88,6 +96,12 @@ template <class T> class Strips {
   struct Strip {
     Region region;
     Tile<T> tile;
+  };
+  /// Copies of the factors' first columns, with only the rows that their readers need.
+  struct SentFactors {
+    Region live;
+    Tile<T> left;
+    std::map<Index, Tile<T>> right = {};  ///< for each strip
   };
   static constexpr Priority urgent{2};
 
@@ -134,7 +148,7 @@ template <class T> class Strips {
     if (all_gpus() == 0) return;
     constexpr Index in_flight = 4;
     const Index room = runtime().capacity().gpu_tile_memory() - plan_.workspace() - other_bytes_;
-    Index spare = (room - in_flight * plan_.strip_bytes()) * all_gpus();
+    Index spare = (room - in_flight * plan_.strip_bytes()) * (all_gpus() - plan_.panel_gpus);
     for (Index k = std::ssize(strips_) - 1; k > first_ && first_kept_ == 0; --k) {
       spare -= strips_[k].region.shape().size() * plan_.element_bytes;
       if (spare < 0) first_kept_ = k + 1;
@@ -159,15 +173,12 @@ template <class T> class Strips {
 
   /// op(the block `live` of S)·U + `correction`, in two parts. Each lane of strips has a sum of its own.
   std::array<Tile<T>, 2> multiply(Op op, Region live, const Tile<T>& u, const Tile<T>& correction) {
-    const bool is_one_place = runtime().ranks().count() == 1 && runtime().capacity().gpus <= 1;
-    std::map<Index, Tile<T>> sums{{is_one_place && lanes_ > 1 ? 1 : -1, correction}};
+    std::map<Index, Tile<T>> sums{{!plan_.is_spread && lanes_ > 1 ? 1 : -1, correction}};
     Index shares = 0;
     for_each_share(live, [&](Index k, const Tile<T>& block, Region part) {
-      const Index lane = (is_one_place ? shares++ : k) % lanes_;
+      const Index lane = (plan_.is_spread ? k : shares++) % lanes_;
       const bool starts = !sums.contains(lane);
-      if (starts && !lane_sums_.contains(lane))
-        lane_sums_[lane] = padded(correction_.shape(), {block.owner(), block.handle().gpu()});
-      if (starts) sums[lane] = lane_sums_[lane].block({}, correction.shape());
+      if (starts) sums[lane] = lane_sum(lane, correction.shape(), block.owner());
       submit({1}, StripProduct<T>{op, plan_.is_hermitian, part.cols.begin - live.cols.begin, starts}, block, u,
              sums[lane]);
     });
@@ -181,12 +192,46 @@ template <class T> class Strips {
     return {parts[parts.size() - 2], parts.back()};
   }
 
-  void update(Region live) {
+  /// One that travels has no spare rows. It is added up on the panels' GPU, where it need not wait for an update.
+  Tile<T> lane_sum(Index lane, Shape shape, int rank) {
+    if (plan_.is_spread) return padded(shape, {rank, home().gpu});
+    if (!lane_sums_.contains(lane)) lane_sums_[lane] = padded(correction_.shape());
+    return lane_sums_[lane].block({}, shape);
+  }
+
+  /// `factors` gives those of a strip's share.
+  template <class F> void update(Region live, F factors) const {
     for_each_share(live, [&](Index k, const Tile<T>& block, Region part) {
+      const auto [left, right] = factors(k, part);
       submit(k == first_ ? Priority{1} : Priority{}, Gemm<T>{{.op_b = Op::adjoint, .alpha = -1, .math = plan_.math}},
-             delayed(Op::none, part.rows), delayed(Op::adjoint, part.cols), block);
+             left, right, block);
     });
-    used_ = 0;
+  }
+
+  void send_factors(Region live) {
+    const auto parcel = [&](Op op, Range rows) {
+      Tile<T> copy = padded({rows.size(), used_});
+      submit({1}, Copy<T>{}, delayed(op, rows), copy);
+      return copy;
+    };
+    if (live.empty()) return;
+    sent_ = {live, parcel(Op::none, live.rows)};
+    for (Index k = first_; k < std::ssize(strips_); ++k) {
+      if (const Region part = live & strips_[k].region; !part.empty()) sent_->right[k] = parcel(Op::adjoint, part.cols);
+    }
+  }
+
+  void finish_update() {
+    const SentFactors sent = *std::exchange(sent_, std::nullopt);
+    update(sent.live, [&](Index k, Region part) {
+      return std::pair(sent.left.row_range(part.rows.begin - sent.live.rows.begin, part.rows.size()), sent.right.at(k));
+    });
+    const Index applied = sent.left.shape().cols;
+    used_ -= applied;
+    for (const Op op : {Op::none, Op::adjoint}) {
+      const Range rows = sent.live.under(op).rows;
+      submit(urgent, Copy<T>{}, factor_of(op).block({rows.begin, applied}, {rows.size(), used_}), delayed(op, rows));
+    }
   }
 
   const StripPlan& plan_;
@@ -195,6 +240,7 @@ template <class T> class Strips {
   Tile<T> correction_;
   std::map<Index, Tile<T>> lane_sums_;
   std::vector<Strip> strips_;
+  std::optional<SentFactors> sent_;
   Index lanes_ = 1;
   Index used_ = 0;        ///< columns of the factors
   Index first_ = 0;       ///< of the strips that live
