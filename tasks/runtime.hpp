@@ -129,6 +129,9 @@ class Runtime {
   GpuMemory& gpu_memory(unsigned node) { return gpu_memory_.at(node); }
   /// Of this rank.
   Index gpus() const { return log_ != nullptr ? capacity().gpus : std::ssize(gpu_nodes_); }
+  /// The place among those in use of the GPU that CUDA calls `device`. `what` lies there, for the message if it has
+  /// none.
+  int gpu_with(int device, const char* what) const;
   const std::vector<unsigned>& gpu_nodes() const { return gpu_nodes_; }
   /// A bit for each CPU worker, and for the first or the other workers of one GPU. With fewer than three, for all of
   /// them.

@@ -31,6 +31,13 @@ template <class F> void on_each_gpu_worker(F work) {
 
 }  // namespace
 
+int Runtime::gpu_with(int device, const char* what) const {
+  const std::vector<GpuProperties>& gpus = machine().gpus;
+  const auto gpu = std::ranges::find(gpus, device, &GpuProperties::device);
+  if (gpu == gpus.end()) throw ResourceError(fmt::format("{} is on GPU {}, which Starla does not use", what, device));
+  return static_cast<int>(gpu - gpus.begin());
+}
+
 void Runtime::start_gpus() {
 #ifdef STARLA_CUDA
   Capacity& capacity = machine_.capacity;

@@ -13,6 +13,7 @@ namespace starla::core {
 template <class T> struct UserProducts {
   using Function = std::function<void(Op op, In<T> x, View<T> y, CUstream_st* stream)>;
   Function cpu, cuda;
+  std::optional<int> gpu = {};  ///< where `cuda` runs
 };
 
 /// Calls the user's product. All calls write the tile `turn`, so they never overlap.
@@ -22,7 +23,8 @@ template <class T> struct Callback {
 
   static constexpr auto name = "callback";
   Cost cost(Shape, Shape, Shape) const {
-    return {.workers = !products->cuda ? Workers::cpus : (!products->cpu ? Workers::gpus : Workers::any)};
+    return {.workers = !products->cuda ? Workers::cpus : (!products->cpu ? Workers::gpus : Workers::any),
+            .gpu = products->gpu};
   }
   void cpu(Out<int> /*turn*/, In<T> x, Out<T> y) const { products->cpu(op, x, y, nullptr); }
   void cuda(Gpu& gpu, Out<int> /*turn*/, In<T> x, Out<T> y) const { products->cuda(op, x, y, gpu.stream()); }

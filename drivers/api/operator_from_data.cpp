@@ -115,6 +115,12 @@ Operator Operator::of(const Runtime& runtime, std::int64_t rows, std::int64_t co
       throw core::ResourceError(fmt::format("the operator has only a {} function, and no such worker is in use",
                                             products.cpu ? "cpu" : "cuda"));
     }
+    std::optional<int> gpu;
+    if (products.cuda && capacity.gpus > 0) {
+      const bool has_choice = products.device && core::runtime().ranks().rank() == 0;
+      core::runtime().guard([&] { gpu = has_choice ? core::runtime().gpu_with(*products.device, "the operator") : 0; });
+      core::runtime().wait();
+    }
     const auto adapted =
         [](std::function<void(const Multiplication<T>&)> multiply) -> typename core::UserProducts<Core>::Function {
       if (!multiply) return nullptr;
@@ -125,7 +131,7 @@ Operator Operator::of(const Runtime& runtime, std::int64_t rows, std::int64_t co
     };
     const core::OperatorPtr<Core> user = std::make_shared<core::UserOperator<Core>>(
         core::Shape{rows, cols}, products.hermitian,
-        core::UserProducts<Core>{adapted(std::move(products.cpu)), adapted(std::move(products.cuda))});
+        core::UserProducts<Core>{adapted(std::move(products.cpu)), adapted(std::move(products.cuda)), gpu});
     return Operator(std::make_shared<Data>(Internals::of(runtime), user, detail::unnamed));
   });
 }

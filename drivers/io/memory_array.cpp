@@ -41,15 +41,6 @@ template <class From, class To> void convert_entries(const ConstArrayView from, 
   }
 }
 
-/// Its place among the GPUs in use.
-int gpu_of(const ConstArrayView& array) {
-  const std::vector<core::GpuProperties>& gpus = core::runtime().machine().gpus;
-  const auto gpu = std::ranges::find(gpus, *array.device, &core::GpuProperties::device);
-  if (gpu == gpus.end())
-    throw core::ResourceError(fmt::format("the array is on GPU {}, which Starla does not use", *array.device));
-  return static_cast<int>(gpu - gpus.begin());
-}
-
 struct Memory final : BlockSource {
   explicit Memory(const ConstArrayView& entries) : given(entries) {
     name = "the matrix";
@@ -74,7 +65,7 @@ void require_readable(const ConstArrayView& array, Precision precision) {
   if (array.rows == 0 || array.cols == 0) return;
   if (array.data == nullptr) throw std::invalid_argument("the entries are a null pointer");
   if (array.device) {
-    gpu_of(array);
+    core::runtime().gpu_with(*array.device, "the array");
     if (core::runtime().ranks().count() > 1)
       throw std::invalid_argument("with several ranks, arrays must be on the host");
     if (array.precision != precision) throw std::invalid_argument("an array on a GPU cannot change its precision");
@@ -128,7 +119,7 @@ void convert(const ConstArrayView& from, const ArrayView& to) {
 std::unique_ptr<BlockSource> open_memory(const ConstArrayView& array) { return std::make_unique<Memory>(array); }
 
 template <class T> core::GpuArray<T> on_gpu(const ConstArrayView& array) {
-  const int gpu = gpu_of(array);
+  const int gpu = core::runtime().gpu_with(*array.device, "the array");
   core::runtime().follow(gpu, static_cast<CUstream_st*>(array.stream));
   return {{static_cast<T*>(const_cast<void*>(array.data)), array.row_stride, array.col_stride}, gpu};
 }

@@ -65,6 +65,19 @@ def test_every_command_on_1_to_4_ranks(run_and_compare):
         assert_same_answer(result, expected)
 
 
+def test_a_users_operator_stays_on_its_gpu(starla, mock_gpus):
+    done = starla.run("--gtest_filter=UserDevice.*", program="starla-tests", env=mock_gpus(3))
+    assert "PASSED  ] 1 test" in done.stdout, done.stdout
+    assert done.returncode == 0
+
+
+@pytest.mark.parametrize("words", ["eigh gen:minij:700", "svd gen:normal:700x610", "svd gen:normal:300x650"])
+@pytest.mark.parametrize("gpus", [2, 8])
+def test_updates_may_lag_behind_the_panels(starla, mock_gpus, words, gpus):
+    env = {**mock_gpus(gpus), "STARPU_NWORKER_PER_CUDA": "1"}
+    assert starla(*words.split(), "--vectors", "--tile", 64, "--cpus", 0, "--check", env=env)["check"]["passed"]
+
+
 def test_every_command_on_four_gpus(run_and_compare, mock_gpus):
     result = run_and_compare("--cpus", 0, env={**mock_gpus(4), "STARPU_NWORKER_PER_CUDA": "1"})
     assert result["gpu_peak_bytes"] > 0

@@ -24,6 +24,7 @@ template <class T> struct Products {
   std::function<void(const Multiplication<T>&)> cpu = {};
   std::function<void(const Multiplication<T>&)> cuda = {};  ///< gets GPU pointers, and returns without waiting
   bool hermitian = false;
+  std::optional<int> device = {};  ///< CUDA's number for the GPU on which `cuda` runs; by default the first in use
 };
 
 /// exp(−r²/(2·length²)) at the distance r, or with `nu` Matérn's function of that smoothness.
