@@ -18,7 +18,7 @@ ORDER = [
     "tasks",
     "tasks/simgrid",
     *within("graphs", "base blas cholesky lu qr band dc eigh svd dense operators krylov solvers"),
-    *within("graphs", "multigrid eigs estimators partition"),
+    *within("graphs", "functions promotion multigrid eigs estimators partition"),
     *within("drivers", "api/starla io api"),
     "traces/report",
     *within("drivers", "cli python examples bench"),

@@ -4,8 +4,8 @@
 
 #include "drivers/api/operator_internals.hpp"
 #include "graphs/operators/algebra.hpp"
+#include "graphs/promotion/promotion.hpp"
 #include "graphs/solvers/factorise.hpp"
-#include "graphs/solvers/promotion.hpp"
 
 namespace starla {
 namespace {
@@ -17,6 +17,15 @@ std::string shape_of(const Operator& a) { return fmt::format("{}x{}", a.rows(), 
 void require_square(const Operator& a, const char* function) {
   if (a.rows() != a.cols())
     refuse(fmt::format("{} needs a square operator, and this one is {}", function, shape_of(a)));
+}
+
+void require_stackable(const std::vector<Operator>& blocks, std::int64_t (Operator::*side)() const, const char* lines) {
+  if (blocks.empty()) refuse("there is no block to stack");
+  for (const Operator& block : blocks) {
+    if ((block.*side)() != (blocks.front().*side)())
+      refuse(fmt::format("the blocks are {} and {}, but they need as many {}", shape_of(blocks.front()),
+                         shape_of(block), lines));
+  }
 }
 
 std::vector<Operator> in_one_precision(std::vector<Operator> parts) {
@@ -110,6 +119,10 @@ Operator adjoint(const Operator& a) {
   return combine({a}, [](const auto& parts) { return core::adjoint(parts[0]); });
 }
 
+Operator transpose(const Operator& a) {
+  return combine({a}, [](const auto& parts) { return core::conjugate(core::adjoint(parts[0])); });
+}
+
 Operator inv(const Operator& a) {
   require_square(a, "inv");
   return combine({a}, [](const auto& parts) { return core::inverse(parts[0]); });
@@ -128,6 +141,32 @@ Operator kronsum(const Operator& a, const Operator& b) {
 Operator blockdiag(const std::vector<Operator>& blocks) {
   if (blocks.empty()) refuse("blockdiag needs a block");
   return combine(blocks, [](const auto& parts) { return core::block_diagonal(parts); });
+}
+
+Operator hadamard(const Operator& a, const Operator& b) {
+  if (a.rows() != b.rows() || a.cols() != b.cols())
+    refuse(fmt::format("the factors are {} and {}, but an entrywise product needs the same shape", shape_of(a),
+                       shape_of(b)));
+  return combine({a, b}, [](const auto& parts) { return core::hadamard(parts[0], parts[1]); });
+}
+
+Operator hstack(const std::vector<Operator>& blocks) {
+  require_stackable(blocks, &Operator::rows, "rows");
+  return combine(blocks, [](const auto& parts) { return core::hstack(parts); });
+}
+
+Operator vstack(const std::vector<Operator>& blocks) {
+  require_stackable(blocks, &Operator::cols, "columns");
+  return combine(blocks, [](const auto& parts) { return core::vstack(parts); });
+}
+
+Operator slice(const Operator& a, std::int64_t first_row, std::int64_t first_col, std::int64_t rows,
+               std::int64_t cols) {
+  if (std::min({first_row, first_col, rows, cols}) < 0 || rows > a.rows() - first_row || cols > a.cols() - first_col)
+    refuse(fmt::format("a {} operator has no {}x{} block at ({}, {})", shape_of(a), rows, cols, first_row, first_col));
+  return combine({a}, [&](const auto& parts) {
+    return core::slice(parts[0], core::region_at({first_row, first_col}, {rows, cols}));
+  });
 }
 
 Operator tril(const Operator& a) {

@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "drivers/api/operator_internals.hpp"
 #include "graphs/base/entrywise.hpp"
@@ -9,6 +10,13 @@ namespace starla {
 namespace {
 
 using detail::Internals;
+
+template <class T> void add_function_log(const core::Operator<T>& a, Report& report) {
+  core::FunctionLog log;
+  a.describe_functions(log);
+  if (!log.methods.empty()) report.method = fmt::format("{}", fmt::join(log.methods, "+"));
+  report.error_estimate = log.error;
+}
 
 MatrixResult multiply(const Operator& a, core::Op op, const Matrix& x, const Options& options) {
   return detail::call(
@@ -34,6 +42,7 @@ MatrixResult multiply(const Operator& a, core::Op op, const Matrix& x, const Opt
           }
         });
         typed.list_warnings(warnings);
+        add_function_log(typed, report);
         if (options.check) warnings.emplace_back("a product with an operator has no check");
         detail::append(report.warnings, warnings);
         detail::require_no_overflow(core::norms_of(output), "product", a.precision());
@@ -87,6 +96,18 @@ bool Operator::is_positive_definite() const {
 Matrix Operator::dense() const { return dense(std::nullopt); }
 Matrix Operator::dense(std::optional<std::int64_t> tile) const {
   return Internals::dense(*this, tile, core::product_tiling);
+}
+
+MatrixResult Operator::form(std::optional<std::int64_t> tile, const Options& options) const {
+  return detail::call(*this, [&](const auto& typed) -> MatrixResult {
+    std::optional<Matrix> entries;
+    Report report = detail::operands_of(typed).run("entries", options, 0, [&] { entries = dense(tile); });
+    add_function_log(typed, report);
+    typed.list_warnings(report.warnings);
+    detail::note_strict(options, "forming an operator", report);
+    if (options.check) report.warnings.emplace_back("forming an operator has no check");
+    return {std::move(*entries), std::move(report)};
+  });
 }
 
 std::vector<std::string> Operator::warnings() const {

@@ -1,6 +1,8 @@
 // Makes the operators that a few numbers describe.
 #include <fmt/format.h>
 
+#include <numbers>
+
 #include "drivers/api/agreement.hpp"
 #include "drivers/api/operator_internals.hpp"
 #include "graphs/operators/algebra.hpp"
@@ -36,37 +38,76 @@ core::Numbers vector_of(const Matrix& matrix) {
   return finite_entries(matrix);
 }
 
-template <class R> core::HostMatrix<R> points_of(const Matrix& matrix, int exponent) {
-  const core::Numbers entries = finite_entries(matrix);
-  core::HostMatrix<R> points({matrix.rows(), matrix.cols()});
-  core::for_each_entry(core::Cpu{}, points.shape(), [&](Index i, Index j) {
-    const core::Number entry = entries[i + j * points.rows()];
-    points(i, j) = static_cast<R>(std::ldexp(entry.real(), exponent));
-    if (entry.imag() == 0 && std::isfinite(points(i, j))) return;
-    throw std::invalid_argument(fmt::format("{}: the coordinate in row {}, column {} is {}", Internals::of(matrix).name,
-                                            i + 1, j + 1,
-                                            entry.imag() != 0 ? "complex" : "too large beside the length"));
-  });
-  return points;
+void require_positive(const char* name, double value) {
+  if (!(value > 0 && std::isfinite(value)))
+    throw std::invalid_argument(fmt::format("the {} must be positive, and is {}", name, value));
 }
+
+/// Takes points to where the covariance has one length, near 1, and no period.
+class PointMap {
+ public:
+  PointMap(const Covariance& covariance, const Matrix& targets) : period_(covariance.period) {
+    const std::vector<double> lengths =
+        covariance.lengths.empty() ? std::vector(targets.cols(), covariance.length) : covariance.lengths;
+    if (std::ssize(lengths) != targets.cols())
+      throw std::invalid_argument(
+          fmt::format("there are {} lengths, and the points have {} coordinates", lengths.size(), targets.cols()));
+    for (const double length : lengths) require_positive("length", length);
+    if (period_) require_positive("period", *period_);
+    // A power of two keeps the differences exact, and their squares in range.
+    exponent_ = -std::ilogb(lengths.front());
+    length_ = std::ldexp(lengths.front(), exponent_);
+    for (const double length : lengths) stretches_.push_back(lengths.front() / length);
+    // Any other factor rounds, which costs the fewest digits near the origin.
+    origin_.resize(lengths.size());
+    const core::Numbers entries = covariance.lengths.empty() ? core::Numbers() : finite_entries(targets);
+    for (Index j = 0; j < targets.cols() && !entries.empty(); ++j)
+      origin_[j] = stretches_[j] == 1 ? 0 : entries[j * targets.rows()].real();
+  }
+
+  double length() const { return length_; }
+
+  /// A period winds each coordinate round a circle, whose chords are the distances.
+  template <class R> core::HostMatrix<R> points(const Matrix& matrix) const {
+    const core::Numbers entries = finite_entries(matrix);
+    core::HostMatrix<R> points({matrix.rows(), matrix.cols() * (period_ ? 2 : 1)});
+    core::for_each_entry(core::Cpu{}, points.shape(), [&](Index i, Index column) {
+      const Index j = column % matrix.cols();
+      const core::Number entry = entries[i + j * points.rows()];
+      double coordinate = entry.real() - origin_[j];
+      if (period_) {
+        const double angle = 2 * std::numbers::pi * (std::remainder(coordinate, *period_) / *period_);
+        coordinate = column == j ? std::cos(angle) : std::sin(angle);
+      }
+      points(i, column) = static_cast<R>(std::ldexp(coordinate * stretches_[j], exponent_));
+      if (entry.imag() == 0 && std::isfinite(points(i, column))) return;
+      throw std::invalid_argument(fmt::format("{}: the coordinate in row {}, column {} is {}",
+                                              Internals::of(matrix).name, i + 1, j + 1,
+                                              entry.imag() != 0 ? "complex" : "too large beside the length"));
+    });
+    return points;
+  }
+
+ private:
+  std::optional<double> period_;
+  std::vector<double> stretches_, origin_;
+  double length_ = 1;
+  int exponent_ = 0;
+};
 
 Operator make_kernel(const Matrix& targets, const Matrix* sources, const Covariance& covariance) {
   return make_in(
       Internals::of(targets).runtime, targets.precision(),
       [&]<class T>(T) {
-        const auto [length, nu] = covariance;
-        if (!(length > 0 && std::isfinite(length)))
-          throw std::invalid_argument(fmt::format("the length must be positive, and is {}", length));
+        const std::optional<double> nu = covariance.nu;
         if (nu && !(*nu >= 0.1 && *nu <= 100))
           throw std::invalid_argument(fmt::format("nu must lie between 0.1 and 100, and is {}", *nu));
         if (targets.cols() == 0) throw std::invalid_argument("the points have no coordinates");
-        // A power of two keeps the differences exact, and their squares in range.
-        const int exponent = -std::ilogb(length);
-        const double unit = std::ldexp(length, exponent);
+        const PointMap map(covariance, targets);
         return core::kernel_operator<T>(
-            nu ? core::Covariance::matern(unit, *nu) : core::Covariance::gaussian(unit),
-            points_of<core::Real<T>>(targets, exponent),
-            sources ? std::optional(points_of<core::Real<T>>(*sources, exponent)) : std::nullopt);
+            nu ? core::Covariance::matern(map.length(), *nu) : core::Covariance::gaussian(map.length()),
+            map.points<core::Real<T>>(targets),
+            sources ? std::optional(map.points<core::Real<T>>(*sources)) : std::nullopt);
       },
       detail::Presence(targets, sources != nullptr ? *sources : targets));
 }
@@ -77,6 +118,13 @@ Operator Operator::identity(const Runtime& runtime, std::int64_t order, Precisio
   if (order < 0 || order > Index{1} << 50)
     throw Error(Error::Kind::input, fmt::format("there is no identity of order {}", order));
   return make_in(Internals::of(runtime), precision, [&]<class T>(T) { return core::scalar_operator<T>(order, 1); });
+}
+
+Operator Operator::fourier(const Runtime& runtime, std::int64_t order, Precision precision) {
+  if (order < 0 || order > std::numeric_limits<int>::max())
+    throw Error(Error::Kind::input, fmt::format("there is no Fourier transform of order {}", order));
+  return make_in(Internals::of(runtime), promoted_precision(precision, Precision::c64),
+                 [&]<class T>(T) { return core::fourier_operator<T>(order); });
 }
 
 Operator Operator::permutation(const Runtime& runtime, const std::vector<std::int64_t>& sources, Precision precision) {

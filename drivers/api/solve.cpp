@@ -9,6 +9,7 @@
 #include "graphs/base/probes.hpp"
 #include "graphs/operators/algebra.hpp"
 #include "graphs/solvers/factorise.hpp"
+#include "graphs/solvers/kept_factors.hpp"
 #include "graphs/solvers/refine.hpp"
 
 namespace starla {
@@ -19,6 +20,7 @@ using core::Index;
 template <class T>
 core::Request request_for(core::Solver solver, std::optional<Index> max_iterations, const Options& options) {
   if (max_iterations.value_or(1) < 1) throw std::invalid_argument("the number of iterations must be positive");
+  if (options.isolated) core::forget_factors();
   core::Request request{.solver = solver,
                         .tolerance = core::default_tolerance<T>,
                         .max_iterations = max_iterations,
@@ -101,6 +103,7 @@ LogDeterminant logdet_in(const Operator& a, const LogdetOptions& how, const Opti
   core::Request request = request_for<T>(solver, how.max_iterations, options);
   const core::OperatorPtr<T> typed = with_jitter<T>(a, how.jitter, request);
   request.estimate_tolerance = detail::tolerance_for(how.tolerance, request.estimate_tolerance);
+  request.wants_determinant = true;
   core::Factor<T> factor;
   core::LogDeterminant found;
   std::optional<core::Singular> singular;

@@ -22,6 +22,8 @@ struct EigCommand final : Command {
   explicit EigCommand(Flags& flags) {
     flags.integer("--count", "Default: 6", 1, how.count)
         .choice<Which>("--which", "Largest or smallest, in magnitude or real part (default: LM)", how.which)
+        .finite("--sigma", "Shift and invert, for the values nearest to X", sigma)
+        .input("--mass", "The M of A x = lambda M x, Hermitian and positive definite", mass)
         .method(how.method)
         .preconditioner(how.preconditioner)
         .triangle()
@@ -33,9 +35,13 @@ struct EigCommand final : Command {
   }
 
   void run(const Arguments& arguments) const override {
-    Run run(arguments);
+    Arguments with_mass = arguments;
+    if (!mass.empty()) with_mass.inputs.push_back(mass);
+    Run run(with_mass);
     const Operator a = run.inputs().op(0);
     EigOptions wanted = how;
+    wanted.shift = sigma;
+    if (!mass.empty()) wanted.mass = run.inputs().op(1);
     wanted.vectors = !out_vectors.empty();
     const Eigenpairs result = run.compute([&](const Options& options) { return eig(a, wanted, options); });
     if (!result.converged) run.fail_at_the_end(why_unconverged(result));
@@ -51,7 +57,8 @@ struct EigCommand final : Command {
   }
 
   EigOptions how;
-  std::string out, out_vectors;
+  std::optional<double> sigma;
+  std::string mass, out, out_vectors;
 };
 
 }  // namespace

@@ -45,10 +45,11 @@ Operator permutation_of(const Runtime& runtime, const Operator& list) {
   return Operator::permutation(runtime, sources, list.precision());
 }
 
-Operator identity_of(const Scope& scope, double order) {
+std::int64_t order_of(const Value& value, const char* what) {
+  const double order = value.as_number();
   if (!(order == std::floor(order) && std::abs(order) < 0x1p60))
-    refuse(fmt::format("there is no identity of order {}", order));
-  return Operator::identity(scope.runtime, static_cast<std::int64_t>(order), scope.precision);
+    refuse(fmt::format("there is no {} of order {}", what, order));
+  return static_cast<std::int64_t>(order);
 }
 
 std::vector<Operator> operators_of(const Values& values) {
@@ -74,27 +75,60 @@ Function folded(Operator (*join)(const Operator&, const Operator&)) {
             return std::accumulate(all.begin() + 1, all.end(), all.front(), join);
           }};
 }
-Operator kernel_of(const Scope& /*scope*/, const Values& v) {
-  return Operator::kernel(v[0].as_operator().dense(),
-                          {v[1].as_number(), v.size() > 2 ? std::optional(v[2].as_number()) : std::nullopt});
+Function of_all(Operator (*join)(const std::vector<Operator>&)) {
+  return {0, [=](const Scope&, const Values& v) { return join(operators_of(v)); }};
+}
+Function matrix_function(Operator (*make)(const Operator&, const FunctionOptions&)) {
+  return {1, [=](const Scope&, const Values& v) { return make(v[0].as_operator(), {}); }};
+}
+/// Of points, a length or a vector of them, and `third` if there is one.
+Function kernel(std::optional<double> Covariance::*third = nullptr) {
+  return {third != nullptr ? 3U : 2U, [=](const Scope&, const Values& v) {
+            Covariance covariance;
+            if (const std::optional<Operator>& lengths = v[1].op) {
+              for (const std::complex<double> length : lengths->dense().entries<std::complex<double>>())
+                covariance.lengths.push_back(length.imag() == 0 ? length.real() : NAN);
+            }
+            if (covariance.lengths.empty()) covariance.length = v[1].as_number();
+            if (third != nullptr) covariance.*third = v[2].as_number();
+            return Operator::kernel(v[0].as_operator().dense(), covariance);
+          }};
 }
 
 const std::map<std::string, Function>& functions() {
   static const std::map<std::string, Function> all = {
-      {"I", {1, [](const Scope& scope, const Values& v) { return identity_of(scope, v[0].as_number()); }}},
+      {"I",
+       {1,
+        [](const Scope& scope, const Values& v) {
+          return Operator::identity(scope.runtime, order_of(v[0], "identity"), scope.precision);
+        }}},
       {"adjoint", unary(adjoint)},
-      {"blockdiag", {0, [](const Scope&, const Values& v) { return blockdiag(operators_of(v)); }}},
+      {"blockdiag", of_all(blockdiag)},
       {"diag", of_entries(Operator::diagonal)},
+      {"exp", matrix_function(expm)},
+      {"fft",
+       {1,
+        [](const Scope& scope, const Values& v) {
+          return Operator::fourier(scope.runtime, order_of(v[0], "Fourier transform"), scope.precision);
+        }}},
+      {"hadamard", folded(hadamard)},
+      {"hstack", of_all(hstack)},
       {"inv", unary(inv)},
       {"kron", folded(kron)},
       {"kronsum", folded(kronsum)},
-      {"matern", {3, kernel_of}},
+      {"log", matrix_function(logm)},
+      {"matern", kernel(&Covariance::nu)},
+      {"periodic", kernel(&Covariance::period)},
       {"perm",
        {1, [](const Scope& scope, const Values& v) { return permutation_of(scope.runtime, v[0].as_operator()); }}},
-      {"rbf", {2, kernel_of}},
+      {"pow", {2, [](const Scope&, const Values& v) { return powm(v[0].as_operator(), v[1].as_number()); }}},
+      {"rbf", kernel()},
+      {"sqrt", matrix_function(sqrtm)},
       {"toeplitz", of_entries(Operator::toeplitz)},
+      {"transpose", unary(transpose)},
       {"tril", unary(tril)},
-      {"triu", unary(triu)}};
+      {"triu", unary(triu)},
+      {"vstack", of_all(vstack)}};
   return all;
 }
 

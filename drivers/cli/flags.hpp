@@ -15,6 +15,10 @@ class Flags {
   Flags(CLI::App& command, Arguments& shared) : app_(command), shared_(shared) {}
 
   Flags& flag(const char* flag, const char* help, bool& target);
+  Flags& input(const char* flag, const char* help, std::string& target) {
+    path(flag, "INPUT", help, target);
+    return *this;
+  }
   /// Of a file for a matrix, and for text.
   Flags& output(const char* flag, const char* what, std::string& target);
   Flags& text_output(const char* flag, const char* type, const std::string& help, std::string& target);

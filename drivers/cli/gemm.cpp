@@ -18,13 +18,19 @@ struct GemmCommand final : Command {
     if (!has_c && beta.value_or(0) != 0) throw Error(Error::Kind::input, "--beta needs a third input, C");
     Run run(arguments, 2);
     const GemmOptions product{adjoint_a, alpha, beta.value_or(1)};
-    const Matrix a = run.inputs().matrix(0);
-    const std::optional<Matrix> b =
-        arguments.inputs[1] == arguments.inputs[0] ? std::nullopt : std::optional(run.inputs().matrix(1));
-    const MatrixResult result = run.compute([&](const Options& options) {
-      return has_c ? gemm(a, b ? *b : a, run.inputs().matrix(2), product, options)
-                   : gemm(a, b ? *b : a, product, options);
-    });
+    const auto multiply = [&](const auto& a, const Matrix& b) {
+      return run.compute([&](const Options& options) {
+        return has_c ? gemm(a, b, run.inputs().matrix(2), product, options) : gemm(a, b, product, options);
+      });
+    };
+    const MatrixResult result = [&] {
+      if (run.inputs().is_expression(0)) {
+        const Operator a = run.inputs().op(0);
+        return multiply(a, run.inputs().matrix(1));
+      }
+      const Matrix a = run.inputs().matrix(0);
+      return arguments.inputs[1] == arguments.inputs[0] ? multiply(a, a) : multiply(a, run.inputs().matrix(1));
+    }();
     run.save(result.matrix, out);
     run.finish({{"result_shape", {result.matrix.rows(), result.matrix.cols()}}});
   }

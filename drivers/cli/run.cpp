@@ -60,6 +60,7 @@ void Run::finish(const Json& keys, double jitter) {
   if (report_.tile) result["tile"] = *report_.tile;
   if (jitter > 0) result["jitter"] = jitter;
   result.update(keys);
+  if (report_.error_estimate) result["error_estimate"] = *report_.error_estimate;
   if (report_.check) result["check"] = {{"ratio", report_.check->ratio}, {"passed", report_.check->passed()}};
   result.update(
       Json{{"seconds", median(seconds_)},

@@ -58,9 +58,11 @@ auto run_eigh(const Held& a, const Held* b, bool vectors, decltype(EighOptions::
 }
 
 auto run_eig(const Held& a, Count k, Which which, EigMethod method, Preconditioner preconditioner, Tolerance tol,
-             Count maxiter, bool vectors, const Options& options) {
-  const EigOptions how{k, which, method, tol, maxiter.value_or(EigOptions().max_restarts), vectors, preconditioner};
+             Count maxiter, bool vectors, std::optional<std::complex<double>> shift, const Held* mass,
+             const Options& options) {
   return compute([&] {
+    EigOptions how{k, which, method, tol, maxiter.value_or(EigOptions().max_restarts), vectors, preconditioner, shift};
+    if (mass != nullptr) how.mass = mass->op();
     Eigenpairs result = eig(a.op(), how, options);
     std::optional<Held> held = hold(result.vectors);
     return std::pair(std::move(result), std::move(held));
@@ -128,6 +130,12 @@ void bind_algorithms(nb::module_& module) {
         return compute([&] { return hold(a.op().apply(x.take(), options)); }, shortest(a, x));
       },
       "a"_a, "x"_a, "options"_a);
+  module.def(
+      "form_with_report",
+      [](const Held& a, Count tile, const Options& options) {
+        return compute([&] { return hold(a.op().form(tile, options)); });
+      },
+      "a"_a, "tile"_a.none(), "options"_a);
   module.def("solve", run_solve, "a"_a, "b"_a, "x"_a, "method"_a, "tol"_a.none(), "maxiter"_a.none(), "options"_a);
   module.def("logdet", run_logdet, "a"_a, "allows_singular"_a, "method"_a, "tol"_a.none(), "maxiter"_a.none(),
              "options"_a);
@@ -135,7 +143,7 @@ void bind_algorithms(nb::module_& module) {
              "tol"_a.none(), "maxiter"_a.none(), "full_matrices"_a, "options"_a);
   module.def("eigh", run_eigh, "a"_a, "b"_a.none(), "vectors"_a, "by_index"_a.none(), "by_value"_a.none(), "options"_a);
   module.def("eig", run_eig, "a"_a, "k"_a.none(), "which"_a, "method"_a, "preconditioner"_a, "tol"_a.none(),
-             "maxiter"_a.none(), "vectors"_a, "options"_a);
+             "maxiter"_a.none(), "vectors"_a, "shift"_a.none(), "mass"_a.none(), "options"_a);
   module.def("arnoldi", run_arnoldi, "a"_a, "start"_a.none(), "steps"_a, "options"_a);
   bind_estimates(module);
   bind_partition(module);

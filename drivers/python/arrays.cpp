@@ -18,13 +18,17 @@ template <class Array> Precision precision_of(const Array& array) {
   throw nb::type_error("the entries are not floating-point numbers");
 }
 
-/// A vector is a column.
+/// A vector is a column. Of three dimensions, the first numbers a batch, and this is its first matrix.
 template <class View, class Array> View view_of(const Array& array, std::uintptr_t stream) {
-  if (array.ndim() != 1 && array.ndim() != 2) throw nb::value_error("an array must have one or two dimensions");
-  const bool is_matrix = array.ndim() == 2;
-  View view{array.data(),         precision_of(array),
-            array.shape_ptr()[0], is_matrix ? array.shape_ptr()[1] : 1,
-            array.stride(0),      is_matrix ? array.stride(1) : 0};
+  if (array.ndim() < 1 || array.ndim() > 3) throw nb::value_error("an array must have one to three dimensions");
+  const bool is_matrix = array.ndim() > 1;
+  const std::size_t rows = array.ndim() == 3 ? 1 : 0;
+  View view{array.data(),
+            precision_of(array),
+            array.shape_ptr()[rows],
+            is_matrix ? array.shape_ptr()[rows + 1] : 1,
+            array.stride(rows),
+            is_matrix ? array.stride(rows + 1) : 0};
   view.stream = reinterpret_cast<void*>(stream);
   const int device = array.device_type();
   if (device == nb::device::cuda::value || device == nb::device::cuda_managed::value)

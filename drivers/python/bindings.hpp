@@ -22,6 +22,7 @@ void bind_results(nb::module_& module);
 void bind_arrays(nb::module_& module);
 void bind_operators(nb::module_& module);
 void bind_dense(nb::module_& module);
+void bind_batches(nb::module_& module);
 void bind_algorithms(nb::module_& module);
 
 using Count = std::optional<std::int64_t>;

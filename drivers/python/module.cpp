@@ -36,6 +36,7 @@ NB_MODULE(_core, module) {
   module.def("close", [] { python::close(std::nullopt); });
   module.def("close_at_exit", close_at_exit);
   module.def("is_running", is_running);
+  module.def("has_gpu", [] { return compute([] { return !runtime().machine().gpus.empty(); }, Length::brief); });
 
   bind_enums(module);
   bind_results(module);
@@ -46,5 +47,6 @@ NB_MODULE(_core, module) {
   bind_arrays(module);
   bind_operators(module);
   bind_dense(module);
+  bind_batches(module);
   bind_algorithms(module);
 }

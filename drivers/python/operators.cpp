@@ -28,6 +28,34 @@ template <class T> Operator of_function(std::int64_t rows, std::int64_t cols, nb
   return Operator::of<T>(runtime(), rows, cols, {.cpu = cpu, .hermitian = hermitian});
 }
 
+/// `multiply` gets DLPack capsules of x and y, whether to take the adjoint, and the stream on which to queue its work.
+template <class T>
+Operator of_gpu_function(std::int64_t rows, std::int64_t cols, nb::handle multiply, bool hermitian, int device) {
+  const auto cuda = [=](const Multiplication<T>& m) {
+    call_back([&] {
+      const auto block = [&](const T* data, std::int64_t height, std::int64_t stride) {
+        const std::size_t shape[] = {static_cast<std::size_t>(height), static_cast<std::size_t>(m.count)};
+        const std::int64_t strides[] = {1, stride};
+        return nb::ndarray<>(const_cast<T*>(data), 2, shape, nb::handle(), strides, nb::dtype<T>(),
+                             nb::device::cuda::value, device)
+            .cast(nb::rv_policy::reference);
+      };
+      multiply(block(m.x, m.adjoint ? rows : cols, m.x_stride), block(m.y, m.adjoint ? cols : rows, m.y_stride),
+               m.adjoint, reinterpret_cast<std::uintptr_t>(m.stream));
+    });
+  };
+  return Operator::of<T>(runtime(), rows, cols, {.cuda = cuda, .hermitian = hermitian, .device = device});
+}
+
+using HeldList = std::vector<const Held*>;
+
+std::vector<Operator> operators_in(const HeldList& held) {
+  std::vector<Operator> all;
+  all.reserve(held.size());
+  for (const Held* one : held) all.push_back(one->op());
+  return all;
+}
+
 template <class T>
 Operator of_sparse(std::int64_t cols, const Vector<std::int64_t>& starts, const Vector<std::int64_t>& columns,
                    const Vector<T>& values, std::optional<std::int64_t> tile) {
@@ -37,6 +65,7 @@ Operator of_sparse(std::int64_t cols, const Vector<std::int64_t>& starts, const 
 
 template <class T> void bind_typed(nb::module_& module, const std::string& precision) {
   bind_maker(module, ("function_" + precision).c_str(), of_function<T>);
+  bind_maker(module, ("gpu_function_" + precision).c_str(), of_gpu_function<T>);
   bind_maker(module, "sparse", of_sparse<T>, "cols"_a, "starts"_a, "columns"_a, "values"_a.noconvert(),
              "tile"_a.none());
 }
@@ -64,13 +93,17 @@ void bind_operators(nb::module_& module) {
   bind("diagonal", [](H entries) { return Operator::diagonal(entries.take()); });
   bind("toeplitz", [](H column) { return Operator::toeplitz(column.take()); });
   bind("low_rank", [](H u, H v) { return Operator::low_rank(u.take(), v.take()); });
+  bind("fourier",
+       [](std::int64_t order, Precision precision) { return Operator::fourier(runtime(), order, precision); });
   bind(
       "kernel",
-      [](H x, const Held* y, double length, std::optional<double> nu) {
-        return y == nullptr ? Operator::kernel(x.take(), {length, nu})
-                            : Operator::kernel(x.take(), y->take(), {length, nu});
+      [](H x, const Held* y, const std::vector<double>& lengths, std::optional<double> nu,
+         std::optional<double> period) {
+        const Covariance covariance{lengths.at(0), nu, lengths.size() == 1 ? std::vector<double>() : lengths, period};
+        return y == nullptr ? Operator::kernel(x.take(), covariance)
+                            : Operator::kernel(x.take(), y->take(), covariance);
       },
-      "x"_a, "y"_a.none(), "length"_a, "nu"_a.none());
+      "x"_a, "y"_a.none(), "lengths"_a, "nu"_a.none(), "period"_a.none());
 
   bind("promoted", [](H a, Precision precision) { return promoted(a.op(), precision); });
   bind("add", [](H a, H b) { return a.op() + b.op(); });
@@ -82,12 +115,20 @@ void bind_operators(nb::module_& module) {
   bind("kronsum", [](H a, H b) { return kronsum(a.op(), b.op()); });
   bind("tril", [](H a) { return tril(a.op()); });
   bind("triu", [](H a) { return triu(a.op()); });
-  bind("block_diag", [](const std::vector<const Held*>& held) {
-    std::vector<Operator> blocks;
-    blocks.reserve(held.size());
-    for (const Held* block : held) blocks.push_back(block->op());
-    return blockdiag(blocks);
+  bind("transpose", [](H a) { return transpose(a.op()); });
+  bind("hadamard", [](H a, H b) { return hadamard(a.op(), b.op()); });
+  bind("slice", [](H a, std::int64_t top, std::int64_t left, std::int64_t rows, std::int64_t cols) {
+    return slice(a.op(), top, left, rows, cols);
   });
+  bind("block_diag", [](const HeldList& blocks) { return blockdiag(operators_in(blocks)); });
+  bind("hstack", [](const HeldList& blocks) { return hstack(operators_in(blocks)); });
+  bind("vstack", [](const HeldList& blocks) { return vstack(operators_in(blocks)); });
+  bind(
+      "expm", [](H a, Tolerance tol) { return expm(a.op(), {tol}); }, "a"_a, "tol"_a.none());
+  bind(
+      "logm", [](H a, Tolerance tol) { return logm(a.op(), {tol}); }, "a"_a, "tol"_a.none());
+  bind(
+      "powm", [](H a, double p, Tolerance tol) { return powm(a.op(), p, {tol}); }, "a"_a, "p"_a, "tol"_a.none());
 
   module.def(
       "load",

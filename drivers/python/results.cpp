@@ -27,6 +27,7 @@ void bind_results(nb::module_& module) {
       .def_ro("bytes_to_gpu", &Report::bytes_to_gpu)
       .def_ro("bytes_from_gpu", &Report::bytes_from_gpu)
       .def_ro("gpu_peak_bytes", &Report::gpu_peak_bytes)
+      .def_ro("error_estimate", &Report::error_estimate)
       .def_ro("warnings", &Report::warnings)
       .def_prop_ro("check", [](const Report& report) {
         return report.check ? std::optional(report.check->ratio) : std::nullopt;

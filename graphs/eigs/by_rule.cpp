@@ -6,15 +6,10 @@
 
 namespace starla::core {
 
-// A real operator takes the real and the imaginary part as two columns.
 template <class T> double residual_of(const Operator<T>& a, Number value, const Numbers& x) {
-  HostMatrix<T> parts({a.rows(), is_complex<T> ? 1 : 2});
-  for_each_entry(Cpu{}, parts.shape(),
-                 [&](Index i, Index j) { parts(i, j) = from_number<T>(j == 0 ? x[i] : x[i].imag()); });
-  const HostMatrix<T> y = download(times(a, upload(parts, block_rows_for(a, parts.cols()))));
+  const Numbers y = times(a, x);
   SquareSum squares;
-  for (Index i = 0; i < a.rows(); ++i)
-    squares.add(from_number((is_complex<T> ? as_number(y(i)) : Number(real(y(i)), real(y(i, 1)))) - value * x[i]));
+  for (Index i = 0; i < a.rows(); ++i) squares.add(from_number(y[i] - value * x[i]));
   return static_cast<double>(squares.root());
 }
 

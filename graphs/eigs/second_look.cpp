@@ -18,14 +18,7 @@ struct Claims {
 };
 
 template <class T> Claims claims_of(const Eigenpairs<T>& found) {
-  const auto vector = [found](Index k) {
-    const double side = is_complex<T> ? 0 : found.values[k].imag();
-    if (side == 0) return download(found.vectors.columns(k, 1)).numbers();
-    const HostMatrix<T> parts = download(found.vectors.columns(side > 0 ? k : k - 1, 2));
-    Numbers x(parts.rows());
-    for (Index i = 0; i < parts.rows(); ++i) x[i] = {real(parts(i, 0)), std::copysign(1, side) * real(parts(i, 1))};
-    return x;
-  };
+  const auto vector = [found](Index k) { return unpacked_vector(found.vectors, found.values, k); };
   return {found.values, found.residuals, found.errors.empty() ? found.residuals : found.errors, vector};
 }
 

@@ -30,6 +30,16 @@ template <class T> struct Eigenpairs {
   bool is_interior = false;  ///< the values may lie inside the spectrum, where a Krylov method can miss some
 };
 
+/// Vector k, of a set in which a complex pair of a real operator takes two columns. It waits.
+template <class T> Numbers unpacked_vector(const Vectors<T>& vectors, const std::vector<Eigenvalue>& values, Index k) {
+  const double side = is_complex<T> ? 0 : values[k].imag();
+  if (side == 0) return download(vectors.columns(k, 1)).numbers();
+  const HostMatrix<T> parts = download(vectors.columns(side > 0 ? k : k - 1, 2));
+  Numbers x(parts.rows());
+  for (Index i = 0; i < parts.rows(); ++i) x[i] = {real(parts(i, 0)), std::copysign(1, side) * real(parts(i, 1))};
+  return x;
+}
+
 Score score_for(Which which);
 
 /// A value near 0 cannot have a small relative residual, so rounding errors in an A of this norm set a floor.

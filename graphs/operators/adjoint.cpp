@@ -23,11 +23,7 @@ template <class T> class Adjoint final : public Operator<T> {
   std::optional<Factor<T>> factor(const Request& request, Factoriser<T> factorise) const override {
     if (!this->is_square()) return std::nullopt;
     const Factor<T> plain = factorise(inner(), request);
-    return Factor<T>{adjoint(plain.inverse), [plain] {
-                       LogDeterminant result = plain.logdet();
-                       result.sign = std::conj(result.sign);
-                       return result;
-                     }};
+    return Factor<T>{adjoint(plain.inverse), [plain] { return plain.logdet().conjugated(); }};
   }
 
  private:

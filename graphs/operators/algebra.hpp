@@ -14,6 +14,8 @@ template <class T> OperatorPtr<T> diagonal_operator(Numbers entries);
 template <class T> OperatorPtr<T> permutation_operator(std::vector<Index> sources);
 /// The first row is the conjugate of the first column.
 template <class T> OperatorPtr<T> toeplitz_operator(const Numbers& column);
+/// The unitary discrete Fourier transform, for a complex T.
+template <class T> OperatorPtr<T> fourier_operator(Index order);
 /// The covariances between points, one to a row. Without `sources`, among the targets themselves.
 template <class T>
 OperatorPtr<T> kernel_operator(Covariance covariance, HostMatrix<Real<T>> targets,
@@ -32,16 +34,34 @@ template <class T> OperatorPtr<T> substitution(Matrix<T> l);
 
 template <class T> OperatorPtr<T> adjoint(const OperatorPtr<T>& a);
 template <class T> OperatorPtr<T> scaled(Number weight, const OperatorPtr<T>& a);
+template <class T> OperatorPtr<T> conjugate(const OperatorPtr<T>& a);
+template <class T> OperatorPtr<T> slice(const OperatorPtr<T>& a, Region region);
+template <class T> Region region_of_slice(const Operator<T>& slice);
 /// The square block whose diagonal is that of A at `offset`.
-template <class T> OperatorPtr<T> window(const OperatorPtr<T>& a, Index offset);
+template <class T> OperatorPtr<T> window(const OperatorPtr<T>& a, Index offset) {
+  const Index length = a->diagonal_length(offset);
+  return slice(a, region_at({std::max<Index>(-offset, 0), std::max<Index>(offset, 0)}, {length, length}));
+}
 
 template <class T> OperatorPtr<T> sum(const Operators<T>& terms);
 template <class T> OperatorPtr<T> product(const Operators<T>& factors);
 template <class T> OperatorPtr<T> block_diagonal(const Operators<T>& blocks);
+/// One under the other, and side by side.
+template <class T> OperatorPtr<T> vstack(const Operators<T>& blocks);
+template <class T> OperatorPtr<T> hstack(Operators<T> blocks) {
+  std::ranges::transform(blocks, blocks.begin(), adjoint<T>);
+  return adjoint(vstack(blocks));
+}
+template <class T> OperatorPtr<T> hadamard(const OperatorPtr<T>& a, const OperatorPtr<T>& b);
 template <class T> OperatorPtr<T> kronecker(const OperatorPtr<T>& a, const OperatorPtr<T>& b);
 /// A ⊗ I + I ⊗ B.
 template <class T> OperatorPtr<T> kronecker_sum(const OperatorPtr<T>& a, const OperatorPtr<T>& b);
 
+/// Undoes kronecker_sum().
+template <class T> Operators<T> terms_of_kronecker_sum(const Operator<T>& a) {
+  const Operators<T>& terms = a.parts().front()->parts();
+  return {terms[0]->parts()[0], terms[1]->parts()[1]};
+}
 /// Undoes scaled().
 template <class T> std::pair<Number, OperatorPtr<T>> without_weight(const OperatorPtr<T>& a);
 /// Whether A is Bᴴ by the way in which they were made.

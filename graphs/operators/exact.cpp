@@ -16,28 +16,11 @@ namespace {
 constexpr Index largest_small_part = 4096;
 constexpr Index largest_schur = 1500;
 
-/// Its whole decomposition takes a few seconds.
-Index largest_hermitian_part() { return all_gpus() > 0 ? 16384 : largest_small_part; }
-
 template <class T> Vectors<T> in_one_block(const Operator<T>& a) {
   Vectors<T> whole(a.shape(), a.rows());
   write_dense(a, as_matrix(whole));
   require_finite_product(norms_of(whole));
   return whole;
-}
-
-template <class T> Eigensystem<T> by_eigh(const Operator<T>& a) {
-  const Matrix<T> entries = dense_form(a, eigh_tiling);
-  require_finite_product(norms_of(entries));
-  const LargestEigenpairs<T> all(entries, a.rows());
-  const auto vector = [v = all.vectors](Index k) {
-    const Vectors<T> column({v.rows(), 1}, v.rows());
-    copy(v, column, k);
-    return download(column).numbers();
-  };
-  Numbers values;
-  for (const long double value : all.values) values.emplace_back(static_cast<double>(value));
-  return {std::move(values), vector, [v = all.vectors] { return dense_operator(v, Kind::general); }};
 }
 
 template <class T> Eigensystem<T> by_schur_form(const Operator<T>& a) {
@@ -59,10 +42,14 @@ template <class T> Eigensystem<T> by_schur_form(const Operator<T>& a) {
 
 }  // namespace
 
-Numbers normalised(Numbers x) {
+double length_of(const Numbers& x) {
   SquareSum squares;
   for (const Number entry : x) squares.add(from_number(entry));
-  const auto norm = static_cast<double>(squares.root());
+  return static_cast<double>(squares.root());
+}
+
+Numbers normalised(Numbers x) {
+  const double norm = length_of(x);
   for (Number& entry : x) entry /= norm;
   return x;
 }
@@ -114,6 +101,22 @@ template <class T> std::optional<Number> trace_of_part(const Operator<T>& a) {
   return std::accumulate(entries.begin(), entries.end(), Number());
 }
 
+Index largest_hermitian_part() { return all_gpus() > 0 ? 16384 : largest_small_part; }
+
+template <class T> Eigensystem<T> by_eigh(const Operator<T>& a) {
+  const Matrix<T> entries = dense_form(a, eigh_tiling);
+  require_finite_product(norms_of(entries));
+  const LargestEigenpairs<T> all(entries, a.rows());
+  const auto vector = [v = all.vectors](Index k) {
+    const Vectors<T> column({v.rows(), 1}, v.rows());
+    copy(v, column, k);
+    return download(column).numbers();
+  };
+  Numbers values;
+  for (const long double value : all.values) values.emplace_back(static_cast<double>(value));
+  return {std::move(values), vector, [v = all.vectors] { return dense_operator(v, Kind::general); }};
+}
+
 template <class T> std::optional<Eigensystem<T>> eigensystem_by_rule(const Operator<T>& a) {
   if (!a.is_square()) return std::nullopt;
   if (!a.traits().is_diagonal && a.rows() > 0) return a.eigensystem();
@@ -134,6 +137,7 @@ template <class T> std::optional<Eigensystem<T>> eigensystem_of_part(const Opera
 }
 
 #define INSTANTIATE(T)                                                            \
+  template Eigensystem<T> by_eigh(const Operator<T>&);                            \
   template void write_dense(const Operator<T>&, const Matrix<T>&);                \
   template Matrix<T> dense_form(const Operator<T>&, Tiling);                      \
   template Numbers diagonal_by_products(const Operator<T>&, Index);               \

@@ -6,6 +6,7 @@
 
 namespace starla::core {
 
+double length_of(const Numbers& x);
 Numbers normalised(Numbers x);
 
 /// target := A.
@@ -20,6 +21,11 @@ template <class T> Numbers diagonal_by_products(const Operator<T>& a, Index offs
 template <class T> std::optional<Numbers> diagonal_of_part(const Operator<T>& a, Index offset);
 template <class T> std::optional<Number> trace_of_part(const Operator<T>& a);
 template <class T> std::optional<Eigensystem<T>> eigensystem_of_part(const Operator<T>& a);
+
+/// Of a Hermitian operator, through its dense form.
+template <class T> Eigensystem<T> by_eigh(const Operator<T>& a);
+/// The order up to which that takes a few seconds.
+Index largest_hermitian_part();
 
 /// By rules alone.
 template <class T> std::optional<Eigensystem<T>> eigensystem_by_rule(const Operator<T>& a);

@@ -18,10 +18,6 @@ template <class T> class ForwardingOperator : public Operator<T> {
   const OperatorPtr<T>& inner() const { return this->parts().front(); }
 
  private:
-  static auto renamed(typename Operator<T>::Traits traits, const char* name) {
-    traits.name = name;
-    return traits;
-  }
   void multiply(const Action& action, const Vectors<T>& x, const Vectors<T>& y) const override {
     inner()->apply(action, x, y);
   }

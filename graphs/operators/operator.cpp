@@ -65,6 +65,10 @@ template <class T> void Operator<T>::list_warnings(std::vector<std::string>& war
   for (const OperatorPtr<T>& part : parts_) part->list_warnings(warnings);
 }
 
+template <class T> void Operator<T>::describe_functions(FunctionLog& log) const {
+  for (const OperatorPtr<T>& part : parts_) part->describe_functions(log);
+}
+
 template <class T> std::optional<Number> Operator<T>::trace() const {
   const std::optional<Numbers> entries = rows() > 0 ? diagonal(0) : Numbers();
   if (!entries) return std::nullopt;
@@ -134,6 +138,19 @@ void require_room_for_numbers(Index count, const char* purpose) {
   runtime().wait();
 }
 
+// A real operator takes the real and the imaginary part as two columns.
+template <class T> Numbers times(const Operator<T>& a, const Numbers& x) {
+  const bool is_split = !is_complex<T> && std::ranges::any_of(x, [](Number entry) { return entry.imag() != 0; });
+  HostMatrix<T> parts({a.cols(), is_split ? 2 : 1});
+  for_each_entry(Cpu{}, parts.shape(),
+                 [&](Index i, Index j) { parts(i, j) = from_number<T>(j == 0 ? x[i] : x[i].imag()); });
+  const HostMatrix<T> product = download(times(a, upload(parts, block_rows_for(a, parts.cols()))));
+  Numbers y(a.rows());
+  for (Index i = 0; i < a.rows(); ++i)
+    y[i] = is_split ? Number(real(product(i)), real(product(i, 1))) : as_number(product(i));
+  return y;
+}
+
 template <class T> long double typical_gain(const Operator<T>& a, std::uint64_t seed) {
   if (a.shape().size() == 0) return 0;
   const Index block_rows = block_rows_for(a, 1);
@@ -171,6 +188,7 @@ template <class T> bool acts_hermitian(const Operator<T>& a, std::uint64_t seed)
 #define INSTANTIATE(T)                                                           \
   template bool acts_nearly_hermitian(const Operator<T>&, std::uint64_t);        \
   template Numbers rough_row_squares(const Operator<T>&, Action, std::uint64_t); \
+  template Numbers times(const Operator<T>&, const Numbers&);                    \
   template class Operator<T>;                                                    \
   template Index block_rows_for(const Operator<T>&, Index);                      \
   template Index strip_width(const Operator<T>&, Index, Index);                  \

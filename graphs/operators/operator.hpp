@@ -1,5 +1,7 @@
 #pragma once
 
+#include <any>
+
 #include "graphs/base/equilibration.hpp"
 #include "graphs/operators/rules.hpp"
 #include "tasks/room.hpp"
@@ -69,6 +71,10 @@ template <class T> class Operator {
   virtual void list_tiles(std::vector<Handle*>& tiles) const;
   /// Tells of approximations that its products have made.
   virtual void list_warnings(std::vector<std::string>& warnings) const;
+  /// Tells how the matrix functions in it have been applied.
+  virtual void describe_functions(FunctionLog& log) const;
+  /// Where a solver may keep its factor.
+  std::shared_ptr<std::any>& factor_slot() const { return factor_slot_; }
 
   // The rules.
   /// `factorise` is the general method, for its parts.
@@ -100,7 +106,13 @@ template <class T> class Operator {
   Parts parts_;
   int depth_ = 0;
   Index uses_ = 1, longest_side_;
+  mutable std::shared_ptr<std::any> factor_slot_;
 };
+
+template <class Traits> Traits renamed(Traits traits, const char* name) {
+  traits.name = name;
+  return traits;
+}
 
 /// Rows for the blocks of `columns` vectors beside A: its own, unless those would not fit the budgets.
 template <class T> Index block_rows_for(const Operator<T>& a, Index columns);
@@ -120,6 +132,9 @@ void require_few_parts(Index count);
 
 /// Throws unless a product with A is finite.
 void require_finite_product(const Norms& entries);
+
+/// A·x, also for a real A and a complex x. It waits.
+template <class T> Numbers times(const Operator<T>& a, const Numbers& x);
 
 /// ‖A·z‖/‖z‖ for a random z, which it waits for. It throws if the product is not finite.
 template <class T> long double typical_gain(const Operator<T>& a, std::uint64_t seed);

@@ -19,12 +19,18 @@ struct SolveLog {
   std::vector<std::string> methods, warnings;  ///< each once, in the order of their first use
   Index iterations = 0;
   Index estimates = 0;  ///< so far; each gets a seed of its own
+  Index deferred = 0;   ///< factors so far that do their work only when they are used
   bool is_iterative = false;
   std::string failure;  ///< why an iteration stopped short, if one did
 
   static void note(std::vector<std::string>& list, const std::string& entry) {
     if (std::find(list.begin(), list.end(), entry) == list.end()) list.push_back(entry);
   }
+};
+
+struct FunctionLog {
+  std::vector<std::string> methods;
+  std::optional<double> error;  ///< the largest estimate of a Krylov method, over the norm of its result
 };
 
 enum class Solver { automatic, cholesky, lu, qr, cg, gmres, slq };
@@ -40,6 +46,7 @@ struct Request {
   Math math = Math::strict;
   std::uint64_t seed = 0;
   std::shared_ptr<SolveLog> log = std::make_shared<SolveLog>();
+  bool wants_determinant = false;
 
   void note(const std::string& method) const { SolveLog::note(log->methods, method); }
   void warn(const std::string& warning) const { SolveLog::note(log->warnings, warning); }
@@ -60,6 +67,7 @@ struct LogDeterminant {
   /// Of the product of two determinants, and of a power of one.
   LogDeterminant& operator*=(const LogDeterminant& other);
   LogDeterminant power(Index exponent) const;
+  LogDeterminant conjugated() const { return {value, std::conj(sign), standard_error}; }
 };
 
 /// What solves with an operator. For a tall one, `inverse` gives least squares and there is no determinant.

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "graphs/operators/algebra.hpp"
-#include "graphs/operators/dense.hpp"
 #include "graphs/operators/direct.hpp"
 #include "graphs/operators/exact.hpp"
 
@@ -17,17 +16,13 @@ template <class T> OperatorPtr<T> reciprocals(Numbers values) {
 
 /// [U₁ U₂ …]·[V₁; V₂; …].
 template <class T> LowRank<T> side_by_side(const std::vector<LowRank<T>>& terms) {
-  if (terms.size() == 1) return terms.front();
   Operators<T> lefts;
   Operators<T> rights;
   for (const auto& [left, right] : terms) {
     lefts.push_back(left);
     rights.push_back(right);
   }
-  const Vectors<T> ones = upload(HostMatrix<T>::column_of(Numbers(terms.size(), 1)), std::ssize(terms));
-  const OperatorPtr<T> repeat =
-      kronecker(dense_operator(as_matrix(ones), Kind::general), scalar_operator<T>(lefts.front()->rows(), 1));
-  return {product<T>({adjoint(repeat), block_diagonal(lefts)}), product<T>({block_diagonal(rights), repeat})};
+  return {hstack(lefts), vstack(rights)};
 }
 
 /// The formula loses digits where the diagonal is tiny beside the rest. A solve with a random vector shows that.

@@ -17,6 +17,10 @@ template <class T> class Inverse final : public Operator<T> {
                      a->traits().is_diagonal},
                     {a}) {}
 
+  void write_columns(Op op, Index first, const Vectors<T>& y) const override {
+    kept().inverse->write_columns(op, first, y);
+    require_success();
+  }
   std::optional<Numbers> diagonal(Index offset) const override { return kept().inverse->diagonal(offset); }
   std::optional<Number> trace() const override {
     if (const std::optional<Number> sum = kept().inverse->trace()) return sum;
@@ -33,6 +37,7 @@ template <class T> class Inverse final : public Operator<T> {
   }
   std::optional<Factor<T>> factor(const Request& request, Factoriser<T> /*factorise*/) const override {
     request.note("inverse");
+    ++request.log->deferred;
     return Factor<T>{inner(), [a = inner(), request] { return factorise(a, request).logdet().power(-1); }};
   }
   void list_warnings(std::vector<std::string>& warnings) const override {
@@ -49,6 +54,9 @@ template <class T> class Inverse final : public Operator<T> {
   const Factor<T>& kept() const { return factor_ ? *factor_ : factor_.emplace(factorise(inner(), request_)); }
   void multiply(const Action& action, const Vectors<T>& x, const Vectors<T>& y) const override {
     kept().inverse->apply(action, x, y);
+    require_success();
+  }
+  void require_success() const {
     const std::string failure = std::exchange(request_.log->failure, "");
     if (!failure.empty()) throw NumericalError("an inverse could not be applied: " + failure);
   }

@@ -129,6 +129,7 @@ template <class T> class IterativeInverse final : public Operator<T> {
 }  // namespace
 
 template <class T> Factor<T> iterative_factor(const OperatorPtr<T>& a, const Request& request) {
+  ++request.log->deferred;
   if (!a->is_square()) {
     request.note("normal-equations");
     const OperatorPtr<T> left = scaled(unit_scale<T>(typical_gain(*a, request.seed)), adjoint(a));

@@ -1,9 +1,11 @@
 #include "codelets/blas/probe.hpp"
 #include "codelets/elementwise/asymmetry.hpp"
 #include "codelets/elementwise/clear.hpp"
+#include "codelets/elementwise/conjugate.hpp"
 #include "codelets/elementwise/copy.hpp"
 #include "codelets/elementwise/fill_triangle.hpp"
 #include "codelets/elementwise/generate.hpp"
+#include "codelets/elementwise/hadamard.hpp"
 #include "codelets/elementwise/shift.hpp"
 #include "tests/support/both_bodies.hpp"
 
@@ -21,6 +23,8 @@ TYPED_TEST(EntrywiseCuda, CopiesMatchCpu) {
   const Array<Wide<T>> x = random_array<Wide<T>>(130, 16);
   EXPECT_EQ(bodies_differ<0>(Clear<T>{}, a), 0);
   EXPECT_EQ(bodies_differ<0>(Shift<T>{0.5}, a), 0);
+  EXPECT_EQ(bodies_differ<1>(Lacgv<T>{}, a, a), 0);
+  EXPECT_LT(bodies_differ<1>(Hadamard<T>{}, a, a), 10 * core::epsilon<T>);
   for (const Part part : {Part::all, Part::lower, Part::upper, Part::hermitian}) {
     EXPECT_EQ(bodies_differ<0>(FillTriangle<T>{part}, a), 0);
     for (const Op op : {Op::none, Op::adjoint}) {

@@ -6,6 +6,7 @@
 #include "codelets/elementwise/take_diagonal.hpp"
 #include "codelets/elementwise/welford.hpp"
 #include "codelets/operators/circulant.hpp"
+#include "codelets/operators/dft.hpp"
 #include "codelets/operators/kernel_product.hpp"
 #include "codelets/operators/reshape.hpp"
 #include "codelets/operators/toeplitz_tile.hpp"
@@ -60,6 +61,8 @@ TYPED_TEST(StructureCuda, EntrywiseBodiesMatchCpu) {
     EXPECT_LT(bodies_differ<2>(Scale<T>{plain ? Side::left : Side::right, op, {2, -1}}, column, a, a),
               4 * core::epsilon<T>);
     EXPECT_EQ(bodies_differ<1>(Reshape<T>{9, plain, false}, a, plain ? Array<T>(10, 630) : Array<T>(9, 700)), 0);
+    EXPECT_LT(bodies_differ<1>(Dft<T>{Fourier(a.rows), op, {2, -1}}, a, a, Array<Phasor>(a.rows, 140)),
+              50 * core::epsilon<T>);
     EXPECT_LT(bodies_differ<2>(Circulant<T>{Fourier(256), op, {2, -1}}, random_array<Phasor>(256, 1), a, a,
                                Array<Phasor>(256, 140)),
               50 * core::epsilon<T>);

@@ -22,7 +22,8 @@ ArnoldiDecomposition arnoldi(const Operator& a, const Matrix& start, std::int64_
 
 enum class Which { largest_magnitude, smallest_magnitude, largest_real, smallest_real };
 
-/// `automatic` takes the rules of the operator's structure, and otherwise Lanczos for a Hermitian operator.
+/// `automatic` takes the rules of the operator's structure, and otherwise Lanczos for a Hermitian operator. For
+/// the smallest values it shifts and inverts, where a factor is cheap.
 enum class EigMethod { automatic, arnoldi, lanczos, lobpcg };
 
 /// Of LOBPCG, for the smallest eigenvalues. `multilevel` needs a real sparse matrix, and suits Laplacians.
@@ -36,12 +37,16 @@ struct EigOptions {
   std::int64_t max_restarts = 1000;      ///< or steps of LOBPCG
   bool vectors = false;
   Preconditioner preconditioner = Preconditioner::automatic;
+  /// Iterate on (A − shift·M)⁻¹·M. `which` then judges 1/(λ − shift), so by default the nearest values come first.
+  std::optional<std::complex<double>> shift = {};
+  /// The M of A·x = λ·M·x, Hermitian and positive definite. The vectors then have xᴴ·M·x = 1.
+  std::optional<Operator> mass = {};
 };
 
 /// The best first, and each as often as it is repeated. Of a complex pair, the positive imaginary part comes first.
 struct Eigenpairs {
   std::vector<std::complex<double>> values;
-  std::vector<double> residuals;     ///< ‖A·x − λ·x‖ for ‖x‖ = 1, computed from A
+  std::vector<double> residuals;     ///< ‖A·x − λ·M·x‖ for the vector x, computed from A
   std::vector<bool> pair_converged;  ///< whether each residual meets the tolerance
   bool converged = false;            ///< whether all do, and the search for better values has ended
   std::optional<Matrix> vectors;     ///< on request; real if A and all the values are

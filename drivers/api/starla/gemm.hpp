@@ -2,7 +2,7 @@
 
 #include <complex>
 
-#include "starla/matrix.hpp"
+#include "starla/operator.hpp"
 
 namespace starla {
 
@@ -23,5 +23,10 @@ Report gemm_into(const Matrix& a, const Matrix& b, Matrix c, const ArrayView& re
 MatrixResult gemm(const Matrix& a, const Matrix& b, const GemmOptions& gemm = {}, const Options& options = {});
 Report gemm_into(const Matrix& a, const Matrix& b, const ArrayView& result, const GemmOptions& gemm = {},
                  const Options& options = {});
+
+/// The same two for an operator, which is not formed. Their check needs its products with the adjoint too.
+MatrixResult gemm(const Operator& a, const Matrix& b, Matrix c, const GemmOptions& gemm = {},
+                  const Options& options = {});
+MatrixResult gemm(const Operator& a, const Matrix& b, const GemmOptions& gemm = {}, const Options& options = {});
 
 }  // namespace starla

@@ -30,7 +30,10 @@ template <class T> struct Products {
 /// exp(−r²/(2·length²)) at the distance r, or with `nu` Matérn's function of that smoothness.
 struct Covariance {
   double length = 1;
-  std::optional<double> nu = {};  ///< from 0.1 to 100
+  std::optional<double> nu = {};     ///< from 0.1 to 100
+  std::vector<double> lengths = {};  ///< one for each coordinate, in the place of `length`
+  /// Makes it periodic: a difference d of coordinates counts as 2·sin(π·d/period).
+  std::optional<double> period = {};
 };
 
 /// A matrix that is used only through its products with vectors. It never changes, and copies share it.
@@ -52,6 +55,8 @@ class Operator {
   static Operator of(const Runtime& runtime, std::int64_t rows, std::int64_t cols, Products<T> products);
 
   static Operator identity(const Runtime& runtime, std::int64_t order, Precision precision = Precision::f64);
+  /// The unitary discrete Fourier transform, in the complex precision that holds this one.
+  static Operator fourier(const Runtime& runtime, std::int64_t order, Precision precision = Precision::c128);
   /// Row i of its product is row sources[i] of the vector, counted from 0.
   static Operator permutation(const Runtime& runtime, const std::vector<std::int64_t>& sources,
                               Precision precision = Precision::f64);
@@ -76,6 +81,8 @@ class Operator {
   /// Forms the matrix.
   Matrix dense() const;
   Matrix dense(std::optional<std::int64_t> tile) const;
+  /// The same, with a report.
+  MatrixResult form(std::optional<std::int64_t> tile = {}, const Options& options = {}) const;
   /// Of approximations that its products have made so far.
   std::vector<std::string> warnings() const;
 

@@ -19,7 +19,8 @@ struct Options {
   bool check = false;      ///< compute Report::check
   bool resident = false;   ///< start and end on the GPU, as a job on arrays from there does by itself
   std::uint64_t seed = 0;  ///< of random starts and probes
-  bool isolated = false;   ///< read borrowed inputs before the graph starts, so that `seconds` is its own time
+  /// Read borrowed inputs before the graph starts, and use no kept factor, so that `seconds` is its own time.
+  bool isolated = false;
 };
 
 /// A residual over its rounding-error bound.
@@ -43,6 +44,7 @@ struct Report {
   std::vector<std::string> warnings;
   std::optional<std::int64_t> tile = {};      ///< of the first matrix, or the rows in a block of an operator
   std::array<std::int64_t, 2> grid = {1, 1};  ///< of the ranks over which the first input lay
+  std::optional<double> error_estimate = {};  ///< of a matrix function by a Krylov method, over the norm of the result
 };
 
 }  // namespace starla

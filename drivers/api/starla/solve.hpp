@@ -2,7 +2,7 @@
 //
 // `automatic` takes the rules of the operator's structure, then a direct method where that is affordable, and beyond
 // that an iteration. The direct method is Cholesky where that succeeds, then LU, and QR where LU is unstable.
-// Report::method names what was used, such as "kronecker+cholesky".
+// Report::method names what was used, such as "kronecker+cholesky". An operator keeps its factor for the next call.
 #pragma once
 
 #include "starla/operator.hpp"

@@ -3,6 +3,7 @@
 
 #include "starla/algebra.hpp"
 #include "starla/array.hpp"
+#include "starla/batch.hpp"
 #include "starla/block_cyclic.hpp"
 #include "starla/cholesky.hpp"
 #include "starla/eig.hpp"
@@ -10,6 +11,7 @@
 #include "starla/error.hpp"
 #include "starla/estimate.hpp"
 #include "starla/files.hpp"
+#include "starla/functions.hpp"
 #include "starla/gemm.hpp"
 #include "starla/inverse.hpp"
 #include "starla/lu.hpp"

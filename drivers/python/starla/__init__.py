@@ -10,6 +10,7 @@ from ._eigh import eigh, eigvalsh
 from ._errors import LinAlgError, NoConvergence, ResourceError, StarlaWarning
 from ._estimates import diag, trace
 from ._factors import cho_factor, cho_solve, cholesky, lu_factor, lu_solve, qr, solve_triangular
+from ._functions import expm, logm, powm, sqrtm
 from ._operator import Operator
 from ._partition import partition
 from ._report import Report, last_report
@@ -19,16 +20,21 @@ from ._spectra import arnoldi, eigs, svd, svdvals
 from ._structure import (
     block_diag,
     diagonal,
+    fft,
+    hadamard,
+    hstack,
     identity,
     kron,
     kronsum,
     low_rank,
     matern,
+    periodic,
     permutation,
     rbf,
     toeplitz,
     tril,
     triu,
+    vstack,
 )
 
 __version__: str = _core.version()
@@ -51,30 +57,39 @@ __all__ = [
     "eigh",
     "eigs",
     "eigvalsh",
+    "expm",
+    "fft",
     "gemm",
+    "hadamard",
+    "hstack",
     "identity",
     "inv",
     "kron",
     "kronsum",
     "last_report",
     "logdet",
+    "logm",
     "low_rank",
     "lstsq",
     "lu_factor",
     "lu_solve",
     "matern",
     "partition",
+    "periodic",
     "permutation",
     "pinv",
+    "powm",
     "qr",
     "rbf",
     "slogdet",
     "solve",
     "solve_triangular",
+    "sqrtm",
     "svd",
     "svdvals",
     "toeplitz",
     "trace",
     "tril",
     "triu",
+    "vstack",
 ]

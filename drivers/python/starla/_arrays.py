@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from . import _core, _runtime
+from ._report import warn
 
 Array = Any
 """Of NumPy, PyTorch or CuPy."""
@@ -114,12 +115,33 @@ def common_precision(*precisions: str) -> str:
     return DTYPES[functools.reduce(_core.promoted_precision, map(PRECISIONS.__getitem__, precisions))]
 
 
+def is_torch_dtype(dtype: Any) -> bool:
+    return isinstance(dtype, getattr(sys.modules.get("torch"), "dtype", ()))
+
+
 def precision_of(dtype: DTypeLike, name: str = "dtype") -> str:
     """Integers become FP64, and so do longer floats."""
+    if is_torch_dtype(dtype):
+        own = str(dtype).removeprefix("torch.")
+        return own if own in PRECISIONS else "complex64" if "complex" in own else "float64"
     given = np.dtype(dtype)
     if given.kind not in "biufc":
         raise TypeError(f"{name} has entries of type {given}, which are not numbers")
     return _NUMPY_PRECISIONS.get(given.newbyteorder("="), "complex128" if given.kind == "c" else "float64")
+
+
+def warn_of_dropped_gradient(name: str) -> None:
+    if sys.modules["torch"].is_grad_enabled():
+        warn([f"{name} requires a gradient, and none flows through this call; use starla.torch, or detach it"])
+
+
+def detached(value: Any, name: str) -> Any:
+    """Of a tensor or an operator of starla.torch. Anything else stays as it is."""
+    if not hasattr(value, "requires_grad"):
+        return value
+    if value.requires_grad:
+        warn_of_dropped_gradient(name)
+    return value.detach()
 
 
 class Dense:
@@ -146,10 +168,8 @@ class Dense:
         if tensor.layout != torch.strided or tensor.device.type not in ("cpu", "cuda"):
             raise TypeError(f"{self.name} must be a dense tensor on the CPU or a CUDA device")
         self.home = Home("torch", tensor.device, tensor.is_cuda)
-        self.precision = str(tensor.dtype).removeprefix("torch.")
-        if self.precision not in PRECISIONS:
-            self.precision = "complex64" if tensor.is_complex() else "float64"
-        tensor = tensor.detach() if tensor.requires_grad else tensor
+        self.precision = precision_of(tensor.dtype)
+        tensor = detached(tensor, self.name) if tensor.requires_grad else tensor
         self.entries = tensor.resolve_conj().resolve_neg().to(getattr(torch, self.precision))
 
     def _take_array(self, given: Any) -> None:

@@ -6,9 +6,9 @@ import numbers
 from typing import Any, Literal
 
 import numpy as np
-from numpy.typing import DTypeLike
+from numpy.typing import DTypeLike, NDArray
 
-from . import _core, _runtime, _sources
+from . import _callbacks, _core, _runtime, _sources
 from ._arrays import (
     DTYPES,
     PRECISIONS,
@@ -19,8 +19,10 @@ from ._arrays import (
     common_home,
     common_precision,
     complex_of,
+    detached,
     precision_of,
 )
+from ._indexing import axes_of, chosen
 from ._report import Options, choice, conclude, core_options
 
 Operand = Any
@@ -33,10 +35,12 @@ Triangle = Literal["lower", "upper"] | None
 class Operator:
     """A matrix that is used through its products. It holds a copy of its data, and never changes.
 
-    `+`, `-`, `@` and `*` with a number make new operators and form nothing. `@` with an array multiplies.
+    `+`, `-`, `@`, `*` and slices make new operators and form nothing. Between operators `*` is the matrix product, as
+    `@` is, and `hadamard` is the entrywise one. `@` with an array multiplies.
     """
 
     __array_ufunc__ = None  # so that NumPy leaves `array @ operator` to us
+    __iter__ = None  # or Python would go through it row by row
     _held: _core.Held
     _home: Home
     _callbacks: tuple[Any, ...]  # nested; the library only borrows them
@@ -49,6 +53,25 @@ class Operator:
         """`hermitian` vouches for a `LinearOperator`. Where there are entries, Starla looks at them."""
         precision = "" if dtype is None else arithmetic_of(precision_of(dtype))
         vars(self).update(vars(Input(a, "a", {"tile": tile}).operator(precision, hermitian=hermitian)))
+
+    @staticmethod
+    def of(
+        function: _callbacks.Product,
+        shape: tuple[int, int],
+        dtype: Any,
+        *,
+        adjoint: _callbacks.Product | None = None,
+        hermitian: bool = False,
+        device: Any = None,
+    ) -> Operator:
+        """From a function that multiplies a matrix of column vectors. It runs in a task, and must not call Starla.
+
+        With a dtype of PyTorch it gets tensors on `device`, which by default is the GPU if one is in use.
+        """
+        held, home, callback = _callbacks.held_function(function, shape, dtype, adjoint, bool(hermitian), device)
+        operator = wrap(held)
+        operator._home, operator._callbacks = home, (callback,)
+        return operator
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -83,6 +106,28 @@ class Operator:
         """The conjugate transpose."""
         return wrap(_core.adjoint(self._held), self)
 
+    @property
+    def T(self) -> Operator:
+        return wrap(_core.transpose(self._held), self)
+
+    def __getitem__(self, index: Any) -> Any:
+        """Slices and lists choose rows and columns, each on its own, and give an operator. A number gives entries."""
+        rows, cols = axes_of(index)
+        (down, left), (across, right) = chosen(rows, self.shape[0], "row"), chosen(cols, self.shape[1], "column")
+        block = wrap(_core.slice(self._held, down.start, across.start, len(down), len(across)), self)
+        if left is not None or right is not None:
+            pick_rows = self._selection(left, len(down))
+            is_principal = down == across and left is not None and right is not None and np.array_equal(left, right)
+            block = pick_rows @ block @ (pick_rows if is_principal else self._selection(right, len(across))).H
+        kept = tuple(0 if isinstance(axis, numbers.Integral) else slice(None) for axis in (rows, cols))
+        return block.toarray()[kept] if 0 in kept else block
+
+    def _selection(self, sources: NDArray[np.int64] | None, length: int) -> Operator:
+        if sources is None:
+            return wrap(_core.identity(length, self._held.precision))
+        ones = np.ones(len(sources), self._precision)
+        return wrap(_core.sparse(length, np.arange(len(sources) + 1), sources, ones, None))
+
     def toarray(self) -> Array:
         """Forms the matrix."""
         return self._home.fetch(_core.form(self._held, None))
@@ -99,6 +144,8 @@ class Operator:
         return self.H.matvec(x)
 
     def __matmul__(self, other: Operand) -> Any:
+        if _sources.is_differentiable_operator(other):
+            return NotImplemented
         if Input.is_dense(other):
             return self.matvec(other)
         left, right = operators(self, other)
@@ -112,6 +159,8 @@ class Operator:
         return product.T if given.ndim == 2 else product
 
     def __add__(self, other: Operand) -> Operator:
+        if _sources.is_differentiable_operator(other):
+            return NotImplemented
         if isinstance(other, numbers.Number):
             if not other:  # as sum() starts
                 return self
@@ -125,12 +174,16 @@ class Operator:
     __radd__ = __add__
 
     def __sub__(self, other: Operand) -> Operator:
+        if _sources.is_differentiable_operator(other):
+            return NotImplemented
         return self + (other if isinstance(other, numbers.Number) else -operators(self, other)[1])
 
     def __rsub__(self, other: Operand) -> Operator:
         return (-self).__add__(other)
 
     def __mul__(self, other: complex | Operator) -> Operator:
+        if _sources.is_differentiable_operator(other):
+            return NotImplemented
         if isinstance(other, Operator):
             product: Operator = self @ other
             return product
@@ -171,7 +224,7 @@ class Input:
         self.triangle = None if triangle is None else choice("triangle", triangle, _core.Uplo)
         self.name = name
         self.options = options or {}
-        self.given = given
+        self.given = given = detached(given, name) if _sources.is_differentiable_operator(given) else given
         self.dense = Dense(given, name) if Input.is_dense(given) else None
         self.home = self.dense.home if self.dense else getattr(given, "_home", Home())
         self.precision: str | None = None  # a file tells it only when it is read
@@ -182,7 +235,7 @@ class Input:
 
     @staticmethod
     def is_dense(a: Operand) -> bool:
-        is_lazy = isinstance(a, Operator) or _sources.is_linear_operator(a)
+        is_lazy = isinstance(a, Operator) or _sources.is_linear_operator(a) or _sources.is_differentiable_operator(a)
         return not (is_lazy or _sources.is_path(a) or _sources.is_sparse(a))
 
     @property

@@ -91,13 +91,15 @@ def warn(messages: Iterable[str]) -> None:
     """At the first line outside this package."""
     for message in messages:
         level = 1
-        while sys._getframe(level - 1).f_globals.get("__package__") == __package__:
+        while sys._getframe(level - 1).f_globals.get("__name__", "").split(".")[0] == __package__:
             level += 1
         warnings.warn(message, StarlaWarning, stacklevel=level)
 
 
 def conclude(made: _core.Report, result: Result, if_unconverged: str = "", **details: Any) -> Result:
     """Keeps the report, and raises if the result is not good."""
+    if made.error_estimate is not None:
+        details["error_estimate"] = made.error_estimate
     report = _thread.report = Report(
         made.method,
         made.seconds,

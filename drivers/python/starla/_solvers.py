@@ -24,7 +24,7 @@ class SlogdetResult(NamedTuple):
 def inv(a: Operand, *, triangle: Triangle = None, overwrite_a: bool = False, **options: Unpack[Options]) -> Any:
     """The inverse of a nonsingular matrix. That of an `Operator` is lazy: it factors A when it is first used."""
     given = Input(a, "a", options, triangle)
-    if isinstance(a, Operator):
+    if isinstance(given.given, Operator):
         operator = given.operator()
         return wrap(_core.inv(operator._held), operator)
     tiles = given.matrix()
@@ -146,9 +146,17 @@ def logdet(
     return conclude(found.report, found.value, **_details_of(found))
 
 
-def slogdet(a: Operand, *, triangle: Triangle = None, **options: Unpack[Options]) -> SlogdetResult:
+def slogdet(
+    a: Operand,
+    *,
+    method: Literal["auto", "cholesky", "lu", "qr", "slq"] = "auto",
+    tol: float | None = None,
+    maxiter: int | None = None,
+    triangle: Triangle = None,
+    **options: Unpack[Options],
+) -> SlogdetResult:
     """The sign of det A and log |det A|, which are 0 and −inf for a singular A. An estimate may have no sign: None."""
-    found = _determinant(Input(a, "a", options, triangle), options, "auto", None, None, allows_singular=True)
+    found = _determinant(Input(a, "a", options, triangle), options, method, tol, maxiter, allows_singular=True)
     details = _details_of(found)
     return conclude(found.report, SlogdetResult(details["sign"], found.value), **details)
 

@@ -1,6 +1,7 @@
 """Operators from what is not a dense array: files, sparse matrices and SciPy's linear operators."""
 
 import os
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -11,6 +12,7 @@ from . import _core
 from ._arrays import PRECISIONS
 from ._report import warn
 
+Shape = tuple[int, ...]
 Multiply = Callable[[NDArray[Any], int, bool], NDArray[Any]]
 
 
@@ -20,6 +22,10 @@ def is_path(a: Any) -> bool:
 
 def is_sparse(a: Any) -> bool:
     return hasattr(a, "tocsr")
+
+
+def is_differentiable_operator(a: Any) -> bool:
+    return isinstance(a, getattr(sys.modules.get("starla.torch"), "Operator", ()))
 
 
 def is_linear_operator(a: Any) -> bool:
@@ -55,6 +61,13 @@ def sparse(a: Any, name: str, precision: str, tile: int | None) -> _core.Held:
     return _core.sparse(a.shape[1], starts, columns, np.ascontiguousarray(values, precision), tile)
 
 
+def require_product(name: str, own: Shape, given: Shape, wanted: Shape, found: Shape, has_turned_complex: bool) -> None:
+    if found != wanted:
+        raise ValueError(f"{name} is {own[0]}x{own[1]}, but its product with {tuple(given)} entries has {tuple(found)}")
+    if has_turned_complex:
+        raise ValueError(f"{name} has a real dtype, but its product is complex")
+
+
 def products_of(a: Any, name: str, precision: str, hermitian: bool) -> Multiply:
     """Blocks of vectors come and go by columns, in flat arrays."""
     rows, cols = a.shape
@@ -62,10 +75,8 @@ def products_of(a: Any, name: str, precision: str, hermitian: bool) -> Multiply:
     def multiply(flat: NDArray[Any], count: int, adjoint: bool) -> NDArray[Any]:
         x = flat.reshape((rows if adjoint else cols, count), order="F")
         y = np.asarray(a.rmatmat(x) if adjoint and not hermitian else a.matmat(x))
-        if y.shape != (cols if adjoint else rows, count):
-            raise ValueError(f"{name} is {rows}x{cols}, but its product with {x.shape} entries has {y.shape}")
-        if np.iscomplexobj(y) and "complex" not in precision:
-            raise ValueError(f"{name} has a real dtype, but its product is complex")
+        wanted = (cols if adjoint else rows, count)
+        require_product(name, a.shape, x.shape, wanted, y.shape, np.iscomplexobj(y) and "complex" not in precision)
         return np.asarray(y, precision).ravel(order="F")
 
     return multiply

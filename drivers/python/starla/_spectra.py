@@ -104,6 +104,8 @@ def svdvals(
 def eigs(
     a: Operand,
     k: int | None = None,
+    M: Operand | None = None,
+    sigma: complex | None = None,
     *,
     which: Literal["LM", "SM", "LR", "SR"] = "LM",
     method: Literal["auto", "arnoldi", "lanczos", "lobpcg"] = "auto",
@@ -114,8 +116,16 @@ def eigs(
     triangle: Triangle = None,
     **options: Unpack[Options],
 ) -> Any:
-    """k eigenvalues, 6 by default and the best first, and their vectors. The values of a Hermitian A are real."""
-    operator = Input(a, "a", options, triangle).operator()
+    """k eigenvalues, 6 by default and the best first, and their vectors. The values of a Hermitian A are real.
+
+    With a positive definite M they solve A·x = λ·M·x, and xᴴ·M·x = 1. With `sigma`, `which` judges 1/(λ − sigma), so by
+    default the nearest come first.
+    """
+    given, mass = Input(a, "a", options, triangle), None if M is None else Input(M, "M", options, triangle)
+    common = settle_precision(given, mass) if mass else ""
+    operator, weights = given.operator(common), mass.operator(common) if mass else None
+    if sigma is not None and not (hasattr(sigma, "__float__") or hasattr(sigma, "__complex__")):
+        raise TypeError(f"sigma cannot be {sigma!r}")
     found, vectors = _core.eig(
         operator._held,
         optional(integer, "k", k),
@@ -125,6 +135,8 @@ def eigs(
         optional(real, "tol", tol),
         optional(integer, "maxiter", maxiter),
         bool(return_eigenvectors),
+        None if sigma is None else complex(sigma),
+        weights._held if weights else None,
         core_options(options),
     )
     precision = (real_of if method in ("lanczos", "lobpcg") or operator._held.is_hermitian else complex_of)(

@@ -1,14 +1,18 @@
 """Operators with a structure, which solves, determinants, traces, diagonals and eigenvalues make use of."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from . import _core, _runtime
-from ._arrays import PRECISIONS, Array, Dense, arithmetic_of, common_precision, precision_of
+from ._arrays import PRECISIONS, Array, Dense, arithmetic_of, common_precision, detached, precision_of
 from ._operator import Operand, Operator, operators, wrap
+from ._report import integer, optional, real
+
+Lengths = float | ArrayLike
+"""A length scale, or one for each coordinate."""
 
 
 def identity(n: int, dtype: DTypeLike = None) -> Operator:
@@ -49,20 +53,44 @@ def low_rank(u: Array, v: Array) -> Operator:
     return _of_arrays(_core.low_rank, u=u, v=v)
 
 
-def _kernel(x: Array, y: Array | None, length: float, nu: float | None) -> Operator:
+def fft(n: int, dtype: DTypeLike = complex) -> Operator:
+    """The unitary discrete Fourier transform."""
+    _runtime.start()
+    return wrap(_core.fourier(integer("n", n), PRECISIONS[arithmetic_of(precision_of(dtype))]))
+
+
+def _kernel(
+    x: Array, y: Array | None, length: Lengths, nu: float | None = None, period: float | None = None
+) -> Operator:
+    given = detached(length, "length")
+    listed = np.atleast_1d(given.tolist() if hasattr(given, "tolist") else given)
+    if listed.size == 0 or listed.dtype.kind not in "biuf":
+        raise TypeError(f"length must be a real number, or one for each coordinate, and is {length!r}")
+    shape = listed.ravel().astype(float).tolist(), nu, optional(real, "period", detached(period, "period"))
     if y is None:
-        return _of_arrays(lambda points: _core.kernel(points, None, length, nu), x=x)
-    return _of_arrays(lambda rows, columns: _core.kernel(rows, columns, length, nu), x=x, y=y)
+        return _of_arrays(lambda points: _core.kernel(points, None, *shape), x=x)
+    return _of_arrays(lambda rows, columns: _core.kernel(rows, columns, *shape), x=x, y=y)
 
 
-def rbf(x: Array, length: float, *, y: Array | None = None) -> Operator:
+def rbf(x: Array, length: Lengths, *, y: Array | None = None) -> Operator:
     """exp(−r²/(2·length²)) at the distances r between the rows of x, or between those of x and y."""
-    return _kernel(x, y, length, None)
+    return _kernel(x, y, length)
 
 
-def matern(x: Array, length: float, nu: float, *, y: Array | None = None) -> Operator:
+def matern(x: Array, length: Lengths, nu: float, *, y: Array | None = None) -> Operator:
     """As `rbf`, with Matérn's covariance of smoothness nu."""
     return _kernel(x, y, length, nu)
+
+
+def periodic(x: Array, length: Lengths, period: float, *, y: Array | None = None) -> Operator:
+    """exp(−2·Σ sin²(π·d/period)/length²), over the differences d of the coordinates."""
+    return _kernel(x, y, length, period=period)
+
+
+def hadamard(a: Operand, b: Operand) -> Operator:
+    """The entrywise product."""
+    left, right = operators(a, b)
+    return wrap(_core.hadamard(left._held, right._held), left, right)
 
 
 def kron(a: Operand, b: Operand, *more: Operand) -> Operator:
@@ -76,9 +104,24 @@ def kronsum(a: Operand, b: Operand) -> Operator:
     return wrap(_core.kronsum(left._held, right._held), left, right)
 
 
+def _of_blocks(join: Callable[[list[_core.Held]], _core.Held], given: Iterable[Operand]) -> Operator:
+    listed = list(given)
+    blocks = operators(*listed) if listed else []
+    return wrap(join([block._held for block in blocks]), *blocks)
+
+
 def block_diag(first: Operand, *more: Operand) -> Operator:
-    blocks = operators(first, *more)
-    return wrap(_core.block_diag([block._held for block in blocks]), *blocks)
+    return _of_blocks(_core.block_diag, (first, *more))
+
+
+def hstack(blocks: Iterable[Operand]) -> Operator:
+    """Side by side."""
+    return _of_blocks(_core.hstack, blocks)
+
+
+def vstack(blocks: Iterable[Operand]) -> Operator:
+    """One under the other."""
+    return _of_blocks(_core.vstack, blocks)
 
 
 def tril(a: Operand) -> Operator:

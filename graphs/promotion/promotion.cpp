@@ -1,8 +1,9 @@
-#include "graphs/solvers/promotion.hpp"
+#include "graphs/promotion/promotion.hpp"
 
 #include <map>
 
 #include "graphs/base/entrywise.hpp"
+#include "graphs/functions/function.hpp"
 #include "graphs/operators/algebra.hpp"
 #include "graphs/operators/dense.hpp"
 #include "graphs/operators/exact.hpp"
@@ -59,8 +60,11 @@ template <class To, class From> class Promotion {
   OperatorPtr<To> of_parts(const OperatorPtr<From>& a) {
     const std::string_view name = a->traits().name;
     const OperatorPtr<From>& first = a->parts().front();
-    if (name == "kronecker-sum")
-      return kronecker_sum((*this)(first->parts()[0]->parts()[0]), (*this)(first->parts()[1]->parts()[1]));
+    if (name == "kronecker-sum") {
+      const Operators<From> terms = terms_of_kronecker_sum(*a);
+      return kronecker_sum((*this)(terms[0]), (*this)(terms[1]));
+    }
+    if (name == "fourier") return fourier_operator<To>(a->rows());
     if (name == "permutation") {
       const std::vector<int>& sources = sparse_entries(*first)->columns;
       return permutation_operator<To>({sources.begin(), sources.end()});
@@ -74,6 +78,11 @@ template <class To, class From> class Promotion {
     if (name == "scaled") return scaled(without_weight(a).first, parts[0]);
     if (name == "adjoint") return adjoint(parts[0]);
     if (name == "inverse") return inverse(parts[0]);
+    if (name == "conjugate") return conjugate(parts[0]);
+    if (name == "stack") return vstack(parts);
+    if (name == "hadamard") return hadamard(parts[0], parts[1]);
+    if (name == "window") return slice(parts[0], region_of_slice(*a));
+    if (name == "function") return function_of(parts[0], function_in(*a));
     if (name == "triangular") return lower_triangle(*parts[0]);
     return std::make_shared<Converting<To, From>>(a);
   }

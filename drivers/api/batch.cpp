@@ -1,0 +1,177 @@
+#include "codelets/spectral/heevd.hpp"
+#include "codelets/spectral/polar_svd.hpp"
+#include "drivers/api/batch_job.hpp"
+#include "graphs/base/entrywise.hpp"
+#include "graphs/base/scaling.hpp"
+#include "graphs/cholesky/cholesky.hpp"
+#include "graphs/cholesky/singularity.hpp"
+#include "graphs/lu/lu.hpp"
+#include "graphs/qr/qr.hpp"
+#include "graphs/svd/polar.hpp"
+#include "starla/cholesky.hpp"
+#include "starla/eigh.hpp"
+#include "starla/qr.hpp"
+#include "starla/solve.hpp"
+#include "starla/svd.hpp"
+#include "tasks/sum.hpp"
+
+namespace starla {
+namespace {
+
+using detail::BatchMember;
+using detail::member;
+using detail::Verdict;
+
+template <class T> core::Matrix<T> scratch_matrix(core::Index rows, core::Index cols) {
+  return core::Matrix<T>(core::Tile<T>({rows, cols}, 0));
+}
+
+Verdict has_succeeded(const core::Tile<int>& info) {
+  return [info] { return core::peek_sum(std::vector{info}) == 0; };
+}
+
+/// Beyond this, the function for a single matrix scales rows, refines or warns.
+template <class T> bool is_plain(const core::LuQuality& quality) {
+  return !quality.has_grown && quality.rcond >= core::least_trusted_rcond<T>();
+}
+
+void require_square_members(const ConstBatch& a) {
+  if (a.first.rows != a.first.cols)
+    throw Error(Error::Kind::input, fmt::format("the matrices are {}x{}, not square", a.first.rows, a.first.cols));
+}
+
+}  // namespace
+
+Report cholesky_batch(const Runtime& runtime, const ConstBatch& a, const Batch& l, const Options& options) {
+  require_square_members(a);
+  const auto start = [&]<class T>(BatchMember& own, const core::Matrix<T>& matrix, long double) -> Verdict {
+    core::SingularityTest<T> test(matrix, options.seed);
+    const auto pivots = core::potrf(matrix, core::Math::strict);
+    test.start(matrix);
+    own.write(matrix, l, core::Part::lower);
+    return [=] {
+      return core::peek_sum(pivots).first_failure == core::DiagonalStatistics::none &&
+             !core::is_nearly_singular<T>(test.smallest_eigenvalue());
+    };
+  };
+  const auto alone = [&](const BatchMember& own) {
+    return cholesky_into(hermitian_from(Uplo::lower, own.borrow(a, "A")), member(l, own.number()), options);
+  };
+  return detail::run_batch(runtime, a, {l.count}, {"cholesky", detail::for_any_type(start), alone}, options);
+}
+
+Report eigh_batch(const Runtime& runtime, const ConstBatch& a, const Batch& values, const Batch& vectors,
+                  const Options& options) {
+  require_square_members(a);
+  const auto start = [&]<class T>(BatchMember& own, const core::Matrix<T>& matrix, long double) {
+    const auto found = scratch_matrix<core::Real<T>>(matrix.rows(), 1);
+    const auto info = core::Tile<int>::summary(0);
+    const core::Shape work = core::all_gpus() > 0 ? core::Heevd<T>::work_for(matrix.rows()) : core::Shape{1, 1};
+    core::fill_triangle(matrix, core::Part::hermitian);
+    core::submit({}, core::Heevd<T>{}, matrix(0, 0), found(0, 0), info, core::Tile<T>(work, 0));
+    own.write(found, values);
+    own.write(matrix, vectors);
+    return has_succeeded(info);
+  };
+  const auto alone = [&](const BatchMember& own) {
+    const Eigh result = eigh(hermitian_from(Uplo::lower, own.borrow(a, "A")), {.vectors = true}, options);
+    own.write(result.values, values);
+    if (result.vectors) result.vectors->copy_to(member(vectors, own.number()));
+    return result.report;
+  };
+  return detail::run_batch(runtime, a, {values.count, vectors.count}, {"heevd", detail::for_any_type(start), alone},
+                           options);
+}
+
+Report svd_batch(const Runtime& runtime, const ConstBatch& a, const Batch& u, const Batch& values, const Batch& vt,
+                 const Options& options) {
+  const auto start = [&]<class T>(BatchMember& own, const core::Matrix<T>& matrix, long double norm) -> Verdict {
+    if (!core::suits_polar_svd(matrix, norm)) return nullptr;
+    const core::Index count = std::min(matrix.rows(), matrix.cols());
+    const auto found = scratch_matrix<core::Real<T>>(count, 1);
+    const auto left = scratch_matrix<T>(matrix.rows(), count);
+    const auto right = scratch_matrix<T>(count, matrix.cols());
+    const auto info = core::Tile<int>::summary(0);
+    core::submit({}, core::PolarSvd<T>{}, matrix(0, 0), found(0, 0), left(0, 0), right(0, 0), info,
+                 core::Tile<T>(core::PolarSvd<T>::work_for(matrix.shape()), 0));
+    own.write(left, u);
+    own.write(found, values);
+    own.write(right, vt);
+    return has_succeeded(info);
+  };
+  const auto alone = [&](const BatchMember& own) {
+    const Svd result =
+        svd_into(own.borrow(a, "A"), member(u, own.number()), member(vt, own.number()), {.vectors = true}, options);
+    own.write(result.values, values);
+    return result.report;
+  };
+  return detail::run_batch(runtime, a, {u.count, values.count, vt.count}, {"gesvd", detail::for_any_type(start), alone},
+                           options);
+}
+
+Report qr_batch(const Runtime& runtime, const ConstBatch& a, const Batch& q, const Batch& r, const Options& options) {
+  const auto start = [&]<class T>(BatchMember& own, const core::Matrix<T>& matrix, long double norm) -> Verdict {
+    if (!core::has_safe_squares<T>(norm)) return nullptr;
+    const core::ColumnNorms lengths(matrix);
+    const core::QrFactor<T> factor =
+        core::geqrf(matrix, core::QrPlan(matrix.shape(), core::Op::none, matrix.tile_size(), sizeof(T), true));
+    const core::Matrix<T> thin({matrix.rows(), factor.r.rows()}, matrix.tile_size());
+    factor.q.ungqr(thin);
+    own.write(thin, q);
+    own.write(factor.r, r);
+    return [lengths] { return std::ranges::all_of(lengths.get(), core::has_safe_squares<T>); };
+  };
+  const auto alone = [&](const BatchMember& own) {
+    return qr_into(own.borrow(a, "A"), member(q, own.number()), member(r, own.number()), options);
+  };
+  return detail::run_batch(runtime, a, {q.count, r.count}, {"qr", detail::for_any_type(start), alone}, options);
+}
+
+Report solve_batch(const Runtime& runtime, const ConstBatch& a, const ConstBatch& b, const Batch& x,
+                   const Options& options) {
+  require_square_members(a);
+  const auto start = [&]<class T>(BatchMember& own, const core::Matrix<T>& matrix, long double) -> Verdict {
+    if (b.first.precision != a.first.precision || b.first.rows != matrix.rows() ||
+        b.first.cols > 4 * matrix.rows() + 64)
+      return nullptr;
+    const core::Matrix<T> sides = own.read(b, "B", std::max(b.first.rows, b.first.cols)).as<T>();
+    const core::Matrix<T> solution(sides.shape(), sides.tile_size());
+    const core::LuFactor<T> lu(matrix, core::Matrix<T>(matrix.shape(), matrix.tile_size()), core::Math::strict,
+                               options.seed);
+    lu.solve(core::Op::none, sides, solution);
+    own.write(solution, x);
+    return [lu] { return is_plain<T>(lu.quality()); };
+  };
+  const auto alone = [&](const BatchMember& own) {
+    const Solution result = solve_into(own.borrow(a, "A"), own.borrow(b, "B"), member(x, own.number()), {}, options);
+    if (!result.converged) throw Error(Error::Kind::numerical, result.report.warnings.back());
+    return result.report;
+  };
+  return detail::run_batch(runtime, a, {b.count, x.count}, {"lu", detail::for_any_type(start), alone}, options);
+}
+
+BatchDeterminants slogdet_batch(const Runtime& runtime, const ConstBatch& a, const Options& options) {
+  require_square_members(a);
+  BatchDeterminants all;
+  all.signs.resize(std::max<core::Index>(a.count, 0));
+  all.logarithms.resize(all.signs.size());
+  const auto start = [&]<class T>(BatchMember& own, const core::Matrix<T>& matrix, long double) -> Verdict {
+    const core::LuFactor<T> lu(matrix, core::Matrix<T>(matrix.shape(), matrix.tile_size()), core::Math::strict,
+                               options.seed);
+    return [&all, lu, k = own.number()] {
+      all.signs[k] = lu.quality().sign;
+      all.logarithms[k] = lu.quality().log_determinant;
+      return is_plain<T>(lu.quality());
+    };
+  };
+  const auto alone = [&](const BatchMember& own) {
+    const LogDeterminant result = slogdet(own.borrow(a, "A"), {}, options);
+    all.signs[own.number()] = result.sign.value_or(NAN);
+    all.logarithms[own.number()] = result.value;
+    return result.report;
+  };
+  all.report = detail::run_batch(runtime, a, {a.count}, {"lu", detail::for_any_type(start), alone}, options);
+  return all;
+}
+
+}  // namespace starla

@@ -1,0 +1,38 @@
+// The routines on batches, which come as arrays of three dimensions.
+#include "drivers/python/bindings.hpp"
+
+namespace starla::python {
+namespace {
+
+Batch batch_of(const Target& target) { return {target.view, target.array.shape_ptr()[0], target.array.stride(0)}; }
+
+ConstBatch input_of(const Target& target) {
+  const Batch batch = batch_of(target);
+  return {batch.first, batch.count, batch.stride};
+}
+
+}  // namespace
+
+void bind_batches(nb::module_& module) {
+  using A = const Target&;
+  module.def("cholesky_batch",
+             [](A a, A l) { return compute([&] { return cholesky_batch(runtime(), input_of(a), batch_of(l)); }); });
+  module.def("eigh_batch", [](A a, A values, A vectors) {
+    return compute([&] { return eigh_batch(runtime(), input_of(a), batch_of(values), batch_of(vectors)); });
+  });
+  module.def("svd_batch", [](A a, A u, A values, A vt) {
+    return compute([&] { return svd_batch(runtime(), input_of(a), batch_of(u), batch_of(values), batch_of(vt)); });
+  });
+  module.def("qr_batch", [](A a, A q, A r) {
+    return compute([&] { return qr_batch(runtime(), input_of(a), batch_of(q), batch_of(r)); });
+  });
+  module.def("solve_batch", [](A a, A b, A x) {
+    return compute([&] { return solve_batch(runtime(), input_of(a), input_of(b), batch_of(x)); });
+  });
+  module.def("slogdet_batch", [](A a) {
+    BatchDeterminants found = compute([&] { return slogdet_batch(runtime(), input_of(a)); });
+    return std::tuple(std::move(found.report), as_array(std::move(found.signs)), as_array(std::move(found.logarithms)));
+  });
+}
+
+}  // namespace starla::python

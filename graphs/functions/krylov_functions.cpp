@@ -1,0 +1,220 @@
+#include "graphs/functions/krylov_functions.hpp"
+
+#include <numeric>
+
+#include "graphs/eigh/schur_form.hpp"
+#include "graphs/krylov/arnoldi.hpp"
+#include "graphs/operators/exact.hpp"
+
+namespace starla::core {
+namespace {
+
+/// The Chebyshev coefficients of exp(radius·(t − 1)), which are scaled Bessel functions, by Miller's recurrence.
+std::vector<double> chebyshev_coefficients(double radius) {
+  std::vector<double> terms(static_cast<std::size_t>(10 * std::sqrt(radius)) + 30);
+  double ratio = 0;
+  for (std::size_t k = terms.size() - 1; k > 0; --k)
+    terms[k] = ratio = radius / (2 * static_cast<double>(k) + radius * ratio);
+  terms[0] = 1;
+  terms[1] *= 2;
+  std::partial_sum(terms.begin(), terms.end(), terms.begin(), std::multiplies());
+  const double sum = std::accumulate(terms.rbegin(), terms.rend(), 0.0);
+  for (double& term : terms) term /= sum;
+  return terms;
+}
+
+/// It needs no inner products, and its error has a bound. That is relative to exp of the interval's upper end, so it
+/// gives up where the result is far smaller.
+template <class T>
+double chebyshev_exponential(const Operator<T>& a, Interval spectrum, double tolerance, const Vectors<T>& x,
+                             const Vectors<T>& y) {
+  const double centre = spectrum.low / 2 + spectrum.high / 2;
+  const double radius = spectrum.high / 2 - spectrum.low / 2;
+  if (!(radius > 1e-8 && radius < 1e8 && std::isnormal(static_cast<Real<T>>(std::exp(spectrum.high))))) return INFINITY;
+  const std::vector<double> terms = chebyshev_coefficients(radius);
+  std::vector<double> tails(terms.size() + 1);
+  std::partial_sum(terms.rbegin(), terms.rend(), tails.rbegin() + 1);
+  const std::vector<double> sizes = column_norms(x);
+
+  Vectors<T> older = x.another();
+  Vectors<T> newer = x.another();
+  copy(x, newer);
+  add({.alpha = terms[0]}, x, y);
+  std::size_t degree = 0;
+  double error = INFINITY;
+  for (const double goal : {tolerance / 300, epsilon<T>}) {
+    while (degree + 1 < terms.size() && tails[degree + 1] > goal) {
+      a.apply({.alpha = (degree == 0 ? 1 : 2) / radius, .beta = degree == 0 ? 0. : -1.}, newer, older, centre);
+      std::swap(older, newer);
+      add({terms[++degree], 1}, newer, y);
+    }
+    const std::vector<double> results = column_norms(y);
+    const double bound = tails[degree + 1] + epsilon<T> * static_cast<double>(degree);
+    error = 0;
+    for (Index j = 0; j < x.cols(); ++j) {
+      if (sizes[j] > 0) error = std::isfinite(results[j]) ? std::max(error, bound * sizes[j] / results[j]) : INFINITY;
+    }
+    if (error <= tolerance) break;
+  }
+  add({.alpha = std::exp(spectrum.high)}, y, y);
+  return error;
+}
+
+/// An Arnoldi decomposition for one vector at a time.
+template <class T> class Projection {
+ public:
+  Projection(const Operator<T>& a, Index steps)
+      : a_(a), scale_(unit_scale<T>(typical_gain(a, 0))), process_(a.rows(), block_rows_for(a, steps + 1), steps, 0) {}
+
+  /// Gives the norm of x.
+  double start(const Vectors<T>& x) {
+    const double norm = column_norms(x)[0];
+    if (!std::isfinite(norm)) throw NumericalError("a vector on the way to a matrix function is not finite");
+    const Vectors<T> unit = x.another();
+    add({.alpha = unit_scale<T>(norm)}, x, unit);
+    process_.start(0, unit);
+    h_ = HostMatrix<Wide<T>>();
+    return norm;
+  }
+  void grow(Index steps) {
+    const Index done = h_.cols();
+    if (steps > process_.steps()) process_.enlarge(steps, block_rows_for(a_, steps + 1), done);
+    h_ = done == 0 ? HostMatrix<Wide<T>>({process_.steps() + 1, steps}) : h_.block(0, 0, process_.steps() + 1, steps);
+    process_.extend([&](const Vectors<T>& x, const Vectors<T>& y) { a_.apply({.alpha = scale_}, x, y); }, done, steps,
+                    h_);
+  }
+
+  /// The steps, up to a breakdown.
+  Index size() const {
+    Index k = 1;
+    while (k < h_.cols() && h_(k, k - 1) != 0) ++k;
+    return k;
+  }
+  bool is_exact() const { return h_(size(), size() - 1) == 0; }
+  /// The square corner of H, in which a column beyond the steps is zero.
+  HostMatrix<Wide<T>> corner(Index order) const {
+    HostMatrix<Wide<T>> h = h_.block(0, 0, order, size()).block(0, 0, order, order);
+    for_each_entry(Cpu{}, h.shape(), [&](Index i, Index j) { h(i, j) = h(i, j) / scale_; });
+    return h;
+  }
+  /// y := weight·Q·coefficients.
+  void combine(double weight, const Numbers& coefficients, const Vectors<T>& y) const {
+    const Vectors<T> sum = process_.basis().another(1);
+    multiply({}, process_.basis().columns(0, std::ssize(coefficients)), HostMatrix<Wide<T>>::column_of(coefficients),
+             sum);
+    add({.alpha = weight}, sum, y);
+  }
+
+ private:
+  const Operator<T>& a_;
+  double scale_;
+  Arnoldi<T> process_;
+  HostMatrix<Wide<T>> h_;
+};
+
+Numbers first_column(const SmallMatrix& a) { return a.block(0, 0, a.rows(), 1).numbers(); }
+
+/// In time steps, each as long as its share of the tolerance allows. The next term of the expansion estimates the error
+/// (Saad, 1992).
+template <class T>
+double stepped_exponential(Projection<T>& krylov, Index steps, double tolerance, const Vectors<T>& x,
+                           const Vectors<T>& y) {
+  constexpr double shortest_step = 1e-5;
+  copy(x, y);
+  long double growth = 0;  // as a logarithm, while y keeps a norm near 1
+  double error = 0;
+  for (double left = 1, step = 1; left > 0; left -= step, step *= 1.5) {
+    const double norm = krylov.start(y);
+    if (norm == 0) return 0;
+    krylov.grow(steps);
+    const Index m = krylov.size();
+    const SmallMatrix h = SmallMatrix::copy_of(krylov.corner(m + 1).view());
+    const double mean = h(0, 0).re;
+    for (step = std::min(step, left);; step *= 0.7) {
+      if (step < shortest_step && step < left) return INFINITY;
+      SmallMatrix exponent = h;
+      for_each_entry(Cpu{}, h.shape(),
+                     [&](Index i, Index j) { exponent(i, j) = (h(i, j) - (i == j && i < m ? mean : 0)) * step; });
+      Numbers coefficients = first_column(small_exponential(exponent));
+      const double next = std::abs(coefficients.back());
+      coefficients.pop_back();
+      const double length = length_of(coefficients);
+      if (!std::isnormal(length) || !(next <= length * tolerance * step / 2)) continue;
+      error += next / length;
+      growth += std::log(norm) + std::log(length) + mean * step;
+      krylov.combine(1, normalised(coefficients), y);
+      break;
+    }
+  }
+  if (growth > std::log(std::numeric_limits<Real<T>>::max())) throw NumericalError("the exponential overflows");
+  add({.alpha = static_cast<double>(std::exp(growth))}, y, y);
+  return error;
+}
+
+/// f(H)·e₁.
+template <class T>
+Numbers projected_function(const MatrixFunction& f, const HostMatrix<Wide<T>>& h, bool is_hermitian) {
+  if (!is_hermitian) return first_column(small_function(f, SmallMatrix::copy_of(h.view())));
+  const Schur<Wide<T>> schur = schur_form(h, true);
+  const Numbers values = schur.values();
+  const double noise = eigenvalue_noise<T>(h.rows()) * std::max(std::abs(values.front()), std::abs(values.back()));
+  Numbers weights;
+  for (Index k = 0; k < h.rows(); ++k) weights.push_back(f.at(values[k], noise) * std::conj(as_number(schur.z(0, k))));
+  return (schur.z * HostMatrix<Wide<T>>::column_of(weights)).numbers();
+}
+
+/// The basis grows by half until the result settles.
+template <class T>
+double grown_function(const MatrixFunction& f, Projection<T>& krylov, Index steps, bool is_hermitian,
+                      const Vectors<T>& x, const Vectors<T>& y) {
+  const double norm = krylov.start(x);
+  if (norm == 0) return clear(y), 0;
+  const Index most = std::min<Index>(x.rows(), is_hermitian ? 2000 : 600);
+  Numbers before;
+  for (;; steps = std::min(steps + steps / 2, most)) {
+    krylov.grow(steps);
+    Numbers now;
+    try {
+      now = projected_function<T>(f, krylov.corner(krylov.size()), is_hermitian);
+    } catch (const NumericalError&) {
+      // The Ritz values of a nonnormal matrix can stray outside the domain for a while.
+      if (is_hermitian || krylov.is_exact()) throw;
+    }
+    before.resize(now.size());
+    std::ranges::transform(before, now, before.begin(), std::minus());
+    const double floor = f.kind == MatrixFunction::Kind::log ? 30 * epsilon<T> / f.tolerance : 0;  // log I = 0
+    const double error =
+        krylov.is_exact() ? 0 : (now.empty() ? INFINITY : length_of(before) / std::max(length_of(now), floor));
+    if (error <= f.tolerance) krylov.combine(norm, now, y);
+    if (error <= f.tolerance || steps == most) return error;
+    before = now;
+  }
+}
+
+}  // namespace
+
+template <class T>
+KrylovOutcome apply_by_krylov(const MatrixFunction& f, const Operator<T>& a, bool is_hermitian, const Vectors<T>& x,
+                              const Vectors<T>& y) {
+  const bool is_exp = f.kind == MatrixFunction::Kind::exp;
+  if (const std::optional<Interval> spectrum = is_exp && a.is_hermitian() ? a.spectrum() : std::nullopt) {
+    if (const double error = chebyshev_exponential(a, *spectrum, f.tolerance, x, y); error <= f.tolerance)
+      return {"chebyshev", error};
+  }
+  const Index steps = std::min<Index>(a.rows(), is_exp ? 40 : 16);
+  Projection<T> krylov(a, steps);
+  KrylovOutcome all{is_hermitian ? "lanczos" : "arnoldi", 0};
+  for (Index j = 0; j < x.cols() && all.error <= f.tolerance; ++j) {
+    const double error = is_exp ? stepped_exponential(krylov, steps, f.tolerance, x.columns(j, 1), y.columns(j, 1))
+                                : grown_function(f, krylov, steps, is_hermitian, x.columns(j, 1), y.columns(j, 1));
+    all.error = error <= all.error ? all.error : error;
+  }
+  return all;
+}
+
+#define INSTANTIATE(T)                                                                                       \
+  template KrylovOutcome apply_by_krylov(const MatrixFunction&, const Operator<T>&, bool, const Vectors<T>&, \
+                                         const Vectors<T>&);
+STARLA_FOR_ARITHMETIC_TYPES(INSTANTIATE)
+
+}  // namespace starla::core

@@ -1,0 +1,19 @@
+// f(A)·x from products with A alone.
+#pragma once
+
+#include "codelets/spectral/funm.hpp"
+#include "graphs/operators/operator.hpp"
+
+namespace starla::core {
+
+struct KrylovOutcome {
+  const char* method;
+  double error;  ///< the largest estimate over the norm of its column. Above the tolerance, y is undefined.
+};
+
+/// y := f(A)·x, for x and y in the same blocks. It waits.
+template <class T>
+KrylovOutcome apply_by_krylov(const MatrixFunction& f, const Operator<T>& a, bool is_hermitian, const Vectors<T>& x,
+                              const Vectors<T>& y);
+
+}  // namespace starla::core
