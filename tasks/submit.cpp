@@ -131,7 +131,8 @@ Load load_of(Cost cost, std::span<const Operand> operands) {
 }
 
 /// That of the largest operand, so that the least data moves. Among equals, a written one counts.
-int home_gpu(std::span<const Operand> operands) {
+int home_gpu(Priority priority, std::span<const Operand> operands) {
+  if (priority.gpu >= 0) return priority.gpu;
   const auto weight = [](const Operand& operand) {
     return std::pair(operand.shape.size() * operand.handle->layout().element_bytes, operand.access != Access::read);
   };
@@ -144,10 +145,11 @@ bool honours_worker_lists(const std::string& scheduler) {
          scheduler == "ws";
 }
 
-void choose_workers(starpu_task& task, const Cost& cost, Lane lane, std::span<const Operand> operands) {
+void choose_workers(starpu_task& task, const Cost& cost, Priority priority, std::span<const Operand> operands) {
+  const Lane lane = priority.lane;
   const bool has_one_gpu = runtime().gpu_nodes().size() == 1;
   if (has_one_gpu && lane == Lane::any) return;
-  const int gpu = has_one_gpu ? 0 : cost.gpu.value_or(home_gpu(operands));
+  const int gpu = has_one_gpu ? 0 : cost.gpu.value_or(home_gpu(priority, operands));
   if (gpu >= 0 && honours_worker_lists(runtime().machine().scheduler)) {
     const std::span<std::uint32_t> workers = runtime().workers_beside(gpu, lane != Lane::bulk, lane != Lane::critical);
     task.workerids = workers.data();
@@ -179,7 +181,7 @@ void submit(const char* name, Priority priority, Cost cost, std::span<const Oper
   if (GraphLog* const log = runtime().graph_log()) {
     std::vector<GraphLog::Use> uses;
     for (const Operand& operand : operands) uses.push_back({operand.handle, mode_of(operand)});
-    return log->task(name, priority.value, cost.gpu.value_or(home_gpu(operands)), current_step, load, uses);
+    return log->task(name, priority.value, cost.gpu.value_or(home_gpu(priority, operands)), current_step, load, uses);
   }
   if (cost.workers != Workers::gpus) runtime().want_cpus();
   runtime().wait_for_task_window();
@@ -189,7 +191,7 @@ void submit(const char* name, Priority priority, Cost cost, std::span<const Oper
   if (!body->has_cuda() && capacity.cpus > 0) task->where = STARPU_CPU;
   task->flops = cost.flops;
   if (cost.workers != Workers::any) task->where = cost.workers == Workers::cpus ? STARPU_CPU : STARPU_CUDA;
-  if (!runtime().gpu_nodes().empty()) choose_workers(*task, cost, priority.lane, operands);
+  if (!runtime().gpu_nodes().empty()) choose_workers(*task, cost, priority, operands);
   constexpr Index most = std::numeric_limits<int>::max() / 2;
   task->priority = static_cast<int>(std::clamp(priority.value, -most, most));
   for (const Operand& operand : operands) {

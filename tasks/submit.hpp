@@ -20,6 +20,7 @@ enum class Lane { any, critical, bulk };
 struct Priority {
   Index value = 0;
   Lane lane = Lane::any;
+  int gpu = -1;  ///< to prefer, if not that of the largest operand
 };
 
 /// While it lives, a trace shows this step of the algorithm with each task. Steps nest at most twice.

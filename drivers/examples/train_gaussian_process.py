@@ -12,10 +12,10 @@ def main(count: int = 400) -> dict[str, Any]:
     y = torch.sin(9 * x[:, 0]) + 0.1 * torch.randn(count)  # the second coordinate does not matter
     logarithms = torch.full((4,), -1.0, dtype=torch.float64, requires_grad=True)
 
-    def covariance(left: torch.Tensor, right: torch.Tensor | None = None) -> st.Operator:
+    def covariance(left: torch.Tensor, right: torch.Tensor | None = None) -> Any:
         return logarithms[2].exp() * st.rbf(left, logarithms[:2].exp(), y=right)
 
-    def with_noise() -> st.Operator:
+    def with_noise() -> Any:
         return covariance(x) + logarithms[3].exp() * st.identity(count)
 
     optimiser = torch.optim.Adam([logarithms], lr=0.15)

@@ -1,9 +1,11 @@
 #include "graphs/band/strips.hpp"
 
+#include <deque>
 #include <map>
 
 #include "codelets/band/delayed_update.hpp"
 #include "codelets/blas/gemm.hpp"
+#include "codelets/elementwise/rendezvous.hpp"
 #include "graphs/base/entrywise.hpp"
 
 namespace starla::core {
@@ -57,7 +59,7 @@ template <class T> class Strips {
                  padded({std::max<Index>(rest, 1), width}).row_range(0, rest)};
     submit(urgent, UpdatedPanelQr<T>{skipped}, panel, delayed(op, block.rows), delayed(opposite(op), block.cols), h.r,
            h.t, h.u);
-    if (sent_) finish_update();
+    if (!sent_.empty() && sent_.front().left.shape().cols < used_) finish_update();
     return h;
   }
 
@@ -66,7 +68,6 @@ template <class T> class Strips {
     const Index width = h.u.shape().cols;
     const Shape product{rest.cols.size(), width};
     const Tile<T> correction = correction_.block({}, product);
-    if (plan_.is_spread && used_ >= 2 * plan_.delay) send_factors(rest.under(op));
     submit(urgent, DelayedProduct<T>{}, delayed(op, rest.rows), delayed(opposite(op), rest.cols), h.u, correction);
     const std::array<Tile<T>, 2> parts = multiply(opposite(op), rest.under(op), h.u, correction);
 
@@ -77,7 +78,8 @@ template <class T> class Strips {
     submit(urgent, DelayUpdate<T>{plan_.is_hermitian}, h.v, h.u, parts[0], parts[1], next(op, rest.rows),
            next(opposite(op), rest.cols));
     used_ += count;
-    if (plan_.is_spread || used_ < 2 * plan_.delay) return;
+    if (plan_.is_spread) return send_factors(rest.under(op));
+    if (used_ < 2 * plan_.delay) return;
     update(rest.under(op), [&](Index, Region part) {
       return std::pair(delayed(Op::none, part.rows), delayed(Op::adjoint, part.cols));
     });
@@ -97,11 +99,12 @@ template <class T> class Strips {
     Region region;
     Tile<T> tile;
   };
-  /// Copies of the factors' first columns, with only the rows that their readers need.
+  /// Copies of some columns of the factors, with only the rows that their readers need.
   struct SentFactors {
     Region live;
     Tile<T> left;
-    std::map<Index, Tile<T>> right = {};  ///< for each strip
+    std::map<Index, Tile<T>> of_lanes = {};   ///< the right factor's rows for all strips of a lane
+    std::map<Index, Tile<T>> of_strips = {};  ///< blocks of those
   };
   static constexpr Priority urgent{2};
 
@@ -179,9 +182,15 @@ template <class T> class Strips {
       const Index lane = (plan_.is_spread ? k : shares++) % lanes_;
       const bool starts = !sums.contains(lane);
       if (starts) sums[lane] = lane_sum(lane, correction.shape(), block.owner());
-      submit({1}, StripProduct<T>{op, plan_.is_hermitian, part.cols.begin - live.cols.begin, starts}, block, u,
-             sums[lane]);
+      submit({1, Lane::any, block.handle().gpu()},
+             StripProduct<T>{op, plan_.is_hermitian, part.cols.begin - live.cols.begin, starts}, block, u, sums[lane]);
     });
+    // An update that started now would hold up the products, for which the next panel waits.
+    for (const auto& [lane, sum] : sums) {
+      if (!has_several_gpus() || sent_.empty() || !sent_.front().of_lanes.contains(lane)) continue;
+      submit({urgent.value, Lane::any, gpu_of_lane(lane)}, Rendezvous<T, InOut<T>>{}, sum,
+             sent_.front().of_lanes[lane]);
+    }
     std::vector<Tile<T>> parts;
     parts.reserve(2 * sums.size());
     for (const auto& [lane, sum] : sums) parts.push_back(sum);
@@ -203,28 +212,47 @@ template <class T> class Strips {
   template <class F> void update(Region live, F factors) const {
     for_each_share(live, [&](Index k, const Tile<T>& block, Region part) {
       const auto [left, right] = factors(k, part);
-      submit(k == first_ ? Priority{1} : Priority{}, Gemm<T>{{.op_b = Op::adjoint, .alpha = -1, .math = plan_.math}},
-             left, right, block);
+      submit({k == first_ ? 1 : 0, Lane::any, block.handle().gpu()},
+             Gemm<T>{{.op_b = Op::adjoint, .alpha = -1, .math = plan_.math}}, left, right, block);
     });
   }
 
+  /// Does nothing until enough columns wait.
   void send_factors(Region live) {
-    const auto parcel = [&](Op op, Range rows) {
-      Tile<T> copy = padded({rows.size(), used_});
-      submit({1}, Copy<T>{}, delayed(op, rows), copy);
-      return copy;
+    const Index first = sent_.empty() ? 0 : sent_.front().left.shape().cols;
+    const Index count = used_ - first;
+    if (count < 2 * plan_.delay || live.empty()) return;
+    const auto pack = [&](Op op, Range rows, const Tile<T>& parcel) {
+      submit({1}, Copy<T>{}, factor_of(op).block({rows.begin, first}, {rows.size(), count}), parcel);
     };
-    if (live.empty()) return;
-    sent_ = {live, parcel(Op::none, live.rows)};
-    for (Index k = first_; k < std::ssize(strips_); ++k) {
-      if (const Region part = live & strips_[k].region; !part.empty()) sent_->right[k] = parcel(Op::adjoint, part.cols);
+    SentFactors& sent = sent_.emplace_back(SentFactors{live, padded({live.rows.size(), count})});
+    pack(Op::none, live.rows, sent.left);
+    for (Index lane = 0; lane < lanes_; ++lane) {
+      std::vector<std::pair<Index, Range>> shares;
+      Index rows = 0;
+      for (Index k = lane; k < std::ssize(strips_); k += lanes_) {
+        if (const Region part = live & strips_[k].region; !part.empty())
+          rows += shares.emplace_back(k, part.cols).second.size();
+      }
+      if (rows == 0) continue;
+      const Tile<T>& parcel = sent.of_lanes[lane] = padded({rows, count});
+      for (const auto& [k, cols] : shares)
+        pack(Op::adjoint, cols, sent.of_strips[k] = parcel.row_range(rows -= cols.size(), cols.size()));
+      // StarPU would fetch it only when the update is ready.
+      if (has_several_gpus())
+        submit({-1, Lane::any, gpu_of_lane(lane)}, Rendezvous<T, Out<T>>{}, sent.left, Tile<T>({1, 1}, 0));
     }
   }
 
+  static bool has_several_gpus() { return runtime().gpus() > 1 && runtime().ranks().count() == 1; }
+  int gpu_of_lane(Index lane) const { return static_cast<int>(plan_.panel_gpus + lane); }
+
   void finish_update() {
-    const SentFactors sent = *std::exchange(sent_, std::nullopt);
+    const SentFactors sent = std::move(sent_.front());
+    sent_.pop_front();
     update(sent.live, [&](Index k, Region part) {
-      return std::pair(sent.left.row_range(part.rows.begin - sent.live.rows.begin, part.rows.size()), sent.right.at(k));
+      return std::pair(sent.left.row_range(part.rows.begin - sent.live.rows.begin, part.rows.size()),
+                       sent.of_strips.at(k));
     });
     const Index applied = sent.left.shape().cols;
     used_ -= applied;
@@ -240,7 +268,7 @@ template <class T> class Strips {
   Tile<T> correction_;
   std::map<Index, Tile<T>> lane_sums_;
   std::vector<Strip> strips_;
-  std::optional<SentFactors> sent_;
+  std::deque<SentFactors> sent_;  ///< in the order of their columns
   Index lanes_ = 1;
   Index used_ = 0;        ///< columns of the factors
   Index first_ = 0;       ///< of the strips that live

@@ -20,8 +20,10 @@ template <class Count>
 static Vectors<double> start_bisection(const Tile<double>& entries, int digits, const BisectionPlan& plan) {
   Vectors<double> shares({entries.shape().rows, 1}, plan.values_per_task);
   const int bits = std::min(digits + 2, std::numeric_limits<double>::digits);
-  for (Index k = 0; k < shares.blocks(); ++k)
-    submit({}, Bisect<Count>{shares.rows_of(k).begin, bits}, entries, shares[k]);
+  for (Index k = 0; k < shares.blocks(); ++k) {
+    const Index gpu = runtime().gpus() > 1 ? k / runtime().ranks().count() % runtime().gpus() : -1;
+    submit({.gpu = static_cast<int>(gpu)}, Bisect<Count>{shares.rows_of(k).begin, bits}, entries, shares[k]);
+  }
   return shares;
 }
 

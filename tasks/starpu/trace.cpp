@@ -22,10 +22,16 @@ namespace {
 
 /// FxT goes on after a failed write, and StarPU may abort on what is left.
 [[maybe_unused]] bool is_complete_record(const std::string& path) {
-  constexpr std::streamoff tail = 1 << 22;  // more than the workers' last events take
+  // Backwards, in pieces that overlap. The shutdown's events follow the mark, one for each buffer that it frees.
+  constexpr std::streamoff step = 1 << 20;
   std::ifstream file(path, std::ios::binary | std::ios::ate);
-  file.seekg(std::max<std::streamoff>(file.tellg() - tail, 0));
-  return std::string(std::istreambuf_iterator<char>(file), {}).find(trace_ends) != std::string::npos;
+  for (std::streamoff end = file.tellg(); end > 0; end -= step) {
+    std::string piece(step + std::strlen(trace_ends), '\0');
+    file.clear();
+    file.seekg(std::max<std::streamoff>(end - step, 0)).read(piece.data(), std::ssize(piece));
+    if (piece.find(trace_ends) != std::string::npos) return true;
+  }
+  return false;
 }
 
 /// StarPU ignores failed writes too. Whatever has stopped them also stops this one.

@@ -20,7 +20,7 @@ def chosen(index: Any, length: int, line: str) -> tuple[range, NDArray[np.int64]
         run = range(length)[index]
         if run.step == 1 or not run:
             return run or range(0), None
-        places = np.arange(run.start, run.stop, run.step)
+        places: NDArray[Any] = np.arange(run.start, run.stop, run.step)
     else:
         places = np.atleast_1d(index.tolist() if hasattr(index, "tolist") else index)
         if places.dtype == bool and places.shape == (length,):

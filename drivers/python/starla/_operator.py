@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from . import _callbacks, _core, _runtime, _sources
+from . import _core, _runtime, _sources
 from ._arrays import (
     DTYPES,
     PRECISIONS,
@@ -22,6 +22,7 @@ from ._arrays import (
     detached,
     precision_of,
 )
+from ._callbacks import Product, held_function
 from ._indexing import axes_of, chosen
 from ._report import Options, choice, conclude, core_options
 
@@ -56,11 +57,11 @@ class Operator:
 
     @staticmethod
     def of(
-        function: _callbacks.Product,
+        function: Product,
         shape: tuple[int, int],
         dtype: Any,
         *,
-        adjoint: _callbacks.Product | None = None,
+        adjoint: Product | None = None,
         hermitian: bool = False,
         device: Any = None,
     ) -> Operator:
@@ -68,7 +69,7 @@ class Operator:
 
         With a dtype of PyTorch it gets tensors on `device`, which by default is the GPU if one is in use.
         """
-        held, home, callback = _callbacks.held_function(function, shape, dtype, adjoint, bool(hermitian), device)
+        held, home, callback = held_function(function, shape, dtype, adjoint, bool(hermitian), device)
         operator = wrap(held)
         operator._home, operator._callbacks = home, (callback,)
         return operator

@@ -131,7 +131,7 @@ def _of_operator(a: Operator, name: str, p: float, **options: Any) -> Operator:
     def rule(g: Cotangent) -> list[tuple[Operator, Whole]]:
         if a.shape[0] > _LARGEST_FORMED:
             raise NotImplementedError(
-                f"the derivative of a function by its operator is built up to order {_LARGEST_FORMED}, and this is {a.shape[0]}"
+                f"the derivative of a function by its operator is not built beyond order {_LARGEST_FORMED}"
             )
         entries, cotangent = floating(entries_of(a.plain, g.device), g.entries())
         if _is_whole_power(name, p) or not _is_hermitian(entries):

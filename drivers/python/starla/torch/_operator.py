@@ -39,8 +39,8 @@ class Operator:
 
     def __init__(self, a: Any, **options: Any) -> None:
         """Of a tensor, or of any operand of `starla.Operator`, which is a constant."""
-        if isinstance(a, Tensor):
-            a = node("dense", Plain(a.detach(), **options), lambda g, own=a: [(own, g.entries())], tensors=[a])
+        if isinstance(given := a, Tensor):
+            a = node("dense", Plain(given.detach(), **options), lambda g: [(given, g.entries())], tensors=[given])
         elif not isinstance(a, Operator):
             a = node("constant", a if isinstance(a, Plain) and not options else Plain(a, **options))
         vars(self).update(vars(a))
@@ -172,7 +172,7 @@ class Operator:
         return self + (other if isinstance(other, numbers.Number) else -Operator(other))
 
     def __rsub__(self, other: Any) -> Operator:
-        return -self + other
+        return (-self).__add__(other)
 
     def __mul__(self, other: Any) -> Operator:
         if isinstance(other, Operator | Plain):
@@ -195,10 +195,10 @@ class Operator:
         return scaled
 
     def __rmul__(self, other: Any) -> Operator:
-        return Operator(other) * self if isinstance(other, Plain) else self * other
+        return Operator(other).__mul__(self) if isinstance(other, Plain) else self.__mul__(other)
 
     def __truediv__(self, other: Any) -> Operator:
-        return self * (1 / other)
+        return self.__mul__(1 / other)
 
     def __neg__(self) -> Operator:
         return self * -1

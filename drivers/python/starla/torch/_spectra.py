@@ -54,8 +54,8 @@ def _vet_repeated_values(values: Tensor, gvalues: Tensor, projected: Tensor, nam
     if (differs | (repeats & uses_vectors & (grows != 0))).any():
         warn(
             [
-                f"the result depends on repeated {name}s and on their vectors, so its gradient may be wrong within their "
-                "subspace; that of a matrix function, such as sqrtm, is exact there"
+                f"the result depends on repeated {name}s and on their vectors, so its gradient may be wrong within "
+                "their subspace; that of a matrix function, such as sqrtm, is exact there"
             ]
         )
     return zeros
