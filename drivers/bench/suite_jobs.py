@@ -186,5 +186,8 @@ SECTIONS = {
         needs_gpu=False,
         cores=2,
     ),
+    "modes-2-cores": Section(
+        [Job("{}", "lowest_modes.py $STARLA_TEST_DATA/matrices/bcsstk13.mtx 100")], ("SciPy",), needs_gpu=False, cores=2
+    ),
     "python": Section([Job("`{}`", "small_calls.py")], ("NumPy",), needs_gpu=False, cores=2),
 }

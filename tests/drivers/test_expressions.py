@@ -30,6 +30,10 @@ def lets(starla):
         ("diag(v) - U*adjoint(U)", np.diag(V) - U @ U.T, 2),
         ("perm(p)*toeplitz(v)*triu(kron(B,A))", toeplitz(V)[P] @ np.triu(np.kron(B, A)), 2),
         ("rbf(X, 2) + matern(X, .5, 5e-1)", np.exp(-(R**2) / 8) + np.exp(-2 * R), 4),
+        ("exp(-kronsum(A, B)) + I", scipy.linalg.expm(-np.kron(A, np.eye(4)) - np.kron(np.eye(3), B)) + np.eye(12), 2),
+        ("log(sqrt(pow(rbf(X, 1) + 2*I, -3)))", -1.5 * scipy.linalg.logm(np.exp(-(R**2) / 2) + 2 * np.eye(12)), 3),
+        ("hadamard(rbf(X, 2), transpose(kron(A, B)))", np.exp(-(R**2) / 8) * np.kron(A, B).T, 2),
+        ("hstack(X, U)*vstack(transpose(X), adjoint(U)) + I", X @ X.T + U @ U.T + np.eye(12), 2),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

@@ -74,6 +74,19 @@ TEST_F(Checks, OfQrAndLeastSquares) {
   });
 }
 
+TEST_F(Checks, OfProductsWithOperators) {
+  for (const double slip : {0.0, 1e-9}) {
+    const auto multiply = [slip](const Multiplication<double>& m) {
+      for (Index k = 0; k < 20 * m.count; ++k)
+        m.y[k % 20 + k / 20 * m.y_stride] = (m.adjoint ? 1 : 1 + slip) * m.x[k % 20 + k / 20 * m.x_stride];
+    };
+    const MatrixResult product =
+        starla::gemm(starla::Operator::of<double>(shared_runtime(), 20, 20, {.cpu = multiply}),
+                     starla::Matrix::load(shared_runtime(), "gen:normal:20x3"), {}, {.check = true});
+    EXPECT_EQ(product.report.check.value().passed(), slip == 0);
+  }
+}
+
 TEST_F(Checks, OfProducts) {
   expect_sharp(a * b, [&](const Dense& c) {
     return core::GemmCheck<double>({.beta = 0}, tiles(a), tiles(b), tiles(c), {norm(a), norm(b), 0}, 0).of(tiles(c));

@@ -109,6 +109,24 @@ def test_each_rule_under_each_use(st, device, name, dtype):
             assert expected.abs().item() == pytest.approx(1)
 
 
+def test_a_tour_of_operators(st, package, device):
+    """That of the manual's section for those who come from CoLA."""
+    d = (torch.arange(5.0, device=device) + 0.1).requires_grad_()
+    b = st.Operator(torch.tensor([[2.0, 1], [-2, 1.1], [0.01, 0.2]], device=device))
+    c = b.T @ b + 0.01 * st.identity(2)
+    f = st.block_diag(st.kron(st.diagonal(d), torch.eye(2, device=device) + 1), c)
+    v, dense = torch.ones(12, device=device), f.toarray()
+    values = torch.linalg.eigvalsh(dense)
+    torch.testing.assert_close(st.trace(f), values.sum())
+    torch.testing.assert_close(package.eigs(f.detach(), 5)[0], values.flip(0)[:5])
+    torch.testing.assert_close(st.sqrtm(f) @ (st.sqrtm(f) @ v), dense @ v)
+    losses = [v @ x for x in (st.solve(f, v), st.inv(f) @ v, torch.linalg.solve(dense, v))]
+    for loss in losses[:2]:
+        torch.testing.assert_close(
+            *(torch.autograd.grad(y, d, retain_graph=True) for y in (loss, losses[2])), rtol=1e-4, atol=0
+        )
+
+
 def test_gradcheck_and_opcheck(st, device):
     x, y = torch.randn(5, 2, dtype=torch.float64, device=device), torch.randn(5, dtype=torch.float64, device=device)
 
