@@ -81,6 +81,7 @@ compile_in_units(starla_cli)
 set_target_properties(starla_cli PROPERTIES OUTPUT_NAME starla)
 target_link_libraries(starla_cli PRIVATE starla starla_internal CLI11::CLI11 nlohmann_json::nlohmann_json)
 
+add_subdirectory(drivers/lapack)
 if(STARLA_BUILD_PYTHON)
   add_subdirectory(drivers/python)
 endif()

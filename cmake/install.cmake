@@ -10,6 +10,8 @@ set_target_properties(starla PROPERTIES INSTALL_RPATH $ORIGIN/starla INSTALL_RPA
 install(TARGETS starla_cli COMPONENT runtime)
 install(TARGETS starla EXPORT Starla LIBRARY COMPONENT runtime NAMELINK_COMPONENT development
         INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(TARGETS starla_lapack EXPORT Starla LIBRARY COMPONENT runtime)
+install(TARGETS starla_lapack_engine LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR} COMPONENT runtime)
 install(FILES LICENSE NOTICES.md DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/starla COMPONENT runtime)
 
 # A StarPU that build_starpu.sh has made goes along, under the names that the loader asks for.
@@ -29,3 +31,7 @@ write_basic_package_version_file(StarlaConfigVersion.cmake COMPATIBILITY AnyNewe
 install(DIRECTORY drivers/api/starla TYPE INCLUDE COMPONENT development)
 install(EXPORT Starla NAMESPACE Starla:: FILE StarlaConfig.cmake DESTINATION ${package} COMPONENT development)
 install(FILES ${PROJECT_BINARY_DIR}/StarlaConfigVersion.cmake DESTINATION ${package} COMPONENT development)
+
+cmake_path(RELATIVE_PATH CMAKE_INSTALL_FULL_INCLUDEDIR BASE_DIRECTORY ${CMAKE_INSTALL_FULL_LIBDIR} OUTPUT_VARIABLE lib_to_include)
+configure_file(cmake/starla.pc.in starla.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/starla.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig COMPONENT development)

@@ -4,6 +4,7 @@
 has() { command -v "$1"; }
 has_clang_tidy() { has clang-tidy-22 || has clang-tidy; }
 has_header() { echo "#if !__has_include(<$1>)"$'\n#error\n#endif' | "${CXX:-c++}" -E -x c++ -; }
+has_lapack_tests() { compgen -G "/usr/lib/*/lapack/xlintstd"; }
 has_libfuzzer() { compgen -G "$(clang++ -print-runtime-dir)/libclang_rt.fuzzer*"; }
 has_module() { python3 -c "import $1"; }
 has_python_headers() { [[ -e $(python3 -c "import sysconfig; print(sysconfig.get_path('include'))")/Python.h ]]; }
@@ -22,6 +23,7 @@ test_packages=(
   "git:has git"
 )
 scalapack_packages=("libscalapack-openmpi-dev:pkg-config scalapack-openmpi")
+lapack_test_packages=("liblapack-test:has_lapack_tests")
 simulator_packages=("libsimgrid-dev:pkg-config simgrid")
 fuzz_packages=("clang:has clang++" "libclang-rt-dev:has_libfuzzer")
 lint_packages=("clang-format:has clang-format" "clang-tidy:has_clang_tidy")

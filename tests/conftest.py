@@ -43,6 +43,12 @@ def has_mpi():
     return shutil.which("mpirun") is not None and json.loads(info.stdout)["features"]["mpi"]
 
 
+@functools.cache
+def mpirun():
+    is_mpich = b"HYDRA" in subprocess.run(["mpirun", "--version"], capture_output=True, check=False).stdout
+    return ["mpirun", *([] if is_mpich else ["--quiet", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none"])]
+
+
 class Starla:
     """Runs the programs in a folder of the test's own."""
 
@@ -56,7 +62,7 @@ class Starla:
         if ranks:
             if not has_mpi():
                 pytest.skip("needs MPI")
-            launcher = ["mpirun", "--quiet", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "-n", ranks]
+            launcher = [*mpirun(), "-n", ranks]
         process = subprocess.Popen(
             [str(word) for word in [*launcher, *wrapper, BIN / program, *words]],
             cwd=self.folder,

@@ -21,11 +21,11 @@ ORDER = [
     *within("graphs", "functions promotion multigrid eigs estimators partition"),
     *within("drivers", "api/starla io api"),
     "traces/report",
-    *within("drivers", "cli python examples bench"),
+    *within("drivers", "cli python lapack examples bench"),
 ]
 """A folder includes only itself and those before it."""
 
-FRONT_ENDS = within("drivers", "cli python examples")
+FRONT_ENDS = within("drivers", "cli python lapack examples")
 PLUMBING = {"drivers/io/numbers.hpp", "drivers/io/output_file.hpp"}
 PLUMBING |= {f"tasks/system/{name}.hpp" for name in ["environment", "leftover", "sizes"]}
 """What a front end may include beside the public headers: nothing that knows of a matrix."""

@@ -48,6 +48,8 @@ CommandPtr parse_command_line(int count, char** words, Arguments& a) {
   app.add_subcommand(
       "tune", "With COMMAND INPUT... after it: try tile sizes, schedulers and stream counts, and print the best");
 
+  app.add_subcommand("exec", "With PROGRAM ARGS... after it: run a program with Starla's LAPACK in front of its own");
+
   std::vector<std::string> commands;
   for (const CLI::App* command : app.get_subcommands({})) commands.push_back(command->get_name());
   a.words.assign(words + 1, words + count);
@@ -77,7 +79,9 @@ CommandPtr parse_command_line(int count, char** words, Arguments& a) {
                        fmt::join(commands, ", ")));
   }
   a.command = app.get_subcommands().front()->get_name();
-  if (a.command == "tune" || (a.tune && (a.command == "info" || a.command == "report" || a.command == "simulate")))
+  if (a.command == "exec" && !a.tune) refuse("exec needs a program after it, as in 'starla exec python script.py'");
+  if (a.command == "tune" || a.command == "exec" ||
+      (a.tune && (a.command == "info" || a.command == "report" || a.command == "simulate")))
     refuse("tune needs a computing command after it, as in 'starla tune cholesky gen:spd:8000'");
   for (std::string& input : a.inputs) {
     if (input.starts_with(" -")) input.erase(0, 1);

@@ -30,13 +30,14 @@ int fail(const char* message, Error::Kind kind) {
 
 /// OpenBLAS starts a thread for each core as it is loaded, and each waits for ever if it cannot map its buffer. Starla
 /// uses none of them, so under a limit on memory it starts again without. This runs before any library's constructor.
-void restart_without_blas_threads(int /*count*/, char** words, char** variables) {
+void restart_without_blas_threads(int count, char** words, char** variables) {
   const auto is_limited = [](auto resource) {
     rlimit limit{};
     return getrlimit(resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
   };
   static char one_thread[] = "OPENBLAS_NUM_THREADS=1";
   if (!is_limited(RLIMIT_AS) && !is_limited(RLIMIT_DATA)) return;
+  if (count > 1 && std::strcmp(words[1], "exec") == 0) return;  // its program would inherit the variable
   std::vector<char*> all{one_thread};
   for (char** variable = variables; *variable != nullptr; ++variable) {
     if (std::strcmp(*variable, one_thread) == 0) return;
@@ -64,8 +65,12 @@ void handle_signals() {
 }  // namespace starla::cli
 
 int main(int count, char** words) {
-  starla::cli::handle_signals();
   try {
+    // The program gets its words and its signals as they are.
+    const std::vector<std::string_view> all(words, words + count);
+    if (count > 2 && all[1] == "exec" && all[2] != "-h" && all[2] != "--help")
+      starla::cli::exec_with_lapack(words + (all[2] == "--" && count > 3 ? 3 : 2));
+    starla::cli::handle_signals();
     starla::cli::dispatch(count, words);
     return 0;
   } catch (const starla::Error& error) {

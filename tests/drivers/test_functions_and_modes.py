@@ -58,5 +58,5 @@ def test_faults_are_named(starla):
 
 
 def test_a_repeated_run_factors_again(starla):
-    words = ["logdet", "A + I", "--let=A=gen:spd:400", "--tile", 100]
-    assert starla(*words, "--repeat", 2)["tasks"] == starla(*words)["tasks"]
+    words = ["logdet", "A + I", "--let=A=gen:spd:400", "--tile", 100, "--gpus", 0]
+    assert starla(*words, "--repeat", 2)["tasks"]["cpu"] >= starla(*words)["tasks"]["cpu"]

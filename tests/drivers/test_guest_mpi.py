@@ -103,7 +103,7 @@ def test_ranks_share_a_gpu_only_if_it_is_the_same(starla, mock_gpus):
         done = starla.run("info", "--json", "--cpus", 0, ranks=2, wrapper=wrapper, env=mock_gpus(1))
         return json.loads(done.stdout)["gpu_budget_bytes"]
 
-    assert budget("$OMPI_COMM_WORLD_RANK") > 1.9 * budget(0)
+    assert budget("$OMPI_COMM_WORLD_RANK$PMI_RANK") > 1.9 * budget(0)
 
 
 @pytest.mark.parametrize(("ranks", "words"), [(1, [70, 8, 1]), (4, [301, 16, 2]), (3, [500, 64, 1])])

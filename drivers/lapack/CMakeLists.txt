@@ -1,0 +1,19 @@
+# A program loads only the first, so it pays for Starla's libraries only if a call is taken.
+add_library(starla_lapack SHARED symbols.c libraries.c)
+target_link_libraries(starla_lapack PRIVATE ${CMAKE_DL_LIBS} Threads::Threads)
+add_library(Starla::lapack ALIAS starla_lapack)
+
+file(GLOB engine_sources CONFIGURE_DEPENDS *.cpp)
+add_library(starla_lapack_engine MODULE ${engine_sources})
+compile_in_units(starla_lapack_engine)
+target_link_libraries(starla_lapack_engine PRIVATE starla)
+add_dependencies(starla_lapack starla_lapack_engine)
+add_dependencies(starla_cli starla_lapack)
+
+foreach(target starla_lapack starla_lapack_engine)
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR})
+  set_target_properties(${target} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} C_VISIBILITY_PRESET hidden
+                                             CXX_VISIBILITY_PRESET hidden)
+endforeach()
+set_target_properties(starla_lapack PROPERTIES EXPORT_NAME lapack)
+set_target_properties(starla_lapack_engine PROPERTIES INSTALL_RPATH $ORIGIN)

@@ -1,0 +1,79 @@
+#define _GNU_SOURCE
+#include "drivers/lapack/libraries.h"
+
+#include <dlfcn.h>
+#include <limits.h>
+#include <link.h>
+#include <pthread.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <string.h>
+
+static void* engine;
+
+static Dl_info object_at(const void* address) {
+  Dl_info object = {0};
+  dladdr(address, &object);
+  return object;
+}
+
+static void load_engine(void) {
+  const char* const own = object_at(&engine).dli_fname;
+  const char* const name = strrchr(own, '/');
+  char path[PATH_MAX];
+  snprintf(path, sizeof path, "%.*slibstarla_lapack_engine.so", name != NULL ? (int)(name + 1 - own) : 0, own);
+  engine = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+  if (engine == NULL) fprintf(stderr, "starla: every call goes to the program's own LAPACK: %s\n", dlerror());
+}
+
+void* engine_library(void) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, load_engine);
+  return engine;
+}
+
+/// In a loaded object or in those that it needs, but not in this library. The handle stays open, so it stays loaded.
+static void* symbol_in(const char* object, const char* symbol) {
+  void* const handle = object != NULL ? dlopen(object, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+  void* const found = handle != NULL ? dlsym(handle, symbol) : NULL;
+  return found != NULL && object_at(found).dli_fbase != object_at(&engine).dli_fbase ? found : NULL;
+}
+
+struct Listing {
+  int wanted;
+  const char* name;
+};
+
+static int count_down(struct dl_phdr_info* object, size_t size, void* data) {
+  struct Listing* const listing = data;
+  (void)size;
+  listing->name = object->dlpi_name;
+  return listing->wanted-- == 0;
+}
+
+// dlopen inside the walk could deadlock with another thread's.
+static void* symbol_anywhere(const char* symbol) {
+  for (int k = 0;; ++k) {
+    struct Listing listing = {k, NULL};
+    if (!dl_iterate_phdr(count_down, &listing)) return NULL;
+    void* const found = symbol_in(listing.name, symbol);
+    if (found != NULL) return found;
+  }
+}
+
+LapackFunction own_function(const char* symbol, const void* caller) {
+  void* found = dlsym(RTLD_NEXT, symbol);
+  // Python's extensions load theirs locally, out of the reach of RTLD_NEXT.
+  if (found == NULL) found = symbol_in(object_at(caller).dli_fname, symbol);
+  if (found == NULL) found = symbol_anywhere(symbol);
+  // A program may have been linked with this library alone.
+  if (found == NULL && engine_library() != NULL) found = dlsym(engine, symbol);
+  return (LapackFunction)found;
+}
+
+int takes_wide_integers(LapackFunction function, const char* ilaver) {
+  void (*const version)(int64_t*, int64_t*, int64_t*) = symbol_in(object_at(function).dli_fname, ilaver);
+  int64_t parts[3] = {-1, -1, -1};
+  if (version != NULL) version(&parts[0], &parts[1], &parts[2]);
+  return parts[0] >= 0;
+}

@@ -1,0 +1,139 @@
+// LAPACK's symbols. Each offers a large call to the engine, and passes all others on.
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <stdarg.h>
+#include <stdatomic.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "drivers/lapack/libraries.h"
+
+/// The orders from which Starla is the faster, with its copies.
+struct Thresholds {
+  int64_t with_gpu, on_cpus;
+};
+#define NEVER INT64_MAX
+static const struct Thresholds for_eigenproblems = {2048, 4096}, for_svd = {1024, 1024}, for_cholesky = {16384, NEVER},
+                               for_lu = {8192, NEVER};
+
+struct Symbol {
+  const char *name, *routine, *ilaver;
+  int rows, cols, info;  ///< the places of those arguments, from 0
+  int strings;           ///< whose lengths follow `info`
+  const struct Thresholds* thresholds;
+};
+
+static int64_t given_order = -1;
+static int has_gpu, logs;
+static pid_t process;
+/// Also while the engine works. The calls of its own tasks, and those of other threads, then go on.
+static atomic_flag is_busy = ATOMIC_FLAG_INIT;
+
+__attribute__((constructor)) static void read_settings(void) {
+  const char* const order = getenv("STARLA_LAPACK_MIN_ORDER");
+  const char* const log = getenv("STARLA_LAPACK_LOG");
+  const char* const visible = getenv("CUDA_VISIBLE_DEVICES");
+  if (order != NULL) {
+    char* end = NULL;
+    given_order = strtoll(order, &end, 10);
+    if (end == order || *end != 0 || given_order < 0) {
+      fprintf(stderr, "starla: STARLA_LAPACK_MIN_ORDER is not a whole number from 0 up, so it is ignored\n");
+      given_order = -1;
+    }
+  }
+  logs = log != NULL && strcmp(log, "") != 0 && strcmp(log, "0") != 0;
+  has_gpu = access("/dev/nvidiactl", F_OK) == 0 && (visible == NULL || visible[0] != 0);
+  process = getpid();
+}
+
+struct Binding {
+  const struct Symbol* symbol;
+  const void* caller;
+  LapackFunction own;
+  int has_wide_integers;
+};
+
+/// Two parts of a program may each have a LAPACK under the same names, so it goes by the caller too.
+static struct Binding binding_of(const struct Symbol* symbol, const void* caller) {
+  enum { slots = 61 };
+  static _Thread_local struct Binding known[slots];
+  struct Binding* const slot = &known[((uintptr_t)symbol + (uintptr_t)caller) % slots];
+  if (slot->symbol != symbol || slot->caller != caller) {
+    const LapackFunction own = own_function(symbol->name, caller);
+    *slot = (struct Binding){
+        symbol, caller, own,
+        strstr(symbol->name, "_64_") != NULL || (own != NULL && takes_wide_integers(own, symbol->ilaver))};
+  }
+  return *slot;
+}
+
+static int64_t integer_of(const struct LapackCall* call, int k) {
+  return call->has_wide_integers ? *(const int64_t*)call->arguments[k] : *(const int32_t*)call->arguments[k];
+}
+
+static int is_taken(const struct Symbol* symbol, struct LapackCall* call) {
+  const int64_t rows = integer_of(call, symbol->rows);
+  const int64_t cols = integer_of(call, symbol->cols);
+  const int64_t order = rows < cols ? rows : cols;
+  const struct Thresholds* const usual = symbol->thresholds;
+  const int64_t least = given_order >= 0 ? given_order : (has_gpu ? usual->with_gpu : usual->on_cpus);
+  if (order < 1 || order < least || getpid() != process || atomic_flag_test_and_set(&is_busy)) return 0;
+  call->needs_gpu = given_order < 0 && order < usual->on_cpus;
+  int (*const take)(const struct LapackCall*) =
+      engine_library() != NULL ? dlsym(engine_library(), "starla_lapack_take") : NULL;
+  const int taken = take != NULL && take(call);
+  atomic_flag_clear(&is_busy);
+  if (taken && logs) fprintf(stderr, "starla: %s, %lld x %lld\n", symbol->routine, (long long)rows, (long long)cols);
+  return taken;
+}
+
+static void serve(const struct Symbol* symbol, const void* caller, void* first, va_list rest) {
+  const struct Binding binding = binding_of(symbol, caller);
+  struct LapackCall call = {symbol->routine, binding.own, binding.has_wide_integers, 0, {first}};
+  for (int k = 1; k <= symbol->info + symbol->strings; ++k) call.arguments[k] = va_arg(rest, void*);
+  if (binding.own == NULL) {
+    fprintf(stderr, "starla: no LAPACK in this program has %s\n", symbol->name);
+    memset(call.arguments[symbol->info], 0xff, call.has_wide_integers ? sizeof(int64_t) : sizeof(int32_t));  // −1
+    return;
+  }
+  if (!is_taken(symbol, &call)) call_own_lapack(&call);
+}
+
+#define DEFINE(prefix, routine, suffix, ...)                                                                         \
+  __attribute__((visibility("default"))) void prefix##routine##suffix(void* first, ...) {                            \
+    static const struct Symbol symbol = {#prefix #routine #suffix, #routine, #prefix "ilaver" #suffix, __VA_ARGS__}; \
+    va_list rest;                                                                                                    \
+    va_start(rest, first);                                                                                           \
+    serve(&symbol, __builtin_return_address(0), first, rest);                                                        \
+    va_end(rest);                                                                                                    \
+  }
+/// Under Fortran's name, and those in the wheels of SciPy, NumPy 2 and NumPy 1.
+#define SPELLINGS(routine, ...)              \
+  DEFINE(, routine, _, __VA_ARGS__)          \
+  DEFINE(scipy_, routine, _, __VA_ARGS__)    \
+  DEFINE(scipy_, routine, _64_, __VA_ARGS__) \
+  DEFINE(, routine, _64_, __VA_ARGS__)
+#define REAL(stem, ...) SPELLINGS(s##stem, __VA_ARGS__) SPELLINGS(d##stem, __VA_ARGS__)
+#define COMPLEX(stem, ...) SPELLINGS(c##stem, __VA_ARGS__) SPELLINGS(z##stem, __VA_ARGS__)
+#define ANY(...) REAL(__VA_ARGS__) COMPLEX(__VA_ARGS__)
+
+REAL(syev, 2, 2, 8, 2, &for_eigenproblems)
+COMPLEX(heev, 2, 2, 9, 2, &for_eigenproblems)
+REAL(syevd, 2, 2, 10, 2, &for_eigenproblems)
+COMPLEX(heevd, 2, 2, 12, 2, &for_eigenproblems)
+REAL(syevr, 3, 3, 20, 3, &for_eigenproblems)
+COMPLEX(heevr, 3, 3, 22, 3, &for_eigenproblems)
+REAL(sygvd, 3, 3, 13, 2, &for_eigenproblems)
+COMPLEX(hegvd, 3, 3, 15, 2, &for_eigenproblems)
+REAL(gesvd, 2, 3, 13, 2, &for_svd)
+COMPLEX(gesvd, 2, 3, 14, 2, &for_svd)
+REAL(gesdd, 1, 2, 13, 1, &for_svd)
+COMPLEX(gesdd, 1, 2, 14, 1, &for_svd)
+ANY(potrf, 1, 1, 4, 1, &for_cholesky)
+ANY(potri, 1, 1, 4, 1, &for_cholesky)
+ANY(posv, 1, 1, 7, 1, &for_cholesky)
+ANY(getrf, 0, 1, 5, 0, &for_lu)
+ANY(gesv, 0, 0, 7, 0, &for_lu)
