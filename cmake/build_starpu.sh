@@ -1,8 +1,8 @@
 #!/usr/bin/env bash
 # Builds StarPU 1.4.7 with FxT, and with CUDA and MPI where they are installed. With `simgrid`, it builds the one that
-# simulates a machine instead.
+# simulates a machine instead. With `wheel`, it leaves out MPI, and FxT, which is under the GPL.
 #
-#   build_starpu.sh PREFIX [simgrid]
+#   build_starpu.sh PREFIX [simgrid|wheel]
 #
 # STARLA_STARPU_TARBALL names a tarball to use instead of a download. Its hash is checked too.
 set -euo pipefail
@@ -11,7 +11,7 @@ readonly release_url=https://files.inria.fr/starpu/starpu-1.4.7/starpu-1.4.7.tar
 readonly release_sha256=1eb3df551089153fe6e0b172ad95118434b4a81ea9eaa5a2c38725d0db53b13e
 readonly debian_sha256=3e310ee8742307fec981ca0d83f14a974507f47f5ba589041c9aaf6d0b93b250
 
-prefix=${1:?usage: build_starpu.sh PREFIX [simgrid]}
+prefix=${1:?usage: build_starpu.sh PREFIX [simgrid|wheel]}
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
@@ -57,7 +57,7 @@ sed -i -e 's/STARPU_VALGRIND_YIELD();/starpu_mpi_give_way();/' \
   -e '/^#include <starpu_mpi.h>/a #include <sched.h>\n__attribute__((visibility("default"))) int (*starpu_mpi_give_way)(void) = sched_yield;' \
   mpi/src/mpi/starpu_mpi_mpi.c
 
-options=(--prefix="$prefix" --with-fxt --enable-maxcpus=256 --enable-maxcudadev=8
+options=(--prefix="$prefix" --enable-maxcpus=256 --enable-maxcudadev=8
   --enable-blas-lib=none --disable-{opencl,hip,fortran,starpufft,starpupy,socl,mlr,static,gdb,openmp}
   --disable-build-{doc,examples,tests} --disable-dependency-tracking
   "CFLAGS=-O2 -std=gnu17") # its MPI part is not valid C23, the default of GCC 15
@@ -72,6 +72,7 @@ else
   options+=(--disable-cuda)
 fi
 command -v mpicc >/dev/null || options+=(--disable-mpi)
+[[ ${2:-} == wheel ]] && options+=(--without-fxt --disable-mpi) || options+=(--with-fxt)
 
 { ./configure "${options[@]}" && make -j"$(nproc)" && make install; } >"$prefix/build.log" 2>&1 ||
   fail "StarPU did not build; see $prefix/build.log"

@@ -9,7 +9,7 @@ tidy=$(command -v clang-tidy-22 || command -v clang-tidy)
 sources() {
   local patterns=()
   for pattern in "$@"; do patterns+=(-o -name "$pattern"); done
-  find codelets tasks graphs drivers tests traces -type f \( "${patterns[@]:1}" \)
+  find cmake codelets tasks graphs drivers tests traces -type f \( "${patterns[@]:1}" \)
 }
 
 sources '*.c' '*.h' '*.cpp' '*.hpp' '*.cu' '*.cuh' | xargs clang-format --dry-run --Werror
@@ -21,4 +21,5 @@ cmake/stubs.sh | diff drivers/python/starla/_core.pyi -
 sed -n 's/^ *"file": "\(.*\.c\(pp\|xx\)\?\)",\?$/\1/p' build/compile_commands.json | grep -v /nanobind/ |
   xargs -P "$(nproc)" -n 1 "$tidy" -p build --quiet --config-file=.clang-tidy \
     --extra-arg=-Wno-unknown-warning-option 2> >(grep -v ' generated\.$' >&2)
+"$tidy" --quiet --config-file=.clang-tidy cmake/wheel/*.c -- '-DSYMBOLS=X(f)' '-DSONAME="l"' -DFIRST=g 2> >(grep -v ' generated\.$' >&2)
 echo "The linters found nothing."

@@ -18,10 +18,8 @@ build_packages=(
   "libsuperlu-dev:has_header superlu/slu_ddefs.h"
 )
 optional_packages=("libopenmpi-dev:has mpicc" "openmpi-bin:has mpirun" "ccache:has ccache")
-test_packages=(
-  "libgtest-dev:has_header gtest/gtest.h" "python3-venv:has_module ensurepip" "python3-dev:has_python_headers"
-  "git:has git"
-)
+python_packages=("python3-venv:has_module ensurepip" "python3-dev:has_python_headers")
+test_packages=("libgtest-dev:has_header gtest/gtest.h" "git:has git" "${python_packages[@]}")
 scalapack_packages=("libscalapack-openmpi-dev:pkg-config scalapack-openmpi")
 lapack_test_packages=("liblapack-test:has_lapack_tests")
 simulator_packages=("libsimgrid-dev:pkg-config simgrid")

@@ -1,6 +1,7 @@
 // Starts and stops the runtime.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <hwloc.h>
 #include <sched.h>
 #include <starpu.h>
 #include <unistd.h>
@@ -9,6 +10,7 @@
 #include <set>
 #include <sstream>
 
+#include "codelets/backend/bundled.hpp"
 #include "codelets/backend/gpu_driver.hpp"
 #include "codelets/backend/openblas.hpp"
 #include "codelets/base/errors.hpp"
@@ -114,6 +116,18 @@ void set_starpu_defaults(Environment& environment, bool with_gpus) {
     throw std::invalid_argument(fmt::format("STARPU_NWORKER_PER_CUDA={} is not a whole number from 1 to 16", streams));
 }
 
+void choose_blas_kernel(Environment& environment, std::vector<std::string>& warnings) {
+  if (const auto kernel = openblas::better_kernel(); kernel && openblas::is_private()) {
+    environment.set_default("OPENBLAS_CORETYPE", *kernel);
+    openblas::choose_kernel_again();
+  }
+  if (const auto kernel = openblas::better_kernel()) {
+    warnings.push_back(fmt::format(
+        "OpenBLAS chose its {} kernel, several times slower than this processor allows; set OPENBLAS_CORETYPE={}",
+        openblas::kernel(), *kernel));
+  }
+}
+
 /// Idle CPU workers spin. They sleep at the gate while it is closed, and must give way where the threads that submit
 /// tasks or pass messages have no core.
 void set_idle_hook(Gate& gate, bool should_yield) {
@@ -215,12 +229,13 @@ void Runtime::prepare(const Settings& settings, const CoreShare& share, const st
   if (!settings.trace.empty()) recording_.emplace(settings.trace, ranks_.rank(), environment_);
 
   if (capacity.cpus > 0) {
+    choose_blas_kernel(environment_, machine_.warnings);
     cpu_rate_ = openblas::measure_rate();
-    if (const auto warning = openblas::kernel_warning()) machine_.warnings.push_back(*warning);
   }
 }
 
 void Runtime::start(const Settings& settings) {
+  if (is_bundled(hwloc_topology_init)) environment_.set_default("HWLOC_PLUGINS_PATH", "");  // they are for the system's
   machine_.topology = read_topology();
   const CoreShare share(machine_.topology, ranks_);
   machine_.warnings = ranks_.warnings();
@@ -228,6 +243,12 @@ void Runtime::start(const Settings& settings) {
   guard([&] {
     validate_variables();
     if (settings.gpus != 0) visible = gpu_driver::devices();
+    if (visible.empty() || gpu_driver::has_libraries()) return;
+    constexpr auto remedy =
+        "the GPU needs cuBLAS and cuSOLVER; pip install 'starla[cuda]', or name their folder in STARLA_CUDA_LIBRARIES";
+    if (settings.gpus) throw ResourceError(remedy);
+    machine_.warnings.emplace_back(remedy);
+    visible.clear();
   });
   const GpuShare among(visible, ranks_);
   guard([&] {

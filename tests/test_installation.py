@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -44,12 +45,28 @@ def test_a_moved_installation_serves_a_cmake_project(starla):
     run("cmake", "--build", "build")
     assert "log det" in run("build/example")
 
+    flags = run("pkg-config", "--cflags", "--libs", prefix / "lib/pkgconfig/starla.pc")
+    run("c++", "-std=c++20", "example.cpp", *shlex.split(flags))
+    logged = {**os.environ, "STARLA_LAPACK_MIN_ORDER": "1", "STARLA_LAPACK_LOG": "1"}
+    script = "import numpy; numpy.linalg.svd([[1, 2]])"
+    done = subprocess.run(
+        [prefix / "bin/starla", "exec", sys.executable, "-c", script], env=logged, capture_output=True, check=True
+    )
+    assert b"dgesdd" in done.stderr
+
+
+def test_missing_packages_are_named_together(starla):
+    hidden = [f"-DCMAKE_DISABLE_FIND_PACKAGE_{name}=ON" for name in ("fmt", "CLI11")]
+    done = subprocess.run(["cmake", "-S", ROOT, "-B", "build", *hidden], capture_output=True, text=True, check=False)
+    assert done.returncode != 0
+    assert "apt-get install libfmt-dev libcli11-dev" in done.stderr
+
 
 def test_pip_installs_a_wheel_built_from_a_git_url(starla, package):
     if not shutil.which("ccache"):
         pytest.skip("needs ccache, or it would compile everything again")
     source = starla.folder / "source"
-    shutil.copytree(ROOT, source, ignore=shutil.ignore_patterns(".*", "build", "build-*"))
+    shutil.copytree(ROOT, source, ignore=shutil.ignore_patterns(".*", "build", "build-*", "dist"))
     run("git", "init", cwd=source)
     run("git", "add", ".", cwd=source)
     run("git", "-c", "user.name=test", "-c", "user.email=test@localhost", "commit", "-m", "Copy", cwd=source)
@@ -69,3 +86,23 @@ def test_pip_installs_a_wheel_built_from_a_git_url(starla, package):
     (installed,) = starla.folder.glob("fresh/lib/*/site-packages/starla")
     assert (installed / "py.typed").exists()
     assert_stands_alone(installed / "bin" / "starla", ROOT)
+
+
+def test_a_self_contained_wheel(starla, mock_gpus):
+    if "STARLA_TEST_WHEEL" not in os.environ:
+        pytest.skip("STARLA_TEST_WHEEL does not name a wheel from ./run wheel")
+    run(os.environ.get("PYTHON", sys.executable), "-m", "venv", "fresh")
+    tools = starla.folder / "fresh" / "bin"
+    run(tools / "pip", "install", "--no-compile", os.environ["STARLA_TEST_WHEEL"])
+    run(tools / "python", "-c", example("python"))
+    (installed,) = starla.folder.glob("fresh/lib/*/site-packages/starla")
+    assert_stands_alone(installed / "bin" / "starla", ROOT, "/usr/local")
+    assert not [path for path in installed.parent.glob("starla*/**/*") if re.search("fxt|gfortran|mpi[-.]", path.name)]
+    assert "from source" in starla.fails(2, "logdet", "gen:spd:9", "--trace", "t", program=tools / "starla")
+    logged = {"STARLA_LAPACK_MIN_ORDER": "1", "STARLA_LAPACK_LOG": "1"}
+    script = "import numpy; assert abs(numpy.linalg.svd([[3, 4]])[1] - 5) < 1e-14"
+    done = starla.run("exec", tools / "python", "-c", script, program=tools / "starla", env=logged)
+    assert (done.returncode, done.stderr) == (0, "starla: dgesdd, 1 x 2\n")
+
+    result = starla("cholesky", "gen:spd:300", "--check", "--cpus", 0, program=tools / "starla", env=mock_gpus(1))
+    assert result["gpu_peak_bytes"] > 0

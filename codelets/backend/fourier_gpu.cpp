@@ -11,7 +11,12 @@ namespace {
 
 /// cuFFT takes 280 MiB of address space, so it is loaded only when it is used.
 void* fft_symbol(const char* name) {
-  static void* const library = dlopen(("libcufft.so." + std::to_string(CUFFT_VER_MAJOR)).c_str(), RTLD_LAZY);
+  static void* const library = [] {
+    const std::string soname = "libcufft.so." + std::to_string(CUFFT_VER_MAJOR);
+    const char* const folder = std::getenv("STARLA_CUDA_LIBRARIES");
+    void* const given = folder != nullptr ? dlopen((folder + ("/" + soname)).c_str(), RTLD_LAZY) : nullptr;
+    return given != nullptr ? given : dlopen(soname.c_str(), RTLD_LAZY);
+  }();
   if (library == nullptr) throw ResourceError("the library cuFFT cannot be loaded");
   return dlsym(library, name);
 }

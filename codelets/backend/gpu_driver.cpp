@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #ifdef STARLA_CUDA
+#include "codelets/backend/cuda_types.hpp"
 #include "codelets/base/cuda_status.hpp"
 #endif
 
@@ -61,6 +62,12 @@ GpuProperties describe(int device) {
 }
 
 }  // namespace
+
+bool has_libraries() {
+  int version = 0;
+  return cublasGetProperty(MAJOR_VERSION, &version) == CUBLAS_STATUS_SUCCESS &&
+         cusolverGetProperty(MAJOR_VERSION, &version) == CUSOLVER_STATUS_SUCCESS;
+}
 
 std::vector<GpuProperties> devices() {
   int count = 0;
@@ -138,6 +145,7 @@ void unpin(void* memory) { succeeded(cudaHostUnregister(memory)); }
 #else
 
 std::vector<GpuProperties> devices() { return {}; }
+bool has_libraries() { return false; }
 KeptDevice::KeptDevice(bool /*keeps_default*/) {}
 KeptDevice::~KeptDevice() { device_ = -1; }
 Index free_memory(int /*device*/) { return 0; }

@@ -24,6 +24,8 @@ class KeptDevice {
 
 /// One entry for each usable GPU; none without a driver.
 std::vector<GpuProperties> devices();
+/// Whether cuBLAS and cuSOLVER are there. A self-contained wheel looks for them at this call.
+bool has_libraries();
 Index free_memory(int device);
 /// Has the `followers` wait for what is queued on `stream` now. The host does not wait.
 void order_after(int device, CUstream_st* stream, std::span<CUstream_st* const> followers);

@@ -6,27 +6,35 @@
 #include <vector>
 
 #include "codelets/backend/blas.hpp"
+#include "codelets/backend/bundled.hpp"
 #include "codelets/backend/lapack.hpp"
 
 extern "C" {
 void* blas_memory_alloc(int position);
 void blas_memory_free(void* buffer);
+[[gnu::weak]] void gotoblas_dynamic_init();
+[[gnu::weak]] void gotoblas_dynamic_quit();
 }
 
 namespace starla::core::openblas {
 
 std::string kernel() { return openblas_get_corename(); }
 
-std::optional<std::string> kernel_warning() {
+std::optional<std::string> better_kernel() {
 #ifdef __x86_64__
   const std::set<std::string> before_avx2 = {"Katmai", "Prescott", "Core2",   "Penryn",    "Dunnington", "Nehalem",
                                              "Atom",   "Nano",     "Opteron", "Barcelona", "Bobcat",     "Sandybridge"};
-  if (before_avx2.contains(kernel()) && __builtin_cpu_supports("avx2")) {
-    return "OpenBLAS chose its " + kernel() + " kernel, several times slower than this processor allows; set " +
-           "OPENBLAS_CORETYPE=" + (__builtin_cpu_supports("avx512vl") ? "SkylakeX" : "Haswell");
-  }
+  if (before_avx2.contains(kernel()) && __builtin_cpu_supports("avx2"))
+    return __builtin_cpu_supports("avx512vl") ? "SkylakeX" : "Haswell";
 #endif
   return std::nullopt;
+}
+
+bool is_private() { return gotoblas_dynamic_init != nullptr && is_bundled(gotoblas_dynamic_init); }
+
+void choose_kernel_again() {
+  gotoblas_dynamic_quit();
+  gotoblas_dynamic_init();
 }
 
 int set_threads(int count) {

@@ -8,8 +8,11 @@
 namespace starla::core::openblas {
 
 std::string kernel();
-/// Names the cure when that kernel is far older than the processor.
-std::optional<std::string> kernel_warning();
+/// A value for OPENBLAS_CORETYPE, if OpenBLAS does not know this processor and has fallen back on a slow kernel.
+std::optional<std::string> better_kernel();
+/// Whether Starla alone uses it. Only then may it choose its kernel again, by that variable.
+bool is_private();
+void choose_kernel_again();
 /// Returns the count that held before.
 int set_threads(int count);
 /// Each thread that is in a call uses a buffer of this size. This maps them for so many threads.

@@ -146,7 +146,8 @@ bool Ranks::has_ended() const { return uses_mpi_ && is_finalised(); }
 
 void Ranks::join(const Settings& settings) {
   if (launcher_rank() > 0 || settings.communicator)
-    throw ResourceError("this build has no MPI, so it runs as one process only");
+    throw ResourceError(
+        "this build has no MPI, so it runs as one process only; build Starla from source, with an MPI installed");
 }
 Ranks::~Ranks() = default;
 bool Ranks::has_ended() const { return false; }

@@ -108,7 +108,10 @@ void mark_trace(const char* event) { starpu_fxt_trace_user_event_string(event); 
 
 Recording::Recording(std::string folder, int rank, Environment& environment)
     : folder_(std::move(folder)), record_(record_of(rank)) {
-  if (!can_trace()) throw std::invalid_argument("this StarPU was built without FxT, so it cannot record a trace");
+  if (!can_trace())
+    throw std::invalid_argument(
+        "this StarPU was built without FxT, so it cannot record a trace; build Starla from source, with libfxt-dev "
+        "installed");
   if (folder_.size() > 900) throw std::invalid_argument("the name of the trace folder is longer than 900 characters");
   if (!make_writable_folder(folder_))
     throw std::invalid_argument(fmt::format("cannot write to the trace folder {}", folder_));

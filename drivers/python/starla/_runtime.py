@@ -10,6 +10,11 @@ from . import _core
 
 PROGRAM = Path(_core.__file__).parent / "bin" / "starla"
 
+# A self-contained wheel takes CUDA's libraries from NVIDIA's packages. The command and its programs inherit this.
+if Path(_core.__file__).parents[1].joinpath("starla.libs").is_dir():
+    for _folder in filter(Path.is_dir, (Path(entry, "nvidia/cu13/lib").absolute() for entry in sys.path)):
+        os.environ.setdefault("STARLA_CUDA_LIBRARIES", str(_folder))
+
 atexit.register(_core.close_at_exit)
 
 

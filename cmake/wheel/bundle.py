@@ -1,0 +1,149 @@
+"""Puts the system's libraries into a wheel: bundle.py WHEEL FOLDER.
+
+auditwheel does most of that. Before it, this leaves one BLAS of the several that the system's libraries name, and puts
+small libraries of our own in the place of NVIDIA's large ones and of GNU Fortran's runtime, which is under the GPL.
+"""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+
+HERE = Path(__file__).parent
+OF_NVIDIA = ("cublas", "cusolver", "cusparse")
+OF_THE_SYSTEM = ("openblas", "lapacke", "superlu", "hwloc", "udev", "fmt")
+OF_EVERY_LINUX = ("c", "m", "z", "stdc++", "gcc_s")
+
+
+def run(*words: object, env: dict[str, str] | None = None) -> str:
+    return subprocess.run([str(word) for word in words], check=True, stdout=subprocess.PIPE, text=True, env=env).stdout
+
+
+def stem_of(soname: str) -> str:
+    return re.split(r"[.-]", soname.removeprefix("lib"))[0]
+
+
+def needed_by(binary: Path) -> list[str]:
+    return run("patchelf", "--print-needed", binary).split()
+
+
+def undefined_in(binaries: Iterable[Path]) -> set[str]:
+    """With their versions, as name@version."""
+    return {
+        line.split()[1]
+        for binary in binaries
+        for line in run("nm", "-Du", binary).splitlines()
+        if line.split()[0] == "U"
+    }
+
+
+def compile_library(source: str, target: Path, version: str, *options: str) -> None:
+    script = target.with_name("versions")
+    script.write_text(f"{version} {{ global: *; }};")
+    run(
+        "cc",
+        "-O2",
+        "-shared",
+        "-fPIC",
+        HERE / source,
+        *options,
+        f"-Wl,-soname,{target.name},--version-script,{script}",
+        "-o",
+        target,
+    )
+
+
+def compile_forwarders(target: Path, symbols: Iterable[str], soname: str = "") -> None:
+    """Without a soname, they only fail."""
+    first = f"{stem_of(soname)}GetProperty"
+    listed = " ".join(f"X({name})" for name in sorted({symbol.split("@")[0] for symbol in symbols} - {first}))
+    compile_library("forwarders.c", target, soname, f"-DSYMBOLS={listed}", f'-DSONAME="{soname}"', f"-DFIRST={first}")
+
+
+def forward_to_nvidia(binaries: list[Path], staging: Path) -> None:
+    for soname in {name for binary in binaries for name in needed_by(binary) if stem_of(name) in OF_NVIDIA}:
+        own = staging / f"libstarla_{stem_of(soname)}.so"
+        compile_forwarders(own, (symbol for symbol in undefined_in(binaries) if symbol.endswith(f"@{soname}")), soname)
+        for binary in binaries:
+            run("patchelf", "--replace-needed", soname, own.name, binary)
+
+
+def stage_one_blas(found: dict[str, Path], staging: Path) -> None:
+    copies = {
+        stem_of(name): Path(shutil.copy(path, staging / name))
+        for name, path in found.items()
+        if stem_of(name) in ("openblas", "lapacke", "superlu")
+    }
+    blas, fortran, generators = copies["openblas"], staging / "libstarla_fortran.so", staging / "libstarla_tmg.so"
+    compile_library("fortran_runtime.c", fortran, "GFORTRAN_8")
+    # LAPACKE also wraps the generators of LAPACK's test matrices, which Starla never calls.
+    defined = {line.split()[-1] for line in run("nm", "-D", "--defined-only", blas).splitlines()}
+    compile_forwarders(generators, (name for name in undefined_in(copies.values()) - defined if "@" not in name))
+    replacements = {"blas": blas, "lapack": blas, "gfortran": fortran, "tmglib": generators}
+    for copy in copies.values():
+        for soname in needed_by(copy):
+            if stem_of(soname) in replacements:
+                run("patchelf", "--replace-needed", soname, replacements[stem_of(soname)].name, copy)
+
+
+def copy_licences(found: dict[str, Path], folder: Path) -> None:
+    for name, path in found.items():
+        if stem_of(name) in OF_THE_SYSTEM:
+            package = run("dpkg", "--search", f"*/{path.parent.name}/{path.name}").split(":")[0]
+            shutil.copy(f"/usr/share/doc/{package}/copyright", folder / f"{stem_of(name)}.txt")
+
+
+def require_whole(tree: Path) -> None:
+    """Every symbol must resolve, and no library may have come along that has not been vetted."""
+    for library in (tree / "starla.libs").iterdir():
+        if stem_of(library.name) not in (*OF_THE_SYSTEM, "cudart") and not library.name.startswith("libstarla_"):
+            sys.exit(f"starla: the wheel would hold {library.name}, whose licence has not been checked")
+    listing = run("ldd", "-r", tree / "starla/bin/starla")
+    outside = {
+        stem_of(name)
+        for name, path in re.findall(r"(\S+) => (/.*) \(", listing)
+        if not Path(path).resolve().is_relative_to(tree)
+    }
+    if "undefined symbol" in listing or "not found" in listing or outside - set(OF_EVERY_LINUX):
+        sys.exit(f"starla: the wheel does not stand alone:\n{listing}")
+
+
+def unpack(wheel: Path, folder: Path) -> Path:
+    run("wheel", "unpack", wheel, "--dest", folder)
+    return next(folder.iterdir())
+
+
+def main(wheel: str, output: str) -> None:
+    with tempfile.TemporaryDirectory() as name:
+        work = Path(name).resolve()
+        staging, package = work / "staging", unpack(Path(wheel), work / "plain") / "starla"
+        staging.mkdir()
+        binaries = [path for path in package.rglob("*") if path.is_file() and path.read_bytes().startswith(b"\x7fELF")]
+        found = {
+            name: Path(path).resolve()
+            for name, path in re.findall(r"(\S+) => (/.*) \(", run("ldd", package / "bin/starla"))
+        }
+        forward_to_nvidia(binaries, staging)
+        stage_one_blas(found, staging)
+        copy_licences(found, package / "share/doc/starla")
+        run("wheel", "pack", package.parent, "--dest-dir", work)
+        run(
+            "auditwheel",
+            "repair",
+            *work.glob("*.whl"),
+            "--wheel-dir",
+            work / "whole",
+            env={**os.environ, "LD_LIBRARY_PATH": str(staging)},
+        )
+        (whole,) = (work / "whole").iterdir()
+        require_whole(unpack(whole, work / "check"))
+        Path(output).mkdir(exist_ok=True)
+        print(shutil.copy(whole, output))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
