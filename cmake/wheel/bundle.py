@@ -16,7 +16,7 @@ from pathlib import Path
 HERE = Path(__file__).parent
 OF_NVIDIA = ("cublas", "cusolver", "cusparse")
 OF_THE_SYSTEM = ("openblas", "lapacke", "superlu", "hwloc", "udev", "fmt")
-OF_EVERY_LINUX = ("c", "m", "z", "stdc++", "gcc_s")
+OF_EVERY_LINUX = ("c", "m", "dl", "pthread", "rt", "z", "stdc++", "gcc_s")
 
 
 def run(*words: object, env: dict[str, str] | None = None) -> str:
