@@ -161,7 +161,7 @@ std::optional<std::string> Recording::convert([[maybe_unused]] int ranks,
   for (auto [name, value] : run) {
     std::ranges::replace_if(
         value, [](unsigned char c) { return c < ' ' || c == '"'; }, ' ');
-    ending += fmt::format("{}{}: {}\n", paje_about, name, value);
+    ending += fmt::format("6\tabout_{1}{0}{1}: {2}\"\t\"0 0 0\"\n", paje_about, name, value);
   }
   ending += paje_trailer;
   for (const auto& [name, part] : parts) {

@@ -21,12 +21,13 @@ constexpr auto graph_ends = "graph_ends";
 /// And the whole run. A paje.trace that has the first ends in the trailer, unless it was cut short.
 constexpr auto trace_begins = "trace_begins";
 constexpr auto trace_ends = "trace_ends";
-constexpr std::string_view paje_trailer = "# The trace is complete.";
+constexpr std::string_view paje_trailer = "6\tcomplete\tGS\t\"The trace is complete.\"\t\"0 0 0\"";
 void mark_trace(const char* event);
 
-/// A paje.trace has a line for each, that starts with `paje_about`, the name and a colon.
+/// A paje.trace has a line for each, with `paje_about`, the name, a colon, and the value up to a quote. These lines and
+/// the trailer define unused states, since ViTE warns of comments.
 using RunDescription = std::vector<std::pair<std::string, std::string>>;
-constexpr std::string_view paje_about = "# About the run, ";
+constexpr std::string_view paje_about = "\tGS\t\"About the run, ";
 RunDescription describe_run(const Machine& machine, int ranks, std::optional<Index> tile_size);
 
 /// It starts before StarPU does.

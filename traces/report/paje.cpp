@@ -11,12 +11,18 @@ namespace starla::traces {
 
 bool PajeEvents::next() {
   while (const auto line = lines_.next()) {
-    if (const std::size_t colon = line->find(": "); line->starts_with(core::paje_about) && colon < line->size())
-      about_.emplace_back(line->substr(0, colon).substr(core::paje_about.size()), line->substr(colon + 2));
+    if (const std::size_t at = line->starts_with('6') ? line->find(core::paje_about) : line->size();
+        at < line->size()) {
+      std::string_view text = line->substr(at + core::paje_about.size());
+      text = text.substr(0, text.find('"'));
+      if (const std::size_t colon = text.find(": "); colon < text.size())
+        about_.emplace_back(text.substr(0, colon), text.substr(colon + 2));
+      continue;
+    }
     io::split_cells(*line, ' ', words_);
     if (words_.empty()) continue;
     has_trailer_ = *line == core::paje_trailer;
-    if (words_[0].starts_with('#')) continue;
+    if (has_trailer_ || words_[0].starts_with('#')) continue;
     if (words_[0].starts_with('%')) {
       define();
       continue;
