@@ -45,7 +45,9 @@ def test_a_moved_installation_serves_a_cmake_project(starla):
     run("cmake", "--build", "build")
     assert "log det" in run("build/example")
 
-    flags = run("pkg-config", "--cflags", "--libs", prefix / "lib/pkgconfig/starla.pc")
+    flags = run(
+        "pkg-config", "--cflags", "--libs", "starla", env={**os.environ, "PKG_CONFIG_PATH": f"{prefix}/lib/pkgconfig"}
+    )
     run("c++", "-std=c++20", "example.cpp", *shlex.split(flags))
     logged = {**os.environ, "STARLA_LAPACK_MIN_ORDER": "1", "STARLA_LAPACK_LOG": "1"}
     script = "import numpy; numpy.linalg.svd([[1, 2]])"

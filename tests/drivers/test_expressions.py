@@ -59,7 +59,7 @@ def test_commands_agree_with_numpy(starla, lets, text, dense, ranks):
         ("A + C", "position 5: C is not bound"),
         ("A + 1", "write a multiple of I"),
         ("kron(I, A)", "write I(N)"),
-        ("exp(A)", "exp is not a function"),
+        ("tan(A)", "tan is not a function"),
         ("rbf(X)", "takes 2 arguments, not 1"),
         ("rbf(X, -1)", "length must be positive"),
         ("diag(A)", "3x3, not one row or one column"),
