@@ -91,7 +91,7 @@ template <class T> void Pencil<T>::shift_by(Number sigma) {
 
 template <class T> bool Pencil<T>::try_to_shift() {
   const bool wants_lowest = goal_.hermitian && goal_.which == Which::smallest_real;
-  constexpr Index few = 1000;  // a basis of the whole space is quick
+  constexpr Index few = 800;  // a basis of the whole space is quick
   if ((!wants_lowest && goal_.which != Which::smallest_magnitude) || (!m_ && a_->rows() < few)) return false;
   const auto attempt = [&](double sigma, bool must_be_definite) {
     const OperatorPtr<T> b = shifted(sigma);
