@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Builds StarPU 1.4.7 with FxT, and with CUDA and MPI where they are installed. With `simgrid`, it builds the one that
-# simulates a machine instead. With `wheel`, it leaves out MPI, and FxT, which is under the GPL.
+# Builds StarPU 1.4.7 with FxT, and with CUDA, OpenCL and MPI where they are installed. With `simgrid`, it builds the
+# one that simulates a machine instead. With `wheel`, it leaves out OpenCL, MPI, and FxT, which is under the GPL.
 #
 #   build_starpu.sh PREFIX [simgrid|wheel]
 #
@@ -58,7 +58,7 @@ sed -i -e 's/STARPU_VALGRIND_YIELD();/starpu_mpi_give_way();/' \
   mpi/src/mpi/starpu_mpi_mpi.c
 
 options=(--prefix="$prefix" --enable-maxcpus=256 --enable-maxcudadev=8
-  --enable-blas-lib=none --disable-{opencl,hip,fortran,starpufft,starpupy,socl,mlr,static,gdb,openmp}
+  --enable-blas-lib=none --disable-{hip,fortran,starpufft,starpupy,socl,mlr,static,gdb,openmp}
   --disable-build-{doc,examples,tests} --disable-dependency-tracking
   "CFLAGS=-O2 -std=gnu17") # its MPI part is not valid C23, the default of GCC 15
 if [[ ${2:-} == simgrid ]]; then
@@ -70,6 +70,17 @@ elif nvcc=$(command -v nvcc); then
   options+=(--with-cuda-dir="$cuda" --with-cuda-lib-dir="$cuda/lib64")
 else
   options+=(--disable-cuda)
+fi
+if [[ -z ${2:-} ]] && pkg-config OpenCL clblast; then
+  # StarPU and hwloc would load every OpenCL driver in every run. StarPU gets its devices from Starla instead.
+  sed -i -e 's/err = clGetPlatformIDs(.*/err = CL_DEVICE_NOT_FOUND;/' -e '/^\t\tnb_devices = 0;/d' \
+    -e '$a __attribute__((visibility("default"))) void starpu_opencl_use_devices(const cl_device_id *list, int count)' \
+    -e '$a { for (nb_devices = 0; nb_devices < count; nb_devices++) devices[nb_devices] = list[nb_devices]; init_done = 0; }' \
+    src/drivers/opencl/driver_opencl.c
+  sed -i 's/#  ifndef STARPU_USE_OPENCL/#  if 1/' src/core/topology.c
+  options+=(--enable-opencl --enable-maxopencldev=4)
+else
+  options+=(--disable-opencl)
 fi
 command -v mpicc >/dev/null || options+=(--disable-mpi)
 [[ ${2:-} == wheel ]] && options+=(--without-fxt --disable-mpi) || options+=(--with-fxt)

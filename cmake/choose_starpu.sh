@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Prints the pkg-config folder of a StarPU with tracing, and with CUDA and MPI if this machine has them. It takes the one
-# that pkg-config knows if that will do, and otherwise builds one.
+# Prints the pkg-config folder of a StarPU with tracing, and with CUDA, OpenCL and MPI if this machine has them. It
+# takes the one that pkg-config knows if that will do, and otherwise builds one.
 #
 #   choose_starpu.sh FOLDER_TO_BUILD_IN
 set -euo pipefail
@@ -8,7 +8,9 @@ set -euo pipefail
 features=(FXT)
 ! command -v nvcc >/dev/null || features+=(CUDA)
 ! command -v mpicc >/dev/null || features+=(MPI)
-if pkg-config --atleast-version=1.4.6 starpu-1.4 &&
+! pkg-config OpenCL clblast || features+=(OPENCL)
+# OpenCL needs a patch of build_starpu.sh.
+if [[ ${features[*]} != *OPENCL* ]] && pkg-config --atleast-version=1.4.6 starpu-1.4 &&
   config=$(pkg-config --variable=starpu_includedir starpu-1.4 2>/dev/null)/starpu_config.h; then
   for feature in "${features[@]}"; do grep -qs "^#define STARPU_USE_$feature " "$config" || config=; done
   # One that also drives other devices would measure the bus for them, and reset the GPUs.

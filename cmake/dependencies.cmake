@@ -1,4 +1,4 @@
-# Finds the dependencies, and sets STARLA_CUDA and STARLA_MPI.
+# Finds the dependencies, and sets STARLA_CUDA, STARLA_OPENCL and STARLA_MPI.
 include(CheckLanguage)
 include(CheckSymbolExists)
 
@@ -65,6 +65,7 @@ endif()
 
 set(CMAKE_REQUIRED_INCLUDES ${STARPU_INCLUDE_DIRS})
 check_symbol_exists(STARPU_USE_CUDA starpu_config.h STARPU_HAS_CUDA)
+check_symbol_exists(STARPU_USE_OPENCL starpu_config.h STARPU_HAS_OPENCL)
 unset(CMAKE_REQUIRED_INCLUDES)
 
 set(STARLA_CUDA OFF)
@@ -79,6 +80,12 @@ if(STARLA_WITH_CUDA AND STARPU_HAS_CUDA)
     find_package(CUDAToolkit 12 REQUIRED)
     set(STARLA_CUDA ON)
   endif()
+endif()
+
+set(STARLA_OPENCL OFF)
+if(STARLA_OWN_STARPU AND STARPU_HAS_OPENCL)
+  pkg_check_modules(OPENCL REQUIRED IMPORTED_TARGET OpenCL clblast)
+  set(STARLA_OPENCL ON)
 endif()
 
 set(STARLA_MPI OFF)
@@ -98,4 +105,4 @@ if(CCACHE)
   set(CMAKE_CUDA_COMPILER_LAUNCHER ${CMAKE_CXX_COMPILER_LAUNCHER})
 endif()
 
-message(STATUS "Starla: CUDA ${STARLA_CUDA}, MPI ${STARLA_MPI}, StarPU ${STARPU_VERSION} in ${STARPU_PREFIX}")
+message(STATUS "Starla: CUDA ${STARLA_CUDA}, OpenCL ${STARLA_OPENCL}, MPI ${STARLA_MPI}, StarPU ${STARPU_VERSION} in ${STARPU_PREFIX}")

@@ -12,7 +12,7 @@ sources() {
   find cmake codelets tasks graphs drivers tests traces -type f \( "${patterns[@]:1}" \)
 }
 
-sources '*.c' '*.h' '*.cpp' '*.hpp' '*.cu' '*.cuh' | xargs clang-format --dry-run --Werror
+sources '*.c' '*.h' '*.cpp' '*.hpp' '*.cu' '*.cuh' '*.cl' | xargs clang-format --dry-run --Werror
 "$tools/bin/ruff" format --check .
 "$tools/bin/ruff" check .
 cmake/stubs.sh | diff drivers/python/starla/_core.pyi -

@@ -17,10 +17,14 @@ build_packages=(
   "librandom123-dev:has_header Random123/philox.h" "libkissfft-dev:has_header kissfft/kissfft.hh"
   "libsuperlu-dev:has_header superlu/slu_ddefs.h"
 )
-optional_packages=("libopenmpi-dev:has mpicc" "openmpi-bin:has mpirun" "ccache:has ccache")
+optional_packages=(
+  "libopenmpi-dev:has mpicc" "openmpi-bin:has mpirun" "ccache:has ccache"
+  "ocl-icd-opencl-dev:pkg-config OpenCL" "libclblast-dev:pkg-config clblast"
+)
 python_packages=("python3-venv:has_module ensurepip" "python3-dev:has_python_headers")
 test_packages=("libgtest-dev:has_header gtest/gtest.h" "git:has git" "${python_packages[@]}")
 scalapack_packages=("libscalapack-openmpi-dev:pkg-config scalapack-openmpi")
+opencl_test_packages=("pocl-opencl-icd:test -e /etc/OpenCL/vendors/pocl.icd")
 lapack_test_packages=("liblapack-test:has_lapack_tests")
 simulator_packages=("libsimgrid-dev:pkg-config simgrid")
 fuzz_packages=("clang:has clang++" "libclang-rt-dev:has_libfuzzer")

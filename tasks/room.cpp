@@ -61,8 +61,11 @@ bool is_comfortable_task(Index bytes) { return bytes < Index{2000} * mebibyte &&
 
 Index all_gpus() { return runtime().capacity().gpus * runtime().ranks().count(); }
 
+bool has_full_gpus() { return runtime().capacity().gpus > 0 && runtime().capacity().has_all_bodies; }
+
 Index parallel_tasks(Index per_core) {
-  return all_gpus() > 0 ? all_gpus() : per_core * runtime().capacity().cpus * runtime().ranks().count();
+  if (has_full_gpus()) return all_gpus();
+  return per_core * std::max<Index>(runtime().capacity().cpus, 1) * runtime().ranks().count();
 }
 
 Index stream_workspace(Index gpu_budget) {
@@ -100,9 +103,8 @@ Index default_tile(Shape shape, Index element_bytes, const FootprintOf& footprin
 }
 
 Index default_block_rows(Index length) {
-  const Capacity& capacity = runtime().capacity();
   const Index workers = parallel_tasks();
-  const Index blocks = std::clamp<Index>(length >> (capacity.gpus > 0 ? 18 : 13), 1, workers);
+  const Index blocks = std::clamp<Index>(length >> (has_full_gpus() ? 18 : 13), 1, workers);
   return round_up(ceil_div(std::max<Index>(length, 1), blocks), 64);
 }
 
@@ -125,14 +127,13 @@ Index square_tiling(Shape shape, Index element_bytes) {
 
 Index product_tiling(Shape shape, Index element_bytes, std::optional<Index> given) {
   const FootprintOf footprint = three_tiles(shape, element_bytes);
-  const Capacity& capacity = runtime().capacity();
   const Index width = std::min(shape.rows, shape.cols);
   const Index length = std::max(shape.rows, shape.cols);
   Index tile = square_tiling(shape, element_bytes);
   if (width > 0 && width <= skinny_width && length > 16 * tile) {
     // Powers of two, so that the tiles of operands of different widths nest.
     const Index workers = parallel_tasks(4);
-    const Index most_bytes = (capacity.gpus > 0 ? 1024 : 16) * mebibyte;
+    const Index most_bytes = (has_full_gpus() ? 1024 : 16) * mebibyte;
     const auto suits = [&](Index rows) {
       return rows <= length / workers && rows * width * element_bytes <= most_bytes &&
              fits({2 * footprint(rows).task_bytes});

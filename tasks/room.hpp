@@ -37,7 +37,9 @@ bool is_comfortable_task(Index bytes);
 
 /// The GPUs of all ranks.
 Index all_gpus();
-/// How many tasks at a time keep all ranks busy: one for each GPU, or without GPUs so many for each core.
+/// Whether there are GPUs that can run every task. Otherwise all but dense updates and copies are planned for CPUs.
+bool has_full_gpus();
+/// How many tasks at a time keep all ranks busy: one for each such GPU, or else so many for each core.
 Index parallel_tasks(Index per_core = 1);
 
 /// The workspace that a GPU's budget gives each stream.

@@ -1,4 +1,4 @@
-// The runtime at work. runtime_start.cpp starts and stops it, and runtime_gpus.cpp looks after its GPUs.
+// The runtime at work. runtime_start.cpp starts and stops it, and the other runtime_*.cpp look after its GPUs.
 #include "tasks/runtime.hpp"
 
 #include <fmt/format.h>
@@ -52,7 +52,7 @@ Failure describe(const std::exception_ptr& exception) {
 Runtime::Awake::Awake(Runtime& runtime) : runtime_(runtime) {
   std::unique_lock lock(runtime_.caller_);
   if (runtime_.awake_ == 0) {
-    if (!runtime_.gpu_nodes_.empty()) device_.emplace(runtime_.keeps_default_device());
+    if (runtime_.uses_cuda()) device_.emplace(runtime_.keeps_default_device());
     if (runtime_.ranks_.count() == 1) runtime_.review_gpu_budget();
     if (std::exchange(runtime_.is_paused_, false)) starpu_resume();
     runtime_.blas_threads_before_ = openblas::set_threads(1);
@@ -152,7 +152,7 @@ void Runtime::record_failure() noexcept {
 Measurement Runtime::measure(double flops, const std::function<void()>& graph, const Overlap& overlap) {
   if (!overlap.with_earlier_tasks) wait();
   Counters& c = counters_;
-  c.cpu_tasks = c.cuda_tasks = c.bytes_to_gpu = c.bytes_from_gpu = 0;
+  c.cpu_tasks = c.cuda_tasks = c.opencl_tasks = c.bytes_to_gpu = c.bytes_from_gpu = 0;
   c.flops = 0;
   c.expected_flops = flops / ranks_.count();
   for (auto& [node, memory] : gpu_memory_) memory.take_peak();
@@ -160,7 +160,7 @@ Measurement Runtime::measure(double flops, const std::function<void()>& graph, c
   if (recording_) mark_trace(graph_begins);
   const auto called = Counters::Clock::now();
   c.first_start = c.last_end = called;
-  c.has_begun = false;
+  c.has_begun = c.has_missed_fp64 = false;
   overlap_ = &overlap;
   try {
     graph();
@@ -177,7 +177,11 @@ Measurement Runtime::measure(double flops, const std::function<void()>& graph, c
   if (recording_) mark_trace(graph_ends);
   c.expected_flops = 0;
 
-  Measurement own{std::chrono::duration<double>(end - start).count(), c.cpu_tasks, c.cuda_tasks, c.bytes_to_gpu,
+  Measurement own{std::chrono::duration<double>(end - start).count(),
+                  c.cpu_tasks,
+                  c.cuda_tasks,
+                  c.opencl_tasks,
+                  c.bytes_to_gpu,
                   c.bytes_from_gpu};
   for (auto& [node, memory] : gpu_memory_) own.gpu_peak_bytes = std::max(own.gpu_peak_bytes, memory.take_peak());
   Measurement total;
@@ -185,6 +189,7 @@ Measurement Runtime::measure(double flops, const std::function<void()>& graph, c
     total.seconds = std::max(total.seconds, rank.seconds);
     total.cpu_tasks += rank.cpu_tasks;
     total.cuda_tasks += rank.cuda_tasks;
+    total.opencl_tasks += rank.opencl_tasks;
     total.bytes_to_gpu += rank.bytes_to_gpu;
     total.bytes_from_gpu += rank.bytes_from_gpu;
     total.gpu_peak_bytes = std::max(total.gpu_peak_bytes, rank.gpu_peak_bytes);

@@ -9,9 +9,11 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <span>
 
 #include "codelets/backend/gpu_driver.hpp"
+#include "codelets/opencl/opencl.hpp"
 #include "tasks/memory/gpu_memory.hpp"
 #include "tasks/memory/host_memory.hpp"
 #include "tasks/starpu/ranks.hpp"
@@ -30,9 +32,9 @@ struct Counters {
 
   std::atomic<Index> submitted_tasks = 0, started_tasks = 0, ended_tasks = 0;
   // The rest is of the graph being measured.
-  std::atomic<Index> cpu_tasks = 0, cuda_tasks = 0, bytes_to_gpu = 0, bytes_from_gpu = 0;
+  std::atomic<Index> cpu_tasks = 0, cuda_tasks = 0, opencl_tasks = 0, bytes_to_gpu = 0, bytes_from_gpu = 0;
   std::atomic<double> flops = 0, expected_flops = 0;
-  std::atomic<bool> has_begun = false;
+  std::atomic<bool> has_begun = false, has_missed_fp64 = false;
   std::atomic<Clock::time_point> first_start, last_end;
 };
 
@@ -45,7 +47,7 @@ struct Overlap {
 /// What a graph took, over all ranks.
 struct Measurement {
   double seconds = 0;
-  Index cpu_tasks = 0, cuda_tasks = 0, bytes_to_gpu = 0, bytes_from_gpu = 0, gpu_peak_bytes = 0;
+  Index cpu_tasks = 0, cuda_tasks = 0, opencl_tasks = 0, bytes_to_gpu = 0, bytes_from_gpu = 0, gpu_peak_bytes = 0;
 };
 
 class Runtime {
@@ -140,7 +142,11 @@ class Runtime {
   }
   /// Whether no task or transfer is under way.
   bool is_idle();
+  bool uses_cuda() const { return !gpu_nodes_.empty() && machine_.backend == Backend::cuda; }
   Gpu& gpu_of_this_worker();
+  Opencl& opencl_of_this_worker();
+  /// Whether the devices can run a body for entries of so many bits. The first time, they compile and time the kernels.
+  bool prepare_opencl(int bits, double flops);
   double cpu_rate() const { return cpu_rate_; }
   void wait_for_task_window() const;
   Index task_window() const { return task_window_; }
@@ -160,7 +166,13 @@ class Runtime {
   bool keeps_default_device() const { return ranks_.count_on_node() == 1; }
   void prepare(const Settings& settings, const CoreShare& share, const std::vector<GpuProperties>& visible);
   void start(const Settings& settings);
+  std::vector<GpuProperties> find_gpus(const Settings& settings);
   void start_gpus();
+  void start_streams(const std::vector<GpuProperties>& present);
+  std::vector<GpuProperties> find_opencl_gpus(const Settings& settings);
+  /// Before every start of StarPU, even if there are none.
+  void offer_opencl_devices() const;
+  void start_opencl(unsigned node);
   void stop_gpus();
   void review_gpu_budget();
   /// While no task runs. It fails if the GPU is full.
@@ -189,6 +201,9 @@ class Runtime {
   std::vector<std::vector<std::uint32_t>> worker_masks_;
   std::vector<std::shared_ptr<Gpu>> gpu_of_worker_;
   std::vector<std::vector<CUstream_st*>> streams_of_gpu_;
+  OpenclDevices opencl_devices_;
+  std::map<unsigned, std::shared_ptr<Opencl>> opencl_of_node_;
+  std::set<int> opencl_bits_;                 ///< that are prepared
   Index gpu_limit_ = 0, gpu_sharers_ = 1;     ///< the user's budget, and the ranks on each GPU
   Index workspace_ = 0, full_workspace_ = 0;  ///< of a stream: the least that any has, and what the budget plans for
   Counters counters_;

@@ -2,6 +2,7 @@
 #include <starpu.h>
 
 #include <algorithm>
+#include <functional>
 
 #include "codelets/backend/gpu_driver.hpp"
 #include "codelets/base/errors.hpp"
@@ -14,7 +15,7 @@ namespace {
 constexpr Index lean_workspace = Index{8} << 20;
 constexpr auto no_workspace = "the GPU has no memory left for a workspace";
 
-[[maybe_unused]] std::vector<std::uint32_t> workers_of_host_and(unsigned node, bool first, bool others) {
+std::vector<std::uint32_t> workers_of_host_and(unsigned node, bool first, bool others) {
   std::vector<std::uint32_t> mask(starpu_worker_get_count() / 32 + 1);
   for (int worker = 0, streams = 0; worker < static_cast<int>(starpu_worker_get_count()); ++worker) {
     const bool is_stream = starpu_worker_get_memory_node(worker) == node;
@@ -38,28 +39,58 @@ int Runtime::gpu_with(int device, const char* what) const {
   return static_cast<int>(gpu - gpus.begin());
 }
 
+std::vector<GpuProperties> Runtime::find_gpus(const Settings& settings) {
+  if (settings.gpus == 0) return {};
+  if (settings.backend == Backend::opencl) return find_opencl_gpus(settings);
+  std::vector<GpuProperties> visible = gpu_driver::devices();
+  const bool is_demanded = settings.backend == Backend::cuda;
+  if (visible.empty() && is_demanded)
+    throw ResourceError(built_with_cuda ? "CUDA finds no GPU" : "this build has no CUDA");
+  if (visible.empty()) return find_opencl_gpus(settings);
+  if (gpu_driver::has_libraries()) return visible;
+  constexpr auto remedy =
+      "the GPU needs cuBLAS and cuSOLVER; pip install 'starla[cuda]', or name their folder in STARLA_CUDA_LIBRARIES";
+  if (settings.gpus || is_demanded) throw ResourceError(remedy);
+  machine_.warnings.emplace_back(remedy);
+  return {};
+}
+
 void Runtime::start_gpus() {
-#ifdef STARLA_CUDA
   Capacity& capacity = machine_.capacity;
   if (capacity.gpus == 0) return;
-  const std::vector<GpuProperties> present = gpu_driver::devices();
+  const bool is_cuda = machine_.backend == Backend::cuda;
+  const std::vector<GpuProperties> present = is_cuda ? gpu_driver::devices() : std::vector<GpuProperties>();
   for (unsigned node = 0; node < starpu_memory_nodes_get_count(); ++node) {
-    if (starpu_node_get_kind(node) != STARPU_CUDA_RAM) continue;
-    const int device = starpu_memory_node_get_devid(node);
+    if (starpu_node_get_kind(node) != (is_cuda ? STARPU_CUDA_RAM : STARPU_OPENCL_RAM)) continue;
+    if (is_cuda) {
+      const int device = starpu_memory_node_get_devid(node);
+      gpu_memory_.try_emplace(node, GpuMemory::Driver{std::bind_front(gpu_driver::free_memory, device),
+                                                      std::bind_front(gpu_driver::allocate, device),
+                                                      std::bind_front(gpu_driver::release, device)});
+      machine_.gpus.push_back(present[device]);
+    } else {
+      start_opencl(node);
+    }
     gpu_nodes_.push_back(node);
-    gpu_memory_.try_emplace(node, device);
-    machine_.gpus.push_back(present[device]);
-    capacity.has_fast_fp64_mma &= present[device].has_fast_fp64_mma;
+    capacity.has_fast_fp64_mma &= machine_.gpus.back().has_fast_fp64_mma;
   }
   capacity.gpus = std::ssize(gpu_nodes_);
-  capacity.streams = starpu_cuda_worker_get_count() / capacity.gpus;
-  const bool has_no_lanes = capacity.streams < 3;
+  capacity.has_all_bodies = is_cuda;
+  // An OpenCL device has one queue. It holds the operands of as many tasks as StarPU's pipeline can.
+  constexpr Index longest_pipeline = 4;
+  capacity.streams = is_cuda ? starpu_cuda_worker_get_count() / capacity.gpus : longest_pipeline;
+  const bool has_no_lanes = !is_cuda || capacity.streams < 3;
   for (const unsigned node : gpu_nodes_) {
     for (const auto& [first, others] : {std::pair(true, has_no_lanes), {has_no_lanes, true}, {true, true}})
       worker_masks_.push_back(workers_of_host_and(node, first, others));
   }
   review_gpu_budget();
+  if (is_cuda) start_streams(present);
+  if (!failed_ && !resize_workspaces(std::min(full_workspace_, lean_workspace))) throw ResourceError(no_workspace);
+}
 
+void Runtime::start_streams([[maybe_unused]] const std::vector<GpuProperties>& present) {
+#ifdef STARLA_CUDA
   gpu_of_worker_.resize(starpu_worker_get_count());
   on_each_gpu_worker([&](int worker) {
     guard([&] {
@@ -73,7 +104,6 @@ void Runtime::start_gpus() {
     const auto gpu = std::ranges::find(gpu_nodes_, starpu_worker_get_memory_node(worker)) - gpu_nodes_.begin();
     if (gpu_of_worker_[worker]) streams_of_gpu_[gpu].push_back(gpu_of_worker_[worker]->stream());
   }
-  if (!resize_workspaces(std::min(full_workspace_, lean_workspace))) throw ResourceError(no_workspace);
 #endif
 }
 
@@ -106,7 +136,13 @@ void Runtime::use_full_workspaces() {
   });
 }
 
-bool Runtime::resize_workspaces([[maybe_unused]] Index bytes) {
+bool Runtime::resize_workspaces(Index bytes) {
+  for (const auto& [node, device] : opencl_of_node_) {
+    std::byte* const memory = gpu_memory(node).replace_workspace(0, capacity().streams * bytes);
+    if (memory == nullptr) return false;
+    device->set_workspace(memory, capacity().streams * bytes);
+    workspace_ = std::min(workspace_, bytes);
+  }
 #ifdef STARLA_CUDA
   for (int worker = 0; worker < std::ssize(gpu_of_worker_); ++worker) {
     if (!gpu_of_worker_[worker]) continue;
@@ -115,14 +151,14 @@ bool Runtime::resize_workspaces([[maybe_unused]] Index bytes) {
     gpu_of_worker_[worker]->set_workspace(memory, bytes);
     workspace_ = std::min(workspace_, bytes);
   }
-  workspace_ = bytes;
 #endif
+  workspace_ = bytes;
   return true;
 }
 
 void Runtime::give_back_spares() {
   pause();
-  if (!gpu_memory_.empty()) gpu_driver::ignore_captures();
+  if (uses_cuda()) gpu_driver::ignore_captures();
   if (workspace_ > lean_workspace) resize_workspaces(lean_workspace);
   for (auto& [node, memory] : gpu_memory_) memory.free_spares();
   host_memory_->free_spares();

@@ -33,9 +33,18 @@ std::optional<Index> chosen(std::optional<Index> setting, const char* variable, 
   return value ? std::optional(*value * unit) : std::nullopt;
 }
 
+struct GpuVariables {
+  const char *count, *list, *memory;
+};
+
+GpuVariables variables_of(Backend backend) {
+  if (backend == Backend::opencl) return {"STARPU_NOPENCL", "STARPU_WORKERS_OPENCLID", "STARPU_LIMIT_OPENCL_MEM"};
+  return {"STARPU_NCUDA", "STARPU_WORKERS_CUDAID", "STARPU_LIMIT_CUDA_MEM"};
+}
+
 /// How many GPUs the user's own list names, if there is one.
-std::optional<Index> count_listed_gpus(Index present) {
-  auto list = Environment::text("STARPU_WORKERS_CUDAID");
+std::optional<Index> count_listed_gpus(const char* variable, Index present) {
+  auto list = Environment::text(variable);
   if (!list || present == 0) return std::nullopt;
   std::ranges::replace(*list, ',', ' ');
   std::istringstream words(*list);
@@ -43,7 +52,7 @@ std::optional<Index> count_listed_gpus(Index present) {
   for (double device = 0; words >> device;) {
     if (device >= static_cast<double>(present) || !devices.insert(device).second) {
       throw std::invalid_argument(
-          fmt::format("STARPU_WORKERS_CUDAID={} must name different GPUs from 0 to {}", *list, present - 1));
+          fmt::format("{}={} must name different GPUs from 0 to {}", variable, *list, present - 1));
     }
   }
   return std::ssize(devices);
@@ -62,32 +71,37 @@ struct GpuShare {
 };
 
 /// Ranks that see the same GPUs take their own where there are enough, and share them otherwise.
-Index choose_gpus(const Settings& settings, Index visible, GpuShare among, Environment& environment,
-                  std::vector<std::string>& warnings) {
+Index choose_gpus(const Settings& settings, Index visible, GpuShare among, Environment& environment, Machine& machine) {
+  const GpuVariables variables = variables_of(machine.backend);
   const Index present = std::min<Index>(visible, STARPU_MAXCUDADEVS);
-  const std::optional<Index> listed = count_listed_gpus(present);
+  const std::optional<Index> listed = count_listed_gpus(variables.list, present);
   const Index usable = listed.value_or(present);
   if (settings.gpus && *settings.gpus > usable) {
     throw ResourceError(fmt::format("{} GPUs were asked for, and {} can be used", *settings.gpus, usable));
   }
   const Index share = listed.value_or(std::max<Index>(present / among.count, 1));
-  const std::optional<Index> wanted = chosen(settings.gpus, "STARPU_NCUDA");
-  if (wanted > usable)
-    warnings.push_back(fmt::format("STARPU_NCUDA={} asks for more GPUs than the {} that can be used", *wanted, usable));
+  const std::optional<Index> wanted = chosen(settings.gpus, variables.count);
+  if (wanted > usable) {
+    machine.warnings.push_back(
+        fmt::format("{}={} asks for more GPUs than the {} that can be used", variables.count, *wanted, usable));
+  }
   const Index gpus = std::min(wanted.value_or(share), usable);
-  environment.set("STARPU_NCUDA", std::to_string(gpus));
+  for (const Backend backend : {Backend::cuda, Backend::opencl})
+    environment.set(variables_of(backend).count, std::to_string(backend == machine.backend ? gpus : 0));
   if (gpus > 0 && among.count > 1) {
     std::vector<Index> devices(gpus);
     for (Index k = 0; k < gpus; ++k) devices[k] = (among.rank * gpus + k) % present;
-    environment.set_default("STARPU_WORKERS_CUDAID", fmt::format("{}", fmt::join(devices, " ")));
+    environment.set_default(variables.list, fmt::format("{}", fmt::join(devices, " ")));
   }
   return gpus;
 }
 
 /// Beside GPUs, each of them and the submitting thread keep a core.
-Index choose_cpus(const Settings& settings, const CoreShare& share, Index gpus, Environment& environment) {
+Index choose_cpus(const Settings& settings, const CoreShare& share, const Machine& machine, Environment& environment) {
   const Index cores = share.cores();
-  const Index spare = gpus > 0 ? std::max<Index>(cores - gpus - 1, 0) : std::max<Index>(cores, 1);
+  const Index gpus = machine.capacity.gpus;
+  const Index least = gpus > 0 && machine.backend == Backend::cuda ? 0 : 1;
+  const Index spare = std::max(gpus > 0 ? cores - gpus - 1 : cores, least);
   // Idle workers spin. With no core left for the caller's other threads, a wake-up waits out a time slice.
   const Index usual = gpus > 0 && spare >= 8 ? spare - 2 : spare;
   const Index cpus =
@@ -198,7 +212,7 @@ void Runtime::prepare(const Settings& settings, const CoreShare& share, const st
     throw std::invalid_argument(
         fmt::format("a grid of {}x{} does not have the {} ranks of this run", grid->rows, grid->cols, ranks_.count()));
   }
-  capacity.cpus = choose_cpus(settings, share, capacity.gpus, environment_);
+  capacity.cpus = choose_cpus(settings, share, machine_, environment_);
   const bool is_cramped = share.cores() < capacity.gpus + 2 && ranks_.count_on_cores() == 1 &&
                           !ranks_.has_strangers() &&
                           machine_.topology.all_cores >= 2 * share.cores() * ranks_.count_on_node();
@@ -217,7 +231,8 @@ void Runtime::prepare(const Settings& settings, const CoreShare& share, const st
   set_starpu_defaults(environment_, capacity.gpus > 0);
   if (Environment::number("STARPU_BUS_CALIBRATE") > 0)
     machine_.warnings.emplace_back("STARPU_BUS_CALIBRATE is ignored, since StarPU would reset the GPUs");
-  prepare_calibration(machine_.topology, visible, environment_);
+  prepare_calibration(machine_.topology, visible, std::ssize(opencl_devices_.ids), environment_);
+  offer_opencl_devices();
 #ifndef STARLA_OWN_STARPU
   if (ranks_.count() > 1) {
     machine_.warnings.emplace_back(
@@ -242,17 +257,11 @@ void Runtime::start(const Settings& settings) {
   std::vector<GpuProperties> visible;
   guard([&] {
     validate_variables();
-    if (settings.gpus != 0) visible = gpu_driver::devices();
-    if (visible.empty() || gpu_driver::has_libraries()) return;
-    constexpr auto remedy =
-        "the GPU needs cuBLAS and cuSOLVER; pip install 'starla[cuda]', or name their folder in STARLA_CUDA_LIBRARIES";
-    if (settings.gpus) throw ResourceError(remedy);
-    machine_.warnings.emplace_back(remedy);
-    visible.clear();
+    visible = find_gpus(settings);
   });
   const GpuShare among(visible, ranks_);
   guard([&] {
-    machine_.capacity.gpus = choose_gpus(settings, std::ssize(visible), among, environment_, machine_.warnings);
+    machine_.capacity.gpus = choose_gpus(settings, std::ssize(visible), among, environment_, machine_);
     if (!visible.empty())
       gpu_sharers_ = std::max<Index>(ceil_div(among.count * capacity().gpus, std::ssize(visible)), 1);
     prepare(settings, share, visible);
@@ -261,7 +270,7 @@ void Runtime::start(const Settings& settings) {
   starpu_conf conf{};
   starpu_conf_init(&conf);
   conf.catch_signals = 0;
-  set_idle_hook(cpu_gate_, capacity().gpus == 0 || ranks_.count() > 1);
+  set_idle_hook(cpu_gate_, capacity().gpus == 0 || ranks_.count() > 1 || machine_.backend == Backend::opencl);
   set_polling_pause(pause_polling);
   if (const int status = ranks_.start_starpu(conf); status != 0) {
     throw ResourceError(fmt::format("StarPU did not start: {}", std::strerror(-status)));
@@ -271,8 +280,8 @@ void Runtime::start(const Settings& settings) {
   machine_.capacity.cpus = starpu_cpu_worker_get_count();
   machine_.scheduler = starpu_sched_ctx_get_sched_policy(0)->policy_name;
   machine_.starpu_version = fmt::format("{}.{}.{}", STARPU_MAJOR_VERSION, STARPU_MINOR_VERSION, STARPU_RELEASE_VERSION);
-  gpu_limit_ =
-      chosen(settings.gpu_memory, "STARPU_LIMIT_CUDA_MEM", 1 << 20).value_or(std::numeric_limits<Index>::max());
+  gpu_limit_ = chosen(settings.gpu_memory, variables_of(machine_.backend).memory, 1 << 20)
+                   .value_or(std::numeric_limits<Index>::max());
   guard([&] { start_gpus(); });
   wait();
   agree_on_capacity();
@@ -288,6 +297,7 @@ void Runtime::agree_on_capacity() {
     own.gpu_memory = own.gpus > 0 ? std::min(own.gpu_memory, other.gpu_memory) : other.gpu_memory;
     own.gpus = own.gpus > 0 ? std::min(own.gpus, other.gpus) : other.gpus;
     own.has_fast_fp64_mma &= other.has_fast_fp64_mma;
+    own.has_all_bodies &= other.has_all_bodies;
     own.streams = std::max(own.streams, other.streams);
     own.gpu_workspace = std::max(own.gpu_workspace, other.gpu_workspace);
   }
@@ -300,6 +310,7 @@ void Runtime::stop() noexcept {
     if (recording_) mark_trace(trace_ends);
     ranks_.stop_starpu();
     gpu_memory_.clear();
+    opencl_of_node_.clear();
     if (recording_) {
       if (const auto failure =
               ranks_.rank() == 0

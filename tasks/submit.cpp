@@ -8,6 +8,7 @@
 
 #include "codelets/backend/gpu_driver.hpp"
 #include "codelets/base/errors.hpp"
+#include "codelets/opencl/opencl.hpp"
 #include "tasks/confinement.hpp"
 #include "tasks/cost_model.hpp"
 #include "tasks/graph_log.hpp"
@@ -22,20 +23,28 @@ struct Job {
   std::unique_ptr<Body> body;
   Load load;
   std::size_t operands;
-  bool is_measured;
+  bool is_measured, has_gpu_body;
 };
 
-/// Writes out the zeros of a tile of any type.
+/// Writes out the zeros of a tile of any type, for the task that reads them.
 class ZeroFill final : public Body {
  public:
+  explicit ZeroFill(const Body& reader) : opencl_bits_(reader.opencl_bits()) {}
+
   bool has_cuda() const override { return true; }
+  int opencl_bits() const override { return opencl_bits_; }
   void cpu(void** buffers) const override { std::memset(tile(buffers).data, 0, tile(buffers).bytes()); }
   void cuda(Gpu& gpu, void** buffers) const override {
     gpu_driver::fill_with_zeros(gpu.stream(), tile(buffers).data, tile(buffers).bytes());
   }
+  void opencl([[maybe_unused]] Opencl& device, [[maybe_unused]] void** buffers) const override {
+    if constexpr (built_with_opencl) device.fill_with_zeros(tile(buffers).data, tile(buffers).bytes());
+  }
 
  private:
   static const TileBuffer& tile(void** buffers) { return *static_cast<TileBuffer*>(buffers[0]); }
+
+  int opencl_bits_;
 };
 
 void begin(const Job& job, std::atomic<Index>& tasks_of_its_kind) {
@@ -65,6 +74,16 @@ void run_on_cpu(void** buffers, void* argument) {
   });
 }
 
+void run_on_opencl(void** buffers, void* argument) {
+  const Job& job = *static_cast<Job*>(argument);
+  if (!job.has_gpu_body) return run_on_cpu(buffers, argument);
+  begin(job, runtime().counters().opencl_tasks);
+  runtime().guard([&] {
+    runtime().throw_if_interrupted();
+    job.body->opencl(runtime().opencl_of_this_worker(), buffers);
+  });
+}
+
 void finish(void* argument) {
   const std::unique_ptr<Job> job(static_cast<Job*>(argument));
   Counters& counters = runtime().counters();
@@ -84,10 +103,10 @@ struct Codelet {
   starpu_perfmodel model{};
 };
 
-/// One for each name, which is what traces show.
-starpu_codelet* codelet_named(const char* name, bool has_cuda) {
-  static std::map<std::string_view, Codelet> codelets;
-  const auto [entry, is_new] = codelets.try_emplace(name);
+/// Traces show the name.
+starpu_codelet* codelet_named(const char* name, bool has_gpu_body) {
+  static std::map<std::pair<std::string_view, bool>, Codelet> codelets;
+  const auto [entry, is_new] = codelets.try_emplace({name, has_gpu_body});
   auto& [codelet, model] = entry->second;
   if (is_new) {
     model.type = STARPU_PER_ARCH;
@@ -98,12 +117,16 @@ starpu_codelet* codelet_named(const char* name, bool has_cuda) {
     codelet.model = &model;
     codelet.nbuffers = STARPU_VARIABLE_NBUFFERS;
     codelet.cpu_funcs[0] = run_on_cpu;
-    codelet.specific_nodes = has_cuda ? 0 : 1;
+    codelet.specific_nodes = has_gpu_body ? 0 : 1;
     std::ranges::fill(codelet.nodes, STARPU_MAIN_RAM);
 #ifdef STARLA_CUDA
     codelet.cuda_funcs[0] = run_on_gpu;
     codelet.cuda_flags[0] = STARPU_CUDA_ASYNC;
 #endif
+    if constexpr (built_with_opencl) {
+      codelet.opencl_funcs[0] = run_on_opencl;
+      codelet.opencl_flags[0] = STARPU_OPENCL_ASYNC;
+    }
   }
   return &codelet;
 }
@@ -164,16 +187,18 @@ void choose_workers(starpu_task& task, const Cost& cost, Priority priority, std:
 
 void submit(const char* name, Priority priority, Cost cost, std::span<const Operand> operands,
             std::unique_ptr<Body> body) {
-  if (cost.workers == Workers::any && body->has_cuda()) cost.workers = confined_workers();
+  const bool uses_opencl = runtime().machine().backend == Backend::opencl;
+  const bool has_gpu_body = uses_opencl ? runtime().prepare_opencl(body->opencl_bits(), cost.flops) : body->has_cuda();
+  if (cost.workers == Workers::any && has_gpu_body) cost.workers = confined_workers();
   for (const Operand& operand : operands) {
     if (operand.handle->value() != Value::zero || replaces_all(operand)) continue;
     const std::array whole{Operand{operand.handle, Access::write, operand.handle->layout().shape}};
-    submit("zero", priority, {.workers = body->has_cuda() ? cost.workers : Workers::any}, whole,
-           std::make_unique<ZeroFill>());
+    submit("zero", priority, {.workers = has_gpu_body ? cost.workers : Workers::any}, whole,
+           std::make_unique<ZeroFill>(*body));
   }
   const Load load = load_of(cost, operands);
   const Capacity& capacity = runtime().capacity();
-  if (capacity.gpus > 0 && body->has_cuda() && cost.workers != Workers::cpus &&
+  if (capacity.gpus > 0 && has_gpu_body && cost.workers != Workers::cpus &&
       load.held_bytes > capacity.gpu_tile_memory()) {
     throw ResourceError(fmt::format("one {} task needs a GPU memory budget of at least {}", name,
                                     format_bytes(static_cast<double>(load.held_bytes + capacity.gpu_workspace))));
@@ -187,10 +212,11 @@ void submit(const char* name, Priority priority, Cost cost, std::span<const Oper
   runtime().wait_for_task_window();
 
   starpu_task* task = starpu_task_create();
-  task->cl = codelet_named(name, body->has_cuda());
-  if (!body->has_cuda() && capacity.cpus > 0) task->where = STARPU_CPU;
+  task->cl = codelet_named(name, has_gpu_body);
+  if (!has_gpu_body && capacity.cpus > 0) task->where = STARPU_CPU;
   task->flops = cost.flops;
-  if (cost.workers != Workers::any) task->where = cost.workers == Workers::cpus ? STARPU_CPU : STARPU_CUDA;
+  if (cost.workers == Workers::cpus) task->where = STARPU_CPU;
+  if (cost.workers == Workers::gpus) task->where = uses_opencl ? STARPU_OPENCL : STARPU_CUDA;
   if (!runtime().gpu_nodes().empty()) choose_workers(*task, cost, priority, operands);
   constexpr Index most = std::numeric_limits<int>::max() / 2;
   task->priority = static_cast<int>(std::clamp(priority.value, -most, most));
@@ -201,7 +227,8 @@ void submit(const char* name, Priority priority, Cost cost, std::span<const Oper
   const auto writes = [](const Operand& operand) { return operand.access != Access::read; };
   const int rank = std::find_if(operands.begin(), operands.end(), writes)->handle->owner();
   if (rank == runtime().ranks().rank()) {
-    task->cl_arg = task->callback_arg = new Job{std::move(body), load, operands.size(), runtime().is_measuring()};
+    task->cl_arg = task->callback_arg =
+        new Job{std::move(body), load, operands.size(), runtime().is_measuring(), has_gpu_body};
     task->callback_func = finish;
     ++runtime().counters().submitted_tasks;
   }

@@ -47,10 +47,14 @@ struct Operand {
 
 struct Body {
   virtual ~Body() = default;
-  /// Without one, a task goes to the CPUs. Where there are none, a GPU's thread runs it in the host's memory.
+  /// Without a body for the GPUs, a task goes to the CPUs. Where there are none, a GPU's thread runs it in the host's
+  /// memory.
   virtual bool has_cuda() const = 0;
+  /// Of the entries that the OpenCL body takes, or 0 without one.
+  virtual int opencl_bits() const = 0;
   virtual void cpu(void** buffers) const = 0;
   virtual void cuda(Gpu& gpu, void** buffers) const = 0;
+  virtual void opencl(Opencl& device, void** buffers) const = 0;
 };
 
 void submit(const char* name, Priority priority, Cost cost, std::span<const Operand> operands,
@@ -61,6 +65,11 @@ template <class Parameter> using TileFor = Tile<std::remove_const_t<typename Par
 template <class Codelet>
 concept has_cuda_body = requires {
   &Codelet::cuda;
+};
+
+template <class Codelet, class T, class... Parameters>
+concept has_opencl_body = (std::is_same_v<TileFor<Parameters>, Tile<T>> && ...) && requires {
+  &Codelet::opencl;
 };
 
 template <class Parameter> constexpr Access access_of = Access::read;
@@ -74,6 +83,7 @@ template <class Codelet, class... Parameters> class BodyOf final : public Body {
       : codelet_(codelet), blocks_{Block{tiles.origin(), tiles.shape()}...} {}
 
   bool has_cuda() const override { return has_cuda_body<Codelet>; }
+  int opencl_bits() const override { return bits; }
   void cpu(void** buffers) const override {
     std::apply([&](auto... views) { codelet_.cpu(views...); }, views_of(buffers));
   }
@@ -85,8 +95,16 @@ template <class Codelet, class... Parameters> class BodyOf final : public Body {
       cpu(buffers);
 #endif
   }
+  void opencl([[maybe_unused]] Opencl& device, [[maybe_unused]] void** buffers) const override {
+#ifdef STARLA_OPENCL
+    if constexpr (bits > 0) std::apply([&](auto... views) { codelet_.opencl(device, views...); }, views_of(buffers));
+#endif
+  }
 
  private:
+  static constexpr int bits =
+      has_opencl_body<Codelet, double, Parameters...> ? 64 : (has_opencl_body<Codelet, float, Parameters...> ? 32 : 0);
+
   struct Block {
     Position origin;
     Shape shape;

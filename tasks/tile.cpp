@@ -53,8 +53,8 @@ Handle::Handle(TileBuffer buffer, Home home, Placement placement, Value value)
 }
 
 std::shared_ptr<Handle> Handle::summary(Index count, Index element_bytes, int owner) {
-  const bool may_be_mapped = !runtime().gpu_nodes().empty() && !runtime().ranks().uses_mpi() &&
-                             count * element_bytes <= HostMemory::slot_bytes;
+  const bool may_be_mapped =
+      runtime().uses_cuda() && !runtime().ranks().uses_mpi() && count * element_bytes <= HostMemory::slot_bytes;
   std::shared_ptr<std::byte> slot = may_be_mapped ? runtime().host_memory().take_slot() : nullptr;
   const TileBuffer buffer{.data = slot.get(), .shape = {count, 1}, .element_bytes = element_bytes};
   return std::make_shared<Handle>(buffer, slot ? Home{Home::Kind::everywhere, std::move(slot)} : Home{},

@@ -13,7 +13,8 @@ namespace {
 
 TileBuffer& tile_of(void* buffer) { return *static_cast<TileBuffer*>(buffer); }
 TileBuffer& tile_of(DataHandle data) { return tile_of(starpu_data_get_interface_on_node(data, STARPU_MAIN_RAM)); }
-bool is_gpu(unsigned node) { return starpu_node_get_kind(node) == STARPU_CUDA_RAM; }
+bool is_opencl(unsigned node) { return starpu_node_get_kind(node) == STARPU_OPENCL_RAM; }
+bool is_gpu(unsigned node) { return starpu_node_get_kind(node) == STARPU_CUDA_RAM || is_opencl(node); }
 
 void register_copies(DataHandle data, int home, void* original) {
   for (int node = 0; node < STARPU_MAXNODES; ++node) {
@@ -48,8 +49,8 @@ void* allocate_on_gpu(GpuMemory& gpu, Index bytes) {
   });
   try {
     bytes = round_up(bytes, 512);
-    HostMemory::Slab stand_in = runtime().host_memory().map_ram(bytes, true);
-    return stand_in.is_pinned ? gpu.adopt(std::move(stand_in.memory), bytes) : nullptr;
+    HostMemory::Slab stand_in = runtime().host_memory().map_ram(bytes, runtime().uses_cuda());
+    return stand_in.is_pinned || !runtime().uses_cuda() ? gpu.adopt(std::move(stand_in.memory), bytes) : nullptr;
   } catch (const std::exception&) {
     return nullptr;
   }
@@ -75,13 +76,22 @@ void take_over(void* buffer, const void* evicted, unsigned /*node*/) {
   tile_of(buffer).spilled = static_cast<const TileBuffer*>(evicted)->spilled;
 }
 
+/// As StarPU names it. Null for what stands in for an OpenCL device's memory after a failure.
+uintptr_t memory_of(void* buffer, [[maybe_unused]] unsigned node) {
+#ifdef STARLA_OPENCL
+  if (is_opencl(node)) return reinterpret_cast<uintptr_t>(OpenclAddress(tile_of(buffer).data).buffer);
+#endif
+  return reinterpret_cast<uintptr_t>(tile_of(buffer).data);
+}
+
 int transfer(void* source, unsigned from, void* target, unsigned to, void* channel) {
   if (tile_of(source).data == tile_of(target).data) return 0;  // a summary is the same memory on every node
   const Index bytes = tile_of(source).bytes();
   if (is_gpu(to) && !is_gpu(from)) runtime().counters().bytes_to_gpu += bytes;
   if (is_gpu(from) && !is_gpu(to)) runtime().counters().bytes_from_gpu += bytes;
-  const int status = starpu_interface_copy(reinterpret_cast<uintptr_t>(tile_of(source).data), 0, from,
-                                           reinterpret_cast<uintptr_t>(tile_of(target).data), 0, to, bytes, channel);
+  if (memory_of(source, from) == 0 || memory_of(target, to) == 0) return 0;
+  const int status =
+      starpu_interface_copy(memory_of(source, from), 0, from, memory_of(target, to), 0, to, bytes, channel);
   starpu_interface_data_copy(from, to, bytes);
   tile_of(source).page_out();
   tile_of(target).page_out();

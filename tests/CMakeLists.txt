@@ -14,9 +14,16 @@ if(STARLA_CUDA)
   target_include_directories(mock_gpus SYSTEM PRIVATE ${STARPU_INCLUDE_DIRS} ${CUDAToolkit_INCLUDE_DIRS})
 endif()
 
+if(STARLA_OPENCL)
+  add_library(mock_opencl MODULE support/mock_opencl.c)
+  set_target_properties(mock_opencl PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+  target_compile_definitions(mock_opencl PRIVATE CL_TARGET_OPENCL_VERSION=120)
+endif()
+
 add_subdirectory(fuzz)
 
 find_package(Python REQUIRED COMPONENTS Interpreter) # with the packages of requirements.txt
 add_test(NAME programs COMMAND Python::Interpreter -m pytest -n 2 -q -rs -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR})
 set_tests_properties(programs PROPERTIES ENVIRONMENT "STARLA_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
+set_tests_properties(library PROPERTIES ENVIRONMENT "POCL_CACHE_DIR=${PROJECT_BINARY_DIR}/pocl")
 set_tests_properties(library programs PROPERTIES TIMEOUT 1500)

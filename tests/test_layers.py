@@ -13,7 +13,7 @@ def within(layer, folders):
 
 
 ORDER = [
-    *within("codelets", "base backend elementwise blas cholesky lu qr band spectral krylov operators partition"),
+    *within("codelets", "base backend opencl elementwise blas cholesky lu qr band spectral krylov operators partition"),
     *within("tasks", "system memory starpu"),
     "tasks",
     "tasks/simgrid",

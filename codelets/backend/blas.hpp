@@ -1,4 +1,4 @@
-// Dense kernels on either kind of worker. Those that take no `Uplo` use the lower triangle.
+// Dense kernels on any kind of worker. Those that take no `Uplo` use the lower triangle.
 #pragma once
 
 #include "codelets/base/device.hpp"
@@ -22,6 +22,7 @@ struct Product {
 /// C is T, or float for 16-bit operands.
 template <class T, class C> void gemm(Cpu, const Product&, In<T> a, In<T> b, View<C> c);
 template <class T, class C> void gemm(Gpu&, const Product&, In<T> a, In<T> b, View<C> c);
+template <class T, class C> void gemm(Opencl&, const Product&, In<T> a, In<T> b, View<C> c);
 
 /// An FP32 product as three FP16 products on tensor cores.
 void split_gemm(Gpu&, const Product&, In<float> a, In<float> b, View<float> c);
@@ -35,16 +36,19 @@ namespace leaf {
 /// A triangle of C += α·op(A)·op(A)ᴴ.
 template <class T> void herk(Cpu, Uplo, Op, double alpha, In<T> a, View<T> c);
 template <class T> void herk(Gpu&, Uplo, Op, double alpha, In<T> a, View<T> c);
+template <class T> void herk(Opencl&, Uplo, Op, double alpha, In<T> a, View<T> c);
 
 /// B := op(A)⁻¹·B or B·op(A)⁻¹, by substitution.
 template <class T> void trsm(Cpu, Side, Triangle, In<T> a, View<T> b);
 template <class T> void trsm(Gpu&, Side, Triangle, In<T> a, View<T> b);
+template <class T> void trsm(Opencl&, Side, Triangle, In<T> a, View<T> b);
 template <class T> void right_trsm(Gpu&, Op, In<T> l, View<T> b);
 template <class T> void mma_trsm(Gpu&, Side, Triangle, In<T> a, View<T> b);
 
 /// B := α·op(A)·B or α·B·op(A).
 template <class T> void trmm(Cpu, Side, Triangle, double alpha, In<T> a, View<T> b);
 template <class T> void trmm(Gpu&, Side, Triangle, double alpha, In<T> a, View<T> b);
+template <class T> void trmm(Opencl&, Side, Triangle, double alpha, In<T> a, View<T> b);
 
 }  // namespace leaf
 

@@ -49,6 +49,7 @@ template <class T> struct StripProduct {
   }
   void cpu(In<T> strip, In<T> u, InOut<T> y) const { run(Cpu{}, strip, u, y); }
   void cuda(Gpu& gpu, In<T> strip, In<T> u, InOut<T> y) const { run(gpu, strip, u, y); }
+  void opencl(Opencl& device, In<T> strip, In<T> u, InOut<T> y) const { run(device, strip, u, y); }
 
  private:
   template <class Device> void run(Device&& device, In<T> strip, In<T> u, View<T> y) const {

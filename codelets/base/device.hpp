@@ -1,4 +1,4 @@
-// The two kinds of worker. Kernels are overloaded on them, so that one recursion serves both.
+// The kinds of worker. Kernels are overloaded on them, so that one recursion serves all.
 #pragma once
 
 #include <array>
@@ -15,10 +15,12 @@ struct cusolverDnContext;
 namespace starla::core {
 
 struct Cpu {};
+/// Its kernels take float and double alone.
+class Opencl;
 
 struct GpuProperties {
   std::string name;
-  int device = 0;  ///< CUDA's number for it
+  int device = 0;  ///< CUDA's number for it, or −1 under OpenCL
   std::array<char, 16> uuid = {};
   Index memory = 0;
   int multiprocessors = 0;

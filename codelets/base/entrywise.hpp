@@ -1,4 +1,4 @@
-// Copying and filling, on either kind of worker.
+// Copying and filling, on any kind of worker.
 #pragma once
 
 #include <algorithm>
@@ -81,6 +81,7 @@ template <class From, class To> void copy(Cpu cpu, In<From> from, View<To> to, T
   }
 }
 template <class From, class To> void copy(Gpu&, In<From> from, View<To> to, Transfer how = {});
+template <class From, class To> void copy(Opencl&, In<From> from, View<To> to, Transfer how = {});
 
 /// to := from, in strips that keep a transposition's source lines in the cache.
 template <class T> void copy_strided(Strided<const T> from, View<T> to) {
@@ -94,5 +95,9 @@ template <class T> void set(Cpu cpu, View<T> a, float diagonal = 0) {
   for_each_entry(cpu, a.shape(), [&](Index i, Index j) { a(i, j) = convert<T>(i == j ? diagonal : 0.F); });
 }
 template <class T> void set(Gpu&, View<T> a, float diagonal = 0);
+template <class T> void set(Opencl&, View<T> a, float diagonal = 0);
+
+/// Y := β·Y + α·X. With β = 0, Y is not read.
+template <class T> void geadd(Opencl&, double alpha, In<T> x, double beta, View<T> y);
 
 }  // namespace starla::core

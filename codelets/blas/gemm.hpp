@@ -15,6 +15,7 @@ template <class T, class C = T> struct Gemm {
   }
   void cpu(In<T> a, In<T> b, InOut<C> c) const { gemm<T, C>(Cpu{}, product, a, b, c); }
   void cuda(Gpu& gpu, In<T> a, In<T> b, InOut<C> c) const { gemm<T, C>(gpu, product, a, b, c); }
+  void opencl(Opencl& device, In<T> a, In<T> b, InOut<C> c) const { gemm<T, C>(device, product, a, b, c); }
 };
 
 }  // namespace starla::core

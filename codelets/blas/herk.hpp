@@ -21,6 +21,7 @@ template <class T> struct Herk {
     if (is_urgent) urgent.emplace(gpu);
     herk<T>(gpu, uplo, op, alpha, math, a, c);
   }
+  void opencl(Opencl& device, In<T> a, InOut<T> c) const { herk<T>(device, uplo, op, alpha, math, a, c); }
 };
 
 }  // namespace starla::core

@@ -18,6 +18,7 @@ template <class T> struct Trmm {
   }
   void cpu(In<T> a, InOut<T> b) const { trmm<T>(Cpu{}, side, triangle, alpha, math, a, b); }
   void cuda(Gpu& gpu, In<T> a, InOut<T> b) const { trmm<T>(gpu, side, triangle, alpha, math, a, b); }
+  void opencl(Opencl& device, In<T> a, InOut<T> b) const { trmm<T>(device, side, triangle, alpha, math, a, b); }
 };
 
 }  // namespace starla::core

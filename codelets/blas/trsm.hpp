@@ -22,6 +22,7 @@ template <class T> struct Trsm {
     if (is_rough) return rough_trsv<T>(gpu, triangle, a, b);
     trsm<T>(gpu, side, triangle, math, a, b);
   }
+  void opencl(Opencl& device, In<T> a, InOut<T> b) const { trsm<T>(device, side, triangle, math, a, b); }
 };
 
 }  // namespace starla::core

@@ -24,6 +24,7 @@ template <class T> struct Add {
   static Cost cost(Shape x, Shape) { return arithmetic_cost<T>(volume(x.rows, x.cols)); }
   void cpu(In<T> x, InOut<T> y) const { for_each_entry(Cpu{}, y.shape(), *this, x, y); }
   void cuda(Gpu& gpu, In<T> x, InOut<T> y) const;
+  void opencl(Opencl& device, In<T> x, InOut<T> y) const { geadd<T>(device, blend.alpha.re, x, blend.beta.re, y); }
 
   STARLA_HD void operator()(Index i, Index j, In<T> x, View<T> y) const { blend.store(x(i, j), y(i, j)); }
 };

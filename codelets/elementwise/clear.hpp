@@ -11,6 +11,7 @@ template <class T> struct Clear {
   static Cost cost(Shape) { return {}; }
   void cpu(Out<T> a) const { set<T>(Cpu{}, a); }
   void cuda(Gpu& gpu, Out<T> a) const { set<T>(gpu, a); }
+  void opencl(Opencl& device, Out<T> a) const { set<T>(device, a); }
 };
 
 }  // namespace starla::core

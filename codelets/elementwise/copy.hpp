@@ -13,6 +13,7 @@ template <class From, class To = From> struct Copy {
   static Cost cost(Shape, Shape) { return {}; }
   void cpu(In<From> from, Out<To> to) const { copy<From, To>(Cpu{}, from, to, how); }
   void cuda(Gpu& gpu, In<From> from, Out<To> to) const { copy<From, To>(gpu, from, to, how); }
+  void opencl(Opencl& device, In<From> from, Out<To> to) const { copy<From, To>(device, from, to, how); }
 };
 
 }  // namespace starla::core

@@ -13,6 +13,7 @@ template <class T> struct FillTriangle {
   static Cost cost(Shape) { return {}; }
   void cpu(InOut<T> a) const { copy<T, T>(Cpu{}, a, a, {.part = part}); }
   void cuda(Gpu& gpu, InOut<T> a) const { copy<T, T>(gpu, a, a, {.part = part}); }
+  void opencl(Opencl& device, InOut<T> a) const { copy<T, T>(device, a, a, {.part = part}); }
 };
 
 }  // namespace starla::core

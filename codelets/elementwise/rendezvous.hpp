@@ -12,6 +12,7 @@ template <class T, class Mode> struct Rendezvous {
   static Cost cost(Shape, Shape) { return {.launches = 0, .workers = Workers::gpus}; }
   void cpu(In<T> /*first*/, Mode /*second*/) const {}
   void cuda(Gpu& /*gpu*/, In<T> /*first*/, Mode /*second*/) const {}
+  void opencl(Opencl& /*device*/, In<T> /*first*/, Mode /*second*/) const {}
 };
 
 }  // namespace starla::core

@@ -66,7 +66,7 @@ Report eigh_batch(const Runtime& runtime, const ConstBatch& a, const Batch& valu
   const auto start = [&]<class T>(BatchMember& own, const core::Matrix<T>& matrix, long double) {
     const auto found = scratch_matrix<core::Real<T>>(matrix.rows(), 1);
     const auto info = core::Tile<int>::summary(0);
-    const core::Shape work = core::all_gpus() > 0 ? core::Heevd<T>::work_for(matrix.rows()) : core::Shape{1, 1};
+    const core::Shape work = core::has_full_gpus() ? core::Heevd<T>::work_for(matrix.rows()) : core::Shape{1, 1};
     core::fill_triangle(matrix, core::Part::hermitian);
     core::submit({}, core::Heevd<T>{}, matrix(0, 0), found(0, 0), info, core::Tile<T>(work, 0));
     own.write(found, values);

@@ -11,6 +11,7 @@ void accumulate(Report& all, const Report& part) {
   all.seconds += part.seconds;
   all.cpu_tasks += part.cpu_tasks;
   all.cuda_tasks += part.cuda_tasks;
+  all.opencl_tasks += part.opencl_tasks;
   all.bytes_to_gpu += part.bytes_to_gpu;
   all.bytes_from_gpu += part.bytes_from_gpu;
   all.gpu_peak_bytes = std::max(all.gpu_peak_bytes, part.gpu_peak_bytes);

@@ -4,6 +4,7 @@
 #include "graphs/estimators/estimate.hpp"
 #include "graphs/partition/partition.hpp"
 #include "starla/names.hpp"
+#include "tasks/system/machine.hpp"
 
 namespace starla::detail {
 
@@ -13,6 +14,13 @@ template <class From, class To> To counterpart(From value, std::initializer_list
   }
   throw Error(Error::Kind::input,
               "the option " + std::to_string(static_cast<int>(value)) + " is no value of its enumeration");
+}
+
+inline core::Backend in_core(Backend value) {
+  using From = Backend;
+  using To = core::Backend;
+  return counterpart<From, To>(value,
+                               {{From::automatic, To::automatic}, {From::cuda, To::cuda}, {From::opencl, To::opencl}});
 }
 
 inline core::Solver in_core(SolveMethod value) {

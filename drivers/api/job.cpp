@@ -157,6 +157,8 @@ Report Operands::run(const char* method, const Options& options, double flops,
     if (vets_meanwhile) vet_or_abandon(vet_);
   };
   const core::Measurement taken = runtime.measure(flops, timed, {starts_early, ends_early ? sequel : nullptr});
+  if (runtime.counters().has_missed_fp64)
+    warnings.push_back(runtime.machine().gpus.front().name + " has no FP64, so this ran on the CPUs");
   if (!ends_early && sequel_) {
     sequel_();
     runtime.wait();
@@ -172,7 +174,8 @@ Report Operands::run(const char* method, const Options& options, double flops,
           .check = std::nullopt,
           .warnings = std::move(warnings),
           .tile = tile_,
-          .grid = {core::grid_of_ranks(tiles_).rows, core::grid_of_ranks(tiles_).cols}};
+          .grid = {core::grid_of_ranks(tiles_).rows, core::grid_of_ranks(tiles_).cols},
+          .opencl_tasks = taken.opencl_tasks};
 }
 
 void note_vendor(const char* method, Report& report) {
@@ -181,8 +184,10 @@ void note_vendor(const char* method, Report& report) {
 
 core::Math math_for(const Options& options, Precision precision, std::vector<std::string>& warnings) {
   if (options.math == Math::strict) return core::Math::strict;
-  if (precision == Precision::f32 && core::runtime().capacity().gpus > 0) return core::Math::fast;
-  warnings.emplace_back("fast math applies to FP32 on a GPU, so this run was strict");
+  if (precision == Precision::f32 && core::has_full_gpus()) return core::Math::fast;
+  warnings.emplace_back(core::all_gpus() > 0 && !core::has_full_gpus()
+                            ? "fast math needs CUDA, so this run was strict"
+                            : "fast math applies to FP32 on a GPU, so this run was strict");
   return core::Math::strict;
 }
 

@@ -111,12 +111,12 @@ Operator Operator::of(const Runtime& runtime, std::int64_t rows, std::int64_t co
       throw std::invalid_argument("the operator has neither a cpu nor a cuda function");
     if (products.hermitian && rows != cols)
       throw std::invalid_argument(fmt::format("a {}x{} operator cannot be Hermitian", rows, cols));
-    if (!(products.cpu && capacity.cpus > 0) && !(products.cuda && capacity.gpus > 0)) {
+    if (!(products.cpu && capacity.cpus > 0) && !(products.cuda && core::has_full_gpus())) {
       throw core::ResourceError(fmt::format("the operator has only a {} function, and no such worker is in use",
                                             products.cpu ? "cpu" : "cuda"));
     }
     std::optional<int> gpu;
-    if (products.cuda && capacity.gpus > 0) {
+    if (products.cuda && core::has_full_gpus()) {
       const bool has_choice = products.device && core::runtime().ranks().rank() == 0;
       core::runtime().guard([&] { gpu = has_choice ? core::runtime().gpu_with(*products.device, "the operator") : 0; });
       core::runtime().wait();

@@ -22,7 +22,7 @@ core::Workers workers_for(const core::HostGraph& graph, std::vector<std::string>
   core::Runtime& runtime = core::runtime();
   const core::Capacity& capacity = runtime.capacity();
   const double bytes = core::Partitioner::bytes_for(graph);
-  if (capacity.gpus > 0) {
+  if (core::has_full_gpus()) {
     if (bytes <= static_cast<double>(capacity.gpu_tile_memory())) return core::Workers::gpus;
     const std::string shortage =
         fmt::format("this graph needs a GPU memory budget of {}", core::format_bytes(1.07 * bytes + 0x1p23));
@@ -31,7 +31,7 @@ core::Workers workers_for(const core::HostGraph& graph, std::vector<std::string>
   }
   runtime.guard([&] { runtime.host_memory().require(bytes, "partitioning"); });
   runtime.wait();
-  return core::Workers::cpus;
+  return capacity.cpus > 0 ? core::Workers::cpus : core::Workers::any;
 }
 
 /// Counts everything again from the labels and the graph as it was given.

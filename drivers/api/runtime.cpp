@@ -1,6 +1,7 @@
 #include "starla/runtime.hpp"
 
 #include "codelets/backend/openblas.hpp"
+#include "drivers/api/enums.hpp"
 #include "drivers/api/internals.hpp"
 #include "drivers/io/lines.hpp"
 
@@ -43,7 +44,8 @@ Runtime::Runtime(const RuntimeOptions& options) {
     core_ = std::make_shared<core::Runtime>(core::Settings{
         options.cpus, options.gpus, options.gpu_memory, options.host_memory, options.scratch, options.trace,
         options.on_trace_failure ? options.on_trace_failure : complain, options.communicator, options.alone,
-        options.grid ? std::optional(core::Shape{(*options.grid)[0], (*options.grid)[1]}) : std::nullopt});
+        options.grid ? std::optional(core::Shape{(*options.grid)[0], (*options.grid)[1]}) : std::nullopt,
+        detail::in_core(options.backend)});
   } catch (...) {
     detail::rethrow_as_error();
   }
@@ -52,6 +54,7 @@ Runtime::Runtime(const RuntimeOptions& options) {
 MachineInfo Runtime::machine() const {
   const core::Machine& found = detail::Internals::of(*this)->machine();
   const core::Capacity& capacity = found.capacity;
+  const bool is_opencl = found.backend == core::Backend::opencl;
   MachineInfo info{.starpu_version = found.starpu_version,
                    .scheduler = found.scheduler,
                    .processor = found.topology.processor,
@@ -60,16 +63,19 @@ MachineInfo Runtime::machine() const {
                    .numa_nodes = found.topology.numa_nodes,
                    .cores = std::ssize(found.topology.cores),
                    .cpu_workers = capacity.cpus,
-                   .gpu_workers = capacity.gpus * capacity.streams,
-                   .streams = capacity.streams,
+                   .gpu_workers = capacity.gpus * (is_opencl ? 1 : capacity.streams),
+                   .streams = is_opencl ? 0 : capacity.streams,
                    .host_budget = capacity.host_memory,
                    .gpu_budget = capacity.gpu_memory,
                    .warnings = found.warnings};
   for (const core::GpuProperties& gpu : found.gpus) info.gpus.push_back({gpu.name, gpu.device, gpu.memory});
+  if (!info.gpus.empty()) info.backend = is_opencl ? Backend::opencl : Backend::cuda;
   return info;
 }
 
-BuildInfo Runtime::build() { return {STARLA_VERSION, core::built_with_cuda, core::built_with_mpi, core::can_trace()}; }
+BuildInfo Runtime::build() {
+  return {STARLA_VERSION, core::built_with_cuda, core::built_with_mpi, core::can_trace(), core::built_with_opencl};
+}
 int Runtime::launcher_rank() { return core::launcher_rank(); }
 std::optional<double> Runtime::progress() const { return detail::Internals::of(*this)->progress(); }
 void Runtime::set_interrupted(bool interrupted) const { detail::Internals::of(*this)->set_interrupted(interrupted); }

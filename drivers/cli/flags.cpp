@@ -131,6 +131,7 @@ void Flags::simulates(SimulatedJob& job, std::string& machine) {
 Flags& Flags::machine() {
   integer("--cpus", "CPU workers (default: the free cores)", 0, shared_.runtime.cpus);
   integer("--gpus", "GPUs (default: all)", 0, shared_.runtime.gpus);
+  choice<Backend>("--backend", "The kind of GPU (default: CUDA, else an OpenCL GPU)", shared_.runtime.backend);
   size("--gpu-memory", "Budget of each GPU, such as 2G", shared_.runtime.gpu_memory);
   size("--host-memory", "Budget of each rank, such as 512M", shared_.runtime.host_memory);
   return printing();

@@ -29,23 +29,27 @@ struct InfoCommand final : Command {
     const MachineInfo machine = runtime.machine();
     Json gpus = Json::array();
     for (const MachineInfo::Gpu& gpu : machine.gpus) gpus.push_back({{"name", gpu.name}, {"bytes", gpu.bytes}});
-    const Json result = {{"command", "info"},
-                         {"version", build.version},
-                         {"starpu", machine.starpu_version},
-                         {"features", {{"cuda", build.cuda}, {"mpi", build.mpi}, {"fxt", build.tracing}}},
-                         {"workers", {{"cpu", machine.cpu_workers}, {"cuda", machine.gpu_workers}}},
-                         {"gpus", gpus},
-                         {"ranks", runtime.ranks()},
-                         {"scheduler", machine.scheduler},
-                         {"topology",
-                          {{"processor", machine.processor},
-                           {"packages", machine.packages},
-                           {"numa_nodes", machine.numa_nodes},
-                           {"cores", machine.cores}}},
-                         {"host_budget_bytes", machine.host_budget},
-                         {"gpu_budget_bytes", machine.gpu_budget},
-                         {"blas_kernel", machine.blas_kernel},
-                         {"warnings", machine.warnings}};
+    const bool is_opencl = machine.backend == Backend::opencl;
+    Json workers = {{"cpu", machine.cpu_workers}, {"cuda", is_opencl ? 0 : machine.gpu_workers}};
+    if (is_opencl) workers["opencl"] = machine.gpu_workers;
+    const Json result = {
+        {"command", "info"},
+        {"version", build.version},
+        {"starpu", machine.starpu_version},
+        {"features", {{"cuda", build.cuda}, {"mpi", build.mpi}, {"fxt", build.tracing}, {"opencl", build.opencl}}},
+        {"workers", workers},
+        {"gpus", gpus},
+        {"ranks", runtime.ranks()},
+        {"scheduler", machine.scheduler},
+        {"topology",
+         {{"processor", machine.processor},
+          {"packages", machine.packages},
+          {"numa_nodes", machine.numa_nodes},
+          {"cores", machine.cores}}},
+        {"host_budget_bytes", machine.host_budget},
+        {"gpu_budget_bytes", machine.gpu_budget},
+        {"blas_kernel", machine.blas_kernel},
+        {"warnings", machine.warnings}};
     if (runtime.rank() == 0) print_result(result, arguments.json);
   }
 };

@@ -74,6 +74,7 @@ void Run::finish(const Json& keys, double jitter) {
            {"bytes_from_gpu", report_.bytes_from_gpu},
            {"gpu_peak_bytes", report_.gpu_peak_bytes},
            {"warnings", report_.warnings}});
+  if (runtime_.machine().backend == Backend::opencl) result["tasks"]["opencl"] = report_.opencl_tasks;
   if (arguments_.take_result)
     arguments_.take_result(result);
   else if (runtime_.rank() == 0)

@@ -73,7 +73,7 @@ void require_readable(const ConstArrayView& array, Precision precision) {
       throw std::invalid_argument(
           fmt::format("an array on a GPU must be aligned to its entries of {} bytes", bytes_of(precision)));
   }
-  if (!core::runtime().gpu_nodes().empty() && !core::gpu_driver::lies_on(array.data, array.device)) {
+  if (core::runtime().uses_cuda() && !core::gpu_driver::lies_on(array.data, array.device)) {
     throw std::invalid_argument(array.device ? fmt::format("the array is not in the memory of GPU {}", *array.device)
                                              : "the array is on a GPU, and was given as one on the host");
   }

@@ -52,7 +52,7 @@ void dispatch(const Call& call) {
 
 const Runtime& Call::runtime() const {
   if (!std::exchange(has_tried_to_start, true)) start();
-  require(running != nullptr && (call_.needs_gpu == 0 || !running->machine().gpus.empty()));
+  require(running != nullptr && (call_.needs_gpu == 0 || running->machine().backend == starla::Backend::cuda));
   return *running;
 }
 

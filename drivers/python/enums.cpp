@@ -23,6 +23,7 @@ void bind_enums(nb::module_& module) {
   bind_enum<Precision>(module, "Precision");
   bind_enum<Uplo>(module, "Uplo");
   bind_enum<Math>(module, "Math");
+  bind_enum<Backend>(module, "Backend");
   bind_enum<SolveMethod>(module, "SolveMethod");
   bind_enum<LogdetMethod>(module, "LogdetMethod");
   bind_enum<SvdMethod>(module, "SvdMethod");

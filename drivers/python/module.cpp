@@ -23,22 +23,24 @@ NB_MODULE(_core, module) {
   nb::register_exception_translator(raise_in_python);
   module.def("version", [] { return Runtime::build().version; });
 
+  bind_enums(module);
   module.def(
       "configure",
       [](std::optional<int> cpus, std::optional<int> gpus, std::optional<std::int64_t> gpu_memory,
          std::optional<std::int64_t> host_memory, const std::string& scratch, const std::string& trace,
-         std::optional<int> comm) {
-        python::close(RuntimeOptions{cpus, gpus, gpu_memory, host_memory, scratch, trace, {}, comm, !comm});
+         std::optional<int> comm, Backend backend) {
+        python::close(
+            RuntimeOptions{cpus, gpus, gpu_memory, host_memory, scratch, trace, {}, comm, !comm, {}, backend});
       },
       "cpus"_a.none(), "gpus"_a.none(), "gpu_memory"_a.none(), "host_memory"_a.none(), "scratch"_a, "trace"_a,
-      "comm"_a.none());
+      "comm"_a.none(), "backend"_a);
   module.def("start", [] { run([] { runtime(); }); });
   module.def("close", [] { python::close(std::nullopt); });
   module.def("close_at_exit", close_at_exit);
   module.def("is_running", is_running);
-  module.def("has_gpu", [] { return compute([] { return !runtime().machine().gpus.empty(); }, Length::brief); });
+  module.def("has_gpu",
+             [] { return compute([] { return runtime().machine().backend == Backend::cuda; }, Length::brief); });
 
-  bind_enums(module);
   bind_results(module);
   nb::class_<Held>(module, "Held")
       .def_prop_ro("shape", &Held::shape)

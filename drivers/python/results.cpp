@@ -24,6 +24,7 @@ void bind_results(nb::module_& module) {
       .def_ro("seconds", &Report::seconds)
       .def_ro("cpu_tasks", &Report::cpu_tasks)
       .def_ro("cuda_tasks", &Report::cuda_tasks)
+      .def_ro("opencl_tasks", &Report::opencl_tasks)
       .def_ro("bytes_to_gpu", &Report::bytes_to_gpu)
       .def_ro("bytes_from_gpu", &Report::bytes_from_gpu)
       .def_ro("gpu_peak_bytes", &Report::gpu_peak_bytes)

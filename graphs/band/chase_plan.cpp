@@ -16,7 +16,7 @@ constexpr Index blocked_size = 5;
 
 ChasePlan::ChasePlan(Index matrix_order, Index tile_size, Index element_bytes, VectorKind vectors, bool hermitian)
     : order(matrix_order), arithmetic_bytes(std::max<Index>(element_bytes, sizeof(float))), is_hermitian(hermitian) {
-  const bool on_gpu = all_gpus() > 0;
+  const bool on_gpu = has_full_gpus();
   const Index n = std::max<Index>(order, 1);
   const Index widest = element_bytes > 8 ? Chase<Complex<double>>::gpu_width : Chase<double>::gpu_width;
   width = on_gpu ? widest : std::min({widest, n, std::max<Index>(tile_size, 2)});

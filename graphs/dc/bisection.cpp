@@ -10,7 +10,7 @@ namespace starla::core {
 
 // On few cores, all values at once by dqds are faster than shares by bisection.
 BisectionPlan::BisectionPlan(Index order) : values_per_task(std::max<Index>(order, 1)) {
-  if (all_gpus() > 0)
+  if (has_full_gpus())
     values_per_task = std::clamp<Index>(ceil_div(order, all_gpus()), 1024, 16384);
   else if (parallel_tasks() >= 8 && order > 256)
     values_per_task = round_up(ceil_div(order, parallel_tasks(2)), 32);

@@ -10,7 +10,7 @@ namespace starla::core {
 struct VectorPlan {
   explicit VectorPlan(const ChasePlan& chase) : height(chase.vector_height()), element_bytes(chase.arithmetic_bytes) {
     const Capacity& capacity = runtime().capacity();
-    const bool on_gpu = capacity.gpus > 0;
+    const bool on_gpu = has_full_gpus();
     const Index workers = parallel_tasks() * (on_gpu ? capacity.streams : 1);
     const Index share = std::min<Index>(round_up(ceil_div(chase.order, workers), 64), on_gpu ? 4096 : 384);
     // Narrow panels would leave a GPU waiting for its kernels' launches, so under a budget it gets few and wide ones.
@@ -18,7 +18,7 @@ struct VectorPlan {
     const Index column_bytes = height * element_bytes;
     panel_width = on_gpu ? affordable_columns(std::max(share, std::min<Index>(chase.order + step - 1, 1024)), step,
                                               column_bytes, chase.has_diamonds ? 7 : 5)
-                         : affordable_columns(share, step, column_bytes, 5 * capacity.cpus);
+                         : affordable_columns(share, step, column_bytes, 5 * std::max(capacity.cpus, capacity.streams));
     Index room = room_for_temporaries() / 4 * 3 - chase.bundle_bytes();
     Index each = panel_bytes();
     // Diamonds fill a GPU only with thousands of columns at once.

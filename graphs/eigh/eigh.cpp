@@ -47,7 +47,7 @@ template <class T> std::vector<double> HermitianEigensystem<T>::in_one_task(cons
   const Tile<Real<T>> values({plan_.order, 1}, 0);
   const Tile<int> info = Tile<int>::summary(0);
   submit({}, Heevd<T>{plan_.vectors.has_value()}, whole_, values, info,
-         Tile<T>(all_gpus() > 0 ? Heevd<T>::work_for(plan_.order) : Shape{1, 1}, 0));
+         Tile<T>(has_full_gpus() ? Heevd<T>::work_for(plan_.order) : Shape{1, 1}, 0));
   const HostMatrix<Real<T>> found = download(values);
   int status = 0;
   info.read([&](In<int> value) { status = value(0); });

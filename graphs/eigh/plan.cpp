@@ -12,7 +12,7 @@ EighPlan::EighPlan(Index matrix_order, Index tile_size, Index element_bytes, Vec
       reflectors{Op::none, {order, order}, tile_size, element_bytes, chase.width},
       bisection(order) {
   const bool wants_vectors = kind != VectorKind::none;
-  const bool on_gpu = all_gpus() > 0;
+  const bool on_gpu = has_full_gpus();
   const Index whole = (order * order + (on_gpu ? Heevd<float>::work_for(order).size() : 0)) * element_bytes;
   const Index most_in_one_task = on_gpu ? (wants_vectors ? 2048 : 1024) : 256;
   is_one_task = may_choose && order <= most_in_one_task && fits({0, 2 * whole});
@@ -20,8 +20,8 @@ EighPlan::EighPlan(Index matrix_order, Index tile_size, Index element_bytes, Vec
   reflectors.store_reflectors();
   vectors.emplace(chase);
   // The reflectors of both stages, the vectors, and their panels.
-  stream_vectors(on_gpu && volume(order, 3 * order, element_bytes) >
-                               volume(all_gpus(), room_for_temporaries() - chase.bundle_bytes()));
+  stream_vectors(all_gpus() > 0 && volume(order, 3 * order, element_bytes) >
+                                       volume(all_gpus(), room_for_temporaries() - chase.bundle_bytes()));
 }
 
 Footprint EighPlan::footprint() const {

@@ -10,8 +10,7 @@ template <class T>
 Prober<T>::Prober(OperatorPtr<T> a, const EstimateGoal& goal)
     : a_(std::move(a)),
       goal_(goal),
-      batch_(runtime().capacity().gpus > 0 ? strip_width(*a_, 16384, Index{1} << 30)
-                                           : strip_width(*a_, 512, Index{32} << 20)),
+      batch_(has_full_gpus() ? strip_width(*a_, 16384, Index{1} << 30) : strip_width(*a_, 512, Index{32} << 20)),
       most_rank_(std::min(order(), std::max<Index>(strip_width(*a_, 512, Index{512} << 20), 4))),
       block_rows_(block_rows_for(*a_, std::max(batch_, most_rank_))) {}
 

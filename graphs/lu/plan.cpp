@@ -13,7 +13,7 @@ constexpr double passing_panels = 2.5;
 
 /// Wide panels make GEMM fast, and narrow ones give more workers a share.
 Index fastest_width(Index order) {
-  if (all_gpus() > 0) return all_gpus() == 1 ? widest_lu_panel : widest_lu_panel / 2;
+  if (has_full_gpus()) return all_gpus() == 1 ? widest_lu_panel : widest_lu_panel / 2;
   constexpr Index widest_on_cpus = 256;
   return order <= widest_on_cpus ? order : std::clamp<Index>(order / parallel_tasks(3) / 32 * 32, 64, widest_on_cpus);
 }

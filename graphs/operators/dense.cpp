@@ -69,11 +69,10 @@ Index operator_tiling(Shape shape, Index element_bytes, std::optional<Index> giv
   const FootprintOf footprint = [=](Index tile) {
     return Footprint{(std::min(tile, shape.rows) + 2) * (std::min(tile, shape.cols) + 2) * element_bytes};
   };
-  const Capacity& capacity = runtime().capacity();
   const Index longest = std::max({shape.rows, shape.cols, Index{1}});
   const Index workers = parallel_tasks(2);
   const auto tile = [&](Index count) { return round_up(ceil_div(longest, count), 64); };
-  Index count = std::clamp<Index>(longest / (capacity.gpus > 0 ? 4096 : 512), 1, workers);
+  Index count = std::clamp<Index>(longest / (has_full_gpus() ? 4096 : 512), 1, workers);
   while (tile(count) > 64 && !is_comfortable_task(footprint(tile(count)).task_bytes)) {
     count += count / 4 + 1;
   }

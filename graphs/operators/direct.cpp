@@ -96,7 +96,7 @@ template <class T> bool has_room_for_direct(const Operator<T>& a) {
 
 template <class T> bool is_quick_to_factor(const Operator<T>& a) {
   if (!has_room_for_direct(a)) return false;
-  const double order = runtime().capacity().gpus > 0 ? 32768 : 8192;
+  const double order = has_full_gpus() ? 32768 : 8192;
   if (volume(a.rows(), a.cols(), a.cols()) <= order * order * order) return true;
   std::vector<Handle*> tiles;
   a.list_tiles(tiles);

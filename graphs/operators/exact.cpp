@@ -101,7 +101,7 @@ template <class T> std::optional<Number> trace_of_part(const Operator<T>& a) {
   return std::accumulate(entries.begin(), entries.end(), Number());
 }
 
-Index largest_hermitian_part() { return all_gpus() > 0 ? 16384 : largest_small_part; }
+Index largest_hermitian_part() { return has_full_gpus() ? 16384 : largest_small_part; }
 
 template <class T> Eigensystem<T> by_eigh(const Operator<T>& a) {
   const Matrix<T> entries = dense_form(a, eigh_tiling);

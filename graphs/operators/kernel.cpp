@@ -33,9 +33,8 @@ template <class R> HostMatrix<R> landmarks(const HostMatrix<R>& points, Index co
 }
 
 Index kernel_block_rows(Index length) {
-  const Capacity& capacity = runtime().capacity();
   const Index workers = parallel_tasks(2);
-  const Index most = capacity.gpus > 0 ? 16384 : 4096;
+  const Index most = has_full_gpus() ? 16384 : 4096;
   const Index blocks = std::max(ceil_div(length, most), std::clamp<Index>(length / (most / 16), 1, workers));
   return round_up(ceil_div(std::max<Index>(length, 1), blocks), 64);
 }

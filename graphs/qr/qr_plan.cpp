@@ -9,12 +9,12 @@ namespace {
 
 /// The rows of a panel that stay in a GPU's registers, or near a core's cache.
 Index fast_panel_rows(Index element_bytes) {
-  return all_gpus() > 0 ? (Index{1} << 18) / std::max<Index>(element_bytes, sizeof(float)) : 4096;
+  return has_full_gpus() ? (Index{1} << 18) / std::max<Index>(element_bytes, sizeof(float)) : 4096;
 }
 
 /// Wide panels pass over the matrix less often, and narrow ones shorten the critical path.
 Index widest_panel(Index order) {
-  if (all_gpus() == 0) return std::min<Index>(order, 128);
+  if (!has_full_gpus()) return std::min<Index>(order, 128);
   return std::min(
       order, std::clamp<Index>(static_cast<Index>(std::bit_floor(static_cast<std::uint64_t>(order / 32))), 256, 1024));
 }
@@ -69,7 +69,7 @@ Index tile_for_sweeps(Shape matrix, Index element_bytes, Index most, const Footp
   constexpr Index most_long_bytes = Index{1} << 28;
   for (Index rows = fast_panel_rows(element_bytes); rows > tile; rows /= 2) {
     const bool is_skinny =
-        width <= (all_gpus() > 0 ? rows / 16 : skinny_width) && rows * width * element_bytes <= most_long_bytes;
+        width <= (has_full_gpus() ? rows / 16 : skinny_width) && rows * width * element_bytes <= most_long_bytes;
     if (is_skinny && rows * parallel_tasks() < 2 * length && is_roomy(rows)) return rows;
   }
   return tile;

@@ -92,9 +92,8 @@ template <class T> class SparseInverse final : public Operator<T> {
 
 /// SuperLU does about 2 GFLOP/s on one core.
 double quick_flops(Index order, double stored) {
-  const bool has_gpu = runtime().capacity().gpus > 0;
   const double dense = volume(order, order, order) / 3;
-  return std::min({1e4 * stored, has_gpu ? 1e9 : 2e10, dense / 10});
+  return std::min({1e4 * stored, has_full_gpus() ? 1e9 : 2e10, dense / 10});
 }
 
 template <class T>
@@ -139,8 +138,7 @@ std::optional<Factor<T>> sparse_factor(const OperatorPtr<T>& a, const Request& r
 
 template <class T> std::optional<Factor<T>> sparse_factor_if_quicker(const OperatorPtr<T>& a, const Request& request) {
   const bool has_dense_form = is_quick_to_factor(*a);
-  if (request.max_iterations || (has_dense_form && a->rows() <= (runtime().capacity().gpus > 0 ? 8192 : 1000)))
-    return std::nullopt;
+  if (request.max_iterations || (has_dense_form && a->rows() <= (has_full_gpus() ? 8192 : 1000))) return std::nullopt;
   const SparseTerms<T> terms(a);
   if (!terms.exists()) return std::nullopt;
   Csr<Wide<T>> columns = terms.columns();

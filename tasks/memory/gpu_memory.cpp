@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "codelets/backend/gpu_driver.hpp"
-
 namespace starla::core {
 
 GpuMemory::~GpuMemory() {
@@ -16,7 +14,7 @@ GpuMemory::~GpuMemory() {
 Index GpuMemory::within_reach() {
   if (!stand_ins_.empty()) free_spares();
   const std::scoped_lock lock(mutex_);
-  return gpu_driver::free_memory(device_) + in_use_ + spare_ + workspace_bytes_;
+  return driver_.free_memory() + in_use_ + spare_ + workspace_bytes_;
 }
 
 void GpuMemory::set_budget(Index bytes) {
@@ -51,7 +49,7 @@ void* GpuMemory::allocate(Index bytes) {
 
 void* GpuMemory::allocate_fresh(Index bytes) {
   for (;;) {
-    if (void* const memory = gpu_driver::allocate(device_, bytes)) return memory;
+    if (void* const memory = driver_.allocate(bytes)) return memory;
     was_refused_ = true;
     if (spare_ == 0) return nullptr;
     free_one_spare(bytes);
@@ -115,7 +113,7 @@ void GpuMemory::free_one_spare(Index shortfall) {
 }
 
 void GpuMemory::free_block(void* memory) {
-  if (stand_ins_.erase(memory) == 0) gpu_driver::release(device_, memory);
+  if (stand_ins_.erase(memory) == 0) driver_.release(memory);
 }
 
 }  // namespace starla::core

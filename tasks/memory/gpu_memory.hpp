@@ -2,6 +2,7 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -14,7 +15,13 @@ namespace starla::core {
 
 class GpuMemory {
  public:
-  explicit GpuMemory(int device) : device_(device) {}
+  struct Driver {
+    std::function<Index()> free_memory;
+    std::function<void*(Index bytes)> allocate;  ///< gives null when the device is full
+    std::function<void(void*)> release;
+  };
+
+  explicit GpuMemory(Driver driver) : driver_(std::move(driver)) {}
   GpuMemory(const GpuMemory&) = delete;
   GpuMemory& operator=(const GpuMemory&) = delete;
   ~GpuMemory();
@@ -37,7 +44,7 @@ class GpuMemory {
   /// StarPU asks for ever. Told of each refusal with the tasks that have ended and whether any is running, this says
   /// whether the memory has gone to someone else, and nothing has moved for `patience`.
   bool is_starved(Index ended_tasks, bool is_busy, std::chrono::milliseconds patience);
-  /// Lends pinned host memory as if it were the GPU's, so that a failed graph can run to its end.
+  /// Lends host memory as if it were the GPU's, so that a failed graph can run to its end.
   void* adopt(std::shared_ptr<std::byte> stand_in, Index bytes);
 
  private:
@@ -51,7 +58,7 @@ class GpuMemory {
   void free_block(void* memory);
 
   std::mutex mutex_;
-  int device_;
+  Driver driver_;
   Index budget_ = 0, best_budget_ = 0, in_use_ = 0, spare_ = 0, peak_ = 0, workspace_bytes_ = 0;
   bool was_refused_ = false;  ///< by the device, since the budget was set
   std::optional<Stall> stall_;

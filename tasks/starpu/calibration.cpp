@@ -13,10 +13,12 @@
 namespace starla::core {
 namespace {
 
-/// The memory nodes as StarPU counts them: NUMA nodes first, then GPUs.
+/// The memory nodes as StarPU counts them: NUMA nodes first, then CUDA's GPUs, then OpenCL's.
 struct Bus {
-  Bus(const Topology& topology, const std::vector<GpuProperties>& visible)
-      : cores(topology.all_cores), numa_nodes(std::clamp(topology.numa_nodes, 1, STARPU_MAXNUMANODES)) {
+  Bus(const Topology& topology, const std::vector<GpuProperties>& visible, Index opencl_devices)
+      : cores(topology.all_cores),
+        numa_nodes(std::clamp(topology.numa_nodes, 1, STARPU_MAXNUMANODES)),
+        opencl(static_cast<int>(opencl_devices)) {
 #ifdef STARPU_USE_CUDA
     if (cudaGetDeviceCount(&gpus) != cudaSuccess) gpus = 0;
     cudaGetLastError();
@@ -26,7 +28,10 @@ struct Bus {
   }
 
   /// The files follow from their name, so processes and machines can share a folder.
-  std::string name() const { return fmt::format("starla-{}-{}-{}-{}", cores, numa_nodes, gpus, megabytes_a_second); }
+  std::string name() const {
+    return fmt::format("starla-{}-{}-{}-{}-{}-{}", cores, numa_nodes, gpus, opencl, megabytes_a_second,
+                       STARPU_MAXNODES);
+  }
 
   std::string affinities() const {
     std::string text = "# GPU\t";
@@ -35,14 +40,17 @@ struct Bus {
       text += fmt::format("NUMA{}\t", node);
       nodes += fmt::format("{}\t", node);
     }
-    for (int gpu = 0; gpu < gpus; ++gpu) text += fmt::format("\n{}\t{}", gpu, nodes);
+    for (const int count : {gpus, opencl}) {
+      for (int gpu = 0; gpu < count; ++gpu) text += fmt::format("\n{}\t{}", gpu, nodes);
+    }
     return text + "\n";
   }
 
   /// StarPU calibrates unless every kind of node is counted.
   std::string counts() const {
     std::string text = fmt::format("{}\n{}\n{}\n", cores, numa_nodes, gpus);
-    for (int kind = STARPU_CUDA_RAM + 1; kind < STARPU_NRAM; ++kind) text += "0\n";
+    for (int kind = STARPU_CUDA_RAM + 1; kind < STARPU_NRAM; ++kind)
+      text += fmt::format("{}\n", kind == STARPU_OPENCL_RAM ? opencl : 0);
     return text;
   }
 
@@ -51,7 +59,8 @@ struct Bus {
     std::string text;
     for (int from = 0; from < STARPU_MAXNODES; ++from) {
       for (int to = 0; to < STARPU_MAXNODES; ++to)
-        text += std::max(from, to) >= numa_nodes + gpus ? "nan\t" : fmt::format("{}\t", from == to ? 0 : figure);
+        text +=
+            std::max(from, to) >= numa_nodes + gpus + opencl ? "nan\t" : fmt::format("{}\t", from == to ? 0 : figure);
       text.back() = '\n';
     }
     return text;
@@ -67,7 +76,7 @@ struct Bus {
             {"config", counts()}};
   }
 
-  int cores, numa_nodes, gpus = 0, megabytes_a_second = 10'000;
+  int cores, numa_nodes, opencl, gpus = 0, megabytes_a_second = 10'000;
 };
 
 /// Others may be reading the file, so it is replaced in one step.
@@ -114,8 +123,9 @@ std::string install_somewhere(const Bus& bus) {
 
 }  // namespace
 
-void prepare_calibration(const Topology& topology, const std::vector<GpuProperties>& gpus, Environment& environment) {
-  const Bus bus(topology, gpus);
+void prepare_calibration(const Topology& topology, const std::vector<GpuProperties>& gpus, Index opencl_devices,
+                         Environment& environment) {
+  const Bus bus(topology, gpus, opencl_devices);
   environment.set("STARPU_PERF_MODEL_DIR", install_somewhere(bus));
   environment.set("STARPU_HOSTNAME", bus.name());
   environment.set("STARPU_MPI_HOSTNAMES", "");

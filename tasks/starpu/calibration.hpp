@@ -8,6 +8,7 @@
 namespace starla::core {
 
 /// Finds a folder that takes the files, and points StarPU to them. `gpus` are all that are visible.
-void prepare_calibration(const Topology& topology, const std::vector<GpuProperties>& gpus, Environment& environment);
+void prepare_calibration(const Topology& topology, const std::vector<GpuProperties>& gpus, Index opencl_devices,
+                         Environment& environment);
 
 }  // namespace starla::core

@@ -31,9 +31,10 @@ constexpr auto whole_numbers =
     "PERF_MODEL_HOMOGENEOUS_CPU PERF_MODEL_HOMOGENEOUS_CUDA PREFETCH PROFILING RESERVE_NCPU SCHED_READY "
     "SCHED_SORTED_ABOVE SCHED_SORTED_BELOW SILENT SINGLE_COMBINED_WORKER STATS SUBALLOCATOR TARGET_AVAILABLE_MEM "
     "TARGET_CLEAN_BUFFERS TASK_PROGRESS TRACE_BUFFER_SIZE USE_NUMA WATCHDOG_CRASH WATCHDOG_DELAY WORKERS_GETBIND "
-    "WORKERS_NOBIND WORKER_STATS WORKER_TREE";
+    "WORKERS_NOBIND WORKER_STATS WORKER_TREE DISABLE_ASYNCHRONOUS_OPENCL_COPY LIMIT_OPENCL_MEM OPENCL_ON_CPUS "
+    "OPENCL_ONLY_ON_CPUS OPENCL_PIPELINE";
 constexpr auto real_numbers = "EXP_LEN_THRESHOLD IDLE_POWER SCHED_ALPHA SCHED_BETA SCHED_GAMMA WINDOW_TIME_SIZE";
-constexpr auto lists = "WORKERS_COREID WORKERS_CPUID WORKERS_CUDAID";
+constexpr auto lists = "WORKERS_COREID WORKERS_CPUID WORKERS_CUDAID WORKERS_OPENCLID";
 constexpr auto skipping_work = "DISABLE_KERNELS MPI_FAKE_RANK MPI_FAKE_SIZE";
 
 /// Refuses each variable among `names` that is set and not `is_valid(name, value)`.
@@ -53,7 +54,7 @@ bool is_weight(const std::string& /*name*/, const std::string& text) {
 }
 
 bool is_list(const std::string& name, const std::string& text) {
-  const bool has_ranges = name != "STARPU_WORKERS_CUDAID";
+  const bool has_ranges = name != "STARPU_WORKERS_CUDAID" && name != "STARPU_WORKERS_OPENCLID";
   const auto is_digit_at = [&](std::size_t k) { return k < text.size() && text[k] >= '0' && text[k] <= '9'; };
   for (std::size_t k = 0; k < text.size(); ++k) {
     const bool joins = (text[k] == ',' || (text[k] == '-' && has_ranges)) && is_digit_at(k - 1) && is_digit_at(k + 1);

@@ -22,6 +22,8 @@ constexpr bool built_with_mpi = true;
 constexpr bool built_with_mpi = false;
 #endif
 
+enum class Backend { automatic, cuda, opencl };
+
 /// A setting overrides its STARPU_* variable, which overrides the default.
 struct Settings {
   std::optional<int> cpus, gpus;
@@ -31,6 +33,7 @@ struct Settings {
   std::optional<int> communicator;  ///< as MPI_Comm_c2f gives it
   bool alone = false;
   std::optional<Shape> grid;  ///< of ranks
+  Backend backend = Backend::automatic;
 };
 
 /// What every rank has at least. Graphs plan with this alone, so all ranks plan alike.
@@ -41,6 +44,7 @@ struct Capacity {
   Index gpu_workspace = 0;  ///< the part of it that the streams hold
   Index host_memory = 0;
   bool has_fast_fp64_mma = true;  ///< of all GPUs in use
+  bool has_all_bodies = true;     ///< otherwise they run only the dense updates and copies
 
   Index gpu_tile_memory() const { return gpu_memory - gpu_workspace; }
 };
@@ -57,6 +61,7 @@ struct Machine {
   Topology topology;
   Capacity capacity;
   std::vector<GpuProperties> gpus;  ///< those in use on this rank
+  Backend backend = Backend::cuda;  ///< of those
   std::string scheduler, starpu_version;
   std::vector<std::string> warnings;
 };

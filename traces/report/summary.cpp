@@ -72,9 +72,10 @@ void add_up_kinds(Summary& summary) {
   for (const std::string& worker : summary.timeline.workers) devices[device_of(worker)];
   for (const Task& task : summary.timeline.tasks)
     devices[device_of(summary.timeline.workers[task.worker])].push_back(static_cast<const Span&>(task));
-  summary.kinds = {{"cuda"}, {"cpu"}};
+  summary.kinds = {{"cuda"}, {"opencl"}, {"cpu"}};
   for (const auto& [name, spans] : devices) {
-    Total& kind = summary.kinds[name.find("CUDA") == std::string::npos ? 1 : 0];
+    Total& kind =
+        summary.kinds[name.find("CUDA") != std::string::npos ? 0 : (name.find("OpenCL") != std::string::npos ? 1 : 2)];
     ++kind.count;
     for (const Span& span : merged(spans)) kind.milliseconds += span.length();
   }

@@ -22,7 +22,7 @@ struct Summary {
   Timeline timeline;  ///< within the window
   std::optional<std::vector<std::size_t>> critical_path;
   std::vector<Total> kernels, workers, routes;  ///< the kernels by descending time
-  std::vector<Total> kinds;  ///< "cpu" and "cuda": how many there are, and the mean time in which one has a task
+  std::vector<Total> kinds;  ///< of workers: how many there are, and the mean time in which one has a task
   Total tasks, transfers;
   std::vector<std::string> warnings;
 

@@ -121,7 +121,7 @@ class TimelineReader {
     const auto place = [&](const std::string& manager) {
       std::string name = "host";
       for (std::size_t k = 0; k < workers_.size(); ++k) {
-        const std::size_t gpu = workers_[k].name.find("CUDA");
+        const std::size_t gpu = std::min(workers_[k].name.find("CUDA"), workers_[k].name.find("OpenCL"));
         if (gpu == std::string::npos || workers_[k].memory != parents_[manager]) continue;
         name = workers_[k].name.substr(gpu, workers_[k].name.find('_', gpu) - gpu);
         route.workers.push_back(k);

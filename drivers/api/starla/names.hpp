@@ -33,6 +33,11 @@ template <> struct EnumNames<Math> {
   static constexpr Named<Math> all[] = {{Math::strict, "strict"}, {Math::fast, "fast"}};
 };
 
+template <> struct EnumNames<Backend> {
+  static constexpr Named<Backend> all[] = {
+      {Backend::automatic, "auto"}, {Backend::cuda, "cuda"}, {Backend::opencl, "opencl"}};
+};
+
 template <> struct EnumNames<SolveMethod> {
   static constexpr Named<SolveMethod> all[] = {{SolveMethod::automatic, "auto"}, {SolveMethod::cholesky, "cholesky"},
                                                {SolveMethod::lu, "lu"},          {SolveMethod::qr, "qr"},

@@ -45,6 +45,7 @@ struct Report {
   std::optional<std::int64_t> tile = {};      ///< of the first matrix, or the rows in a block of an operator
   std::array<std::int64_t, 2> grid = {1, 1};  ///< of the ranks over which the first input lay
   std::optional<double> error_estimate = {};  ///< of a matrix function by a Krylov method, over the norm of the result
+  std::int64_t opencl_tasks = 0;
 };
 
 }  // namespace starla

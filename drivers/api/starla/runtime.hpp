@@ -17,6 +17,13 @@ namespace detail {
 struct Internals;
 }
 
+/// The kind of GPU worker.
+enum class Backend {
+  automatic,  ///< CUDA where there is an NVIDIA GPU, and otherwise an OpenCL GPU if there is one
+  cuda,
+  opencl,  ///< takes a device that is a CPU where there is no other
+};
+
 /// What is left unset comes from its STARPU_* variable, and otherwise takes the whole machine.
 struct RuntimeOptions {
   std::optional<int> cpus = {};
@@ -32,28 +39,30 @@ struct RuntimeOptions {
   std::optional<int> communicator = {};
   bool alone = false;                           ///< even under a launcher; MPI is then never called
   std::optional<std::array<int, 2>> grid = {};  ///< the rows and columns of ranks over which tiles are dealt out
+  Backend backend = Backend::automatic;
 };
 
 /// What a runtime has found, on this rank.
 struct MachineInfo {
   struct Gpu {
     std::string name;
-    int device = 0;  ///< CUDA's number for it
+    int device = 0;  ///< CUDA's number for it, or −1 under OpenCL
     std::int64_t bytes = 0;
   };
 
   std::string starpu_version, scheduler, processor, blas_kernel;
   std::int64_t packages = 0, numa_nodes = 0, cores = 0;
-  std::int64_t cpu_workers = 0, gpu_workers = 0, streams = 0;  ///< each stream of a GPU is a worker
+  std::int64_t cpu_workers = 0, gpu_workers = 0, streams = 0;  ///< each CUDA stream or OpenCL device is a worker
   std::vector<Gpu> gpus;
   std::int64_t host_budget = 0, gpu_budget = 0;  ///< in bytes
   std::vector<std::string> warnings;
+  std::optional<Backend> backend = {};  ///< of the GPUs, if any are in use
 };
 
 /// What the library was built with.
 struct BuildInfo {
   std::string version;
-  bool cuda = false, mpi = false, tracing = false;
+  bool cuda = false, mpi = false, tracing = false, opencl = false;
 };
 
 /// Starts the workers. They sleep between calls, and end with the last Runtime or Matrix that uses

@@ -42,6 +42,7 @@ class Report:
     warnings: list[str]
     details: dict[str, Any]
     """The algorithm's own figures, such as `residuals` and `standard_error`."""
+    opencl_tasks: int = 0
 
 
 _thread = threading.local()
@@ -111,6 +112,7 @@ def conclude(made: _core.Report, result: Result, if_unconverged: str = "", **det
         made.check,
         made.warnings,
         details,
+        made.opencl_tasks,
     )
     if not details.get("converged", True):
         raise NoConvergence(if_unconverged or report.warnings[-1], result)

@@ -4,9 +4,10 @@ import atexit
 import os
 import sys
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, Literal, NoReturn
 
 from . import _core
+from ._report import choice
 
 PROGRAM = Path(_core.__file__).parent / "bin" / "starla"
 
@@ -27,6 +28,7 @@ def configure(
     scratch: str | os.PathLike[str] = "",
     trace: str | os.PathLike[str] = "",
     comm: Any = None,
+    backend: Literal["auto", "cuda", "opencl"] = "auto",
 ) -> None:
     """Restarts the workers with these settings, as the command line's options of the same names. Budgets are in bytes.
 
@@ -36,11 +38,12 @@ def configure(
     if comm is not None and not hasattr(comm, "py2f"):
         raise TypeError(f"comm must be a communicator of mpi4py, and is {comm!r}")
     handle = None if comm is None else comm.py2f()
+    kind = choice("backend", backend, _core.Backend)
     try:
-        _core.configure(cpus, gpus, gpu_memory, host_memory, os.fspath(scratch), os.fspath(trace), handle)
+        _core.configure(cpus, gpus, gpu_memory, host_memory, os.fspath(scratch), os.fspath(trace), handle, kind)
         start()
     except Exception:
-        _core.configure(None, None, None, None, "", "", None)
+        _core.configure(None, None, None, None, "", "", None, _core.Backend.automatic)
         raise
 
 
