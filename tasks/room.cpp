@@ -92,6 +92,8 @@ Index default_tile(Shape shape, Index element_bytes, const FootprintOf& footprin
   if (capacity.gpus == 0) {
     tile = 768;  // columns a power of two apart would collide in the caches
     while (tile > 192 && !enough_for_cpus(tile)) tile /= 2;
+  } else if (!capacity.has_all_bodies) {
+    while (tile > 256 && longest < 12 * tile) tile /= 2;  // one core factors each diagonal tile
   } else if (longest > 24576 && element_bytes <= 4) {
     tile = 4096;  // tensor cores finish smaller ones too soon
   } else if (longest > 2048 && longest <= 12288 && (capacity.gpus * ranks > 1 || !leaves_room(tile, 4))) {
@@ -121,7 +123,8 @@ Index square_tiling(Shape shape, Index element_bytes) {
   // From the host, small tiles hide more of the transfers.
   constexpr Index large = 4096;
   const Index longest = std::max(shape.rows, shape.cols);
-  const bool takes_few = Residence::holds() && runtime().capacity().gpus == 1 && longest > tile && longest <= 3 * large;
+  const bool takes_few =
+      Residence::holds() && has_full_gpus() && runtime().capacity().gpus == 1 && longest > tile && longest <= 3 * large;
   return takes_few && fits({8 * footprint(large).task_bytes}) ? large : tile;
 }
 

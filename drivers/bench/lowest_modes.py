@@ -1,4 +1,4 @@
-"""Times the 6 lowest modes on the CPUs beside SciPy's eigsh(sigma=0): lowest_modes.py (FILE.mtx | SIDE_OF_A_PLATE)..."""
+"""Times the 6 lowest modes on CPUs beside SciPy's eigsh(sigma=0): lowest_modes.py (FILE.mtx | SIDE_OF_A_PLATE)..."""
 
 import sys
 from functools import partial

@@ -6,6 +6,7 @@ opencl.py CHOLESKY_ORDER SVD_ORDER, with pyopencl installed, and only the wanted
 import ctypes
 import sys
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pyopencl
@@ -33,7 +34,7 @@ def clblast_rate(n: int) -> float:
     return 2 * n**3 / min(timed(partial(multiply, op), REPEAT, queue.finish)[0] for op in (PLAIN, TRANSPOSED))
 
 
-def minij(n: int) -> np.ndarray:
+def minij(n: int) -> Any:
     return np.minimum.outer(*[np.arange(1.0, n + 1)] * 2)
 
 
@@ -48,7 +49,7 @@ def cholesky(n: int) -> None:
 def singular_values(n: int) -> None:
     exact = 1 / (4 * np.sin(np.pi * (2 * np.arange(n) + 1) / (4 * n + 2)) ** 2)
 
-    def measured(a: np.ndarray) -> tuple[float, dict[str, float]]:
+    def measured(a: Any) -> tuple[float, dict[str, float]]:
         seconds, values = timed(partial(starla.svdvals, a), REPEAT)
         return seconds, {"error": float(np.abs(values - exact).max() / exact[0])}
 

@@ -18,7 +18,7 @@ static Dl_info object_at(const void* address) {
 }
 
 static void load_engine(void) {
-  const char* const own = object_at(&engine).dli_fname;
+  const char* const own = object_at((const void*)&engine).dli_fname;
   const char* const name = strrchr(own, '/');
   char path[PATH_MAX];
   snprintf(path, sizeof path, "%.*slibstarla_lapack_engine.so", name != NULL ? (int)(name + 1 - own) : 0, own);
@@ -36,7 +36,7 @@ void* engine_library(void) {
 static void* symbol_in(const char* object, const char* symbol) {
   void* const handle = object != NULL ? dlopen(object, RTLD_LAZY | RTLD_NOLOAD) : NULL;
   void* const found = handle != NULL ? dlsym(handle, symbol) : NULL;
-  return found != NULL && object_at(found).dli_fbase != object_at(&engine).dli_fbase ? found : NULL;
+  return found != NULL && object_at(found).dli_fbase != object_at((const void*)&engine).dli_fbase ? found : NULL;
 }
 
 struct Listing {

@@ -49,9 +49,10 @@ template <class T> Matrix<T> exponential(const Matrix<T>& a) {
 
 template <class T> Matrix<T> whole_power(Matrix<T> a, double exponent) {
   std::optional<Matrix<T>> result;
-  for (; exponent > 1; exponent = std::floor(exponent / 2)) {
+  while (exponent > 1) {
     if (std::fmod(exponent, 2) != 0) result = result ? matrix_product(*result, a) : a;
     a = matrix_product(a, a);
+    exponent = std::floor(exponent / 2);
   }
   return result ? matrix_product(*result, a) : a;
 }

@@ -123,6 +123,7 @@ double stepped_exponential(Projection<T>& krylov, Index steps, double tolerance,
   copy(x, y);
   long double growth = 0;  // as a logarithm, while y keeps a norm near 1
   double error = 0;
+  // NOLINTNEXTLINE(bugprone-float-loop-counter): the last step is what is left
   for (double left = 1, step = 1; left > 0; left -= step, step *= 1.5) {
     const double norm = krylov.start(y);
     if (norm == 0) return 0;

@@ -71,7 +71,7 @@ template <class T> class OpenclBody : public testing::Test {
   }
 
   /// The last operand is the result.
-  template <class Codelet, class... Operands> void compare(const Codelet& codelet, Operands... operands) {
+  template <class Codelet, class... Operands> void compare(const Codelet& codelet, const Operands&... operands) {
     compare_as(codelet, &Codelet::cpu, std::index_sequence_for<Operands...>{}, {operands...});
   }
 

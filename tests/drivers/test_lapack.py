@@ -145,8 +145,10 @@ def test_threads_and_forked_children_are_served(python):
 import concurrent.futures, multiprocessing
 def work(k): return np.linalg.eigvalsh(k * np.eye(50) + 1)[0]
 work(1)
-with multiprocessing.get_context("fork").Pool(2) as pool: np.testing.assert_allclose(pool.map(work, range(9)), range(9), atol=1e-12)
-with concurrent.futures.ThreadPoolExecutor(4) as pool: np.testing.assert_allclose(list(pool.map(work, range(40))), range(40), atol=1e-12)
+with multiprocessing.get_context("fork").Pool(2) as pool:
+    np.testing.assert_allclose(pool.map(work, range(9)), range(9), atol=1e-12)
+with concurrent.futures.ThreadPoolExecutor(4) as pool:
+    np.testing.assert_allclose(list(pool.map(work, range(40))), range(40), atol=1e-12)
 """
     assert 2 <= python(code)["dsyevd"] <= 41
 
@@ -176,7 +178,8 @@ int main(void) {
 
 @pytest.mark.skipif(not shutil.which("Rscript"), reason="needs R")
 def test_an_r_script(starla):
-    code = "a <- crossprod(matrix(rnorm(2500), 50)); stopifnot(all.equal(eigen(a)$values, svd(a)$d), all.equal(crossprod(chol(a)), a))"
+    code = "a <- crossprod(matrix(rnorm(2500), 50));"
+    code += "stopifnot(all.equal(eigen(a)$values, svd(a)$d), all.equal(crossprod(chol(a)), a))"
     done = starla.run("exec", "Rscript", "-e", code, env=EVERY_CALL)
     assert (done.returncode, set(taken(done.stderr))) == (0, {"dsyevr", "dgesdd", "dpotrf"}), done.stderr
 

@@ -43,7 +43,7 @@ def configure(
         _core.configure(cpus, gpus, gpu_memory, host_memory, os.fspath(scratch), os.fspath(trace), handle, kind)
         start()
     except Exception:
-        _core.configure(None, None, None, None, "", "", None, _core.Backend.automatic)
+        _core.configure(None, None, None, None, "", "", None, _core.Backend.auto)
         raise
 
 
