@@ -105,7 +105,8 @@ struct Codelet {
 
 /// Traces show the name.
 starpu_codelet* codelet_named(const char* name, bool has_gpu_body) {
-  static std::map<std::pair<std::string_view, bool>, Codelet> codelets;
+  // StarPU uses them until it stops, which may be after the static variables have ended.
+  static auto& codelets = *new std::map<std::pair<std::string_view, bool>, Codelet>;
   const auto [entry, is_new] = codelets.try_emplace({name, has_gpu_body});
   auto& [codelet, model] = entry->second;
   if (is_new) {

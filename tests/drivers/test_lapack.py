@@ -84,7 +84,8 @@ def test_netlibs_programs_pass(starla, group, letter):
 def python(starla):
     def run(code, **env):
         prelude = "import numpy as np, scipy.linalg as sl\nrng = np.random.default_rng(0)\n"
-        done = starla.run("exec", sys.executable, "-c", prelude + code, env={**EVERY_CALL, **env})
+        spoil_freed_memory = {"MALLOC_PERTURB_": "165"}
+        done = starla.run("exec", sys.executable, "-c", prelude + code, env={**EVERY_CALL, **spoil_freed_memory, **env})
         assert done.returncode == 0, done.stderr
         return taken(done.stderr)
 
