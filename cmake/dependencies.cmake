@@ -40,6 +40,10 @@ if(STARLA_BUILD_PYTHON)
   require(Python_FOUND python3-dev)
 endif()
 
+if(EXISTS "${STARPU_LIBDIR}/pkgconfig")
+  # CMake has cached that one's libraries, so another's headers must not join them.
+  set(ENV{PKG_CONFIG_PATH} "${STARPU_LIBDIR}/pkgconfig:$ENV{PKG_CONFIG_PATH}")
+endif()
 set(starpu_wanted starpu-1.4>=1.4.6) # the first whose traces have our colours
 pkg_check_modules(STARPU QUIET ${starpu_wanted})
 if(NOT STARPU_FOUND)
