@@ -33,7 +33,7 @@ def test_an_iteration_does_not_take_such_a_matrix_for_hermitian():
     a = sparse.block_diag([[[1e17]], sparse.diags([-0.5, 4.0, -2.0], [-1, 0, 1], shape=(40000, 40000))]).tocsr()
     b = np.ones(a.shape[0])
     assert np.linalg.norm(a @ sl.solve(a, b) - b) < 1e-7 * np.linalg.norm(b)
-    assert np.linalg.norm(a @ sl.solve(a, b, max_iterations=1000) - b) < 1e-7 * np.linalg.norm(b)
+    assert np.linalg.norm(a @ sl.solve(a, b, maxiter=1000) - b) < 1e-7 * np.linalg.norm(b)
     assert sl.last_report().method == "gmres"
 
 
