@@ -34,7 +34,7 @@ def gpu_traffic(result: Any) -> dict[str, float]:
 
 
 def timed(work: Callable[[], Result], repeat: int, wait: Callable[[], object] = lambda: None) -> tuple[float, Result]:
-    """The median time after a warm-up, and the last result."""
+    """The median time after a warm-up, and the last result. A first run of over 10 s stands alone."""
     seconds = []
     for _ in range(repeat + 1):
         wait()
@@ -42,6 +42,8 @@ def timed(work: Callable[[], Result], repeat: int, wait: Callable[[], object] = 
         result = work()
         wait()
         seconds.append(time.perf_counter() - start)
+        if seconds[0] > 10:
+            return seconds[0], result
     return statistics.median(seconds[1:]), result
 
 

@@ -44,6 +44,7 @@ template <class T> void shift(const Matrix<T>& a, double amount) {
 
 /// Writes out the matrix that a triangle stands for: with zeros beside it, or for Part::hermitian its mirror image.
 template <class T> void fill_triangle(const Matrix<T>& a, Part part) {
+  stream_if_larger_than_gpu(a.bytes(), a.tile_bytes());
   a.for_each_index([&](Index i, Index j) {
     if (i == j) submit({}, FillTriangle<T>{part}, a(i, i));
     if (i < j && part == Part::hermitian) submit({}, Copy<T>{{.op = Op::adjoint}}, a(j, i), a(i, j));

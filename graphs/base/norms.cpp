@@ -13,10 +13,11 @@ SymmetryNorms PendingNorms::peek() const {
   return found;
 }
 
-template <class T> PendingNorms start_norms(const Matrix<T>& a) {
+template <class T> PendingNorms start_norms(const Matrix<T>& a, Part part) {
   stream_if_larger_than_gpu(a.bytes(), a.tile_bytes());
   PendingNorms pending;
   a.for_each_index([&](Index i, Index j) {
+    if (part == Part::lower && i < j) return;
     submit({}, Lange<T>{a.origin(i, j)}, a(i, j), pending.blocks.emplace_back(Tile<Norms>::summary(a(i, j).owner())));
   });
   return pending;
@@ -36,14 +37,14 @@ template <class T> PendingNorms start_symmetry_norms(const Matrix<T>& a) {
   return pending;
 }
 
-template <class T> Norms norms_of(const Matrix<T>& a) { return read_sum(start_norms(a).blocks); }
+template <class T> Norms norms_of(const Matrix<T>& a, Part part) { return read_sum(start_norms(a, part).blocks); }
 template <class T> SymmetryNorms symmetry_norms_of(const Matrix<T>& a) {
   return read_sum(start_symmetry_norms(a).pairs);
 }
 
-#define INSTANTIATE_NORMS(T)                           \
-  template PendingNorms start_norms(const Matrix<T>&); \
-  template Norms norms_of(const Matrix<T>&);
+#define INSTANTIATE_NORMS(T)                                 \
+  template PendingNorms start_norms(const Matrix<T>&, Part); \
+  template Norms norms_of(const Matrix<T>&, Part);
 #define INSTANTIATE_SYMMETRY(T)                                 \
   template PendingNorms start_symmetry_norms(const Matrix<T>&); \
   template SymmetryNorms symmetry_norms_of(const Matrix<T>&);

@@ -15,13 +15,14 @@ struct PendingNorms {
   SymmetryNorms peek() const;
 };
 
-/// The Frobenius norm and the largest entry, which is NaN or infinite if any is.
-template <class T> PendingNorms start_norms(const Matrix<T>& a);
+/// The Frobenius norm and the largest entry, which is NaN or infinite if any is. Part::lower leaves out the tiles above
+/// the diagonal.
+template <class T> PendingNorms start_norms(const Matrix<T>& a, Part part = Part::all);
 /// The same for a square A, and in the same pass for (A − Aᴴ)/2.
 template <class T> PendingNorms start_symmetry_norms(const Matrix<T>& a);
 
 /// These wait for all tasks.
-template <class T> Norms norms_of(const Matrix<T>& a);
+template <class T> Norms norms_of(const Matrix<T>& a, Part part = Part::all);
 template <class T> SymmetryNorms symmetry_norms_of(const Matrix<T>& a);
 
 /// Whether ‖A − Aᴴ‖ ≤ 100ε‖A‖, from the norms of (A − Aᴴ)/2 and of A.

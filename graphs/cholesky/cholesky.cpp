@@ -185,7 +185,7 @@ template <class T> std::vector<Tile<DiagonalStatistics>> potrf(const Matrix<T>& 
 }
 
 template <class T> void potri(const Matrix<T>& l, Math math) {
-  const Groups<T> groups(l, l.bytes());
+  const Groups<T> groups(l, lower_bytes(l));
   trtri(l, groups, math);
   lauum(l, groups, math);
 }

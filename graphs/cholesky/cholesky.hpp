@@ -9,6 +9,8 @@
 
 namespace starla::core {
 
+template <class T> Index lower_bytes(const Matrix<T>& a) { return (a.bytes() + a.tile_rows() * a.tile_bytes()) / 2; }
+
 /// A := L where A = L·Lᴴ. The sum of the returned tiles gives the log-determinant, or the failed pivot.
 template <class T> std::vector<Tile<DiagonalStatistics>> potrf(const Matrix<T>& a, Math math);
 

@@ -2,7 +2,9 @@
 
 #include <numeric>
 
+#include "codelets/elementwise/copy.hpp"
 #include "graphs/base/norms.hpp"
+#include "graphs/base/streaming.hpp"
 #include "graphs/eigh/eigh.hpp"
 #include "graphs/eigh/schur_form.hpp"
 #include "graphs/operators/algebra.hpp"
@@ -15,6 +17,9 @@ namespace {
 
 constexpr Index largest_small_part = 4096;
 constexpr Index largest_schur = 1500;
+
+/// A GPU fills a narrow strip in less time than its tasks take.
+Index entry_strip_bytes() { return std::max(Index{128} << 20, has_full_gpus() ? room_for_temporaries() / 256 : 0); }
 
 template <class T> Vectors<T> in_one_block(const Operator<T>& a) {
   Vectors<T> whole(a.shape(), a.rows());
@@ -54,13 +59,19 @@ Numbers normalised(Numbers x) {
   return x;
 }
 
-template <class T> void write_dense(const Operator<T>& a, const Matrix<T>& target) {
+template <class T> void write_dense(const Operator<T>& a, const Matrix<T>& target, Part part) {
   if (target.shape().size() == 0) return;
-  const Index width = strip_width(a, std::min<Index>(target.cols(), 2048));
+  const Index width = strip_width(a, std::min<Index>(target.cols(), 2048), entry_strip_bytes());
   const Vectors<T> strip({target.rows(), width}, block_rows_for(a, width));
   for (const Range columns : cuts(target.cols(), width, width)) {
     a.write_columns(Op::none, columns.begin, strip.columns(0, columns.size()));
-    copy(strip.columns(0, columns.size()), target, columns.begin);
+    for (Index k = 0; k < strip.blocks(); ++k) {
+      const Region whole{strip.rows_of(k), columns};
+      for (const Piece<T>& piece : pieces(target, whole)) {
+        if (part == Part::all || piece.index.row >= piece.index.col)
+          submit({}, Copy<T>{}, cut(strip[k], whole, piece.region), piece.block);
+      }
+    }
     runtime().wait();  // or the temporaries of all strips would exist at once
   }
 }
@@ -76,7 +87,7 @@ template <class T> Matrix<T> dense_form(const Operator<T>& a, Tiling tiling) {
 template <class T> Numbers diagonal_by_products(const Operator<T>& a, Index offset) {
   const Index length = a.diagonal_length(offset);
   require_room_for_numbers(length, "the diagonal");
-  const Index width = strip_width(a, std::min<Index>(length, 1024));
+  const Index width = strip_width(a, std::min<Index>(length, 1024), entry_strip_bytes());
   const Vectors<T> strip({a.rows(), width}, block_rows_for(a, width));
   Numbers entries;
   for (const Range run : cuts(length, width, width)) {
@@ -138,7 +149,7 @@ template <class T> std::optional<Eigensystem<T>> eigensystem_of_part(const Opera
 
 #define INSTANTIATE(T)                                                            \
   template Eigensystem<T> by_eigh(const Operator<T>&);                            \
-  template void write_dense(const Operator<T>&, const Matrix<T>&);                \
+  template void write_dense(const Operator<T>&, const Matrix<T>&, Part);          \
   template Matrix<T> dense_form(const Operator<T>&, Tiling);                      \
   template Numbers diagonal_by_products(const Operator<T>&, Index);               \
   template std::optional<Numbers> diagonal_of_part(const Operator<T>&, Index);    \

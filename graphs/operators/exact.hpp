@@ -9,8 +9,8 @@ namespace starla::core {
 double length_of(const Numbers& x);
 Numbers normalised(Numbers x);
 
-/// target := A.
-template <class T> void write_dense(const Operator<T>& a, const Matrix<T>& target);
+/// target := A. Part::lower leaves the tiles above the diagonal alone.
+template <class T> void write_dense(const Operator<T>& a, const Matrix<T>& target, Part part = Part::all);
 /// A in new tiles, by default those for graphs of GEMMs.
 template <class T> Matrix<T> dense_form(const Operator<T>& a, Tiling tiling = nullptr);
 

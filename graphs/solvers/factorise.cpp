@@ -64,7 +64,8 @@ template <class T> Factor<T> factorise(const OperatorPtr<T>& a, const Request& r
   const FreshLog fresh(log);
   const Index deferred = log.deferred;
   Factor<T> factor = new_factor(a, request);
-  if (log.deferred == deferred)
+  const KeptFactor<T>* const older = kept_factor(*a);
+  if (log.deferred == deferred && (older == nullptr || older->factor.inverse != factor.inverse))
     a->factor_slot() = new_factor_slot(KeptFactor<T>{factor, request.solver, request.math, log.methods, log.warnings});
   return factor;
 }

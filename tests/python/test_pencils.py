@@ -131,6 +131,27 @@ def test_a_solve_a_determinant_and_an_inverse_share_one_factor(package):
     assert package.last_report().method == "lu"
 
 
+def test_a_factor_that_was_asked_for_outlasts_an_automatic_call(package):
+    x = np.random.default_rng(0).normal(size=(600, 2))
+    calls = []
+    dense = package.rbf(x, 1).toarray() + np.eye(600)
+    a = package.Operator.of(lambda v: calls.append(v.shape[1]) or dense @ v, (600, 600), float, hermitian=True)
+    package.logdet(a, method="cholesky")
+    calls.clear()
+    package.inv(a).toarray()
+    np.testing.assert_allclose(dense @ package.solve(a, x, method="cholesky"), x, atol=1e-10)
+    assert sum(calls) < 20
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.complex128])
+def test_the_inverse_of_a_definite_operator_is_whole_beyond_its_lower_tiles(package, dtype):
+    random = np.random.default_rng(0)
+    x, u = random.normal(size=(2300, 2)), random.normal(size=(2300, 6)).view(dtype)
+    a = package.Operator(package.rbf(x, 1), dtype=dtype) + package.low_rank(u, u) + package.identity(2300)
+    for cols in (slice(0, 3), slice(2047, 2050), slice(2297, 2300)):
+        np.testing.assert_allclose(a @ package.inv(a)[:, cols].toarray(), np.eye(2300)[:, cols], atol=1e-10)
+
+
 def test_kept_factors_give_way_to_new_ones(script):
     code = """
 import numpy as np, starla

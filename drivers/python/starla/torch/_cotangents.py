@@ -12,7 +12,7 @@ from torch import Tensor
 from .. import _estimates, _structure
 from .._operator import Operator as Plain
 
-_STRIP_ENTRIES = 1 << 24
+_STRIP_ENTRIES = 1 << 25
 
 
 def entries_of(a: Plain, device: torch.device) -> Tensor:
