@@ -84,6 +84,14 @@ template <class T> class Matrix {
             [&](Index i, Index j) { return (*this)(i, j).block({}, extent(shape, tile_size_, i, j)); }};
   }
 
+  /// The value is not needed again. A corner keeps the tiles that it shares with the rest of its matrix.
+  void discard() const {
+    for_each_index([&](Index i, Index j) {
+      const Tile<T>& tile = (*this)(i, j);
+      if (tile.shape() == tile.handle().layout().shape) tile.discard();
+    });
+  }
+
   /// f(i, j) for every tile, by columns.
   template <class F> void for_each_index(F f) const {
     for (Index j = 0; j < tile_cols() && rows() > 0; ++j) {

@@ -47,7 +47,7 @@ void gemm(const Product& product, const Matrix<T>& a, const Matrix<T>& b, const 
   };
   stream_if_larger_than_gpu(a.bytes() + b.bytes() + c.bytes(),
                             std::max({a.tile_bytes(), b.tile_bytes(), c.tile_bytes()}));
-  if (product.beta == 0) c.for_each_index([&](Index i, Index j) { c(i, j).discard(); });
+  if (product.beta == 0) c.discard();
   for (const Range cols : cuts(c.cols(), b.tile_size(), c.tile_size())) {
     for (const Range rows : cuts(c.rows(), a.tile_size(), c.tile_size())) compute({rows, cols});
   }

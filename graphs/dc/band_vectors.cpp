@@ -17,9 +17,9 @@ BandVectors<T>::BandVectors(const HostMatrix<double>& entries, Tile<T> phases, c
 template <class T>
 void BandVectors<T>::write(Side side, Index first, ChaseReflectors<T> q, Op op, const Matrix<T>& x,
                            const BlockReflectors<T>* outer) const {
+  x.discard();
   x.for_each_index([&](Index i, Index j) {
     const Region region = region_of(x, {i, j}).under(op);
-    x(i, j).discard();
     if (region.rows.end <= order_ && region.cols.end <= order_) return;
     submit({}, Clear<T>{}, x(i, j));
     if (const Range ones = region.rows & region.cols & Range{order_, region.rows.end}; ones.size() > 0)

@@ -51,7 +51,7 @@ template <class T> class LuSteps {
         result_{Vectors<T>({n_, 1}, plan.width), table_.block({}, {n_, 1}), {}, {}} {}
 
   Pivoting<T> run() && {
-    if (&a_(0, 0).handle() != &lu_(0, 0).handle()) lu_.for_each_index([&](Index i, Index j) { lu_(i, j).discard(); });
+    if (&a_(0, 0).handle() != &lu_(0, 0).handle()) lu_.discard();
     // The tiles of half a panel are on their way at a time. More would push the group out.
     if (plan_.group < count_) runtime().narrow_task_window(a_.tile_rows() / 2 + plan_.group + 2);
     const std::vector<Range> groups = cuts(count_, plan_.group, plan_.group);

@@ -65,6 +65,13 @@ def test_every_command_on_1_to_4_ranks(run_and_compare):
         assert_same_answer(result, expected)
 
 
+def test_least_squares_do_not_count_on_fresh_memory(starla, mock_gpus):
+    """A GPU's tiles start with what others have left there."""
+    env = {**mock_gpus(1), "STARPU_NCPU": "0"}
+    done = starla.run("--gtest_filter=*AnyRank*", program="starla-tests", env=env)
+    assert "PASSED  ] 4 tests" in done.stdout, done.stdout
+
+
 def test_a_users_operator_stays_on_its_gpu(starla, mock_gpus):
     done = starla.run("--gtest_filter=UserDevice.*", program="starla-tests", env=mock_gpus(3))
     assert "PASSED  ] 1 test" in done.stdout, done.stdout
