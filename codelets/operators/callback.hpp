@@ -16,15 +16,24 @@ template <class T> struct UserProducts {
   std::optional<int> gpu = {};  ///< where `cuda` runs
 };
 
-/// Calls the user's product. All calls write the tile `turn`, so they never overlap.
+/// Calls the user's product on the host. All calls write the tile `turn`, so they never overlap.
+template <class T> struct HostCallback {
+  std::shared_ptr<const UserProducts<T>> products;
+  Op op;
+
+  static constexpr auto name = "callback";
+  static Cost cost(Shape, Shape, Shape) { return {}; }
+  void cpu(Out<int> /*turn*/, In<T> x, Out<T> y) const { products->cpu(op, x, y, nullptr); }
+};
+
+/// The same for a product that has a function for GPUs.
 template <class T> struct Callback {
   std::shared_ptr<const UserProducts<T>> products;
   Op op;
 
   static constexpr auto name = "callback";
   Cost cost(Shape, Shape, Shape) const {
-    return {.workers = !products->cuda ? Workers::cpus : (!products->cpu ? Workers::gpus : Workers::any),
-            .gpu = products->gpu};
+    return {.workers = products->cpu ? Workers::any : Workers::gpus, .gpu = products->gpu};
   }
   void cpu(Out<int> /*turn*/, In<T> x, Out<T> y) const { products->cpu(op, x, y, nullptr); }
   void cuda(Gpu& gpu, Out<int> /*turn*/, In<T> x, Out<T> y) const { products->cuda(op, x, y, gpu.stream()); }

@@ -106,15 +106,12 @@ Operator Operator::of(const Runtime& runtime, std::int64_t rows, std::int64_t co
   using Core = typename CoreOf<T>::Type;
   require_size(rows, cols);
   return detail::call(Internals::of(runtime), [&] {
-    const core::Capacity& capacity = core::runtime().capacity();
     if (!products.cpu && !products.cuda)
       throw std::invalid_argument("the operator has neither a cpu nor a cuda function");
     if (products.hermitian && rows != cols)
       throw std::invalid_argument(fmt::format("a {}x{} operator cannot be Hermitian", rows, cols));
-    if (!(products.cpu && capacity.cpus > 0) && !(products.cuda && core::has_full_gpus())) {
-      throw core::ResourceError(fmt::format("the operator has only a {} function, and no such worker is in use",
-                                            products.cpu ? "cpu" : "cuda"));
-    }
+    if (!products.cpu && !core::has_full_gpus())
+      throw core::ResourceError("the operator has only a cuda function, and no such worker is in use");
     std::optional<int> gpu;
     if (products.cuda && core::has_full_gpus()) {
       const bool has_choice = products.device && core::runtime().ranks().rank() == 0;

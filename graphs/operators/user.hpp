@@ -17,7 +17,10 @@ template <class T> class UserOperator final : public Operator<T> {
  private:
   void multiply(const Action& action, const Vectors<T>& x, const Vectors<T>& y) const override {
     const Vectors<T> product = action.beta == 0 ? y : y.another();
-    submit({}, Callback<T>{products_, action.op}, turn_, x[0], product[0]);
+    if (products_->cuda)
+      submit({}, Callback<T>{products_, action.op}, turn_, x[0], product[0]);
+    else
+      submit({}, HostCallback<T>{products_, action.op}, turn_, x[0], product[0]);
     if (action.alpha != 1 || action.beta != 0) add(action.blend(), product, y);
   }
 

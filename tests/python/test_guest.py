@@ -134,3 +134,14 @@ starla.cholesky(kept, tile=50)
 def test_under_mpi_every_rank_gets_the_result(script):
     out = script("import starla; print(starla.svdvals([[3, 0], [0, 4]], tile=1).round(), end='')", ranks=2)
     assert out == "[4. 3.]" * 2
+
+
+def test_a_function_for_cpus_needs_no_cpu_worker(script, mock_gpus):
+    """A machine with a GPU and two cores has none."""
+    code = """
+import numpy as np, starla
+starla.configure(cpus=0)
+doubling = starla.Operator.of(lambda x: 2 * x, (50, 50), np.float64)
+print((doubling @ np.ones(50)).sum())
+"""
+    assert float(script(code, mock_gpus(1))) == 100
