@@ -1,5 +1,7 @@
+#include "codelets/qr/stacked_qr.hpp"
 #include "codelets/spectral/heevd.hpp"
 #include "codelets/spectral/polar_svd.hpp"
+#include "codelets/spectral/stacked_svd.hpp"
 #include "drivers/api/batch_job.hpp"
 #include "graphs/base/entrywise.hpp"
 #include "graphs/base/scaling.hpp"
@@ -26,6 +28,10 @@ template <class T> core::Matrix<T> scratch_matrix(core::Index rows, core::Index 
   return core::Matrix<T>(core::Tile<T>({rows, cols}, 0));
 }
 
+template <class T> core::Matrix<T> scratch_like(const Batch& result) {
+  return scratch_matrix<T>(result.first.rows, result.first.cols);
+}
+
 Verdict has_succeeded(const core::Tile<int>& info) {
   return [info] { return core::peek_sum(std::vector{info}) == 0; };
 }
@@ -38,6 +44,12 @@ template <class T> bool is_plain(const core::LuQuality& quality) {
 void require_square_members(const ConstBatch& a) {
   if (a.first.rows != a.first.cols)
     throw Error(Error::Kind::input, fmt::format("the matrices are {}x{}, not square", a.first.rows, a.first.cols));
+}
+
+void require_members(const Batch& result, core::Shape shape, const char* name) {
+  if (core::Shape{result.first.rows, result.first.cols} == shape) return;
+  throw Error(Error::Kind::input, fmt::format("the arrays for {} are {}x{}, and must be {}x{}", name, result.first.rows,
+                                              result.first.cols, shape.rows, shape.cols));
 }
 
 }  // namespace
@@ -105,8 +117,28 @@ Report svd_batch(const Runtime& runtime, const ConstBatch& a, const Batch& u, co
     own.write(result.values, values);
     return result.report;
   };
-  return detail::run_batch(runtime, a, {u.count, values.count, vt.count}, {"gesvd", detail::for_any_type(start), alone},
-                           options);
+  const auto start_stack = [&]<class T>(BatchMember& own, const core::Matrix<T>& stack, const std::vector<Batch>& to) {
+    const core::StackedSvd<T> codelet({a.first.rows, a.first.cols});
+    const auto left = scratch_like<T>(to[0]);
+    const auto found = scratch_like<core::Real<T>>(to[1]);
+    const auto right = scratch_like<T>(to[2]);
+    const core::Index count = codelet.a.count(stack.shape());
+    core::Tile<int> info({count, 1}, 0);
+    core::submit({}, codelet, stack(0, 0), left(0, 0), found(0, 0), right(0, 0), info,
+                 core::Tile<T>(core::has_full_gpus() ? codelet.work_for(count) : core::Shape{1, 1}, 0));
+    own.write(left, to[0]);
+    own.write(found, to[1]);
+    own.write(right, to[2]);
+    return info;
+  };
+  const core::Index order = std::min(a.first.rows, a.first.cols);
+  require_members(u, {a.first.rows, order}, "U");
+  require_members(values, {order, 1}, "the values");
+  require_members(vt, {order, a.first.cols}, "Vt");
+  const detail::StackRoutine stacked{
+      "jacobi", {u, values, vt}, detail::for_any_type<core::Tile<int>>(start_stack)};
+  return detail::run_batch(runtime, a, {u.count, values.count, vt.count},
+                           {"gesvd", detail::for_any_type(start), alone, stacked}, options);
 }
 
 Report qr_batch(const Runtime& runtime, const ConstBatch& a, const Batch& q, const Batch& r, const Options& options) {
@@ -124,7 +156,22 @@ Report qr_batch(const Runtime& runtime, const ConstBatch& a, const Batch& q, con
   const auto alone = [&](const BatchMember& own) {
     return qr_into(own.borrow(a, "A"), member(q, own.number()), member(r, own.number()), options);
   };
-  return detail::run_batch(runtime, a, {q.count, r.count}, {"qr", detail::for_any_type(start), alone}, options);
+  const auto start_stack = [&]<class T>(BatchMember& own, const core::Matrix<T>& stack, const std::vector<Batch>& to) {
+    const core::StackedQr<T> codelet({a.first.rows, a.first.cols});
+    const auto thin = scratch_like<T>(to[0]);
+    const auto triangles = scratch_like<T>(to[1]);
+    core::Tile<int> info({codelet.a.count(stack.shape()), 1}, 0);
+    core::submit({}, codelet, stack(0, 0), thin(0, 0), triangles(0, 0), info);
+    own.write(thin, to[0]);
+    own.write(triangles, to[1]);
+    return info;
+  };
+  const core::Index order = std::min(a.first.rows, a.first.cols);
+  require_members(q, {a.first.rows, order}, "Q");
+  require_members(r, {order, a.first.cols}, "R");
+  const detail::StackRoutine stacked{"qr", {q, r}, detail::for_any_type<core::Tile<int>>(start_stack)};
+  return detail::run_batch(runtime, a, {q.count, r.count}, {"qr", detail::for_any_type(start), alone, stacked},
+                           options);
 }
 
 Report solve_batch(const Runtime& runtime, const ConstBatch& a, const ConstBatch& b, const Batch& x,

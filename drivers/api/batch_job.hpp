@@ -54,22 +54,31 @@ class BatchMember {
 /// Says, once the tasks have ended, whether their result stands. An empty one never does.
 using Verdict = std::function<bool()>;
 
+/// For matrices so small that a task takes many, as a core::Stack.
+struct StackRoutine {
+  const char* gpu_method;
+  std::vector<Batch> results;
+  /// Submits the task for a finite stack, whose results are stacks too. It gives an `info` for each matrix.
+  std::function<core::Tile<int>(BatchMember&, const io::AnyMatrix& a, const std::vector<Batch>& results)> start;
+};
+
 struct BatchRoutine {
   const char* method;
   /// Submits the tasks for a finite A with this norm.
   std::function<Verdict(BatchMember&, const io::AnyMatrix& a, long double norm)> start;
   std::function<Report(const BatchMember&)> alone;
+  std::optional<StackRoutine> stacked = {};
 };
 
 /// `start` gets a matrix of one tile, in its own type.
-template <class F> auto for_any_type(F start) {
-  return [start](BatchMember& own, const io::AnyMatrix& a, long double norm) {
+template <class Result = Verdict, class F> auto for_any_type(F start) {
+  return [start](BatchMember& own, const io::AnyMatrix& a, const auto& more) {
     return std::visit(
-        [&]<class T>(const core::Matrix<T>& typed) -> Verdict {
+        [&]<class T>(const core::Matrix<T>& typed) -> Result {
           if constexpr (core::is_16_bit<T>)
-            return nullptr;
+            return {};
           else
-            return start(own, typed, norm);
+            return start(own, typed, more);
         },
         a);
   };

@@ -106,8 +106,43 @@ def test_a_batch_is_one_graph_and_names_its_bad_matrix(st, package, random):
     torch.testing.assert_close(st.svdvals(a)[1] / 1e200, torch.linalg.svdvals(a[1] / 1e200))
     torch.testing.assert_close(torch.matmul(*st.qr(a))[1] / 1e200, a[1] / 1e200)
     a[2, 4, 0] = torch.nan
-    with pytest.raises(ValueError, match="matrix 3 of the batch: A: the entry in row 5, column 1 is NaN"):
-        st.eigh(a)
+    for routine in (st.eigh, st.svd, st.qr):
+        with pytest.raises(ValueError, match="matrix 3 of the batch: A: the entry in row 5, column 1 is NaN"):
+            routine(a)
+
+
+@pytest.mark.parametrize("dtype", [*DTYPES, torch.float32, torch.complex64])
+def test_stacks_of_any_shape_layout_and_rank(st, package, random, dtype):
+    def assert_small(gap, size, order):
+        ratios = torch.linalg.matrix_norm(gap) / (order * torch.finfo(dtype).eps)
+        assert (ratios <= 30 * size).all(), ratios / size
+
+    for rows, cols in [(1, 1), (1, 7), (7, 1), (33, 33), (70, 41), (41, 70), (128, 128)]:
+        a, order = random(9, rows, cols, dtype=dtype).detach(), min(rows, cols)
+        st.svd(a, full_matrices=False)
+        assert (package.last_report().method == "jacobi") == package._core.has_gpu()
+        a[1] = a[1, :, :2] @ a[1, :2] if order > 1 else 0
+        a[2] *= torch.logspace(0, -6, cols, device=a.device)
+        a[3, :, 0] = 0
+        a[4] = torch.eye(rows, cols)
+        a[5] *= 1e-15
+        size, unit = torch.linalg.matrix_norm(a), torch.eye(order, device=a.device)
+        for batch in [a, a.mT.contiguous().mT, a.repeat(1, 2, 2)[:, :rows, :cols]]:
+            u, values, vh = st.svd(batch, full_matrices=False)
+            q, r = st.qr(batch)
+            assert (values.diff() <= 0).all()
+            assert (r == r.triu()).all()
+            for product in (u * values.unsqueeze(-2) @ vh, q @ r):
+                assert_small(product - a, size, max(rows, cols))
+            for basis in (u, vh.mH, q):
+                assert_small(basis.mH @ basis - unit, 1, max(rows, cols))
+
+
+def test_a_complex_qr_has_a_real_diagonal_and_its_gradient(st, random):
+    for shape in [(5, 3), (4, 3, 5)]:
+        a = random(*shape, dtype=torch.complex128)
+        assert not st.qr(a).R.diagonal(0, -2, -1).imag.any()
+        assert_differentiable(st.qr, a)
 
 
 def test_sides_broadcast_and_full_bases(st, random):
