@@ -7,17 +7,30 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "drivers/lapack/libraries.h"
 
 /// The orders from which Starla is the faster, with its copies.
 struct Thresholds {
-  int64_t with_gpu, on_cpus;
+  int64_t warm_gpu;  ///< once it has started
+  int64_t cold_gpu;  ///< for a call that also pays for the start
+  int64_t on_cpus;
 };
 #define NEVER INT64_MAX
-static const struct Thresholds for_eigenproblems = {2048, 4096}, for_svd = {1024, 1024}, for_cholesky = {16384, NEVER},
-                               for_lu = {8192, NEVER};
+static const struct Thresholds for_eigenproblems = {1024, 3072, 4096}, for_svd = {512, 2048, 1024},
+                               for_cholesky = {4096, 16384, NEVER}, for_lu = {4096, 12288, NEVER};
+
+/// After so many microseconds in calls that a warm GPU would take, the start costs them less than a tenth.
+static const int64_t patience = 6000000;
+static _Atomic int64_t forgone;
+
+static int64_t microseconds(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return now.tv_sec * 1000000 + now.tv_nsec / 1000;
+}
 
 struct Symbol {
   const char *name, *routine, *ilaver;
@@ -74,20 +87,37 @@ static int64_t integer_of(const struct LapackCall* call, int k) {
   return call->has_wide_integers ? *(const int64_t*)call->arguments[k] : *(const int32_t*)call->arguments[k];
 }
 
-static int is_taken(const struct Symbol* symbol, struct LapackCall* call) {
-  const int64_t rows = integer_of(call, symbol->rows);
-  const int64_t cols = integer_of(call, symbol->cols);
-  const int64_t order = rows < cols ? rows : cols;
-  const struct Thresholds* const usual = symbol->thresholds;
-  const int64_t least = given_order >= 0 ? given_order : (has_gpu ? usual->with_gpu : usual->on_cpus);
-  if (order < 1 || order < least || getpid() != process || atomic_flag_test_and_set(&is_busy)) return 0;
-  call->needs_gpu = given_order < 0 && order < usual->on_cpus;
+static int64_t least_order(const struct Thresholds* usual) {
+  if (given_order >= 0) return given_order;
+  if (!has_gpu) return usual->on_cpus;
+  return forgone >= patience ? usual->warm_gpu : usual->cold_gpu;
+}
+
+static int is_taken(const struct LapackCall* call) {
+  if (getpid() != process || atomic_flag_test_and_set(&is_busy)) return 0;
   int (*const take)(const struct LapackCall*) =
       engine_library() != NULL ? dlsym(engine_library(), "starla_lapack_take") : NULL;
   const int taken = take != NULL && take(call);
   atomic_flag_clear(&is_busy);
-  if (taken && logs) fprintf(stderr, "starla: %s, %lld x %lld\n", symbol->routine, (long long)rows, (long long)cols);
   return taken;
+}
+
+static void route(const struct Symbol* symbol, struct LapackCall* call) {
+  const struct Thresholds* const usual = symbol->thresholds;
+  const long long rows = integer_of(call, symbol->rows);
+  const long long cols = integer_of(call, symbol->cols);
+  const int64_t order = rows < cols ? rows : cols;
+  const int is_offered = order >= 1 && order >= least_order(usual);
+  const int64_t start = is_offered || order >= usual->warm_gpu ? microseconds() : 0;
+  call->needs_gpu = given_order < 0 && order < usual->on_cpus;
+  if (is_offered && is_taken(call)) {
+    forgone = patience;
+    const double seconds = (double)(microseconds() - start) / 1e6;
+    if (logs) fprintf(stderr, "starla: %s, %lld x %lld, %.3f s\n", symbol->routine, rows, cols, seconds);
+    return;
+  }
+  call_own_lapack(call);
+  if (order >= usual->warm_gpu) forgone += microseconds() - start;
 }
 
 static void serve(const struct Symbol* symbol, const void* caller, void* first, va_list rest) {
@@ -99,7 +129,7 @@ static void serve(const struct Symbol* symbol, const void* caller, void* first, 
     memset(call.arguments[symbol->info], 0xff, call.has_wide_integers ? sizeof(int64_t) : sizeof(int32_t));  // −1
     return;
   }
-  if (!is_taken(symbol, &call)) call_own_lapack(&call);
+  route(symbol, &call);
 }
 
 #define DEFINE(prefix, routine, suffix, ...)                                                                         \

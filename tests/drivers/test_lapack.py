@@ -59,7 +59,7 @@ def netlib_input(group, letter):
 
 
 def taken(log):
-    return collections.Counter(re.findall(r"^starla: (\w+), \d+ x \d+$", log, re.MULTILINE))
+    return collections.Counter(re.findall(r"^starla: (\w+), \d+ x \d+, [\d.]+ s$", log, re.MULTILINE))
 
 
 @pytest.mark.parametrize("letter", "sdcz")
