@@ -93,7 +93,7 @@ Index default_tile(Shape shape, Index element_bytes, const FootprintOf& footprin
     tile = 768;  // columns a power of two apart would collide in the caches
     while (tile > 192 && !enough_for_cpus(tile)) tile /= 2;
   } else if (!capacity.has_all_bodies) {
-    while (tile > 256 && longest < 12 * tile) tile /= 2;  // one core factors each diagonal tile
+    while (tile > 256 && longest < 6 * tile) tile /= 2;  // the CPUs need tasks too
   } else if (longest > 24576 && element_bytes <= 4) {
     tile = 4096;  // tensor cores finish smaller ones too soon
   } else if (longest > 2048 && longest <= 12288 && (capacity.gpus * ranks > 1 || !leaves_room(tile, 4))) {

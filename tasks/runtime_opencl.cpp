@@ -52,6 +52,9 @@ void Runtime::start_opencl([[maybe_unused]] unsigned node) {
   gpu_memory_.try_emplace(node, GpuMemory::Driver{[device] { return device->free_memory(); },
                                                   [device](Index bytes) { return device->allocate(bytes); },
                                                   [device](void* memory) { device->release(memory); }});
+  host_memory_->pin = [&first = *opencl_of_node_.begin()->second](void* memory, Index bytes) {
+    return first.pin(memory, bytes);
+  };
 #endif
   machine_.gpus.push_back(opencl_devices_.properties);
 }

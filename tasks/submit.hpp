@@ -67,8 +67,12 @@ concept has_cuda_body = requires {
   &Codelet::cuda;
 };
 
+/// A tile of T, or a summary.
+template <class Parameter, class T>
+concept suits_opencl = std::is_same_v<TileFor<Parameter>, Tile<T>> || std::is_aggregate_v<typename Parameter::Element>;
+
 template <class Codelet, class T, class... Parameters>
-concept has_opencl_body = (std::is_same_v<TileFor<Parameters>, Tile<T>> && ...) && requires {
+concept has_opencl_body = (suits_opencl<Parameters, T> && ...) && requires {
   &Codelet::opencl;
 };
 

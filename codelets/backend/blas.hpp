@@ -33,7 +33,7 @@ bool sign_gemm(Gpu&, float alpha, In<float> a, In<float> b, View<float> c);
 // The leaves of the recursions in triangular.hpp.
 namespace leaf {
 
-/// A triangle of C += α·op(A)·op(A)ᴴ.
+/// A triangle of C += α·op(A)·op(A)ᴴ. The other one is left undefined.
 template <class T> void herk(Cpu, Uplo, Op, double alpha, In<T> a, View<T> c);
 template <class T> void herk(Gpu&, Uplo, Op, double alpha, In<T> a, View<T> c);
 template <class T> void herk(Opencl&, Uplo, Op, double alpha, In<T> a, View<T> c);
@@ -60,6 +60,8 @@ template <class T> void rough_trsv(Gpu&, Triangle, In<T> a, View<T> x);
 /// A := L where A = L·Lᴴ. `info` is 0, or the order of the first minor that is not positive.
 template <class T> void potrf(Cpu, View<T> a, int* info);
 template <class T> void potrf(Gpu&, View<T> a, int* info);
+/// A failure leaves a pivot that is 0 or NaN.
+template <class T> void potrf(Opencl&, View<T> a);
 
 /// A := its eigenvectors, if they are wanted. `info` is 0 after success.
 template <class T> void heevd(Cpu, bool wants_vectors, View<T> a, Real<T>* values, int* info);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "codelets/backend/host_matrix.hpp"
+#include "codelets/opencl/opencl.hpp"
 #include "codelets/qr/panel_qr.hpp"
 
 namespace starla::core {
@@ -23,6 +24,9 @@ template <class T> struct UpdatedPanelQr {
   void cuda(Gpu& gpu, InOut<T> panel, In<T> near, In<T> far, Out<T> r, Out<T> t, Out<T> u) const {
     const Gpu::Urgent urgent(gpu);
     run(gpu, panel, near, far, r, t, u);
+  }
+  void opencl(Opencl& device, InOut<T> panel, In<T> near, In<T> far, Out<T> r, Out<T> t, Out<T> u) const {
+    run(device, panel, near, far, r, t, u);
   }
 
  private:
@@ -79,6 +83,10 @@ template <class T> struct DelayedProduct {
     Gpu::Workspace workspace(gpu);
     run(gpu, near, far, u, y, workspace.take<T>(near.cols, u.cols));
   }
+  void opencl(Opencl& device, In<T> near, In<T> far, In<T> u, Out<T> y) const {
+    Opencl::Workspace workspace(device);
+    run(device, near, far, u, y, workspace.take<T>(near.cols, u.cols));
+  }
 
  private:
   template <class Device> static void run(Device&& device, In<T> near, In<T> far, In<T> u, View<T> y, View<T> small) {
@@ -101,6 +109,15 @@ template <class T> struct DelayUpdate {
     run(Cpu{}, v, u, part, other_part, near, far, HostMatrix<T>({v.cols, v.cols}).view());
   }
   void cuda(Gpu& gpu, In<T> v, In<T> u, In<T> part, In<T> other_part, Out<T> near, Out<T> far) const;
+  void opencl(Opencl& device, In<T> v, In<T> u, In<T> part, In<T> other_part, Out<T> near, Out<T> far) const {
+    copy<T, T>(device, v.row_range(0, near.rows), near.col_range(0, v.cols));
+    copy<T, T>(device, part, far.col_range(0, v.cols));
+    geadd<T>(device, 1, other_part, 1, far.col_range(0, v.cols));
+    if (!is_hermitian) return;
+    copy<T, T>(device, v, far.col_range(v.cols, v.cols));
+    Opencl::Workspace workspace(device);
+    symmetrise(device, v, u, near, far, workspace.take<T>(v.cols, v.cols));
+  }
 
   STARLA_HD void operator()(Index i, Index j, In<T> v, In<T> part, In<T> other_part, View<T> near, View<T> far) const {
     if (i < near.rows) near(i, j) = v(i, j);
@@ -113,7 +130,10 @@ template <class T> struct DelayUpdate {
   void run(Device&& device, In<T> v, In<T> u, In<T> part, In<T> other_part, View<T> near, View<T> far,
            View<T> small) const {
     for_each_entry(device, {std::max(near.rows, far.rows), v.cols}, *this, v, part, other_part, near, far);
-    if (!is_hermitian) return;
+    if (is_hermitian) symmetrise(device, v, u, near, far, small);
+  }
+  template <class Device>
+  static void symmetrise(Device&& device, In<T> v, In<T> u, View<T> near, View<T> far, View<T> small) {
     const View<T> w = far.col_range(0, v.cols);
     gemm<T>(device, {.op_a = Op::adjoint, .beta = 0}, u, w, small);
     gemm<T>(device, {.alpha = -0.5}, v, small, w);

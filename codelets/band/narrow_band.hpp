@@ -30,6 +30,7 @@ template <class T> struct NarrowBand {
   }
   void cpu(InOut<T> band, Out<T> buffer) const { run(Cpu{}, {band}, buffer); }
   void cuda(Gpu& gpu, InOut<T> band, Out<T> buffer) const { run(gpu, {band}, buffer); }
+  void opencl(Opencl& device, InOut<T> band, Out<T> buffer) const { run(device, {band}, buffer); }
 
  private:
   Index spacing() const { return 2 * wide - narrow; }

@@ -2,6 +2,8 @@
 
 #include "codelets/backend/blas.hpp"
 #include "codelets/base/cost.hpp"
+#include "codelets/base/entrywise.hpp"
+#include "codelets/opencl/opencl.hpp"
 
 namespace starla::core {
 
@@ -38,6 +40,19 @@ template <class T> struct Potrf {
     for (Index i = 0; i < a.rows; ++i) (*this)(pivots(0), i, 0, a, &info, a.rows);
   }
   void cuda(Gpu& gpu, InOut<T> a, Out<DiagonalStatistics> pivots) const;
+  /// The device may lack the FP64 of the statistics, so the host takes them from the diagonal.
+  void opencl(Opencl& device, InOut<T> a, Out<DiagonalStatistics> pivots) const {
+    potrf<T>(device, a);
+    Opencl::Workspace workspace(device);
+    const View<T> packed = workspace.take<T>(1, a.rows);
+    copy<T, T>(device, {a.data, 1, a.rows, a.ld + 1}, packed);
+    std::vector<T> diagonal(a.rows);
+    device.read(packed.data, diagonal.data(), a.rows * Index{sizeof(T)});
+    DiagonalStatistics sum;
+    const int no_info = 0;
+    for (Index i = 0; i < a.rows; ++i) (*this)(sum, i, 0, {diagonal.data(), a.rows, a.rows, 0}, &no_info, a.rows);
+    device.write(&sum, pivots.data, sizeof sum);
+  }
 
   // `info` has an entry for each `width` columns. Neither library reliably reports a NaN pivot, so the diagonal is
   // checked too.

@@ -105,19 +105,18 @@ template <class T, class C> void gemm(Opencl& device, const Product& product, In
                "CLBlast's Gemm");
 }
 
-template <class T> void leaf::herk(Opencl& device, Uplo uplo, Op op, double alpha, In<T> a, View<T> c) {
-  if (c.rows <= 2 * largest_opencl_leaf) {
-    return device.launch<T>("syrk", c.shape(),
-                            {under<T>(op, a), under<T>(uplo == Uplo::lower ? Op::none : Op::adjoint, c)},
-                            {static_cast<int>(a.shape().under(op).cols)}, {alpha});
-  }
-  const Halves h(c, uplo);
-  const In<T> first = rows_under(op, a, 0, h.first);
-  const In<T> second = rows_under(op, a, h.first, h.second);
-  herk<T>(device, uplo, op, alpha, first, h.top);
-  gemm<T, T>(device, {.op_a = op, .op_b = opposite(op), .alpha = alpha}, uplo == Uplo::lower ? second : first,
-             uplo == Uplo::lower ? first : second, h.beside);
-  herk<T>(device, uplo, op, alpha, second, h.bottom);
+// CLBlast's GEMM is so much faster on one large block than on several small ones that it takes both triangles.
+template <class T> void leaf::herk(Opencl& device, Uplo /*uplo*/, Op op, double alpha, In<T> a, View<T> c) {
+  gemm<T, T>(device, {.op_a = op, .op_b = opposite(op), .alpha = alpha}, a, a, c);
+}
+
+template <class T> void potrf(Opencl& device, View<T> a) {
+  if (a.rows <= largest_opencl_leaf) return device.launch<T>("potf2", {a.rows, 1}, {strided(a)}, {});
+  const Halves h(a);
+  potrf(device, h.top);
+  trsm<T>(device, Side::right, {.op = Op::adjoint}, Math::strict, h.top, h.beside);
+  leaf::herk<T>(device, Uplo::lower, Op::none, -1, h.beside, h.bottom);
+  potrf(device, h.bottom);
 }
 
 template <class T> void leaf::trsm(Opencl& device, Side side, Triangle t, In<T> a, View<T> b) {
@@ -138,6 +137,7 @@ template <class T> void leaf::trmm(Opencl& device, Side side, Triangle t, double
   template void geadd<T>(Opencl&, double, In<T>, double, View<T>);          \
   template void gemm<T, T>(Opencl&, const Product&, In<T>, In<T>, View<T>); \
   template void leaf::herk<T>(Opencl&, Uplo, Op, double, In<T>, View<T>);   \
+  template void potrf<T>(Opencl&, View<T>);                                 \
   template void leaf::trsm<T>(Opencl&, Side, Triangle, In<T>, View<T>);     \
   template void leaf::trmm<T>(Opencl&, Side, Triangle, double, In<T>, View<T>);
 INSTANTIATE(float)

@@ -8,6 +8,8 @@ typedef float real;
 
 #define MATRIX(a) __global real *a, long a##_first, long a##_down, long a##_across
 #define AT(a, i, j) a[a##_first + a##_down * (i) + a##_across * (j)]
+#define BARRIER barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
+#define EIGHT(k) _Pragma("unroll") for (int k = 0; k < 8; ++k)
 // The work-item of entry (i, j).
 #define ENTRY                      \
   const long i = get_global_id(0); \
@@ -39,22 +41,44 @@ __kernel void geadd(long rows, long cols, MATRIX(x), MATRIX(y), real alpha, real
   AT(y, i, j) = alpha * AT(x, i, j) + (beta == 0 ? 0 : beta * AT(y, i, j));
 }
 
-// The lower triangle of C += alpha A A^T.
-__kernel void syrk(long rows, long cols, MATRIX(a), MATRIX(c), int depth, real alpha) {
-  ENTRY;
-  if (i < j) return;
-  real sum = 0;
-  for (int k = 0; k < depth; ++k) sum += AT(a, i, k) * AT(a, j, k);
-  AT(c, i, j) += alpha * sum;
+// A := L, by one group. Work-item i has row i.
+__kernel void potf2(long rows, long cols, MATRIX(a)) {
+  __local real pivot;
+  const int i = get_local_id(0);
+  for (int j = 0; j < rows; ++j) {
+    const int is_below = i >= j && i < rows;
+    real rest = is_below ? AT(a, i, j) : 0;
+#pragma unroll 8
+    for (int k = 0; k < (is_below ? j : 0); ++k) rest -= AT(a, i, k) * AT(a, j, k);
+    if (i == j) pivot = sqrt(rest);
+    BARRIER;
+    if (is_below) AT(a, i, j) = i == j ? pivot : rest / pivot;
+    BARRIER;
+  }
 }
 
-// Row i of B := B U^-1. Every other case is this one, transposed or backwards.
+// Row i of B := B U^-1, with 8 columns at a time in registers. Every other case is this one, transposed or backwards.
 __kernel void trsm(long rows, long cols, MATRIX(u), MATRIX(b), int order, int is_unit) {
   ENTRY;
-  for (int col = 0; col < order; ++col) {
-    real rest = AT(b, i, col);
-    for (int k = 0; k < col; ++k) rest -= AT(b, i, k) * AT(u, k, col);
-    AT(b, i, col) = is_unit ? rest : rest / AT(u, col, col);
+  for (int first = 0; first < order; first += 8) {
+    real rest[8];
+    int col[8];  // beyond the last column, it repeats
+    EIGHT (c) {
+      col[c] = min(first + c, order - 1);
+      rest[c] = AT(b, i, col[c]);
+    }
+#pragma unroll 4
+    for (int k = 0; k < first; ++k) {
+      const real known = AT(b, i, k);
+      EIGHT (c) rest[c] -= known * AT(u, k, col[c]);
+    }
+    EIGHT (c) {
+      if (!is_unit) rest[c] /= AT(u, col[c], col[c]);
+      EIGHT (later)
+        if (later > c) rest[later] -= rest[c] * AT(u, col[c], col[later]);
+    }
+    EIGHT (c)
+      if (first + c < order) AT(b, i, col[c]) = rest[c];
   }
 }
 
@@ -65,5 +89,80 @@ __kernel void trmm(long rows, long cols, MATRIX(u), MATRIX(b), int order, int is
     real sum = is_unit ? AT(b, i, col) : AT(b, i, col) * AT(u, col, col);
     for (int k = 0; k < col; ++k) sum += AT(b, i, k) * AT(u, k, col);
     AT(b, i, col) = alpha * sum;
+  }
+}
+
+// The two kernels of a panel's QR. Work-item c has column c, and the second dimension counts the panels.
+#define WIDEST 64
+
+// Applies the reflector of column j - 1 to the group's share of the rows. In the same pass it takes the products of
+// all columns with column j under its pivot, so one launch serves a column. The sums have a column for each group, and
+// a last one for the pivot's row. T gets tau on its diagonal, and the products of V's columns above it.
+__kernel void geqr2(long rows, long cols, MATRIX(v), MATRIX(t), MATRIX(before), MATRIX(after), int height, int width,
+                    int share, int v_stride, int t_stride, int j, real tiny) {
+  __local real products[WIDEST], pivot_row[WIDEST], x[WIDEST], y[WIDEST];
+  const int c = get_local_id(0), group = get_group_id(0), groups = get_num_groups(0), p = j - 1;
+  const long panel = get_global_id(1), sums = panel * (groups + 1);
+  v_first += panel * v_stride;
+  t_first += panel * t_stride;
+  real product = 0;
+  for (int k = 0; k < groups && j > 0; ++k) product += AT(before, c, sums + k);
+  products[c] = product;
+  pivot_row[c] = j > 0 && c < width ? AT(before, c, sums + groups) : 0;
+  BARRIER;
+
+  real beta = pivot_row[max(p, 0)], scale = 0, tau = 0;
+  if (products[max(p, 0)] > tiny) {
+    const real head = beta;
+    beta = -copysign(sqrt(head * head + products[p]), head);
+    scale = 1 / (head - beta);
+    tau = (beta - head) / beta;
+  }
+  const real with_v = pivot_row[c] + scale * product;
+  const real weight = c > p ? tau * with_v : 0;
+  const real next_weight = j < width ? tau * (pivot_row[j] + scale * products[j]) : 0;
+  if (group == 0 && j > 0 && c < width) AT(t, c, p) = c < p ? with_v : (c == p ? tau : 0);
+
+  real sum = 0;
+  for (int top = group * share; top < (group + 1) * share; top += WIDEST) {
+    const int own = top + c;
+    const real entry = j == 0 || own < p || own >= height ? 0 : (own == p ? 1 : AT(v, own, p) * scale);
+    x[c] = entry;
+    y[c] = j < width && own > j && own < height ? AT(v, own, j) - entry * next_weight : 0;
+    BARRIER;
+    const int end = c < width ? min(top + WIDEST, height) : 0;
+    for (int first = top; first < end; first += 8) {
+      real held[8];  // so that the loads overlap
+      EIGHT (k) held[k] = first + k < end ? AT(v, first + k, c) : 0;
+      EIGHT (k) {
+        const int i = first + k;
+        const real a = c == p && i >= p ? (i == p ? beta : x[i - top]) : held[k] - x[i - top] * weight;
+        sum += y[i - top] * a;
+        if (c >= p && i < end) AT(v, i, c) = a;
+        if (i == j) AT(after, c, sums + groups) = a;
+      }
+    }
+    BARRIER;
+  }
+  AT(after, c, sums + group) = sum;
+}
+
+// Turns what geqr2 has left into R, V and T. Here work-item i has row i.
+__kernel void larft(long rows, long cols, MATRIX(v), MATRIX(t), MATRIX(r), int v_stride, int t_stride, int r_stride) {
+  __local real column[WIDEST];
+  const int i = get_local_id(0);
+  const long panel = get_global_id(1);
+  v_first += panel * v_stride;
+  t_first += panel * t_stride;
+  r_first += panel * r_stride;
+  for (int j = 0; j < rows; ++j) {
+    column[i] = i <= j ? AT(t, i, j) : 0;
+    BARRIER;
+    real sum = 0;
+    for (int k = i; k < j; ++k) sum += AT(t, i, k) * column[k];
+    if (i < j) AT(t, i, j) = -column[j] * sum;
+    if (i < rows) AT(r, i, j) = i <= j ? AT(v, i, j) : 0;
+    if (i <= j) AT(v, i, j) = i == j ? 1 : 0;
+    BARRIER;
   }
 }

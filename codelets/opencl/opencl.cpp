@@ -17,6 +17,8 @@ constexpr auto kernel_source =
 #include "kernels.cl.inc"
     ;
 
+constexpr Index pinnable_share = 8;
+
 template <class Handle> using Owned = std::shared_ptr<std::remove_pointer_t<Handle>>;
 
 /// Calls one of OpenCL's makers, whose last argument is the status.
@@ -113,8 +115,8 @@ struct Opencl::Handles {
 Opencl::Opencl(cl_command_queue queue)
     : handles_(std::make_unique<Handles>(queue)),
       free_bytes_(
-          static_cast<Index>(opencl_property<cl_ulong>(clGetDeviceInfo, handles_->device, CL_DEVICE_GLOBAL_MEM_SIZE))) {
-}
+          static_cast<Index>(opencl_property<cl_ulong>(clGetDeviceInfo, handles_->device, CL_DEVICE_GLOBAL_MEM_SIZE))),
+      pinnable_bytes_(std::make_shared<std::atomic<Index>>(free_bytes_ / pinnable_share)) {}
 
 // CLBlast keeps its programs by the address of their context, which a later one may get.
 Opencl::~Opencl() {
@@ -122,6 +124,36 @@ Opencl::~Opencl() {
 }
 
 cl_command_queue Opencl::queue() const { return handles_->queue.get(); }
+
+std::function<void()> Opencl::pin(void* memory, Index bytes) {
+  const std::function<void()> give_back = [left = pinnable_bytes_, bytes] { *left += bytes; };
+  cl_mem buffer = (*pinnable_bytes_ -= bytes) < 0
+                      ? nullptr
+                      : clCreateBuffer(handles_->context, CL_MEM_USE_HOST_PTR, bytes, memory, nullptr);
+  // The host may use the memory only while it is mapped.
+  void* const mapped = buffer == nullptr
+                           ? nullptr
+                           : clEnqueueMapBuffer(handles_->side_queue.get(), buffer, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE,
+                                                0, bytes, 0, nullptr, nullptr, nullptr);
+  if (mapped == nullptr) {
+    if (buffer != nullptr) clReleaseMemObject(buffer);
+    give_back();
+    return nullptr;
+  }
+  return [queue = handles_->side_queue, buffer, mapped, give_back] {
+    clEnqueueUnmapMemObject(queue.get(), buffer, mapped, 0, nullptr, nullptr);
+    clFinish(queue.get());
+    clReleaseMemObject(buffer);
+    give_back();
+  };
+}
+
+void* Opencl::take(Index bytes) {
+  constexpr Index alignment = 256;
+  if (bytes + alignment > workspace_.rows) throw ResourceError("the OpenCL device's workspace is too small");
+  workspace_.rows = (workspace_.rows - bytes) / alignment * alignment;
+  return workspace_.data + workspace_.rows;
+}
 
 void* Opencl::allocate(Index bytes) {
   cl_mem buffer = clCreateBuffer(handles_->context, CL_MEM_READ_WRITE, bytes, nullptr, nullptr);
@@ -147,6 +179,18 @@ void Opencl::fill_with_zeros(void* memory, Index bytes) const {
   const OpenclAddress at(memory);
   check_opencl(clEnqueueFillBuffer(queue(), at.buffer, &zero, sizeof zero, at.offset, bytes, 0, nullptr, nullptr),
                "clEnqueueFillBuffer");
+}
+
+void Opencl::read(const void* memory, void* to_host, Index bytes) const {
+  const OpenclAddress at(memory);
+  check_opencl(clEnqueueReadBuffer(queue(), at.buffer, CL_TRUE, at.offset, bytes, to_host, 0, nullptr, nullptr),
+               "clEnqueueReadBuffer");
+}
+
+void Opencl::write(const void* from_host, void* memory, Index bytes) const {
+  const OpenclAddress at(memory);
+  check_opencl(clEnqueueWriteBuffer(queue(), at.buffer, CL_TRUE, at.offset, bytes, from_host, 0, nullptr, nullptr),
+               "clEnqueueWriteBuffer");
 }
 
 template <class T>

@@ -1,8 +1,10 @@
 // OpenCL devices, their memory and their queues. A build without OpenCL sees no device, and defines nothing else.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <atomic>
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -49,7 +51,10 @@ class Opencl {
   Opencl& operator=(const Opencl&) = delete;
   ~Opencl();
 
-  // Any thread may call these four.
+  // Any thread may call these five.
+  /// Page-locks host memory, and gives what undoes that, or nothing. NVIDIA's driver takes as much of the device's
+  /// memory meanwhile, so it declines beyond an eighth of that.
+  std::function<void()> pin(void* memory, Index bytes);
   /// Null when the device is full.
   void* allocate(Index bytes);
   void release(void* memory);
@@ -64,8 +69,26 @@ class Opencl {
   /// Only while no kernel is queued.
   void set_workspace(std::byte* workspace, Index bytes) { workspace_ = {workspace, bytes, 1, bytes}; }
   View<std::byte> workspace() const { return workspace_; }
+  /// Lends out the end of the workspace, whose start CLBlast takes, until the end of the scope.
+  class Workspace {
+   public:
+    explicit Workspace(Opencl& device) : device_(device), bytes_(device.workspace_.rows) {}
+    Workspace(const Workspace&) = delete;
+    Workspace& operator=(const Workspace&) = delete;
+    ~Workspace() { device_.workspace_.rows = bytes_; }
+    template <class T> View<T> take(Index rows, Index cols) {
+      return {static_cast<T*>(device_.take(rows * cols * Index{sizeof(T)})), rows, cols, std::max<Index>(rows, 1)};
+    }
+
+   private:
+    Opencl& device_;
+    Index bytes_;
+  };
   _cl_command_queue* queue() const;
   void fill_with_zeros(void* memory, Index bytes) const;
+  /// These two wait for the queue.
+  void read(const void* memory, void* to_host, Index bytes) const;
+  void write(const void* from_host, void* memory, Index bytes) const;
 
   /// Queues a kernel of kernels.cl, with a work-item for each entry of `shape`. Its other arguments follow in order.
   template <class T>
@@ -75,8 +98,11 @@ class Opencl {
  private:
   struct Handles;
 
+  void* take(Index bytes);
+
   std::unique_ptr<Handles> handles_;
   std::atomic<Index> free_bytes_;
+  std::shared_ptr<std::atomic<Index>> pinnable_bytes_;  ///< pinned memory may outlast this
   View<std::byte> workspace_;
 };
 

@@ -32,6 +32,7 @@ template <class T> constexpr int widest_leaf_panel = sizeof(T) <= 8 ? 64 : 32;
 namespace leaf {
 template <class T> void householder(Cpu, const Panels<T>& panels);
 template <class T> void householder(Gpu&, const Panels<T>& panels);
+template <class T> void householder(Opencl&, const Panels<T>& panels);
 }  // namespace leaf
 
 /// panel := V, for a panel no wider than tall. R and T must start as zeros.

@@ -17,6 +17,7 @@ template <class T> struct PanelQr {
     const Gpu::Urgent urgent(gpu);
     run(gpu, panel, r, t);
   }
+  void opencl(Opencl& device, InOut<T> panel, Out<T> r, Out<T> t) const { run(device, panel, r, t); }
 
   template <class Device> static void run(Device&& device, View<T> panel, View<T> r, View<T> t) {
     set<T>(device, r);

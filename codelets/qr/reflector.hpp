@@ -7,9 +7,10 @@ namespace starla::core {
 /// H = I − τ·v·vᴴ with H·x = β·e₁, where v is 1 followed by `scale` times the tail of x.
 template <class T> struct Reflector {
   /// The matrix has a norm near 1, so a part whose square would underflow is far below rounding and is dropped.
+  static constexpr Real<T> tiny = sizeof(Real<T>) == 8 ? 0x1p-970 : 0x1p-103;
+
   STARLA_HD Reflector(T head, Real<T> tail_squared) : beta(head) {
     using R = Real<T>;
-    constexpr R tiny = sizeof(R) == 8 ? 0x1p-970 : 0x1p-103;
     if (!(tail_squared > tiny)) return;
     const R head_squared = abs_squared(head) > tiny ? abs_squared(head) : 0;
     const R norm = std::sqrt(head_squared + tail_squared);

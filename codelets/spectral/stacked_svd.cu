@@ -92,7 +92,8 @@ __global__ __launch_bounds__(jacobi_warps* warp_size) void jacobi_kernel(Stacked
   const View<T> vt = stacks.vt.at(all_vt, blockIdx.x);
   for (int j = threadIdx.y; j < order; j += jacobi_warps) {
     int ahead = 0;
-    for (int k = threadIdx.x; k < order; k += warp_size) ahead += sigma[k] > sigma[j] || (sigma[k] == sigma[j] && k < j);
+    for (int k = threadIdx.x; k < order; k += warp_size)
+      ahead += sigma[k] > sigma[j] || (sigma[k] == sigma[j] && k < j);
     const int place = is_good ? warp_sum(ahead) : j;
     const Real<T> lengths[] = {std::sqrt(squared_length(&g(0, j), rows)),
                                std::sqrt(squared_length(&g(rows, j), order))};

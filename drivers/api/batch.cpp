@@ -135,8 +135,7 @@ Report svd_batch(const Runtime& runtime, const ConstBatch& a, const Batch& u, co
   require_members(u, {a.first.rows, order}, "U");
   require_members(values, {order, 1}, "the values");
   require_members(vt, {order, a.first.cols}, "Vt");
-  const detail::StackRoutine stacked{
-      "jacobi", {u, values, vt}, detail::for_any_type<core::Tile<int>>(start_stack)};
+  const detail::StackRoutine stacked{"jacobi", {u, values, vt}, detail::for_any_type<core::Tile<int>>(start_stack)};
   return detail::run_batch(runtime, a, {u.count, values.count, vt.count},
                            {"gesvd", detail::for_any_type(start), alone, stacked}, options);
 }

@@ -62,7 +62,8 @@ bool suits_stacks(const ConstBatch& a, const StackRoutine& routine) {
   // One multiprocessor takes as long for this volume as a whole GPU does for two matrices, one after the other.
   const double even = core::volume(128, 128, 128);
   const auto is_stack = [&](const auto& batch) { return stack_of(batch, {0, a.count}).has_value(); };
-  return longer <= core::StackedSvd<double>::largest_order && a.first.precision == working_precision(a.first.precision) &&
+  return longer <= core::StackedSvd<double>::largest_order &&
+         a.first.precision == working_precision(a.first.precision) &&
          2 * core::volume(longer, shorter, shorter) <= even * static_cast<double>(a.count) && is_stack(a) &&
          std::ranges::all_of(routine.results, is_stack);
 }

@@ -1,20 +1,19 @@
-"""Times the OpenCL back end from the host and back, beside CLBlast's GEMM on resident data and beside the CPUs alone.
+"""Times graphs on OpenCL from the host and back, beside CLBlast's GEMM on resident data and beside the CPUs alone.
 
-opencl.py CHOLESKY_ORDER SVD_ORDER, with pyopencl installed, and only the wanted device among OpenCL's.
+opencl.py cholesky|svd ORDER, with pyopencl installed, and only the wanted device among OpenCL's.
 """
 
 import ctypes
 import sys
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pyopencl
 import pyopencl.array
-import starla
-from side_by_side import report, timed
+from side_by_side import command, gpu_traffic, report, timed
 
 REPEAT = 2
+OPENCL = ["--backend", "opencl"]
 COLUMN_MAJOR, PLAIN, TRANSPOSED = 102, 111, 112
 
 
@@ -34,33 +33,29 @@ def clblast_rate(n: int) -> float:
     return 2 * n**3 / min(timed(partial(multiply, op), REPEAT, queue.finish)[0] for op in (PLAIN, TRANSPOSED))
 
 
-def minij(n: int) -> Any:
-    return np.minimum.outer(*[np.arange(1.0, n + 1)] * 2)
-
-
 def cholesky(n: int) -> None:
     peer = n**3 / 3 / clblast_rate(min(n, 8192))
-    starla.configure(backend="opencl")
-    seconds, factor = timed(partial(starla.cholesky, minij(n)), REPEAT)
-    figures = {"error": float(np.abs(factor[-1] - 1).max())}
-    report(f"Cholesky, n = {n}", {"Starla": (seconds, figures)}, {"its flops at CLBlast's rate": (peer, {})})
+    result = command("cholesky", f"gen:spd:{n}", *OPENCL, "--repeat", 1)
+    ours = {"Starla": (result["seconds"], gpu_traffic(result))}
+    report(f"Cholesky, n = {n}", ours, {"its flops at CLBlast's rate": (peer, {})})
 
 
 def singular_values(n: int) -> None:
     exact = 1 / (4 * np.sin(np.pi * (2 * np.arange(n) + 1) / (4 * n + 2)) ** 2)
 
-    def measured(a: Any) -> tuple[float, dict[str, float]]:
-        seconds, values = timed(partial(starla.svdvals, a), REPEAT)
-        return seconds, {"error": float(np.abs(values - exact).max() / exact[0])}
+    def measured(*options: object) -> tuple[float, dict[str, float]]:
+        result = command("svd", f"gen:minij:{n}", *options)
+        error = float(np.abs(result["singular_values"] - exact).max() / exact[0])
+        return result["seconds"], {"error": error, **(gpu_traffic(result) if result["bytes_to_gpu"] else {})}
 
-    for a in (minij(n), minij(n).astype(np.float32)):
-        starla.configure(gpus=0)
-        peers = {"CPUs alone": measured(a)}
-        for budget, note in [(None, ""), (max(a.nbytes // 4, 16 << 20), ", streamed")]:
-            starla.configure(backend="opencl", gpu_memory=budget)
-            report(f"singular values, {a.dtype}, n = {n}{note}", {"Starla": measured(a)}, peers)
+    on_cpus = {"CPUs alone": measured("--gpus", 0)}
+    for streams in (False, True):
+        title = f"singular values, n = {n}" + ", in a quarter" * streams
+        budgets = [["--gpu-memory", max(size * n * n // 4, 16 << 20)] * streams for size in (8, 4)]
+        double = measured(*OPENCL, *budgets[0])
+        report(title, {"Starla": double}, on_cpus)
+        report(title + ", FP32", {"Starla": measured(*OPENCL, *budgets[1], "--precision", "f32")}, {"FP64": double})
 
 
 if __name__ == "__main__":
-    cholesky(int(sys.argv[1]))
-    singular_values(int(sys.argv[2]))
+    {"cholesky": cholesky, "svd": singular_values}[sys.argv[1]](int(sys.argv[2]))

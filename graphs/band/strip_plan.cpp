@@ -17,7 +17,6 @@ StripPlan::StripPlan(Shape matrix, bool hermitian, Index panel_width, Index tile
   // A longer delay makes the update faster, and every panel's corrections slower.
   const Index longest = math == Math::fast ? 512 : (on_gpu && shape.cols > 8192 ? 256 : 128);
   delay = affordable_columns(longest, panel, column_bytes, 48);
-  if (on_gpu && !has_full_gpus()) delay = panel;  // one core makes the corrections
   // With many GPUs, the panels take as long as the others' updates. A short delay puts one under each panel.
   if (runtime().gpus() >= 6 && runtime().ranks().count() == 1 &&
       volume(shape.rows, shape.cols, element_bytes) < volume(all_gpus() / 2, room_for_temporaries())) {

@@ -44,10 +44,16 @@ void touch_pages(std::byte* memory, Index bytes) {
   touch(0);
 }
 
+std::function<void()> pin_for_cuda(void* memory, Index bytes) {
+  if (!gpu_driver::pin(memory, bytes)) return nullptr;
+  return [memory] { gpu_driver::unpin(memory); };
+}
+
 }  // namespace
 
 HostMemory::HostMemory(Index budget, std::string scratch_folder, bool keeps_spares)
-    : budget_(budget),
+    : pin(pin_for_cuda),
+      budget_(budget),
       scratch_(std::move(scratch_folder)),
       keeps_spares_(keeps_spares && !has_scratch()) {  // pages of scratch files need the room
   if (has_scratch() && !make_writable_folder(scratch_)) {
@@ -57,7 +63,7 @@ HostMemory::HostMemory(Index budget, std::string scratch_folder, bool keeps_spar
 
 HostMemory::~HostMemory() {
   free_spares();
-  for (const Mapping pages : slot_pages_) unmap_slab(pages, slot_page_bytes);
+  for (const Mapping& pages : slot_pages_) unmap_slab(pages, slot_page_bytes);
 }
 
 std::optional<std::string> HostMemory::shortage(double bytes, const std::string& purpose) const {
@@ -76,21 +82,21 @@ void HostMemory::require_ram(double bytes, const std::string& purpose) const {
   if (const auto message = shortage(bytes, purpose)) throw ResourceError(*message);
 }
 
-HostMemory::Mapping HostMemory::map_slab(Index bytes, bool pinned) {
+HostMemory::Mapping HostMemory::map_slab(Index bytes, bool pinned) const {
   auto* const memory = static_cast<std::byte*>(map_anonymous(bytes));
   if (pinned) touch_pages(memory, bytes);
-  return {memory, pinned && gpu_driver::pin(memory, bytes)};
+  return {memory, pinned ? pin(memory, bytes) : nullptr};
 }
 
-void HostMemory::unmap_slab(Mapping slab, Index bytes) {
-  if (slab.is_pinned) gpu_driver::unpin(slab.start);
+void HostMemory::unmap_slab(const Mapping& slab, Index bytes) {
+  if (slab.is_pinned()) slab.unpin();
   munmap(slab.start, bytes);
 }
 
 std::optional<std::pair<Index, HostMemory::Mapping>> HostMemory::reuse_slab(Index bytes, bool pinned) {
   const std::scoped_lock lock(mutex_);
   const auto spare = spare_slabs_.lower_bound(bytes);
-  if (spare == spare_slabs_.end() || spare->first > bytes + bytes / 8 || spare->second.is_pinned != pinned)
+  if (spare == spare_slabs_.end() || spare->first > bytes + bytes / 8 || spare->second.is_pinned() != pinned)
     return std::nullopt;
   const std::pair<Index, Mapping> found = *spare;
   spare_slabs_.erase(spare);
@@ -112,15 +118,15 @@ HostMemory::Slab HostMemory::map_ram(Index bytes, bool pinned) {
     const std::scoped_lock lock(mutex_);
     spare_slabs_.insert(slab);
   };
-  return {{slab.second.start, give_back}, !reused, slab.second.is_pinned};
+  return {{slab.second.start, give_back}, !reused, slab.second.is_pinned()};
 }
 
 std::shared_ptr<std::byte> HostMemory::take_slot() {
   const std::scoped_lock lock(mutex_);
   if (free_slots_.empty()) {
-    if (!slot_pages_.empty() && !slot_pages_.back().is_pinned) return nullptr;
-    const Mapping pages = slot_pages_.emplace_back(map_slab(slot_page_bytes, true));
-    if (!pages.is_pinned) return nullptr;
+    if (!slot_pages_.empty() && !slot_pages_.back().is_pinned()) return nullptr;
+    const Mapping& pages = slot_pages_.emplace_back(map_slab(slot_page_bytes, true));
+    if (!pages.is_pinned()) return nullptr;
     for (Index at = 0; at < slot_page_bytes; at += slot_bytes) free_slots_.push_back(pages.start + at);
   }
   std::byte* const slot = free_slots_.back();

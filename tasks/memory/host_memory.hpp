@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <limits>
 #include <map>
 #include <memory>
@@ -38,6 +39,8 @@ class HostMemory {
     bool is_zeroed = true;  ///< unless it has been used before
     bool is_pinned = false;
   };
+  /// Page-locks memory and gives what undoes that, or nothing. It is CUDA's until it is replaced.
+  std::function<std::function<void()>(void* memory, Index bytes)> pin;
   /// Page-locked for a GPU on request, if the system allows.
   Slab map_ram(Index bytes, bool pinned);
   /// A few pinned bytes for a kernel to write its result to. Null if there are none.
@@ -59,12 +62,14 @@ class HostMemory {
  private:
   struct Mapping {
     std::byte* start;
-    bool is_pinned;
+    std::function<void()> unpin;
+
+    bool is_pinned() const { return unpin != nullptr; }
   };
 
   std::optional<std::pair<Index, Mapping>> reuse_slab(Index bytes, bool pinned);
-  static Mapping map_slab(Index bytes, bool pinned);
-  static void unmap_slab(Mapping slab, Index bytes);
+  Mapping map_slab(Index bytes, bool pinned) const;
+  static void unmap_slab(const Mapping& slab, Index bytes);
   std::optional<std::string> shortage(double bytes, const std::string& purpose) const;
   void keep_spare(std::byte* start, Index bytes);
   void* reuse_or_map(Index bytes);

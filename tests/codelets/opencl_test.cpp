@@ -8,6 +8,7 @@
 #include "codelets/blas/herk.hpp"
 #include "codelets/blas/trmm.hpp"
 #include "codelets/blas/trsm.hpp"
+#include "codelets/cholesky/potrf.hpp"
 #include "codelets/elementwise/add.hpp"
 #include "codelets/elementwise/clear.hpp"
 #include "codelets/elementwise/copy.hpp"
@@ -70,7 +71,7 @@ template <class T> class OpenclBody : public testing::Test {
     return a;
   }
 
-  /// The last operand is the result.
+  /// Of all operands. NaN must stay where it is not written.
   template <class Codelet, class... Operands> void compare(const Codelet& codelet, const Operands&... operands) {
     compare_as(codelet, &Codelet::cpu, std::index_sequence_for<Operands...>{}, {operands...});
   }
@@ -86,22 +87,58 @@ template <class T> class OpenclBody : public testing::Test {
     for (const Operand& operand : operands) {
       const std::size_t bytes = operand.tile.size() * sizeof(T);
       copies.push_back(device.allocate(static_cast<Index>(bytes)));
-      clEnqueueWriteBuffer(device.queue(), OpenclAddress(copies.back()).buffer, CL_TRUE, 0, bytes, operand.tile.data(),
-                           0, nullptr, nullptr);
+      device.write(operand.tile.data(), copies.back(), static_cast<Index>(bytes));
     }
     codelet.opencl(device, as<Parameters>(operands[k].in(copies[k]))...);
     codelet.cpu(as<Parameters>(operands[k].in(operands[k].tile.data()))...);
-    const std::vector<T>& expected = operands.back().tile;
-    std::vector<T> found(expected.size());
-    clEnqueueReadBuffer(device.queue(), OpenclAddress(copies.back()).buffer, CL_TRUE, 0, found.size() * sizeof(T),
-                        found.data(), 0, nullptr, nullptr);
-    for (void* const copy : copies) device.release(copy);
     const auto depth = static_cast<T>(operands[0].shape.rows + operands[0].shape.cols);
-    for (std::size_t at = 0; at < found.size(); ++at)
-      ASSERT_NEAR(found[at], expected[at], 4 * depth * epsilon<T>) << Codelet::name << ", entry " << at;
+    for (std::size_t number = 0; number < operands.size(); ++number) {
+      const std::vector<T>& expected = operands[number].tile;
+      std::vector<T> found(expected.size());
+      device.read(copies[number], found.data(), std::ssize(found) * Index{sizeof(T)});
+      device.release(copies[number]);
+      for (std::size_t at = 0; at < found.size(); ++at) {
+        if (std::isnan(found[at]) && std::isnan(expected[at])) continue;
+        ASSERT_NEAR(found[at], expected[at], 4 * depth * epsilon<T> * std::max<T>(std::abs(expected[at]), 1))
+            << Codelet::name << ", operand " << number << ", entry " << at;
+      }
+    }
   }
 
   std::mt19937 engine_{22};  // NOLINT(bugprone-random-generator-seed)
+};
+
+/// These two clear the triangle that their codelets leave undefined.
+template <class T> struct HerkTriangle {
+  Herk<T> codelet;
+  Part part;
+
+  static constexpr auto name = "herk";
+  void cpu(In<T> a, InOut<T> c) const {
+    codelet.cpu(a, c);
+    FillTriangle<T>{part}.cpu(c);
+  }
+  void opencl(Opencl& device, In<T> a, InOut<T> c) const {
+    codelet.opencl(device, a, c);
+    FillTriangle<T>{part}.opencl(device, c);
+  }
+};
+
+template <class T> struct PotrfTriangle {
+  DiagonalStatistics *on_cpu, *on_device;
+
+  static constexpr auto name = "potrf";
+  void cpu(InOut<T> a) const {
+    Potrf<T>{7}.cpu(a, {{on_cpu}});
+    FillTriangle<T>{Part::lower}.cpu(a);
+  }
+  void opencl(Opencl& device, InOut<T> a) const {
+    Opencl::Workspace workspace(device);
+    const View<DiagonalStatistics> pivots = workspace.take<DiagonalStatistics>(1, 1);
+    Potrf<T>{7}.opencl(device, a, {pivots});
+    device.read(pivots.data, on_device, sizeof *on_device);
+    FillTriangle<T>{Part::lower}.opencl(device, a);
+  }
 };
 
 using Precisions = testing::Types<float, double>;
@@ -132,7 +169,8 @@ TYPED_TEST(OpenclBody, Triangles) {
   for (const Uplo uplo : {Uplo::lower, Uplo::upper}) {
     for (const Op op : both_ops) {
       const Index n = 100 + this->size();
-      this->compare(Herk<T>{uplo, op, -1, Math::strict}, this->random(Shape{n, this->size()}.under(op)),
+      const Part part = uplo == Uplo::lower ? Part::lower : Part::upper;
+      this->compare(HerkTriangle<T>{{uplo, op, -1, Math::strict}, part}, this->random(Shape{n, this->size()}.under(op)),
                     this->random({n, n}));
       for (const Side side : {Side::left, Side::right}) {
         for (const Diag diag : {Diag::non_unit, Diag::unit}) {
@@ -145,6 +183,16 @@ TYPED_TEST(OpenclBody, Triangles) {
         }
       }
     }
+  }
+}
+
+TYPED_TEST(OpenclBody, Potrf) {
+  for (const Index n : {1, 64, 65, 201}) {
+    DiagonalStatistics expected;
+    DiagonalStatistics found;
+    this->compare(PotrfTriangle<TypeParam>{&expected, &found}, this->triangular(n, {}));
+    EXPECT_EQ(found.first_failure, DiagonalStatistics::none);
+    EXPECT_NEAR(found.log_sum, expected.log_sum, 10 * n * epsilon<TypeParam>);
   }
 }
 
@@ -168,6 +216,31 @@ TYPED_TEST(OpenclBody, StripProduct) {
   this->compare(Product{Op::none, false, 7, false}, strip, this->random({60, 9}), this->random({150, 9}));
   this->compare(Product{Op::adjoint, false, 7, true}, strip, this->random({150, 9}), this->undefined({60, 9}));
   this->compare(Product{Op::none, true, 20, true}, strip, this->random({170, 9}), this->undefined({170, 9}));
+}
+
+TYPED_TEST(OpenclBody, Panels) {
+  using T = TypeParam;
+  for (const Shape shape : {Shape{1, 1}, {64, 64}, {70, 9}, {300, 150}, {20000, 3}}) {
+    const Shape square{shape.cols, shape.cols};
+    auto panel = this->random(shape);
+    set(Cpu{}, panel.in(panel.tile.data()).col_range(0, shape.rows == 70 ? 1 : 0));
+    this->compare(PanelQr<T>{}, panel, this->undefined(square), this->undefined(square));
+  }
+  this->compare(UpdatedPanelQr<T>{20}, this->random({150, 20}), this->random({150, 7}), this->random({20, 7}),
+                this->undefined({20, 20}), this->undefined({20, 20}), this->undefined({130, 20}));
+}
+
+TYPED_TEST(OpenclBody, DelayedFactors) {
+  using T = TypeParam;
+  for (const Index used : {0, 18}) {
+    this->compare(DelayedProduct<T>{}, this->random({150, used}), this->random({90, used}), this->random({150, 9}),
+                  this->undefined({90, 9}));
+  }
+  const auto v = this->random({150, 9});
+  this->compare(DelayUpdate<T>{false}, v, this->random({150, 9}), this->random({90, 9}), this->random({90, 9}),
+                this->undefined({150, 9}), this->undefined({90, 9}));
+  this->compare(DelayUpdate<T>{true}, v, this->random({150, 9}), this->random({150, 9}), this->random({150, 9}),
+                this->undefined({150, 18}), this->undefined({150, 18}));
 }
 
 }  // namespace starla::core::opencl_test

@@ -48,6 +48,13 @@ def test_cholesky_streams_under_a_budget(starla, opencl):
     np.testing.assert_allclose(np.load("l.npy"), np.tri(800), atol=1e-12)
 
 
+@pytest.mark.parametrize("pivot", [0, -1])
+def test_a_bad_pivot_is_named_as_on_the_cpus(starla, opencl, pivot):
+    np.save("a.npy", np.diag([1.0] * 170 + [pivot] + [1] * 29))
+    words = ["cholesky", "a.npy", "--tile", 96]
+    assert starla.fails(1, *words, *ALONE) == starla.fails(1, *words, "--gpus", 0)
+
+
 @pytest.mark.parametrize("precision", ["f64", "f32"])
 @pytest.mark.parametrize(
     "words",
