@@ -109,7 +109,7 @@ std::vector<std::shared_ptr<Handle>> allocate_tiles(const std::vector<TileReques
   HostMemory::Slab scratch;
   runtime().on_every_rank([&] {
     if (scratch_bytes > 0) scratch.memory = host.map_scratch(scratch_bytes);
-    if (ram_bytes > 0) ram = host.map_ram(ram_bytes, runtime().pins_host_memory() && ram_bytes >= least_pinned_bytes);
+    if (ram_bytes > 0) ram = host.map_ram(ram_bytes, runtime().gpus() > 0 && ram_bytes >= least_pinned_bytes);
   });
 
   std::vector<std::shared_ptr<Handle>> handles;

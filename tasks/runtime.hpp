@@ -142,10 +142,6 @@ class Runtime {
   }
   /// Whether no task or transfer is under way.
   bool is_idle();
-  /// Under OpenCL, that may take GPU memory which no budget would count.
-  bool pins_host_memory() const {
-    return uses_cuda() || (!gpu_nodes_.empty() && gpu_limit_ == std::numeric_limits<Index>::max());
-  }
   bool uses_cuda() const { return !gpu_nodes_.empty() && machine_.backend == Backend::cuda; }
   Gpu& gpu_of_this_worker();
   Opencl& opencl_of_this_worker();

@@ -17,8 +17,6 @@ constexpr auto kernel_source =
 #include "kernels.cl.inc"
     ;
 
-constexpr Index pinnable_share = 8;
-
 template <class Handle> using Owned = std::shared_ptr<std::remove_pointer_t<Handle>>;
 
 /// Calls one of OpenCL's makers, whose last argument is the status.
@@ -115,8 +113,8 @@ struct Opencl::Handles {
 Opencl::Opencl(cl_command_queue queue)
     : handles_(std::make_unique<Handles>(queue)),
       free_bytes_(
-          static_cast<Index>(opencl_property<cl_ulong>(clGetDeviceInfo, handles_->device, CL_DEVICE_GLOBAL_MEM_SIZE))),
-      pinnable_bytes_(std::make_shared<std::atomic<Index>>(free_bytes_ / pinnable_share)) {}
+          static_cast<Index>(opencl_property<cl_ulong>(clGetDeviceInfo, handles_->device, CL_DEVICE_GLOBAL_MEM_SIZE))) {
+}
 
 // CLBlast keeps its programs by the address of their context, which a later one may get.
 Opencl::~Opencl() {
@@ -125,27 +123,11 @@ Opencl::~Opencl() {
 
 cl_command_queue Opencl::queue() const { return handles_->queue.get(); }
 
-std::function<void()> Opencl::pin(void* memory, Index bytes) {
-  const std::function<void()> give_back = [left = pinnable_bytes_, bytes] { *left += bytes; };
-  cl_mem buffer = (*pinnable_bytes_ -= bytes) < 0
-                      ? nullptr
-                      : clCreateBuffer(handles_->context, CL_MEM_USE_HOST_PTR, bytes, memory, nullptr);
-  // The host may use the memory only while it is mapped.
-  void* const mapped = buffer == nullptr
-                           ? nullptr
-                           : clEnqueueMapBuffer(handles_->side_queue.get(), buffer, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE,
-                                                0, bytes, 0, nullptr, nullptr, nullptr);
-  if (mapped == nullptr) {
-    if (buffer != nullptr) clReleaseMemObject(buffer);
-    give_back();
-    return nullptr;
-  }
-  return [queue = handles_->side_queue, buffer, mapped, give_back] {
-    clEnqueueUnmapMemObject(queue.get(), buffer, mapped, 0, nullptr, nullptr);
-    clFinish(queue.get());
-    clReleaseMemObject(buffer);
-    give_back();
-  };
+// No command uses the buffer. Even a mapping would make NVIDIA's driver take as much of the device's memory.
+std::function<void()> Opencl::pin(void* memory, Index bytes) const {
+  cl_mem buffer = clCreateBuffer(handles_->context, CL_MEM_USE_HOST_PTR, bytes, memory, nullptr);
+  if (buffer == nullptr) return nullptr;
+  return [buffer] { clReleaseMemObject(buffer); };
 }
 
 void* Opencl::take(Index bytes) {
@@ -245,7 +227,7 @@ template <class T> Opencl::Rates Opencl::measure() {
     const View<T> a{static_cast<T*>(memory[0].get()), n, n, n};
     const View<T> c{static_cast<T*>(memory[1].get()), n, n, n};
     own.set_workspace(static_cast<std::byte*>(memory[2].get()), 4 * bytes);
-    const double seconds = best_seconds([&] { gemm<T, T>(own, {.op_b = Op::adjoint}, a, a, c); });
+    const double seconds = best_seconds([&] { gemm<T, T>(own, {.op_a = Op::adjoint}, a, a, c); });
     if (seconds < long_enough && n < 1024) continue;
     return {2 * static_cast<double>(n * n * n) / seconds,
             2 * static_cast<double>(bytes) / best_seconds([&] { copy<T, T>(own, a, c); })};

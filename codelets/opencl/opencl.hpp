@@ -52,9 +52,8 @@ class Opencl {
   ~Opencl();
 
   // Any thread may call these five.
-  /// Page-locks host memory, and gives what undoes that, or nothing. NVIDIA's driver takes as much of the device's
-  /// memory meanwhile, so it declines beyond an eighth of that.
-  std::function<void()> pin(void* memory, Index bytes);
+  /// Page-locks host memory, and gives what undoes that, or nothing.
+  std::function<void()> pin(void* memory, Index bytes) const;
   /// Null when the device is full.
   void* allocate(Index bytes);
   void release(void* memory);
@@ -102,7 +101,6 @@ class Opencl {
 
   std::unique_ptr<Handles> handles_;
   std::atomic<Index> free_bytes_;
-  std::shared_ptr<std::atomic<Index>> pinnable_bytes_;  ///< pinned memory may outlast this
   View<std::byte> workspace_;
 };
 

@@ -148,7 +148,7 @@ constexpr Op both_ops[] = {Op::none, Op::adjoint};
 TYPED_TEST(OpenclBody, Gemm) {
   for (const Op op_a : both_ops) {
     for (const Op op_b : both_ops) {
-      for (const Index k : {Index{0}, this->size()}) {
+      for (const Index k : {Index{0}, this->size(), 256 + this->size()}) {
         const Shape c{this->size(), this->size()};
         const auto a = this->random(Shape{c.rows, k}.under(op_a));
         const auto b = this->random(Shape{k, c.cols}.under(op_b));
