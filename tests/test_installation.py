@@ -104,7 +104,8 @@ def test_a_self_contained_wheel(starla, mock_gpus):
     logged = {"STARLA_LAPACK_MIN_ORDER": "1", "STARLA_LAPACK_LOG": "1"}
     script = "import numpy; assert abs(numpy.linalg.svd([[3, 4]])[1] - 5) < 1e-14"
     done = starla.run("exec", tools / "python", "-c", script, program=tools / "starla", env=logged)
-    assert (done.returncode, done.stderr) == (0, "starla: dgesdd, 1 x 2\n")
+    assert done.returncode == 0
+    assert re.fullmatch(r"starla: dgesdd, 1 x 2, [\d.]+ s\n", done.stderr)
 
     result = starla("cholesky", "gen:spd:300", "--check", "--cpus", 0, program=tools / "starla", env=mock_gpus(1))
     assert result["gpu_peak_bytes"] > 0

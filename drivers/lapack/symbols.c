@@ -19,8 +19,8 @@ struct Thresholds {
   int64_t on_cpus;
 };
 #define NEVER INT64_MAX
-static const struct Thresholds for_eigenproblems = {1024, 3072, 4096}, for_svd = {512, 2048, 1024},
-                               for_cholesky = {4096, 16384, NEVER}, for_lu = {4096, 12288, NEVER};
+static const struct Thresholds for_eigenproblems = {1024, 4096, 4096}, for_svd = {512, 2048, 2048},
+                               for_cholesky = {8192, 24576, NEVER}, for_lu = {4096, 12288, NEVER};
 
 /// After so many microseconds in calls that a warm GPU would take, the start costs them less than a tenth.
 static const int64_t patience = 6000000;
