@@ -6,6 +6,7 @@ training.py likelihood ORDER [alone] | heat 160x150x140 | root ORDER | batch COU
 import functools
 import math
 import sys
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -33,9 +34,13 @@ def likelihood(order: str, alone: str = "") -> None:
     y = x.sum(1).sin() + 0.3 * torch.randn_like(x[:, 0])
     lengths, scale, noise = (x.new_tensor(value, requires_grad=True) for value in ([0.8, 1, 1.3], 1.5, 0.1))
 
-    def ours() -> Any:
-        k = scale * st.rbf(x, lengths) + noise * st.identity(n)
-        loss = (y @ st.solve(k, y, method="cholesky") + st.logdet(k, method="cholesky")) / 2
+    forward = []
+
+    def ours(n: int = n) -> Any:
+        start = time.perf_counter()
+        k = scale * st.rbf(x[:n], lengths) + noise * st.identity(n)
+        loss = (y[:n] @ st.solve(k, y[:n], method="cholesky") + st.logdet(k, method="cholesky")) / 2
+        forward.append(time.perf_counter() - start)
         return torch.autograd.grad(loss, [lengths, scale, noise])[0]
 
     def theirs() -> Any:
@@ -59,7 +64,9 @@ def likelihood(order: str, alone: str = "") -> None:
             gradient,
         )
 
+    ours(min(n, 2000))  # a long run gets no other warm-up
     seconds, figures, gradient = measured(ours)
+    figures["forward, s"] = forward[-1]
     starla.close()
     peers = {}
     if not alone:

@@ -69,6 +69,9 @@ template <class T> class CholeskyInverse final : public ForwardingOperator<T> {
       }
     }
   }
+  std::optional<Numbers> diagonal(Index offset) const override {
+    return lower_ && offset == 0 ? diagonal_of(*lower_) : this->inner()->diagonal(offset);
+  }
 
  private:
   Matrix<T> inverted() const {

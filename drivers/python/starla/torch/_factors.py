@@ -88,7 +88,7 @@ def _qr(a: Tensor) -> tuple[Tensor, Tensor]:
         lengths = pivots.abs().copysign(pivots.real)
         phases = torch.where(lengths == 0, 1, pivots / lengths)
         q *= phases.unsqueeze(-2)
-        r *= phases.conj().unsqueeze(-1)
+        r *= phases.conj_physical().unsqueeze(-1)
         pivots.copy_(lengths)
     return q, r
 
