@@ -98,7 +98,7 @@ std::optional<std::pair<Index, HostMemory::Mapping>> HostMemory::reuse_slab(Inde
   const auto spare = spare_slabs_.lower_bound(bytes);
   if (spare == spare_slabs_.end() || spare->first > bytes + bytes / 8 || spare->second.is_pinned() != pinned)
     return std::nullopt;
-  const std::pair<Index, Mapping> found = *spare;
+  std::pair<Index, Mapping> found = *spare;
   spare_slabs_.erase(spare);
   return found;
 }
