@@ -9,7 +9,7 @@ namespace starla::core {
 namespace {
 
 constexpr Index largest_opencl_leaf = 64;
-/// The recursions make many products that take less time than a call of CLBlast does.
+/// Products up to these sizes, of which the recursions make many, take one launch and no packing.
 constexpr Index deepest_own_gemm = 256, largest_own_gemm = Index{1} << 27;
 
 template <class T> Strided<const T> under(Op op, In<T> a) {

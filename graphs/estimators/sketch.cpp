@@ -6,11 +6,19 @@
 
 namespace starla::core {
 
+template <class T> static Index probes_at_once(const Operator<T>& a) {
+  if (!has_full_gpus()) return strip_width(a, 512, Index{32} << 20);
+  // A set of vectors is given room for its Gram matrix.
+  Index most = 16384;
+  while (most > 64 && !fits({0, 2 * most * most * Index{sizeof(Wide<T>)}})) most /= 2;
+  return strip_width(a, most, Index{1} << 30);
+}
+
 template <class T>
 Prober<T>::Prober(OperatorPtr<T> a, const EstimateGoal& goal)
     : a_(std::move(a)),
       goal_(goal),
-      batch_(has_full_gpus() ? strip_width(*a_, 16384, Index{1} << 30) : strip_width(*a_, 512, Index{32} << 20)),
+      batch_(probes_at_once(*a_)),
       most_rank_(std::min(order(), std::max<Index>(strip_width(*a_, 512, Index{512} << 20), 4))),
       block_rows_(block_rows_for(*a_, std::max(batch_, most_rank_))) {}
 

@@ -25,3 +25,10 @@ def test_a_graph_beyond_the_budget_goes_to_the_cpus(starla, mock_gpus):
     words = ["partition", "gen:grid:200x200", "--gpu-memory", BUDGET]
     assert any("ran on the CPUs" in warning for warning in starla(*words, "--cpus", 1, env=mock_gpus(1))["warnings"])
     assert "GPU memory budget of" in starla.fails(3, *words, "--cpus", 0, env=mock_gpus(1))
+
+
+@pytest.mark.parametrize("budget", ["64M", "2000M"])
+@pytest.mark.parametrize("words", ["trace --method hutchinson", "diag --method xdiag --probes 64"])
+def test_probes_keep_to_the_budget(starla, mock_gpus, words, budget):
+    result = starla(*words.split(), "gen:spd:400", "--check", "--cpus", 0, "--gpu-memory", budget, env=mock_gpus(1))
+    assert result["check"]["passed"]
