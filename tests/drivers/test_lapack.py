@@ -159,6 +159,24 @@ def test_small_calls_load_nothing(python):
     assert not python(code, STARLA_LAPACK_MIN_ORDER="21")
 
 
+@pytest.mark.parametrize(
+    ("before", "orders"),
+    [("", []), ("values(2048)", [2048, 600]), ("while time.monotonic() < start + 9: values(600)", [600])],
+    ids=["nothing", "a large call", "many small calls"],
+)
+def test_a_gpu_starts_only_where_that_pays(starla, mock_gpus, before, orders):
+    code = f"""
+import numpy as np, time
+def values(n): np.linalg.svdvals(np.tri(n))
+start = time.monotonic()
+{before}
+values(500), values(600)
+"""
+    done = starla.run("exec", sys.executable, "-c", code, env={**mock_gpus(1), "STARLA_LAPACK_LOG": "1"})
+    assert done.returncode == 0, done.stderr
+    assert list(dict.fromkeys(map(int, re.findall(r"dgesdd, (\d+)", done.stderr)))) == orders
+
+
 def test_a_program_may_link_it_alone(starla):
     Path("main.c").write_text("""
 #include <stdio.h>

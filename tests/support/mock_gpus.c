@@ -3,11 +3,13 @@
 #define _GNU_SOURCE
 #include <cuda_runtime_api.h>
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <malloc.h>
 #include <starpu.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static const size_t device_bytes = (size_t)8 << 30;
 static _Thread_local int current_device;
@@ -21,6 +23,10 @@ long mock_resets(void) { return resets; }
 void mock_take_memory(long bytes, long hidden) {
   taken_bytes = bytes;
   hidden_bytes = hidden;
+}
+
+int access(const char* path, int mode) {
+  return strcmp(path, "/dev/nvidiactl") == 0 ? 0 : faccessat(AT_FDCWD, path, mode, 0);
 }
 
 #undef starpu_task_submit
