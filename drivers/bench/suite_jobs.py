@@ -141,6 +141,21 @@ SECTIONS = {
         ],
         ("CoLA", "GPyTorch"),
     ),
+    "training": Section(
+        [
+            Job("{}", "training.py likelihood 20000"),
+            Job("{}", "training.py likelihood 100000 alone"),
+            Job("{}", "training.py heat 160x150x140"),
+            Job("{}", "training.py root 8192"),
+            Job("{}", "training.py batch 256 128"),
+            Job("{}", "training.py batch 16 1024"),
+        ],
+        ("GPyTorch", "CoLA", "PyTorch"),
+    ),
+    "unchanged": Section(
+        [Job("{}", "unchanged_numpy.py svdvals:2048 svd:2048 svd:8192 eigh:8192 solve:12288")], ("NumPy",), cores=16
+    ),
+    "opencl": Section([Job("{}", "opencl.py cholesky 32768"), Job("{}", "opencl.py svd 16384")], cores=16),
     "partition": Section(
         [
             Job("{}", "metis_partition.py 2,8,24,64 $STARLA_TEST_DATA/graphs/4elt.graph"),
