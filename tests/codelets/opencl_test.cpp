@@ -71,7 +71,7 @@ template <class T> class OpenclBody : public testing::Test {
     return a;
   }
 
-  /// Of all operands. NaN must stay where it is not written.
+  /// Of all operands. Only an input may hold NaN.
   template <class Codelet, class... Operands> void compare(const Codelet& codelet, const Operands&... operands) {
     compare_as(codelet, &Codelet::cpu, std::index_sequence_for<Operands...>{}, {operands...});
   }
@@ -91,6 +91,7 @@ template <class T> class OpenclBody : public testing::Test {
     }
     codelet.opencl(device, as<Parameters>(operands[k].in(copies[k]))...);
     codelet.cpu(as<Parameters>(operands[k].in(operands[k].tile.data()))...);
+    constexpr std::array is_input{std::is_const_v<typename Parameters::Element>...};
     const auto depth = static_cast<T>(operands[0].shape.rows + operands[0].shape.cols);
     for (std::size_t number = 0; number < operands.size(); ++number) {
       const std::vector<T>& expected = operands[number].tile;
@@ -98,8 +99,8 @@ template <class T> class OpenclBody : public testing::Test {
       device.read(copies[number], found.data(), std::ssize(found) * Index{sizeof(T)});
       device.release(copies[number]);
       for (std::size_t at = 0; at < found.size(); ++at) {
-        if (std::isnan(found[at]) && std::isnan(expected[at])) continue;
-        ASSERT_NEAR(found[at], expected[at], 4 * depth * epsilon<T> * std::max<T>(std::abs(expected[at]), 1))
+        if (is_input[number] && std::isnan(found[at]) && std::isnan(expected[at])) continue;
+        ASSERT_NEAR(found[at], expected[at], 4 * depth * epsilon<T>)
             << Codelet::name << ", operand " << number << ", entry " << at;
       }
     }
