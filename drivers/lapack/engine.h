@@ -14,7 +14,7 @@ struct LapackCall {
   const char* routine;  ///< such as "dsyevd"
   LapackFunction own;   ///< the program's
   int has_wide_integers;
-  int needs_gpu;  ///< on CPUs alone, it is too small to gain
+  int needs_gpu;  ///< on CPUs alone, it would not gain
   void* arguments[most_lapack_arguments];
 };
 

@@ -17,10 +17,13 @@ struct Thresholds {
   int64_t warm_gpu;  ///< once it has started
   int64_t cold_gpu;  ///< for a call that also pays for the start
   int64_t on_cpus;
+  int64_t eigenvectors_on_cpus;
 };
 #define NEVER INT64_MAX
-static const struct Thresholds for_eigenproblems = {1024, 4096, 4096}, for_svd = {512, 2048, 2048},
-                               for_cholesky = {8192, 24576, NEVER}, for_lu = {4096, 12288, NEVER};
+/// Two stages double the flops of the back-transformation, so on a few cores our eigenvectors beat only `syev`'s.
+static const struct Thresholds for_eigenproblems = {1024, 4096, 4096, NEVER}, for_syev = {1024, 4096, 4096, 4096},
+                               for_svd = {512, 2048, 2048, NEVER}, for_cholesky = {8192, 24576, NEVER, NEVER},
+                               for_lu = {4096, 12288, NEVER, NEVER};
 
 /// After so many microseconds in calls that a warm GPU would take, the start costs them less than a tenth.
 static const int64_t patience = 6000000;
@@ -87,9 +90,15 @@ static int64_t integer_of(const struct LapackCall* call, int k) {
   return call->has_wide_integers ? *(const int64_t*)call->arguments[k] : *(const int32_t*)call->arguments[k];
 }
 
-static int64_t least_order(const struct Thresholds* usual) {
+static int64_t least_order_on_cpus(const struct Symbol* symbol, const struct LapackCall* call) {
+  // JOBZ is the first of the strings, which stand just before the order.
+  const char* const jobz = symbol->strings > 0 ? call->arguments[symbol->rows - symbol->strings] : "N";
+  return *jobz == 'V' || *jobz == 'v' ? symbol->thresholds->eigenvectors_on_cpus : symbol->thresholds->on_cpus;
+}
+
+static int64_t least_order(const struct Thresholds* usual, int64_t on_cpus) {
   if (given_order >= 0) return given_order;
-  if (!has_gpu) return usual->on_cpus;
+  if (!has_gpu) return on_cpus;
   return forgone >= patience ? usual->warm_gpu : usual->cold_gpu;
 }
 
@@ -107,9 +116,10 @@ static void route(const struct Symbol* symbol, struct LapackCall* call) {
   const long long rows = integer_of(call, symbol->rows);
   const long long cols = integer_of(call, symbol->cols);
   const int64_t order = rows < cols ? rows : cols;
-  const int is_offered = order >= 1 && order >= least_order(usual);
+  const int64_t on_cpus = least_order_on_cpus(symbol, call);
+  const int is_offered = order >= 1 && order >= least_order(usual, on_cpus);
   const int64_t start = is_offered || order >= usual->warm_gpu ? microseconds() : 0;
-  call->needs_gpu = given_order < 0 && order < usual->on_cpus;
+  call->needs_gpu = given_order < 0 && order < on_cpus;
   if (is_offered && is_taken(call)) {
     forgone = patience;
     const double seconds = (double)(microseconds() - start) / 1e6;
@@ -150,8 +160,8 @@ static void serve(const struct Symbol* symbol, const void* caller, void* first, 
 #define COMPLEX(stem, ...) SPELLINGS(c##stem, __VA_ARGS__) SPELLINGS(z##stem, __VA_ARGS__)
 #define ANY(...) REAL(__VA_ARGS__) COMPLEX(__VA_ARGS__)
 
-REAL(syev, 2, 2, 8, 2, &for_eigenproblems)
-COMPLEX(heev, 2, 2, 9, 2, &for_eigenproblems)
+REAL(syev, 2, 2, 8, 2, &for_syev)
+COMPLEX(heev, 2, 2, 9, 2, &for_syev)
 REAL(syevd, 2, 2, 10, 2, &for_eigenproblems)
 COMPLEX(heevd, 2, 2, 12, 2, &for_eigenproblems)
 REAL(syevr, 3, 3, 20, 3, &for_eigenproblems)

@@ -177,6 +177,23 @@ values(500), values(600)
     assert list(dict.fromkeys(map(int, re.findall(r"dgesdd, (\d+)", done.stderr)))) == orders
 
 
+@pytest.mark.parametrize(
+    ("arguments", "taken"),
+    [
+        ("driver='evd', eigvals_only=True", ["ssyevd"]),
+        ("driver='ev'", ["ssyev"]),
+        ("driver='evd'", []),
+        ("driver='evr'", []),
+        ("a", []),
+    ],
+)
+def test_cpus_take_eigenvectors_only_from_the_qr_iteration(starla, arguments, taken):
+    code = f"import numpy, scipy.linalg; a = numpy.eye(4096, dtype='float32'); scipy.linalg.eigh(a, {arguments})"
+    done = starla.run("exec", sys.executable, "-c", code, env={"CUDA_VISIBLE_DEVICES": "", "STARLA_LAPACK_LOG": "1"})
+    assert done.returncode == 0, done.stderr
+    assert re.findall(r"starla: (\w+), 4096", done.stderr) == taken
+
+
 def test_a_program_may_link_it_alone(starla):
     Path("main.c").write_text("""
 #include <stdio.h>
