@@ -178,7 +178,7 @@ values(500), values(600)
 
 
 @pytest.mark.parametrize(
-    ("arguments", "taken"),
+    ("arguments", "routines"),
     [
         ("driver='evd', eigvals_only=True", ["ssyevd"]),
         ("driver='ev'", ["ssyev"]),
@@ -187,11 +187,11 @@ values(500), values(600)
         ("a", []),
     ],
 )
-def test_cpus_take_eigenvectors_only_from_the_qr_iteration(starla, arguments, taken):
+def test_cpus_take_eigenvectors_only_from_the_qr_iteration(starla, arguments, routines):
     code = f"import numpy, scipy.linalg; a = numpy.eye(4096, dtype='float32'); scipy.linalg.eigh(a, {arguments})"
     done = starla.run("exec", sys.executable, "-c", code, env={"CUDA_VISIBLE_DEVICES": "", "STARLA_LAPACK_LOG": "1"})
     assert done.returncode == 0, done.stderr
-    assert re.findall(r"starla: (\w+), 4096", done.stderr) == taken
+    assert list(taken(done.stderr).elements()) == routines
 
 
 def test_a_program_may_link_it_alone(starla):
