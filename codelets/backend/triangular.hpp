@@ -49,7 +49,7 @@ template <class T> struct HalvedProduct {
 
 /// B := op(A)⁻¹·B or B·op(A)⁻¹. It substitutes: multiplying by inverted blocks would lose accuracy.
 template <class T, class Device> void trsm(Device&& device, Side side, Triangle t, Math math, In<T> a, View<T> b) {
-  Index largest_leaf = 64;
+  Index largest_leaf = std::is_same_v<std::remove_cvref_t<Device>, Opencl> ? 1024 : 64;
   if constexpr (on_gpu<Device>) {
     if (side == Side::left && b.cols == 1) return trsv<T>(device, t, a, b);
     largest_leaf = !is_complex<T> && device.properties().has_fast_fp64_mma ? 256 : 128;

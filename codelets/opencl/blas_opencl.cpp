@@ -40,7 +40,7 @@ template <class T> void gemm_in_halves(Opencl& device, Product product, In<T> a,
 
 /// A kernel for an upper triangle on the right of B serves all cases.
 template <class T>
-void launch_triangular(Opencl& device, const char* kernel, Side side, Triangle t, In<T> a, In<T> b,
+void launch_triangular(Opencl& device, const char* kernel, Index items_a_row, Side side, Triangle t, In<T> a, In<T> b,
                        std::initializer_list<double> scalars) {
   if (a.rows == 0) return;
   const Op turn = side == Side::left ? Op::adjoint : Op::none;
@@ -50,8 +50,9 @@ void launch_triangular(Opencl& device, const char* kernel, Side side, Triangle t
     u = {&u(a.rows - 1, a.rows - 1), -u.row_step, -u.col_step};
     x = {&x(0, a.rows - 1), x.row_step, -x.col_step};
   }
-  device.launch<T>(kernel, {b.shape().under(turn).rows, 1}, {u, x},
-                   {static_cast<int>(a.rows), t.diag == Diag::unit ? 1 : 0}, scalars);
+  const Index rows = b.shape().under(turn).rows;
+  device.launch<T>(kernel, {items_a_row * rows, 1}, {u, x},
+                   {static_cast<int>(rows), static_cast<int>(a.rows), t.diag == Diag::unit ? 1 : 0}, scalars);
 }
 
 }  // namespace
@@ -126,11 +127,11 @@ template <class T> void potrf(Opencl& device, View<T> a) {
 }
 
 template <class T> void leaf::trsm(Opencl& device, Side side, Triangle t, In<T> a, View<T> b) {
-  launch_triangular<T>(device, "trsm", side, t, a, b, {});
+  launch_triangular<T>(device, "trsm", 4, side, t, a, b, {});
 }
 
 template <class T> void leaf::trmm(Opencl& device, Side side, Triangle t, double alpha, In<T> a, View<T> b) {
-  if (a.rows <= largest_opencl_leaf) return launch_triangular<T>(device, "trmm", side, t, a, b, {alpha});
+  if (a.rows <= largest_opencl_leaf) return launch_triangular<T>(device, "trmm", 1, side, t, a, b, {alpha});
   const HalvedProduct<T> h(side, t, a, b);
   trmm<T>(device, side, t, alpha, h.target.a, h.target.b);
   h.add_to_target(device, alpha, Math::strict);

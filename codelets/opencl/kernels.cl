@@ -9,7 +9,7 @@ typedef float real;
 #define MATRIX(a) __global real *a, long a##_first, long a##_down, long a##_across
 #define AT(a, i, j) a[a##_first + a##_down * (i) + a##_across * (j)]
 #define BARRIER barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
-#define EIGHT(k) _Pragma("unroll") for (int k = 0; k < 8; ++k)
+#define UNROLLED(k, count) _Pragma("unroll") for (int k = 0; k < count; ++k)
 // The work-item of entry (i, j).
 #define ENTRY                      \
   const long i = get_global_id(0); \
@@ -46,16 +46,16 @@ __kernel void gemm(long rows, long cols, MATRIX(a), MATRIX(b), MATRIX(c), int wi
   ENTRY;
   real sums[8];
   __global const real* columns[8];  // of B; beyond the last, it repeats
-  EIGHT (n) {
+  UNROLLED (n, 8) {
     sums[n] = 0;
     columns[n] = &AT(b, 0, min(8 * j + n, (long)width - 1));
   }
 #pragma unroll 4
   for (int k = 0; k < depth; ++k) {
     const real entry = AT(a, i, k);
-    EIGHT (n) sums[n] += entry * columns[n][k * b_down];
+    UNROLLED (n, 8) sums[n] += entry * columns[n][k * b_down];
   }
-  EIGHT (n) {
+  UNROLLED (n, 8) {
     if (8 * j + n < width) AT(c, i, 8 * j + n) = alpha * sums[n] + (beta == 0 ? 0 : beta * AT(c, i, 8 * j + n));
   }
 }
@@ -76,34 +76,53 @@ __kernel void potf2(long rows, long cols, MATRIX(a)) {
   }
 }
 
-// Row i of B := B U^-1, with 8 columns at a time in registers. Every other case is this one, transposed or backwards.
-__kernel void trsm(long rows, long cols, MATRIX(u), MATRIX(b), int order, int is_unit) {
-  ENTRY;
-  for (int first = 0; first < order; first += 8) {
-    real rest[8];
-    int col[8];  // beyond the last column, it repeats
-    EIGHT (c) {
-      col[c] = min(first + c, order - 1);
-      rest[c] = AT(b, i, col[c]);
+// B := B U^-1, by substitution. Every other case is this one, transposed or backwards. A group has 16 rows, and takes
+// 64 columns at a time, of which each work-item keeps 4 x 4 entries in registers. Beyond the edges, entries repeat.
+#define OWN(m, n) \
+  UNROLLED (m, 4) \
+    UNROLLED (n, 4)
+__kernel void trsm(long rows, long cols, MATRIX(u), MATRIX(b), int height, int order, int is_unit) {
+  __local real known[16][16], factors[16][64];
+  const int id = get_local_id(0), top = 16 * get_group_id(0);
+  const int r = id % 4, c = id / 4;                // its first entry
+  const int row = top + id % 16, share = id / 16;  // what it moves between B and `known`
+  for (int first = 0; first < order; first += 64) {
+    real rest[4][4];
+    OWN (m, n) rest[m][n] = AT(b, min(top + r + 4 * m, height - 1), min(first + c + 16 * n, order - 1));
+    const int col = first + id;
+
+    for (int done = 0; done < first; done += 16) {
+      UNROLLED (k, 4) known[share + 4 * k][id % 16] = AT(b, min(row, height - 1), done + share + 4 * k);
+      UNROLLED (k, 16) factors[k][id] = AT(u, done + k, min(col, order - 1));
+      BARRIER;
+      UNROLLED (k, 16) {
+        OWN (m, n) rest[m][n] -= known[k][r + 4 * m] * factors[k][c + 16 * n];
+      }
+      BARRIER;
     }
-#pragma unroll 4
-    for (int k = 0; k < first; ++k) {
-      const real known = AT(b, i, k);
-      EIGHT (c) rest[c] -= known * AT(u, k, col[c]);
+
+    for (int done = first; done < min(first + 64, order); done += 16) {
+      UNROLLED (k, 16)
+        factors[k][id] = col < order && done + k + is_unit <= col ? AT(u, done + k, col) : done + k == col;
+      BARRIER;
+      for (int k = 0; k < 16; ++k) {
+        if (k == c) {
+          OWN (m, n)
+            if (first + 16 * n == done) known[k][r + 4 * m] = rest[m][n] / factors[k][c + 16 * n];
+        }
+        BARRIER;
+        OWN (m, n) rest[m][n] -= known[k][r + 4 * m] * factors[k][c + 16 * n];
+      }
+      for (int k = share; k < min(16, order - done) && row < height; k += 4) AT(b, row, done + k) = known[k][id % 16];
+      BARRIER;
     }
-    EIGHT (c) {
-      if (!is_unit) rest[c] /= AT(u, col[c], col[c]);
-      EIGHT (later)
-        if (later > c) rest[later] -= rest[c] * AT(u, col[c], col[later]);
-    }
-    EIGHT (c)
-      if (first + c < order) AT(b, i, col[c]) = rest[c];
   }
 }
 
 // Row i of B := alpha B U.
-__kernel void trmm(long rows, long cols, MATRIX(u), MATRIX(b), int order, int is_unit, real alpha) {
-  ENTRY;
+__kernel void trmm(long rows, long cols, MATRIX(u), MATRIX(b), int height, int order, int is_unit, real alpha) {
+  const long i = get_global_id(0);
+  if (i >= height) return;
   for (int col = order - 1; col >= 0; --col) {
     real sum = is_unit ? AT(b, i, col) : AT(b, i, col) * AT(u, col, col);
     for (int k = 0; k < col; ++k) sum += AT(b, i, k) * AT(u, k, col);
@@ -152,8 +171,8 @@ __kernel void geqr2(long rows, long cols, MATRIX(v), MATRIX(t), MATRIX(before), 
     const int end = c < width ? min(top + WIDEST, height) : 0;
     for (int first = top; first < end; first += 8) {
       real held[8];  // so that the loads overlap
-      EIGHT (k) held[k] = first + k < end ? AT(v, first + k, c) : 0;
-      EIGHT (k) {
+      UNROLLED (k, 8) held[k] = first + k < end ? AT(v, first + k, c) : 0;
+      UNROLLED (k, 8) {
         const int i = first + k;
         const real a = c == p && i >= p ? (i == p ? beta : x[i - top]) : held[k] - x[i - top] * weight;
         sum += y[i - top] * a;

@@ -187,6 +187,12 @@ TYPED_TEST(OpenclBody, Triangles) {
   }
 }
 
+TYPED_TEST(OpenclBody, TrsmAtTheEdgesOfItsBlocks) {
+  const Triangle t{.op = Op::adjoint};
+  for (const Shape b : {Shape{1, 1}, {16, 16}, {17, 17}, {15, 64}, {33, 65}, {3, 1024}, {20, 1030}})
+    this->compare(Trsm<TypeParam>{Side::right, t, Math::strict}, this->triangular(b.cols, t), this->random(b));
+}
+
 TYPED_TEST(OpenclBody, Potrf) {
   for (const Index n : {1, 64, 65, 201}) {
     DiagonalStatistics expected;
