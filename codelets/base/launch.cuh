@@ -30,6 +30,13 @@ template <int width = warp_size, class T> __device__ T warp_sum(T x) {
   }
 }
 
+/// xᴴ·y over the entries from `first` to `end`, by a warp that lies along x of its block.
+template <class T> __device__ T warp_dot(const T* x, const T* y, int first, int end) {
+  T sum = 0;
+  for (int i = first + threadIdx.x; i < end; i += warp_size) sum += conj(x[i]) * y[i];
+  return warp_sum(sum);
+}
+
 /// Sums `count` values over a warp, and leaves sum k in the k-th group of 32/count lanes.
 template <int count, int distance = warp_size / 2, class T> __device__ T sum_to_groups(const T (&values)[count]) {
   if constexpr (count == 1) {

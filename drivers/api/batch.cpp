@@ -148,6 +148,7 @@ Report qr_batch(const Runtime& runtime, const ConstBatch& a, const Batch& q, con
         core::geqrf(matrix, core::QrPlan(matrix.shape(), core::Op::none, matrix.tile_size(), sizeof(T), true));
     const core::Matrix<T> thin({matrix.rows(), factor.r.rows()}, matrix.tile_size());
     factor.q.ungqr(thin);
+    core::make_diagonal_real(thin, factor.r);
     own.write(thin, q);
     own.write(factor.r, r);
     return [lengths] { return std::ranges::all_of(lengths.get(), core::has_safe_squares<T>); };

@@ -41,6 +41,7 @@ QrDecomposition decompose_qr(const Matrix& given, bool wants_q, const Destinatio
                         qr.write_r(r);
                         method = qr.method();
                         if (wants_q) qr.q().ungqr(q);
+                        core::make_diagonal_real(q, r);
                       });
   report.method = method;
   detail::require_no_overflow(written_r.peek().entries, "factor R", given.precision());

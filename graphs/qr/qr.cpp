@@ -1,6 +1,10 @@
 #include "graphs/qr/qr.hpp"
 
+#include "codelets/elementwise/scale.hpp"
+#include "codelets/qr/real_diagonal.hpp"
 #include "graphs/base/entrywise.hpp"
+#include "graphs/base/equilibration.hpp"
+#include "graphs/base/vectors.hpp"
 #include "graphs/qr/cholesky_qr.hpp"
 #include "graphs/qr/panel_sweeps.hpp"
 
@@ -105,8 +109,21 @@ template <class T> QrFactor<T> geqrf(const Matrix<T>& a, const QrPlan& plan) {
   return qr;
 }
 
-#define INSTANTIATE(T) template QrFactor<T> geqrf(const Matrix<T>&, const QrPlan&);
+template <class T> void make_diagonal_real(const Matrix<T>& q, const Matrix<T>& r) {
+  if (!is_complex<T> || r.rows() == 0) return;
+  const Vectors<T> phases({r.rows(), 1}, r.tile_size());
+  for (Index k = 0; k < r.tile_rows(); ++k) {
+    submit({}, RealDiagonal<T>{}, r(k, k), phases[k]);
+    for (Index j = k + 1; j < r.tile_cols(); ++j)
+      submit({}, Scale<T>{Side::left, Op::adjoint}, phases[k], r(k, j), r(k, j));
+  }
+  if (q.cols() > 0) scale(Side::right, as_matrix(phases), q, q);
+}
+
+#define INSTANTIATE(T)                                         \
+  template QrFactor<T> geqrf(const Matrix<T>&, const QrPlan&); \
+  template void make_diagonal_real(const Matrix<T>&, const Matrix<T>&);
 STARLA_FOR_ARITHMETIC_TYPES(INSTANTIATE)
-INSTANTIATE(Half)
+template QrFactor<Half> geqrf(const Matrix<Half>&, const QrPlan&);
 
 }  // namespace starla::core

@@ -17,4 +17,8 @@ template <class T> struct QrFactor {
 /// It uses A up, and may wait. No square of an entry that matters may over- or underflow.
 template <class T> QrFactor<T> geqrf(const Matrix<T>& a, const QrPlan& plan);
 
+/// A GPU's reflectors leave phases on the diagonal of a complex R. It moves them into Q, as LAPACK has it. Q may have
+/// no columns.
+template <class T> void make_diagonal_real(const Matrix<T>& q, const Matrix<T>& r);
+
 }  // namespace starla::core

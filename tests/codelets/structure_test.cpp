@@ -10,6 +10,7 @@
 #include "codelets/operators/kernel_product.hpp"
 #include "codelets/operators/reshape.hpp"
 #include "codelets/operators/toeplitz_tile.hpp"
+#include "codelets/qr/real_diagonal.hpp"
 #include "codelets/spectral/heevd.hpp"
 #include "tests/support/both_bodies.hpp"
 
@@ -41,6 +42,20 @@ TEST(Covariance, MaternMatchesItsBesselForm) {
   }
 }
 
+TEST(RealDiagonal, MovesPhasesOfAnySize) {
+  using T = Complex<double>;
+  for (const double size : {1.0, 0x1p-1070, 0x1p1020}) {
+    Array<T> r(2, 3);
+    r(0, 0) = T(-3, 4) * size;
+    r(0, 2) = 5;
+    auto [turned, phases] = on_cpu(RealDiagonal<T>{}, r, Array<T>(2, 1));
+    EXPECT_EQ(turned(0, 0), T(-5 * size));
+    EXPECT_LT(abs1(turned(0, 2) - T(3, 4)), 1e-14);
+    EXPECT_LT(abs1(phases(0) - T(0.6, -0.8)), 1e-15);
+    EXPECT_EQ(phases(1), T(1));
+  }
+}
+
 template <class T> using StructureCuda = CudaBodies<T>;
 TYPED_TEST_SUITE(StructureCuda, ArithmeticTypes);
 
@@ -50,6 +65,7 @@ TYPED_TEST(StructureCuda, EntrywiseBodiesMatchCpu) {
   const Array<T> column = random_array<T>(200, 1);
   EXPECT_EQ(bodies_differ<0>(Signs<T>{7, {45, 3}}, a), 0);
   EXPECT_EQ(bodies_differ<1>(TakeDiagonal<T>{}, a, Array<T>(70, 1)), 0);
+  EXPECT_LT(bodies_differ<0>(RealDiagonal<T>{}, random_array<T>(70, 90), Array<T>(70, 1)), 10 * epsilon<T>);
   for (const Op op : {Op::none, Op::adjoint}) {
     const bool plain = op == Op::none;
     EXPECT_EQ(bodies_differ<1>(ToeplitzTile<T>{op, {30, 50}}, column, a), 0);

@@ -141,6 +141,18 @@ def test_subnormal_pivots():
     assert (packed.tolist(), pivots.tolist()) == ([[2 * t, 0], [0.5, t]], [1, 1])
 
 
+@pytest.mark.parametrize("dtype", [np.complex128, np.complex64])
+@pytest.mark.parametrize(
+    ("shape", "tile"), [((1, 1), 16), ((50, 37), 16), ((37, 50), 16), ((3000, 700), 256), ((140000, 5), None)]
+)
+def test_a_complex_r_has_a_real_diagonal(dtype, shape, tile):
+    a = noise(shape, dtype)
+    q, r = sl.qr(a, check=True, tile=tile)
+    assert_close(q @ r, a)
+    assert not np.diag(r).imag.any()
+    assert not np.diag(sl.qr(a, "r", tile=tile)).imag.any()
+
+
 def test_qr_of_a_zero_column():
     q, r = sl.qr([[0.0, 3], [0, 4]])
     np.testing.assert_allclose(q.T @ q, np.eye(2), atol=1e-15)

@@ -143,6 +143,11 @@ def test_a_complex_qr_has_a_real_diagonal_and_its_gradient(st, random):
         a = random(*shape, dtype=torch.complex128)
         assert not st.qr(a).R.diagonal(0, -2, -1).imag.any()
         assert_differentiable(st.qr, a)
+    for shape in [(40, 20, 30), (3, 600, 500)]:  # stacked, and a graph for each
+        a = random(*shape, dtype=torch.complex128)
+        q, r = st.qr(a)
+        assert not r.diagonal(0, -2, -1).imag.any()
+        torch.testing.assert_close(q @ r, a)
 
 
 def test_sides_broadcast_and_full_bases(st, random):

@@ -8,7 +8,7 @@ namespace starla {
 /// A = Q·R, with as many orthonormal columns in Q as A has rows or columns, whichever is less.
 struct QrDecomposition {
   std::optional<Matrix> q;
-  Matrix r;  ///< with zeros below the diagonal
+  Matrix r;  ///< with zeros below the diagonal, which is real
   Report report;
 };
 

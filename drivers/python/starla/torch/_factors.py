@@ -83,13 +83,6 @@ def _new_qr(a: Tensor) -> tuple[Tensor, Tensor]:
 def _qr(a: Tensor) -> tuple[Tensor, Tensor]:
     q, r = _new_qr(a)
     run_batch(_core.qr_batch, a, q, r)
-    if a.is_complex():  # A GPU's reflectors leave phases on the diagonal. LAPACK's is real, as the gradient assumes.
-        pivots = r.diagonal(0, -2, -1)
-        lengths = pivots.abs().copysign(pivots.real)
-        phases = torch.where(lengths == 0, 1, pivots / lengths)
-        q *= phases.unsqueeze(-2)
-        r *= phases.conj_physical().unsqueeze(-1)
-        pivots.copy_(lengths)
     return q, r
 
 
