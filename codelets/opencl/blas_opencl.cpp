@@ -9,8 +9,6 @@ namespace starla::core {
 namespace {
 
 constexpr Index largest_opencl_leaf = 64;
-/// Products up to these sizes, of which the recursions make many, take one launch and no packing.
-constexpr Index deepest_own_gemm = 256, largest_own_gemm = Index{1} << 27;
 
 template <class T> Strided<const T> under(Op op, In<T> a) {
   return op == Op::none ? strided(a) : strided(a).transposed();
@@ -85,10 +83,6 @@ template <class T, class C> void gemm(Opencl& device, const Product& product, In
   const Index depth = a.shape().under(product.op_a).cols;
   if (c.shape().size() == 0) return;
   if (depth == 0) return product.beta == 0 ? set(device, c) : geadd<T>(device, product.beta.re, c, 0, c);
-  if (product.op_a == Op::none && depth <= deepest_own_gemm && c.shape().size() * depth <= largest_own_gemm) {
-    return device.launch<T>("gemm", {c.rows, ceil_div(c.cols, 8)}, {strided(a), under<T>(product.op_b, b), strided(c)},
-                            {static_cast<int>(c.cols), static_cast<int>(depth)}, {product.alpha.re, product.beta.re});
-  }
 
   using clblast::Transpose;
   const auto transpose = [](Op op) { return op == Op::none ? Transpose::kNo : Transpose::kYes; };

@@ -41,25 +41,6 @@ __kernel void geadd(long rows, long cols, MATRIX(x), MATRIX(y), real alpha, real
   AT(y, i, j) = alpha * AT(x, i, j) + (beta == 0 ? 0 : beta * AT(y, i, j));
 }
 
-// C := beta C + alpha A B, with 8 columns of a row of C for each work-item.
-__kernel void gemm(long rows, long cols, MATRIX(a), MATRIX(b), MATRIX(c), int width, int depth, real alpha, real beta) {
-  ENTRY;
-  real sums[8];
-  __global const real* columns[8];  // of B; beyond the last, it repeats
-  UNROLLED (n, 8) {
-    sums[n] = 0;
-    columns[n] = &AT(b, 0, min(8 * j + n, (long)width - 1));
-  }
-#pragma unroll 4
-  for (int k = 0; k < depth; ++k) {
-    const real entry = AT(a, i, k);
-    UNROLLED (n, 8) sums[n] += entry * columns[n][k * b_down];
-  }
-  UNROLLED (n, 8) {
-    if (8 * j + n < width) AT(c, i, 8 * j + n) = alpha * sums[n] + (beta == 0 ? 0 : beta * AT(c, i, 8 * j + n));
-  }
-}
-
 // A := L, by one group. Work-item i has row i.
 __kernel void potf2(long rows, long cols, MATRIX(a)) {
   __local real pivot;
