@@ -72,10 +72,16 @@ __kernel void trsm(long rows, long cols, MATRIX(u), MATRIX(b), int height, int o
     OWN (m, n) rest[m][n] = AT(b, min(top + r + 4 * m, height - 1), min(first + c + 16 * n, order - 1));
     const int col = first + id;
 
+    real next_known[4], next_factors[16];  // they load while the block before them is multiplied
+    UNROLLED (k, 4) next_known[k] = first > 0 ? AT(b, min(row, height - 1), share + 4 * k) : 0;
+    UNROLLED (k, 16) next_factors[k] = first > 0 ? AT(u, k, min(col, order - 1)) : 0;
     for (int done = 0; done < first; done += 16) {
-      UNROLLED (k, 4) known[share + 4 * k][id % 16] = AT(b, min(row, height - 1), done + share + 4 * k);
-      UNROLLED (k, 16) factors[k][id] = AT(u, done + k, min(col, order - 1));
+      UNROLLED (k, 4) known[share + 4 * k][id % 16] = next_known[k];
+      UNROLLED (k, 16) factors[k][id] = next_factors[k];
       BARRIER;
+      const int next = min(done + 16, first - 16);
+      UNROLLED (k, 4) next_known[k] = AT(b, min(row, height - 1), next + share + 4 * k);
+      UNROLLED (k, 16) next_factors[k] = AT(u, next + k, min(col, order - 1));
       UNROLLED (k, 16) {
         OWN (m, n) rest[m][n] -= known[k][r + 4 * m] * factors[k][c + 16 * n];
       }
