@@ -21,9 +21,9 @@ struct Thresholds {
 };
 #define NEVER INT64_MAX
 /// Two stages double the flops of the back-transformation, so on a few cores our eigenvectors beat only `syev`'s.
-static const struct Thresholds for_eigenproblems = {1024, 4096, 4096, NEVER}, for_syev = {1024, 4096, 4096, 4096},
-                               for_svd = {512, 2048, 2048, NEVER}, for_cholesky = {8192, 24576, NEVER, NEVER},
-                               for_lu = {4096, 12288, NEVER, NEVER};
+static const struct Thresholds for_eigenproblems = {1536, 4096, 4096, NEVER}, for_syev = {1536, 4096, 4096, 4096},
+                               for_svd = {512, 2048, 2048, NEVER}, for_cholesky = {12288, 24576, NEVER, NEVER},
+                               for_lu = {6144, 12288, NEVER, NEVER};
 
 /// After so many microseconds in calls that a warm GPU would take, the start costs them less than a tenth.
 static const int64_t patience = 6000000;
