@@ -7,6 +7,7 @@ A cold call is the first of its process. The warm ones follow a call that has st
 import subprocess
 import sys
 import time
+from typing import Any
 
 import numpy as np
 from scipy.linalg import lapack
@@ -18,7 +19,7 @@ def clock(routine: str, order: str, wanted: str = "vectors") -> float:
     a = np.random.default_rng(0).random((n, n), dtype=np.float32 if routine[0] == "s" else np.float64).T
     a -= 0.5
     np.fill_diagonal(a, n**0.5)  # either triangle is then that of a definite matrix
-    operands = [a, a[:, :1].copy()] if stem in ("posv", "gesv") else [a]
+    operands: list[Any] = [a, a[:, :1].copy()] if stem in ("posv", "gesv") else [a]
     if stem == "sygvd":
         operands.append(np.eye(n, dtype=a.dtype, order="F"))
     options = {
