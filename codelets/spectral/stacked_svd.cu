@@ -54,7 +54,9 @@ template <class T> __device__ bool jacobi_sweep(View<T> g, int rows) {
 }
 
 template <class T> __device__ Real<T> squared_length(const T* x, Index rows) {
-  return real(warp_dot(x, x, 0, static_cast<int>(rows)));
+  Real<T> sum = 0;
+  for (int i = threadIdx.x; i < rows; i += warp_size) sum += abs_squared(x[i]);
+  return warp_sum(sum);
 }
 
 template <class T>
