@@ -155,15 +155,6 @@ SECTIONS = {
     "unchanged": Section(
         [Job("{}", "unchanged_numpy.py svdvals:2048 svd:2048 svd:8192 eigh:8192 solve:12288")], ("NumPy",), cores=16
     ),
-    "thresholds": Section(
-        [
-            Job("{}", "lapack_thresholds.py cold sgesdd:2048:values ssyevd:4096:values sgetrf:12288 spotrf:24576"),
-            Job("{}", "lapack_thresholds.py warm sgesdd:512:values dgesdd:512 ssyevd:1536:values dsyevd:1536"),
-            Job("{}", "lapack_thresholds.py warm sgetrf:6144 dgetrf:6144 spotrf:12288 dpotrf:12288"),
-        ],
-        ("SciPy",),
-        cores=16,
-    ),
     "opencl": Section([Job("{}", "opencl.py cholesky 32768"), Job("{}", "opencl.py svd 16384")], cores=16),
     "partition": Section(
         [
