@@ -1,4 +1,4 @@
-"""Times LAPACK's routines in place through SciPy, under `starla exec` and without. No copy hides their difference.
+"""Times LAPACK's real routines in place through SciPy, under `starla exec` and without. No copy hides their difference.
 
 lapack_thresholds.py cold|warm ROUTINE:ORDER..., such as dpotrf:8192, or ssyevd:1024:values for no vectors.
 A cold call is the first of its process. The warm ones follow a call that has started Starla.
@@ -25,12 +25,11 @@ def clock(routine: str, order: str, wanted: str = "vectors") -> float:
     options = {
         "potrf": {"overwrite_a": 1, "clean": 0},
         "potri": {"overwrite_c": 1},
-        "syevd": {"overwrite_a": 1, "compute_v": vectors},
+        # SciPy's default workspace is too little for the blocked reduction.
+        "syevd": {"overwrite_a": 1, "compute_v": vectors, "lwork": 3 * n * n},
         "sygvd": {"overwrite_a": 1, "overwrite_b": 1},
         "gesdd": {"overwrite_a": 1, "compute_uv": vectors, "lwork": 5 * n * n},
     }.get(stem, {"overwrite_a": 1})
-    if stem == "syevd":
-        options["lwork"] = 3 * n * n  # SciPy's default is too little for the blocked reduction
     start = time.perf_counter()
     info = getattr(lapack, routine)(*operands, **options)[-1]
     seconds = time.perf_counter() - start
