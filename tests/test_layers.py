@@ -14,12 +14,12 @@ def within(layer, folders):
 
 ORDER = [
     *within("codelets", "base backend opencl elementwise blas cholesky lu refinement qr band spectral"),
-    *within("codelets", "krylov operators partition sparse"),
+    *within("codelets", "krylov operators partition sparse batched batched_spectra"),
     *within("tasks", "system memory starpu"),
     "tasks",
     "tasks/simgrid",
     *within("graphs", "base blas cholesky lu qr band dc eigh svd dense factors operators krylov solvers"),
-    *within("graphs", "functions multigrid eigs estimators partition"),
+    *within("graphs", "functions batched multigrid eigs estimators partition"),
     *within("drivers", "api/starla io api"),
     "traces/report",
     *within("drivers", "cli python lapack examples bench"),
