@@ -8,6 +8,7 @@
 #include "tasks/confinement.hpp"
 #include "tasks/matrix.hpp"
 #include "tasks/runtime.hpp"
+#include "tasks/tuning.hpp"
 
 namespace starla::core {
 namespace {
@@ -59,6 +60,24 @@ void require_room_for_temporaries(double bytes, const std::string& purpose) {
 
 bool is_comfortable_task(Index bytes) { return bytes < Index{2000} * mebibyte && fits({2 * bytes}); }
 
+Index room_on_gpus() { return runtime().capacity().gpu_tile_memory() * all_gpus() / (all_gpus() > 1 ? 2 : 1); }
+
+Index room_for_temporaries() {
+  const Capacity& capacity = runtime().capacity();
+  return capacity.gpus > 0 ? capacity.gpu_tile_memory() : capacity.host_memory / 4;
+}
+
+Index affordable_columns(Index most, Index step, Index column_bytes, Index shares) {
+  constexpr Index largest_temporary = 1800 * mebibyte;  // a tile has under 2 GiB
+  const Index affordable =
+      std::min(room_for_temporaries() / shares, largest_temporary) / std::max<Index>(column_bytes, 1);
+  return std::max(std::min(most, affordable) / step * step, step);
+}
+
+bool leaves_room_to_stream(Footprint footprint, Index workspace) {
+  return fits(footprint) && workspace <= (all_gpus() > 0 ? room_for_temporaries() / 5 * 3 : room_for_temporaries());
+}
+
 Index all_gpus() { return runtime().capacity().gpus * runtime().ranks().count(); }
 
 bool has_full_gpus() { return runtime().capacity().gpus > 0 && runtime().capacity().has_all_bodies; }
@@ -88,25 +107,25 @@ Index default_tile(Shape shape, Index element_bytes, const FootprintOf& footprin
   const auto leaves_room = [&](Index tile, Index times) {
     return fits({times * footprint(tile).task_bytes, footprint(tile).shared_bytes});
   };
-  Index tile = 2048;
+  const Tuning& tuned = tuning();
+  Index tile = tuned.tile;
   if (capacity.gpus == 0) {
-    tile = 768;  // columns a power of two apart would collide in the caches
-    while (tile > 192 && !enough_for_cpus(tile)) tile /= 2;
+    while (tile > tuned.least_shared_tile && !enough_for_cpus(tile)) tile /= 2;
   } else if (!capacity.has_all_bodies) {
-    while (tile > 256 && longest < 6 * tile) tile /= 2;  // the CPUs need tasks too
-  } else if (longest > 24576 && element_bytes <= 4) {
-    tile = 4096;  // tensor cores finish smaller ones too soon
-  } else if (longest > 2048 && longest <= 12288 && (capacity.gpus * ranks > 1 || !leaves_room(tile, 4))) {
-    tile = 1024;  // a few large ones would neither feed several GPUs nor stream well
+    while (tile > tuned.least_shared_tile && longest < 6 * tile) tile /= 2;  // the CPUs need tasks too
+  } else if (longest > tuned.large_tile_order && element_bytes <= 4) {
+    tile = tuned.large_tile;
+  } else if (longest > tile && longest <= tuned.half_tile_order && (all_gpus() > 1 || !leaves_room(tile, 4))) {
+    tile = ceil_div(tile, 2);
   }
   // Streaming needs room well beyond the least.
-  while (tile > 64 && !leaves_room(tile, 2)) tile /= 2;
+  while (tile > tuned.least_tile && !leaves_room(tile, 2)) tile /= 2;
   return tile;
 }
 
 Index default_block_rows(Index length) {
   const Index workers = parallel_tasks();
-  const Index blocks = std::clamp<Index>(length >> (has_full_gpus() ? 18 : 13), 1, workers);
+  const Index blocks = std::clamp<Index>(length / tuning().vector_block_rows, 1, workers);
   return round_up(ceil_div(std::max<Index>(length, 1), blocks), 64);
 }
 
@@ -121,7 +140,7 @@ Index square_tiling(Shape shape, Index element_bytes) {
   const Index tile = default_tile(shape, element_bytes, footprint);
   // Up to three tiles a side, a GPU waits for the chain of tasks more than it gains from overlapping them.
   // From the host, small tiles hide more of the transfers.
-  constexpr Index large = 4096;
+  const Index large = tuning().large_tile;
   const Index longest = std::max(shape.rows, shape.cols);
   const bool takes_few =
       Residence::holds() && has_full_gpus() && runtime().capacity().gpus == 1 && longest > tile && longest <= 3 * large;
@@ -136,12 +155,11 @@ Index product_tiling(Shape shape, Index element_bytes, std::optional<Index> give
   if (width > 0 && width <= skinny_width && length > 16 * tile) {
     // Powers of two, so that the tiles of operands of different widths nest.
     const Index workers = parallel_tasks(4);
-    const Index most_bytes = (has_full_gpus() ? 1024 : 16) * mebibyte;
     const auto suits = [&](Index rows) {
-      return rows <= length / workers && rows * width * element_bytes <= most_bytes &&
+      return rows <= length / workers && rows * width * element_bytes <= tuning().long_tile_bytes &&
              fits({2 * footprint(rows).task_bytes});
     };
-    for (Index rows = 4096; suits(rows); rows *= 2) tile = rows;
+    for (Index rows = tuning().long_tile_rows; suits(rows); rows *= 2) tile = rows;
   }
   return checked_tile(shape, element_bytes, given.value_or(tile), footprint);
 }

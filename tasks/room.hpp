@@ -35,6 +35,16 @@ void require_room_for_temporaries(double bytes, const std::string& purpose);
 /// Whether a task of this size leaves room for others, and for streaming.
 bool is_comfortable_task(Index bytes);
 
+/// The memory for tiles on all GPUs of all ranks. Several GPUs keep half of theirs for copies of each other's tiles.
+Index room_on_gpus();
+/// The memory that a graph's temporaries may take on one GPU, or on the host if there is none.
+Index room_for_temporaries();
+/// How many columns a temporary may have if it takes one of so many `shares` of that memory. The result is a multiple
+/// of `step`, at least one step, and otherwise at most `most`.
+Index affordable_columns(Index most, Index step, Index column_bytes, Index shares);
+/// Whether a stage can run, and with its `workspace` still leaves room for the tiles that stream past it.
+bool leaves_room_to_stream(Footprint footprint, Index workspace);
+
 /// The GPUs of all ranks.
 Index all_gpus();
 /// Whether there are GPUs that can run every task. Otherwise all but dense updates and copies are planned for CPUs.
@@ -48,7 +58,7 @@ Index stream_workspace(Index gpu_budget);
 /// A tile size that feeds the workers and fits the budgets.
 Index default_tile(Shape shape, Index element_bytes, const FootprintOf& footprint);
 
-/// That for graphs of GEMMs. On one GPU, a matrix of order up to 4096 is one tile.
+/// The tile size for graphs of GEMMs. A matrix that lies on one GPU gets a few large tiles.
 Index square_tiling(Shape shape, Index element_bytes);
 
 /// Rows for the blocks of a vector, such that each worker has a share worth a task.

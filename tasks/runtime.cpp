@@ -74,6 +74,7 @@ void Runtime::catch_up() const {
 void Runtime::log_graphs(GraphLog& log, const Capacity& capacity) {
   log_ = &log;
   machine_.capacity = capacity;
+  tuning_ = tuning_for(capacity);
 }
 
 void Runtime::call(std::string_view name, const std::function<void()>& work) {
@@ -84,6 +85,7 @@ void Runtime::call(std::string_view name, const std::function<void()>& work) {
   std::exception_ptr thrown;
   is_in_call_ = true;
   try {
+    tuning_ = tuning_for(capacity());
     work();
   } catch (...) {
     thrown = std::current_exception();

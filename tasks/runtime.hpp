@@ -27,6 +27,10 @@ namespace starla::core {
 
 class CoreShare;
 class GraphLog;
+struct Tuning;
+
+/// The table of tasks/tuning.hpp for these devices, with the overrides in the variable STARLA_TUNING.
+std::shared_ptr<const Tuning> tuning_for(const Capacity& capacity);
 
 struct Counters {
   using Clock = std::chrono::steady_clock;
@@ -74,6 +78,7 @@ class Runtime {
 
   const Machine& machine() const { return machine_; }
   const Capacity& capacity() const { return machine_.capacity; }
+  const Tuning& tuning() const { return *tuning_; }
   Ranks& ranks() { return ranks_; }
 
   /// Does the work of a public function with the workers awake. The outermost call waits for its tasks, and leaves no
@@ -196,6 +201,7 @@ class Runtime {
   Environment environment_;
   Ranks ranks_;
   Machine machine_;
+  std::shared_ptr<const Tuning> tuning_;
   std::optional<Recording> recording_;
   std::function<void(const std::string&)> on_trace_failure_;
   std::optional<Index> tile_size_;

@@ -95,6 +95,7 @@ void Runtime::start_gpus() {
       const int device = starpu_memory_node_get_devid(node);
       gpu_memory_.try_emplace(node, cuda_driver_for(device));
       machine_.gpus.push_back(present[device]);
+      capacity.gpu_rates.include(present[device]);
     } else {
       start_opencl(node);
     }

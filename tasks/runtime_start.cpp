@@ -208,6 +208,7 @@ void Runtime::start(const Settings& settings) {
   guard([&] { start_gpus(); });
   wait();
   agree_on_capacity();
+  tuning_ = tuning_for(capacity());
   if (!recording_) environment_.restore();  // StarPU reads the trace's variables again when it stops
 }
 
@@ -220,6 +221,7 @@ void Runtime::agree_on_capacity() {
     own.gpu_memory = own.gpus > 0 ? std::min(own.gpu_memory, other.gpu_memory) : other.gpu_memory;
     own.gpus = own.gpus > 0 ? std::min(own.gpus, other.gpus) : other.gpus;
     own.has_fast_fp64_mma &= other.has_fast_fp64_mma;
+    own.gpu_rates.include(other.gpu_rates);
     own.has_all_bodies &= other.has_all_bodies;
     own.streams = std::max(own.streams, other.streams);
     own.gpu_workspace = std::max(own.gpu_workspace, other.gpu_workspace);

@@ -59,10 +59,12 @@ class Handle {
   void peek(const std::function<void(void*)>& use);
   void write(const std::function<void(void*)>& use);
 
-  /// These queue behind the tasks submitted so far.
+  // The moves below queue behind the tasks submitted so far. Graphs leave them to a TileCache.
   void prefetch(Index priority) const;
   void send_home() const;
+  /// Writes the tile back to the host and frees its GPU memory. It waits for the eviction window.
   void evict() const;
+  /// Writes the tile back to the host, and makes it the first to go when a GPU needs room.
   void demote() const;
   void move_to_gpu() const;
   void drop_remote_copies() const;
@@ -122,14 +124,8 @@ template <class T> class Tile {
     handle_->write([&](void* data) { use(view(data)); });
   }
 
-  /// Starts the transfer to its GPU before a task asks for it.
-  void prefetch(Index priority) const { handle_->prefetch(priority); }
-  /// Not needed soon: other ranks drop their copies.
+  /// Tells that the tile is not needed soon, so other ranks drop their copies.
   void retire() const { handle_->drop_remote_copies(); }
-  /// Also writes the tile back to the host, and makes it the first to go when a GPU needs room.
-  void demote() const { handle_->demote(); }
-  /// Also writes the tile back to the host and frees its GPU memory. It waits for the eviction window.
-  void evict() const { handle_->evict(); }
   /// The value is not needed again: every copy is dropped, and none written back.
   void discard() const { handle_->discard(); }
 

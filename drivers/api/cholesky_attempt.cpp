@@ -1,6 +1,7 @@
 #include "drivers/api/attempts.hpp"
 #include "drivers/api/cholesky_job.hpp"
 #include "graphs/base/hermitian.hpp"
+#include "tasks/tile_cache.hpp"
 
 namespace starla::detail {
 namespace {
@@ -26,14 +27,15 @@ template <class T> bool has_promising_corner(const io::BlockSourcePtr& source, d
 template <class T> class Backup {
  public:
   explicit Backup(core::Matrix<T> a) : a_(std::move(a)) {
+    const auto cache = core::TileCache::as_planned(is_in_the_way());
     for (core::Index k = 0; k < a_.tile_rows(); ++k) {
       submit({}, core::Copy<T>{}, a_(k, k), diagonal_.emplace_back(a_(k, k).shape(), a_(k, k).owner()));
-      if (is_in_the_way()) diagonal_.back().evict();
+      cache.release(diagonal_.back(), core::NextUse::next_stage);
     }
   }
 
   void restore() const {
-    core::stream_if_larger_than_gpu(a_.bytes(), a_.tile_bytes());
+    const core::TileCache cache(a_);
     a_.for_each_index([&](core::Index i, core::Index j) {
       if (i == j) submit({}, core::Copy<T>{}, diagonal_[i], a_(i, i));
       if (i > j) submit({}, core::Copy<T>{{.op = core::Op::adjoint}}, a_(j, i), a_(i, j));

@@ -3,7 +3,9 @@
 #include "codelets/band/chase.hpp"
 #include "codelets/band/diamonds.hpp"
 #include "codelets/band/narrow_band.hpp"
-#include "graphs/base/streaming.hpp"
+#include "tasks/room.hpp"
+#include "tasks/runtime.hpp"
+#include "tasks/tuning.hpp"
 
 namespace starla::core {
 namespace {
@@ -20,15 +22,15 @@ ChasePlan::ChasePlan(Index matrix_order, Index tile_size, Index element_bytes, V
   const Index n = std::max<Index>(order, 1);
   const Index widest = element_bytes > 8 ? Chase<Complex<double>>::gpu_width : Chase<double>::gpu_width;
   width = on_gpu ? widest : std::min({widest, n, std::max<Index>(tile_size, 2)});
-  // On many cores, the panels and the chase are the critical path to the eigenvalues. Both shrink with the width.
-  if (!on_gpu && is_hermitian && vectors == VectorKind::none && order <= 1024 * parallel_tasks())
-    width = std::min<Index>(width, 32);
+  if (!on_gpu && is_hermitian && vectors == VectorKind::none &&
+      order <= tuning().narrow_band_order_per_core * parallel_tasks())
+    width = std::min(width, tuning().narrow_band);
   // A GPU runs all sweeps in flight in one kernel. On CPUs, each needs a task and chunks of its own.
   chunk_columns = on_gpu ? ceil_div(n, 2) : width * std::clamp<Index>(n / width / parallel_tasks(4), 4, 32);
   sweeps_per_task = on_gpu || n <= chunk_columns ? std::min(n, most_sweeps_per_task) : chunk_columns / width;
   if (vectors == VectorKind::none) return;
   has_diamonds = on_gpu && vectors == VectorKind::real && runtime().capacity().has_fast_fp64_mma;
-  bundle_sweeps = affordable_columns(std::min<Index>(on_gpu ? 2048 : 256, round_up(n, width)), width, sweep_bytes(),
+  bundle_sweeps = affordable_columns(std::min(tuning().bundle_sweeps, round_up(n, width)), width, sweep_bytes(),
                                      has_diamonds ? 8 : 4);
   if (on_gpu) sweeps_per_task = bundle_sweeps;
 }

@@ -4,8 +4,8 @@
 #include "codelets/band/diamonds.hpp"
 #include "codelets/band/group_reflectors.hpp"
 #include "codelets/elementwise/copy.hpp"
-#include "graphs/base/streaming.hpp"
 #include "tasks/submit.hpp"
+#include "tasks/tile_cache.hpp"
 
 namespace starla::core {
 
@@ -17,14 +17,12 @@ template <class T> ChaseBlocks ChaseReflectors<T>::bundle(Index k) const {
 template <class T> void ChaseReflectors<T>::add(const Tile<T>& record) {
   for (Index done = 0; done < record.shape().cols;) {
     const Index place = sweeps_ % plan_.bundle_sweeps;
-    if (place == 0)
-      records_.push_back(
-          temporary_tile<T>(bundle(std::ssize(records_)).record(), {record.owner()}, plan_.streams_reflectors));
+    if (place == 0) records_.push_back(cache_.temporary<T>(bundle(std::ssize(records_)).record(), {record.owner()}));
     const Tile<T>& target = records_.back();
     const Shape shape{std::min(record.shape().rows, target.shape().rows),
                       std::min(record.shape().cols - done, target.shape().cols - place)};
     submit({}, Copy<T>{}, record.block({0, done}, shape), target.block({0, place}, shape));
-    if (plan_.streams_reflectors && place + shape.cols == target.shape().cols) target.evict();
+    if (place + shape.cols == target.shape().cols) cache_.release(target, NextUse::next_stage);
     done += shape.cols;
     sweeps_ += shape.cols;
   }
@@ -38,8 +36,8 @@ void ChaseReflectors<T>::for_each_bundle(Shape storage, bool is_last, F apply) {
   for (Index k = std::ssize(records_) - 1; k >= 0; --k) {
     apply(bundle(k), records_[k], storages[k % 2]);
     storages[k % 2].retire();
-    if (is_last && !plan_.streams_reflectors) records_.pop_back();
-    if (plan_.streams_reflectors) records_[k].evict();
+    cache_.release(records_[k], NextUse::next_sweep);
+    if (is_last && !cache_.streams()) records_.pop_back();
   }
 }
 

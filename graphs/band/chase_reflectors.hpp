@@ -3,13 +3,15 @@
 #include "codelets/band/chase_blocks.hpp"
 #include "graphs/band/chase_plan.hpp"
 #include "graphs/base/blocks.hpp"
+#include "tasks/tile_cache.hpp"
 
 namespace starla::core {
 
 /// The product Q of the reflectors that the chase made on one side, kept in bundles of sweeps.
 template <class T> class ChaseReflectors {
  public:
-  explicit ChaseReflectors(const ChasePlan& plan) : plan_(plan) {}
+  explicit ChaseReflectors(const ChasePlan& plan)
+      : plan_(plan), cache_(TileCache::as_planned(plan.streams_reflectors)) {}
 
   /// The next sweeps, as ChaseBlocks::record describes them.
   void add(const Tile<T>& record);
@@ -23,6 +25,7 @@ template <class T> class ChaseReflectors {
   template <class Entry, class F> void for_each_bundle(Shape storage, bool is_last, F apply);
 
   ChasePlan plan_;
+  TileCache cache_;
   std::vector<Tile<T>> records_;
   Index sweeps_ = 0;
 };

@@ -2,6 +2,7 @@
 
 #include "graphs/qr/panel_sweeps.hpp"
 #include "tasks/runtime.hpp"
+#include "tasks/tuning.hpp"
 
 namespace starla::core {
 
@@ -22,11 +23,10 @@ template <class T> BandReduction<T> reduce_to_band(const Matrix<T>& a, const Swe
   return result;
 }
 
-// A wide band passes over the matrix less often, which pays where it crosses a bus or comes from scratch.
 Index widest_band(Shape shape, Index element_bytes, Index narrow) {
   const bool spills =
       runtime().host_memory().has_scratch() && shape.size() * element_bytes > runtime().capacity().host_memory / 2;
-  const Index most = has_full_gpus() ? 1024 : (all_gpus() > 0 ? 512 : (spills ? 256 : narrow));
+  const Index most = all_gpus() > 0 ? tuning().streamed_band : (spills ? tuning().spilled_band : narrow);
   constexpr Index least_panels = 16;  // with fewer, narrowing the band would cost more than the sweeps
   Index width = narrow;
   while (2 * width <= std::min(most, shape.cols / least_panels)) width *= 2;

@@ -2,11 +2,10 @@
 
 #include "codelets/band/narrow_band.hpp"
 #include "codelets/elementwise/copy.hpp"
+#include "tasks/tuning.hpp"
 
 namespace starla::core {
 namespace {
-
-constexpr Index wavefronts_per_task = 32;
 
 /// Copies some columns of the band out of A, and discards the tiles that no later columns need.
 template <class T> void gather(const TiledBand<T>& a, Range columns, const Tile<Arithmetic<T>>& band) {
@@ -30,7 +29,7 @@ template <class T> Tile<Arithmetic<T>> narrowed_band(const TiledBand<T>& a, cons
   gather(a, {0, plan.order}, band);
   while (task.last_wavefront < task.wavefronts()) {
     task.first_wavefront = task.last_wavefront;
-    task.last_wavefront = std::min(task.wavefronts(), task.first_wavefront + wavefronts_per_task);
+    task.last_wavefront = std::min(task.wavefronts(), task.first_wavefront + tuning().wavefronts_per_task);
     submit({}, task, band, buffer);
   }
   return band;

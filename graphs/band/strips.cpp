@@ -30,13 +30,18 @@ template <class T> class Strips {
     const Index holders = capacity.gpus - plan.panel_gpus;
     lanes_ = ranks * (capacity.gpus == 0 ? capacity.cpus : std::max<Index>(holders, 2));
     for (const Tile<T>& factor : factors_) submit({}, Clear<T>{}, factor);
-    for (const Range cols : cuts(plan.shape.cols, plan.strip_width, plan.strip_width))
-      strips_.push_back({{{plan.is_hermitian ? cols.begin : 0, plan.shape.rows}, cols}, {}});
-    choose_resident();
+    const auto placement = [&](Index k) {
+      return Placement{static_cast<int>(k % ranks),
+                       capacity.gpus > 1 ? static_cast<int>(plan.panel_gpus + k / ranks % holders) : -1};
+    };
+    for (const Range cols : cuts(plan.shape.cols, plan.strip_width, plan.strip_width)) {
+      const Region region{{plan.is_hermitian ? cols.begin : 0, plan.shape.rows}, cols};
+      strips_.push_back({region, padded(region.shape(), placement(std::ssize(strips_)))});
+    }
+    begin_sweep();
     for (Index k = 0; k < std::ssize(strips_); ++k) {
-      const Placement placement{static_cast<int>(k % ranks),
-                                capacity.gpus > 1 ? static_cast<int>(plan.panel_gpus + k / ranks % holders) : -1};
-      strips_[k].tile = padded(strips_[k].region.shape(), placement, is_streamed(k));
+      const Shape shape = strips_[k].region.shape();
+      if (is_streamed(k)) strips_[k].tile = cache_.temporary<T>(aligned(shape), placement(k)).block({}, shape);
       strips_[k].tile.handle().set_index({0, k});
       fill(a, op, k);
     }
@@ -89,9 +94,8 @@ template <class T> class Strips {
   /// Drops the strips that end before this column.
   void advance(Index column) {
     for (; first_ < std::ssize(strips_) && strips_[first_].region.cols.end <= column; ++first_) strips_[first_] = {};
-    // What later panels would allocate ahead has no room.
-    if (first_kept_ > 0) runtime().catch_up();
-    choose_resident();
+    cache_.wait_for_room();
+    begin_sweep();
   }
 
  private:
@@ -111,8 +115,9 @@ template <class T> class Strips {
   /// Of the panels and the delayed factors.
   static Placement home() { return {0, runtime().capacity().gpus > 1 ? 0 : -1}; }
   /// GEMM is faster on aligned columns.
-  static Tile<T> padded(Shape shape, Placement placement = home(), bool is_streamed = false) {
-    return temporary_tile<T>({round_up(shape.rows, 16), shape.cols}, placement, is_streamed).block({}, shape);
+  static Shape aligned(Shape shape) { return {round_up(shape.rows, 16), shape.cols}; }
+  static Tile<T> padded(Shape shape, Placement placement = home()) {
+    return Tile<T>(aligned(shape), placement).block({}, shape);
   }
   /// The one with the rows of op(A).
   const Tile<T>& factor_of(Op op) const { return factors_[op == Op::none ? 0 : 1]; }
@@ -130,7 +135,7 @@ template <class T> class Strips {
 
   void fill(const Matrix<T>& a, Op op, Index k) const {
     const auto& [region, tile] = strips_[k];
-    if (first_kept_ > 0) runtime().catch_up();
+    cache_.wait_for_room();
     for (const Piece<T>& piece : pieces(a, region.under(op))) {
       if (plan_.is_hermitian && piece.index.row < piece.index.col) continue;
       submit({}, Copy<T>{{.op = op}}, piece.block, cut(tile, region, piece.region.under(op)));
@@ -139,29 +144,31 @@ template <class T> class Strips {
     for (const Piece<T>& piece : pieces(a, Region{{0, plan_.shape.rows}, region.cols}.under(op))) {
       if (region_of(a, piece.index).under(op).cols.end <= region.cols.end)
         piece.block.discard();
-      else if (first_kept_ > 0)
-        piece.block.demote();
+      else
+        cache_.release(piece.block, NextUse::later);
     }
     release(k);
   }
 
-  /// The last strips live longest, so they stay on the GPUs. So does the one with the panels.
-  void choose_resident() {
-    first_kept_ = 0;
-    if (all_gpus() == 0) return;
-    constexpr Index in_flight = 4;
-    const Index room = runtime().capacity().gpu_tile_memory() - plan_.workspace() - other_bytes_;
-    Index spare = (room - in_flight * plan_.strip_bytes()) * (all_gpus() - plan_.panel_gpus);
-    for (Index k = std::ssize(strips_) - 1; k > first_ && first_kept_ == 0; --k) {
-      spare -= strips_[k].region.shape().size() * plan_.element_bytes;
-      if (spare < 0) first_kept_ = k + 1;
-    }
-    if (first_kept_ > 0) runtime().set_eviction_window(2 * plan_.strip_bytes());
+  /// The last strips live longest, so they are best worth keeping. The first strip holds the panels and always stays.
+  void begin_sweep() {
+    constexpr Index leaving = 2;
+    const Index gpus = all_gpus() - plan_.panel_gpus;
+    // Even if no strip streams, the tiles of A that fill the strips take the room of a few.
+    Sweep sweep{.tile_bytes = plan_.strip_bytes(),
+                .workspace = plan_.workspace() + other_bytes_ + plan_.strip_bytes(),
+                .other_bytes = (leaving + 1) * plan_.strip_bytes() * gpus,
+                .most_leaving = leaving,
+                .gpus = gpus};
+    for (Index k = std::ssize(strips_) - 1; k > first_; --k) sweep.tiles.push_back(&strips_[k].tile.handle());
+    if (sweep.tiles.empty()) cache_ = TileCache::as_planned(false);
+    cache_.begin_sweep(sweep);
   }
-  bool is_streamed(Index k) const { return k > first_ && k < first_kept_; }
+  bool is_streamed(Index k) const { return k > first_ && !cache_.keeps(strips_[k].tile); }
   void release(Index k) const {
-    if (is_streamed(k)) strips_[k].tile.evict();
+    if (k > first_) cache_.release(strips_[k].tile, NextUse::next_sweep);
   }
+
   /// f(its number, its block, the region of that) for the strips' shares of `live`, the resident ones first.
   template <class F> void for_each_share(Region live, F f) const {
     for (const bool streamed : {false, true}) {
@@ -270,9 +277,9 @@ template <class T> class Strips {
   std::vector<Strip> strips_;
   std::deque<SentFactors> sent_;  ///< in the order of their columns
   Index lanes_ = 1;
-  Index used_ = 0;        ///< columns of the factors
-  Index first_ = 0;       ///< of the strips that live
-  Index first_kept_ = 0;  ///< those between the two are streamed
+  Index used_ = 0;   ///< columns of the factors
+  Index first_ = 0;  ///< of the strips that live
+  TileCache cache_ = TileCache::for_sweeps();
 };
 
 template <class T> void reduce_hermitian(Strips<T>& strips, const StripPlan& plan, StripReduction<T>& result) {

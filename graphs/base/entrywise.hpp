@@ -8,19 +8,19 @@
 #include "codelets/elementwise/generate.hpp"
 #include "codelets/elementwise/shift.hpp"
 #include "graphs/base/blocks.hpp"
-#include "graphs/base/streaming.hpp"
 #include "tasks/submit.hpp"
+#include "tasks/tile_cache.hpp"
 
 namespace starla::core {
 
 template <class T> void generate(const Formula& formula, const Matrix<T>& a) {
-  stream_if_larger_than_gpu(a.bytes(), a.tile_bytes());
+  const TileCache cache(a);
   a.for_each_index([&](Index i, Index j) { submit({}, Generate<T>{formula, a.origin(i, j)}, a(i, j)); });
 }
 
 /// to := from, in any two tilings.
 template <class From, class To> void copy(const Matrix<From>& from, const Matrix<To>& to) {
-  stream_if_larger_than_gpu(from.bytes() + to.bytes(), to.tile_bytes());
+  const TileCache cache(from.bytes() + to.bytes(), to.tile_bytes());
   to.for_each_index([&](Index i, Index j) {
     const Region target = region_of(to, {i, j});
     for (const Piece<From>& piece : pieces(from, target)) {
@@ -44,7 +44,7 @@ template <class T> void shift(const Matrix<T>& a, double amount) {
 
 /// Writes out the matrix that a triangle stands for: with zeros beside it, or for Part::hermitian its mirror image.
 template <class T> void fill_triangle(const Matrix<T>& a, Part part) {
-  stream_if_larger_than_gpu(a.bytes(), a.tile_bytes());
+  const TileCache cache(a);
   a.for_each_index([&](Index i, Index j) {
     if (i == j) submit({}, FillTriangle<T>{part}, a(i, i));
     if (i < j && part == Part::hermitian) submit({}, Copy<T>{{.op = Op::adjoint}}, a(j, i), a(i, j));

@@ -4,14 +4,14 @@
 
 #include "codelets/elementwise/column_norms.hpp"
 #include "codelets/elementwise/scale.hpp"
-#include "graphs/base/streaming.hpp"
 #include "graphs/base/vectors.hpp"
 #include "tasks/submit.hpp"
+#include "tasks/tile_cache.hpp"
 
 namespace starla::core {
 
 template <class T> ColumnNorms::ColumnNorms(const Matrix<T>& a, Op op) : count_(a.shape().under(op).cols) {
-  stream_if_larger_than_gpu(a.bytes(), a.tile_bytes());
+  const TileCache cache(a);
   const Shape tiles = Shape{a.tile_rows(), a.tile_cols()}.under(op);
   // Tasks that add to one tile follow each other, and every such tile costs a transfer in the end.
   const Index chains = ceil_div(parallel_tasks(2), std::max<Index>(tiles.cols, 1));
@@ -41,7 +41,7 @@ Lengths ColumnNorms::get() const {
 }
 
 template <class T> void scale(Side side, const Matrix<T>& d, const Matrix<T>& x, const Matrix<T>& y) {
-  stream_if_larger_than_gpu(y.bytes(), y.tile_bytes());
+  const TileCache cache(y);
   const Op turn = side == Side::left ? Op::none : Op::adjoint;
   y.for_each_index([&](Index i, Index j) {
     const Region whole = region_of(y, {i, j}).under(turn);

@@ -1,8 +1,9 @@
 #include "graphs/base/exchange.hpp"
 
 #include "codelets/elementwise/exchange.hpp"
-#include "graphs/base/streaming.hpp"
 #include "tasks/submit.hpp"
+#include "tasks/tile_cache.hpp"
+#include "tasks/tuning.hpp"
 
 namespace starla::core {
 namespace {
@@ -11,7 +12,7 @@ constexpr Index above_all = Index{1} << 29, below_all = -above_all;
 
 /// The cells of a tile that get a task each. On the host, a large tile is work for several cores.
 template <class Array> Shape cell_shape(Shape tile, bool must_be_square) {
-  constexpr Index edge = 512;
+  const Index edge = tuning().copy_cell;
   if (Array::is_on_gpu || tile.size() <= 4 * edge * edge || runtime().capacity().cpus < 2) return tile;
   return must_be_square ? Shape{edge, edge} : block_shape(tile, edge);
 }
@@ -24,7 +25,7 @@ template <class Array> Priority urgency(Position tile, Index tile_cols) {
 }
 
 template <class Array, class T> PendingNorms import_from(const Array& from, const Matrix<T>& a, Intake intake) {
-  if (Array::is_on_gpu) stream_if_larger_than_gpu(a.bytes(), a.tile_bytes());
+  const TileCache cache(Array::is_on_gpu ? a.bytes() : 0, a.tile_bytes());
   PendingNorms pending;
   const auto import_tile = [&](Index i, Index j) {
     const Priority priority = urgency<Array>({i, j}, a.tile_cols());
@@ -59,7 +60,7 @@ template <class Array, class T> PendingNorms import_from(const Array& from, cons
 }
 
 template <class Array, class T> PendingNorms export_to(const Matrix<T>& a, Part part, const Array& to) {
-  if (Array::is_on_gpu) stream_if_larger_than_gpu(a.bytes(), a.tile_bytes());
+  const TileCache cache(Array::is_on_gpu ? a.bytes() : 0, a.tile_bytes());
   PendingNorms pending;
   a.for_each_index([&](Index i, Index j) {
     const Tile<T>& tile = a(i, j);

@@ -3,10 +3,10 @@
 #include "codelets/elementwise/asymmetry.hpp"
 #include "codelets/elementwise/scale.hpp"
 #include "graphs/base/diagonal.hpp"
-#include "graphs/base/streaming.hpp"
 #include "graphs/base/vectors.hpp"
 #include "tasks/submit.hpp"
 #include "tasks/sum.hpp"
+#include "tasks/tile_cache.hpp"
 
 namespace starla::core {
 namespace {
@@ -23,8 +23,8 @@ template <class T> Vectors<T> unit_factors(const Matrix<T>& a, const Lengths& si
 /// Where rows(i)·cols(j)·(A − Aᴴ)(i, j), below the diagonal, is more than a rounding error beside 1.
 template <class T>
 std::optional<Position> find_scaled_gap(const Matrix<T>& a, const Vectors<T>& rows, const Vectors<T>& cols) {
-  stream_if_larger_than_gpu(2 * a.bytes(), a.tile_bytes());
-  runtime().narrow_task_window(parallel_tasks(5));  // each holds a copy of a tile
+  const TileCache cache(2 * a.bytes(), a.tile_bytes());
+  TileCache::limit_tasks_ahead(parallel_tasks(5));  // each holds a copy of a tile
   std::vector<Tile<SymmetryNorms>> parts;
   a.for_each_index([&](Index i, Index j) {
     if (i < j) return;

@@ -1,9 +1,9 @@
 #include "graphs/base/norms.hpp"
 
 #include "codelets/elementwise/asymmetry.hpp"
-#include "graphs/base/streaming.hpp"
 #include "tasks/submit.hpp"
 #include "tasks/sum.hpp"
+#include "tasks/tile_cache.hpp"
 
 namespace starla::core {
 
@@ -14,7 +14,7 @@ SymmetryNorms PendingNorms::peek() const {
 }
 
 template <class T> PendingNorms start_norms(const Matrix<T>& a, Part part) {
-  stream_if_larger_than_gpu(a.bytes(), a.tile_bytes());
+  const TileCache cache(a);
   PendingNorms pending;
   a.for_each_index([&](Index i, Index j) {
     if (part == Part::lower && i < j) return;
@@ -24,9 +24,9 @@ template <class T> PendingNorms start_norms(const Matrix<T>& a, Part part) {
 }
 
 template <class T> PendingNorms start_symmetry_norms(const Matrix<T>& a) {
-  stream_if_larger_than_gpu(a.bytes(), a.tile_bytes());
+  const TileCache cache(a);
   // Each waiting task holds a buffer for another rank's tile.
-  if (runtime().ranks().count() > 1) runtime().narrow_task_window(8 + 2 * runtime().capacity().cpus);
+  if (runtime().ranks().count() > 1) TileCache::limit_tasks_ahead(8 + 2 * runtime().capacity().cpus);
   PendingNorms pending;
   a.for_each_index([&](Index i, Index j) {
     if (i < j) return;

@@ -3,7 +3,7 @@
 #include "codelets/blas/probe.hpp"
 #include "graphs/base/entrywise.hpp"
 #include "graphs/base/norms.hpp"
-#include "graphs/base/streaming.hpp"
+#include "tasks/tile_cache.hpp"
 
 namespace starla::core {
 
@@ -20,7 +20,7 @@ template <class T> Probes<T> multiply(const Matrix<T>& a, Transfer how, double s
     return multiply(a, how, scale, recut);
   }
   Probes<T> y({a.shape().under(how.op).rows, x.cols()}, a.tile_size());
-  stream_if_larger_than_gpu(a.bytes(), a.tile_bytes());
+  const TileCache cache(a);
   a.for_each_index([&](Index i, Index j) {
     const auto add = [&](Op op, Part part) {
       for (Index c = 0; c < x.tile_cols(); ++c) {

@@ -1,9 +1,9 @@
 #pragma once
 
 #include "codelets/elementwise/rescale.hpp"
-#include "graphs/base/residency.hpp"
 #include "tasks/matrix.hpp"
 #include "tasks/submit.hpp"
+#include "tasks/tile_cache.hpp"
 
 namespace starla::core {
 
@@ -20,12 +20,12 @@ template <class T> int scale_into_range(const Matrix<T>& a, long double norm, Pa
   const int size = norm > 0 ? std::ilogb(norm) : 0;
   const int exponent = is_16_bit<T> ? 13 - size : (has_safe_squares<T>(norm) ? 0 : -size);
   if (exponent == 0 && std::is_same_v<T, Working<T>>) return 0;
-  Residency residency(a.tile_bytes());
-  residency.choose({}, a.bytes(), 0);
+  TileCache cache = TileCache::for_sweeps();
+  cache.begin_sweep({.tile_bytes = a.tile_bytes(), .other_bytes = a.bytes()});
   a.for_each_index([&](Index i, Index j) {
     if (part == Part::lower && i < j) return;
     submit({}, Rescale<T>(exponent), a(i, j));
-    if (residency.is_streaming()) a(i, j).evict();
+    cache.release(a(i, j), NextUse::next_stage);
   });
   return exponent;
 }

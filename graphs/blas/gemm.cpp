@@ -4,8 +4,8 @@
 #include "codelets/blas/tall_product.hpp"
 #include "codelets/elementwise/clear.hpp"
 #include "graphs/base/blocks.hpp"
-#include "graphs/base/streaming.hpp"
 #include "graphs/base/sums.hpp"
+#include "tasks/tile_cache.hpp"
 
 namespace starla::core {
 
@@ -45,8 +45,7 @@ void gemm(const Product& product, const Matrix<T>& a, const Matrix<T>& b, const 
       }
     }
   };
-  stream_if_larger_than_gpu(a.bytes() + b.bytes() + c.bytes(),
-                            std::max({a.tile_bytes(), b.tile_bytes(), c.tile_bytes()}));
+  const TileCache cache(a.bytes() + b.bytes() + c.bytes(), std::max({a.tile_bytes(), b.tile_bytes(), c.tile_bytes()}));
   if (product.beta == 0) c.discard();
   for (const Range cols : cuts(c.cols(), b.tile_size(), c.tile_size())) {
     for (const Range rows : cuts(c.rows(), a.tile_size(), c.tile_size())) compute({rows, cols});

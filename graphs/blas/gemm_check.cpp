@@ -5,6 +5,7 @@
 #include "graphs/blas/gemm.hpp"
 #include "tasks/runtime.hpp"
 #include "tasks/submit.hpp"
+#include "tasks/tile_cache.hpp"
 
 namespace starla::core {
 namespace {
@@ -50,7 +51,7 @@ GemmCheck<T>::GemmCheck(const Product& product, const Matrix<T>& a, const Matrix
     return {static_cast<double>(factor.re / scale * scale_), static_cast<double>(factor.im / scale * scale_)};
   };
 
-  runtime().narrow_task_window(64);
+  TileCache::limit_tasks_ahead(64);
   fill_random(z_, ~seed);
   clear(expected_);
   for (const Range inner : cuts(b.rows(), chunk, chunk)) {
@@ -68,7 +69,7 @@ GemmCheck<T>::GemmCheck(const Product& product, const Matrix<T>& a, const Matrix
 }
 
 template <class T> double GemmCheck<T>::of(const Matrix<Arithmetic<T>>& c) const {
-  runtime().narrow_task_window(64);
+  TileCache::limit_tasks_ahead(64);
   probe(c, -scale_, z_, expected_);
   const auto error = static_cast<double>(norms_of(expected_).squares.root()) / std::sqrt(probes);
   return error == 0 ? 0 : error / bound_;

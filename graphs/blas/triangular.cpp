@@ -4,8 +4,8 @@
 #include "codelets/blas/trmm.hpp"
 #include "codelets/blas/trsm.hpp"
 #include "graphs/base/blocks.hpp"
-#include "graphs/base/streaming.hpp"
 #include "tasks/submit.hpp"
+#include "tasks/tile_cache.hpp"
 
 namespace starla::core {
 namespace {
@@ -19,7 +19,7 @@ template <class T> class TriangularBlocks {
         op_(triangle.op),
         turn_(side == Side::left ? Op::none : Op::adjoint),
         runs_(cuts(a.rows(), a.tile_size(), b.tile_size())),
-        streams_(stream_if_larger_than_gpu(a.bytes() / 2 + b.bytes(), std::max(a.tile_bytes(), b.tile_bytes()))) {
+        cache_(a.bytes() / 2 + b.bytes(), std::max(a.tile_bytes(), b.tile_bytes())) {
     if ((side == Side::left) != triangle.acts_as_lower()) std::ranges::reverse(runs_);
   }
 
@@ -36,10 +36,8 @@ template <class T> class TriangularBlocks {
       submit(priority, Gemm<T>{{.op_a = op_, .alpha = alpha, .math = math}}, factor, b(k, strip), b(i, strip));
     else
       submit(priority, Gemm<T>{{.op_b = op_, .alpha = alpha, .math = math}}, b(k, strip), factor, b(i, strip));
-    if (streams_)
-      factor.demote();
-    else if (strip.end == b_.shape().under(turn_).cols)
-      factor.retire();
+    cache_.release(factor, NextUse::later);
+    if (strip.end == b_.shape().under(turn_).cols) factor.retire();
   }
 
  private:
@@ -47,7 +45,7 @@ template <class T> class TriangularBlocks {
   const Matrix<T>& b_;
   Op op_, turn_;
   std::vector<Range> runs_;
-  bool streams_;
+  TileCache cache_;
 };
 
 template <class T> void substitute(const Trsm<T>& solve, const Matrix<T>& a, const Matrix<T>& b) {

@@ -7,53 +7,32 @@
 #include "codelets/cholesky/lauum.hpp"
 #include "codelets/cholesky/trtri.hpp"
 #include "graphs/base/blocks.hpp"
-#include "graphs/base/streaming.hpp"
 #include "tasks/submit.hpp"
+#include "tasks/tile_cache.hpp"
+#include "tasks/tuning.hpp"
 
 namespace starla::core {
 namespace {
 
-/// Beyond the GPUs' budgets, a triangle is worked on in groups of tile columns or rows. A group stays on the GPUs while
-/// the rest streams past it once.
-template <class T> class Groups {
- public:
-  Groups(const Matrix<T>& a, Index bytes) : a_(a), streams_(stream_if_larger_than_gpu(bytes, a.tile_bytes())) {}
-
-  bool streams() const { return streams_; }
-  /// In tiles. The rest of the budget is for those that stream.
-  Index room() const { return room_on_gpus() / a_.tile_bytes() * 3 / 4; }
-  /// How many tile rows or columns of length(0), length(1), ... tiles fit together: at least 1, and at most `count`.
-  template <class F> Index fitting(Index count, F length) const {
-    Index left = room() - length(0);
-    Index lines = 1;
-    while (lines < count && (left -= length(lines)) >= 0) ++lines;
-    return lines;
-  }
-  void done_with(Index i, Index j) const {
-    if (streams_) a_(i, j).demote();
-  }
-
- private:
-  const Matrix<T>& a_;
-  bool streams_;
-};
+// Beyond the GPUs' budgets, a triangle is worked on in groups of tile columns or rows. A group stays on the GPUs while
+// the rest streams past it once.
 
 /// L := L⁻¹, from the last column backwards and with true solves. Other orders lose digits on smooth kernels.
-template <class T> void trtri(const Matrix<T>& l, const Groups<T>& groups, Math math) {
+template <class T> void trtri(const Matrix<T>& l, const TileCache& cache, Math math) {
   const Index n = l.tile_rows();
-  const auto urgency = [&](Index j, Index k) { return Priority{groups.streams() ? 0 : (j - 2 * n) * n + k}; };
+  const auto urgency = [&](Index j, Index k) { return Priority{cache.streams() ? 0 : (j - 2 * n) * n + k}; };
   const auto apply_column = [&](Index k, Range columns, bool is_last_use) {
     for (Index i = k + 1; i < n; ++i) {
       for (Index j = columns.begin; j < columns.end; ++j)
         submit(urgency(j, k), Gemm<T>{{.alpha = -1, .math = math}}, l(i, k), l(k, j), l(i, j));
-      if (is_last_use) groups.done_with(i, k);
+      if (is_last_use) cache.release(l(i, k), NextUse::later);
     }
     for (Index j = columns.begin; j < columns.end; ++j)
       submit(urgency(j, k), Trmm<T>{Side::left, {}, -1, math}, l(k, k), l(k, j));
-    if (is_last_use) groups.done_with(k, k);
+    if (is_last_use) cache.release(l(k, k), NextUse::later);
   };
   for (Index end = n, begin = 0; end > 0; end = begin) {
-    begin = end - (groups.streams() ? groups.fitting(end, [&](Index line) { return n - end + line + 1; }) : 1);
+    begin = end - (cache.streams() ? cache.lines_in_group(end, [&](Index line) { return n - end + line + 1; }) : 1);
     for (Index k = n - 1; k >= end; --k) apply_column(k, {begin, end}, true);
     for (Index j = end - 1; j >= begin; --j) {
       const Step step(j);
@@ -65,9 +44,9 @@ template <class T> void trtri(const Matrix<T>& l, const Groups<T>& groups, Math 
 }
 
 /// The lower triangle of L := Lᴴ·L.
-template <class T> void lauum(const Matrix<T>& l, const Groups<T>& groups, Math math) {
+template <class T> void lauum(const Matrix<T>& l, const TileCache& cache, Math math) {
   const Index n = l.tile_rows();
-  const auto urgency = [&](Index k) { return Priority{groups.streams() ? 0 : -2 * n * n - k}; };
+  const auto urgency = [&](Index k) { return Priority{cache.streams() ? 0 : -2 * n * n - k}; };
   const auto add_rows = [&](Range rows, Range targets, bool is_last_use) {
     for (Index j = 0; j < targets.end; ++j) {
       for (Index i = std::max(j, targets.begin); i < targets.end; ++i) {
@@ -77,12 +56,12 @@ template <class T> void lauum(const Matrix<T>& l, const Groups<T>& groups, Math 
           else
             submit(urgency(k), Gemm<T>{{.op_a = Op::adjoint, .math = math}}, l(k, i), l(k, j), l(i, j));
         }
-        if (is_last_use) groups.done_with(i, j);
+        if (is_last_use) cache.release(l(i, j), NextUse::later);
       }
     }
   };
   for (Index begin = 0, end = 0; begin < n; begin = end) {
-    end = begin + (groups.streams() ? groups.fitting(n - begin, [&](Index line) { return begin + line + 1; }) : 1);
+    end = begin + (cache.streams() ? cache.lines_in_group(n - begin, [&](Index line) { return begin + line + 1; }) : 1);
     const Step step(begin);
     add_rows({begin, end}, {0, begin}, true);
     for (Index k = begin; k < end; ++k) {
@@ -98,10 +77,10 @@ template <class T> void lauum(const Matrix<T>& l, const Groups<T>& groups, Math 
 template <class T> class CholeskySteps {
  public:
   CholeskySteps(const Matrix<T>& a, Math math)
-      : a_(a), n_(a.tile_rows()), groups_(a, a.bytes() / 2 + n_ * a.tile_bytes()), math_(math) {}
+      : a_(a), n_(a.tile_rows()), cache_(a.bytes() / 2 + n_ * a.tile_bytes(), a.tile_bytes()), math_(math) {}
 
   std::vector<Tile<DiagonalStatistics>> run() && {
-    if (groups_.streams())
+    if (cache_.streams())
       left_looking(n_);
     else
       right_looking();
@@ -109,12 +88,9 @@ template <class T> class CholeskySteps {
   }
 
  private:
-  /// The updates of a trailing matrix of so many tile rows keep a GPU busy beside the critical path.
-  static constexpr Index least_busy_order = 5;
-
   /// In core, rows weigh most, since the tiles arrive from the host by rows.
   Priority urgency(Index k, Index i, Index j) const {
-    if (groups_.streams()) return {stage_};
+    if (cache_.streams()) return {stage_};
     return {5 * n_ - 3 * i - j - k, i <= k + 1 ? Lane::critical : Lane::bulk};
   }
 
@@ -129,17 +105,17 @@ template <class T> class CholeskySteps {
   void finish_column(Index k, Range rows) {
     for (Index i = rows.begin; i < rows.end; ++i) {
       if (i == k)
-        submit(urgency(k, k, k), Potrf<T>{k * a_.tile_size(), k > 0 && n_ - k >= least_busy_order}, a_(k, k),
-               pivots_.emplace_back(Tile<DiagonalStatistics>::summary(a_(k, k).owner())));
+        submit(urgency(k, k, k), Potrf<T>{k * a_.tile_size(), k > 0 && n_ - k >= tuning().busy_trailing_tiles},
+               a_(k, k), pivots_.emplace_back(Tile<DiagonalStatistics>::summary(a_(k, k).owner())));
       else
         submit(urgency(k, i, k), Trsm<T>{Side::right, {.op = Op::adjoint}, math_}, a_(k, k), a_(i, k));
     }
   }
 
   void right_looking() {
-    // By rows, the work that has arrived soon outgrows the bus.
+    // If the tiles arrive by rows, the tasks that they allow soon take longer than the other transfers.
     for (Index i = 0; i < n_; ++i) {
-      for (Index j = 0; j <= i; ++j) a_(i, j).prefetch(urgency(0, i, 0).value);
+      for (Index j = 0; j <= i; ++j) cache_.prefetch(a_(i, j), urgency(0, i, 0).value);
     }
     for (Index k = 0; k < n_; ++k) {
       const Step step(k);
@@ -156,23 +132,23 @@ template <class T> class CholeskySteps {
   /// j, so the bus has an even load.
   void left_looking(Index end) {
     Index begin = end - 1;
-    while (begin > 0 && (end - begin + 1) * begin <= groups_.room()) --begin;
+    while (begin > 0 && (end - begin + 1) * begin <= cache_.group_tiles()) --begin;
     if (begin > 0) left_looking(begin);
     for (Index j = 0; j < end; ++j, --stage_) {
       const Step step(j);
       const Range rows{std::max(j, begin), end};
       for (Index k = 0; k < j; ++k) {
         for (Index i = rows.begin; i < end; ++i) update(k, i, j);
-        groups_.done_with(j, k);
+        cache_.release(a_(j, k), NextUse::later);
       }
       finish_column(j, rows);
-      groups_.done_with(j, j);
+      cache_.release(a_(j, j), NextUse::later);
     }
   }
 
   const Matrix<T>& a_;
   Index n_;
-  Groups<T> groups_;
+  TileCache cache_;
   Math math_;
   Index stage_ = 0;
   std::vector<Tile<DiagonalStatistics>> pivots_;
@@ -185,9 +161,9 @@ template <class T> std::vector<Tile<DiagonalStatistics>> potrf(const Matrix<T>& 
 }
 
 template <class T> void potri(const Matrix<T>& l, Math math) {
-  const Groups<T> groups(l, lower_bytes(l));
-  trtri(l, groups, math);
-  lauum(l, groups, math);
+  const TileCache cache(lower_bytes(l), l.tile_bytes());
+  trtri(l, cache, math);
+  lauum(l, cache, math);
 }
 
 #define INSTANTIATE(T)                                                          \

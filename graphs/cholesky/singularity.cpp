@@ -2,9 +2,9 @@
 
 #include "codelets/blas/gemm.hpp"
 #include "codelets/cholesky/inverse_iteration.hpp"
-#include "graphs/base/streaming.hpp"
 #include "tasks/submit.hpp"
 #include "tasks/sum.hpp"
+#include "tasks/tile_cache.hpp"
 
 namespace starla::core {
 namespace {
@@ -22,7 +22,7 @@ template <class T> SingularityTest<T>::SingularityTest(const Matrix<T>& a, std::
 }
 
 template <class T> void SingularityTest<T>::start(const Matrix<T>& l) {
-  stream_if_larger_than_gpu(l.bytes() / 2, l.tile_bytes());
+  const TileCache cache(l.bytes() / 2, l.tile_bytes());
   const Index n = l.tile_rows();
   const auto vector = [&](Index k) { return iterate_[k].block({}, {iterate_[k].shape().rows, 1}); };
   for (const Op op : {Op::none, Op::adjoint}) {

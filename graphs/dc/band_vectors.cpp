@@ -10,7 +10,7 @@ template <class T>
 BandVectors<T>::BandVectors(const HostMatrix<double>& entries, Tile<T> phases, const VectorPlan& plan, bool streams)
     : plan_(plan),
       order_(entries.rows()),
-      streams_(streams),
+      cache_(TileCache::as_planned(streams)),
       phases_(std::move(phases)),
       svd_(entries, plan.leaf_size) {}
 
@@ -24,13 +24,13 @@ void BandVectors<T>::write(Side side, Index first, ChaseReflectors<T> q, Op op, 
     submit({}, Clear<T>{}, x(i, j));
     if (const Range ones = region.rows & region.cols & Range{order_, region.rows.end}; ones.size() > 0)
       submit({}, Shift<T>{1}, block_at(x, {ones, ones}));
-    if (streams_) x(i, j).evict();
+    cache_.release(x(i, j), NextUse::next_stage);
   });
   const std::vector<Range> runs =
       cuts(std::min(x.shape().under(op).cols, order_), plan_.panel_width, plan_.panel_width);
   for (Index begin = 0; begin < std::ssize(runs); begin += plan_.panels_at_once) {
     const Index end = std::min(begin + plan_.panels_at_once, std::ssize(runs));
-    if (begin > 0 || streams_) runtime().catch_up();  // the panels before free their memory
+    if (begin > 0 || cache_.streams()) runtime().catch_up();  // the panels before free their memory
     std::vector<Tile<T>> panels;
     Tile<Real<T>> scratch;
     for (Index k = begin; k < end; ++k) {
@@ -47,7 +47,7 @@ void BandVectors<T>::write(Side side, Index first, ChaseReflectors<T> q, Op op, 
       const Tile<T> done = std::move(panels[k - begin]);
       for (const Piece<T>& piece : pieces(x, whole.under(op))) {
         submit({}, Copy<T>{{.op = op}}, cut(done, whole, piece.region.under(op)), piece.block);
-        if (streams_) piece.block.evict();
+        cache_.release(piece.block, NextUse::next_stage);
       }
     }
   }

@@ -27,7 +27,7 @@ template <class T> class BandVectors {
 
   const VectorPlan& plan_;
   Index order_;
-  bool streams_;
+  TileCache cache_;
   Tile<T> phases_;
   BidiagonalSvd<Real<T>> svd_;
 };

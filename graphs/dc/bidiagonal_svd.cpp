@@ -11,6 +11,7 @@
 #include "tasks/room.hpp"
 #include "tasks/runtime.hpp"
 #include "tasks/submit.hpp"
+#include "tasks/tuning.hpp"
 
 namespace starla::core {
 namespace {
@@ -20,7 +21,7 @@ Tile<double> tile_of(const HostMatrix<double>& entries) { return upload(entries,
 void solve_arrows(const Tile<double>& table, Index poles) {
   const Index rows = table.shape().rows;
   const Index workers = parallel_tasks(4);
-  const Index share = std::max<Index>(ceil_div(rows, workers), 256);
+  const Index share = std::max(ceil_div(rows, workers), tuning().secular_roots_per_task);
   for (const auto stage : {Secular::Stage::roots, Secular::Stage::weights, Secular::Stage::vectors}) {
     std::vector<std::pair<Tile<double>, Tile<double>>> parts;
     for (const Range run : cuts(rows, share, share)) {

@@ -5,14 +5,16 @@
 #include "graphs/base/vectors.hpp"
 #include "tasks/runtime.hpp"
 #include "tasks/submit.hpp"
+#include "tasks/tuning.hpp"
 
 namespace starla::core {
 
-// On few cores, all values at once by dqds are faster than shares by bisection.
 BisectionPlan::BisectionPlan(Index order) : values_per_task(std::max<Index>(order, 1)) {
+  const Tuning& tuned = tuning();
   if (has_full_gpus())
-    values_per_task = std::clamp<Index>(ceil_div(order, all_gpus()), 1024, 16384);
-  else if (parallel_tasks() >= 8 && order > 256)
+    values_per_task =
+        std::min(std::max(ceil_div(order, all_gpus()), tuned.least_bisection_values), tuned.most_bisection_values);
+  else if (parallel_tasks() >= tuned.bisection_cores && order > tuned.dqds_order)
     values_per_task = round_up(ceil_div(order, parallel_tasks(2)), 32);
 }
 

@@ -7,7 +7,7 @@
 #include "graphs/base/norms.hpp"
 #include "graphs/base/scaling.hpp"
 #include "graphs/dc/real_bidiagonal.hpp"
-#include "tasks/threshold.hpp"
+#include "tasks/tuning.hpp"
 
 namespace starla::core {
 namespace {
@@ -33,8 +33,8 @@ HostMatrix<double> shifted_cholesky_factor(const HostMatrix<double>& t) {
 template <class T>
 LibraryEigenpairs<T>::LibraryEigenpairs(const Tile<T>& a, bool wants_vectors)
     : values({a.shape().rows, 1}, 0), info(Tile<int>::summary(0)), original(a.shape(), 0) {
-  submit({}, Heevd<T>{wants_vectors, threshold("LIBRARY_ALLOWANCE", library_allowance)}, a, values, info, original,
-         Tile<T>(has_full_gpus() ? Heevd<T>::work_for(a.shape().rows) : Shape{1, 1}, 0));
+  submit({}, Heevd<T>{wants_vectors, tuning().accepts_library_results ? library_allowance : 0}, a, values, info,
+         original, Tile<T>(has_full_gpus() ? Heevd<T>::work_for(a.shape().rows) : Shape{1, 1}, 0));
 }
 
 template <class T>

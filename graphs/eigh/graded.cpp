@@ -8,7 +8,7 @@
 #include "graphs/blas/triangular.hpp"
 #include "graphs/eigh/columns.hpp"
 #include "graphs/eigh/eigh.hpp"
-#include "tasks/threshold.hpp"
+#include "tasks/tuning.hpp"
 
 namespace starla::core {
 namespace {
@@ -113,7 +113,7 @@ template <class T> Lengths row_scales(const Matrix<T>& a) {
 }
 
 template <class T> bool is_graded(const Matrix<T>& a, const SymmetryNorms& found) {
-  const long double small = found.entries.largest / threshold("GRADED_RANGE", std::min(1e6, 0.01 / epsilon<T>));
+  const long double small = found.entries.largest / std::min<double>(tuning().graded_range, 0.01 / epsilon<T>);
   return found.least_diagonal < small && std::ranges::min(row_scales(a)) < small;
 }
 

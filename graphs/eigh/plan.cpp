@@ -1,6 +1,7 @@
 #include "graphs/eigh/plan.hpp"
 
 #include "codelets/spectral/heevd.hpp"
+#include "tasks/tuning.hpp"
 
 namespace starla::core {
 
@@ -14,7 +15,7 @@ EighPlan::EighPlan(Index matrix_order, Index tile_size, Index element_bytes, Vec
   const bool wants_vectors = kind != VectorKind::none;
   const bool on_gpu = has_full_gpus();
   const Index whole = (2 * order * order + (on_gpu ? Heevd<float>::work_for(order).size() : 0)) * element_bytes;
-  const Index most_in_one_task = on_gpu ? (wants_vectors ? 2048 : 1024) : 256;
+  const Index most_in_one_task = wants_vectors ? tuning().library_eigh_order : tuning().library_eigvalsh_order;
   is_one_task = may_choose && order <= most_in_one_task && fits({0, 2 * whole});
   if (!wants_vectors) return;
   reflectors.store_reflectors();
@@ -41,8 +42,9 @@ Index eigh_tiling(Shape matrix, Index element_bytes, std::optional<Index> given)
   const FootprintOf footprint = three_tiles(matrix, element_bytes);
   Index tile = default_tile(matrix, element_bytes, footprint);
   // Large tiles make for few tasks on the way in and out, and allow wide strips.
-  constexpr Index large = 4096;
-  if (all_gpus() == 1 && matrix.rows > 2048 && fits(three_tiles(matrix, 8 * element_bytes)(large))) tile = large;
+  const Index large = tuning().large_tile;
+  if (all_gpus() == 1 && matrix.rows > tuning().tile && fits(three_tiles(matrix, 8 * element_bytes)(large)))
+    tile = large;
   return checked_tile(matrix, element_bytes, given.value_or(tile), footprint);
 }
 

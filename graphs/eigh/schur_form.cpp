@@ -3,12 +3,12 @@
 #include "codelets/spectral/gees.hpp"
 #include "graphs/eigh/eigh.hpp"
 #include "tasks/submit.hpp"
+#include "tasks/tuning.hpp"
 
 namespace starla::core {
 
 template <class W> Schur<W> schur_form(HostMatrix<W> h, bool hermitian) {
-  constexpr Index largest_outside_tasks = 256;  // LAPACK is done before a task would have made its way
-  if (h.rows() <= largest_outside_tasks) return {std::move(h), hermitian};
+  if (h.rows() <= tuning().untasked_schur_order) return {std::move(h), hermitian};
   Schur<W> schur(HostMatrix<W>(), hermitian);
   if (hermitian) {
     const Index tile = eigh_tiling(h.shape(), sizeof(W), {});

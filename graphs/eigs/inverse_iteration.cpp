@@ -6,7 +6,7 @@
 #include "graphs/operators/direct.hpp"
 #include "graphs/operators/exact.hpp"
 #include "graphs/solvers/sparse_direct.hpp"
-#include "tasks/threshold.hpp"
+#include "tasks/tuning.hpp"
 
 namespace starla::core {
 namespace {
@@ -28,8 +28,8 @@ template <class T> class InverseIteration {
   InverseIteration(const Eigenproblem<T>& problem, Index count)
       : gauge_(problem), wide_{widest(problem.a), widest(problem.m), {}, problem.goal}, random_(problem.goal.seed) {
     const Index n = problem.a->rows();
-    may_be_dense_ = has_room_for_direct(*wide_.a) &&
-                    volume(n, n, n) * static_cast<double>(count) <= (has_full_gpus() ? 1e13 : 2e10);
+    may_be_dense_ = has_room_for_direct(*wide_.a) && volume(n, n, n) * static_cast<double>(count) <=
+                                                         static_cast<double>(tuning().inverse_iteration_work);
   }
 
   /// `size` is that of the value, or of its neighbours if it is near 0. It tells whether a factor was cheap.
@@ -75,7 +75,7 @@ template <class T> class InverseIteration {
 template <class T> void mend_by_inverse_iteration(const Eigenproblem<T>& problem, EigenOutcome<T>& outcome) {
   std::vector<Pair>& pairs = outcome.pairs;
   const Index count = std::ssize(pairs) - std::ranges::count_if(pairs, &Pair::has_converged);
-  if (count == 0 || problem.a->rows() > threshold("INVERSE_ITERATION_ORDER", INFINITY)) return;
+  if (count == 0 || problem.a->rows() > tuning().inverse_iteration_order) return;
   double largest = 0;
   for (const Pair& pair : pairs) largest = std::max(largest, std::abs(pair.value));
   if (largest == 0) largest = static_cast<double>(typical_gain(*problem.a, problem.goal.seed)) / pairs[0].weight;

@@ -5,7 +5,7 @@
 #include "graphs/operators/direct.hpp"
 #include "graphs/operators/exact.hpp"
 #include "graphs/solvers/factorise.hpp"
-#include "tasks/threshold.hpp"
+#include "tasks/tuning.hpp"
 
 namespace starla::core {
 namespace {
@@ -114,7 +114,7 @@ template <class T> bool Pencil<T>::try_to_shift(SparseBudget budget) {
   const Index order = problem_.a->rows();
   const bool wants_lowest = goal.hermitian && goal.which == Which::smallest_real;
   const bool is_urgent = problem_.m || budget == SparseBudget::generous;
-  const bool is_whole_space_quick = order < threshold("SHIFT_ORDER", 800);
+  const bool is_whole_space_quick = order < tuning().shift_order;
   if ((!wants_lowest && goal.which != Which::smallest_magnitude) || (!is_urgent && is_whole_space_quick)) return false;
   require_definite_mass();
   const auto attempt = [&](double sigma, bool must_be_definite) {

@@ -5,14 +5,14 @@
 #include "graphs/operators/exact.hpp"
 #include "graphs/operators/sparse.hpp"
 #include "graphs/operators/sparse_form.hpp"
-#include "tasks/threshold.hpp"
 
 namespace starla::core {
 namespace {
 
 /// Units that differ by so few bits cost no more than a digit.
 bool is_worth_scaling(const std::vector<double>& exponents) {
-  return std::ranges::max(exponents) - std::ranges::min(exponents) > threshold("BALANCING_BITS", 3);
+  constexpr double harmless_bits = 3;
+  return std::ranges::max(exponents) - std::ranges::min(exponents) > harmless_bits;
 }
 
 template <class T> OperatorPtr<T> powers_of_two(const std::vector<double>& exponents, double sign = 1) {
@@ -41,7 +41,7 @@ template <class T> std::optional<Csr<Wide<T>>> nonzero_entries(const OperatorPtr
   const bool is_diagonal = a->traits().is_diagonal;
   if (!is_diagonal && !a->traits().has_entries && n > (is_transparent(*a) || is_factored ? 8192 : largest_whole_space))
     return std::nullopt;
-  const double most = threshold("BALANCING_ENTRIES", std::max(0x1p20, volume(n, 64)));
+  const double most = std::max(0x1p20, volume(n, 64));
   std::vector<std::tuple<Index, Index, Wide<T>>> found;
   for (const Number entry : is_diagonal ? diagonal_of_part(*a, 0).value_or(Numbers()) : Numbers())
     found.emplace_back(found.size(), found.size(), from_number<Wide<T>>(entry));

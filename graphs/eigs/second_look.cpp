@@ -8,7 +8,7 @@
 #include "graphs/operators/exact.hpp"
 #include "graphs/operators/hermitian_system.hpp"
 #include "tasks/runtime.hpp"
-#include "tasks/threshold.hpp"
+#include "tasks/tuning.hpp"
 
 namespace starla::core {
 
@@ -39,7 +39,7 @@ template <class T> std::optional<EigenOutcome<T>> by_schur(const Eigenproblem<T>
 template <class T> std::optional<EigenOutcome<T>> by_dense_form(const Eigenproblem<T>& problem) {
   const Index order = problem.a->rows();
   const bool has_room = volume(order, 10 * order, sizeof(T)) <= static_cast<double>(runtime().capacity().host_memory);
-  if (order > threshold("DENSE_EIGENVALUES_ORDER", largest_hermitian_part()) || !has_room) return std::nullopt;
+  if (order > tuning().dense_eigenvalues_order || !has_room) return std::nullopt;
   return problem.goal.hermitian ? by_refined_eigh(problem) : by_schur(problem);
 }
 

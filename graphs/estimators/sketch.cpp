@@ -3,15 +3,15 @@
 #include "codelets/backend/host_solvers.hpp"
 #include "graphs/base/orthonormal.hpp"
 #include "tasks/runtime.hpp"
+#include "tasks/tuning.hpp"
 
 namespace starla::core {
 
 template <class T> static Index probes_at_once(const Operator<T>& a) {
-  if (!has_full_gpus()) return strip_width(a, 512, Index{32} << 20);
   // A set of vectors is given room for its Gram matrix.
-  Index most = 16384;
-  while (most > 64 && !fits({0, 2 * most * most * Index{sizeof(Wide<T>)}})) most /= 2;
-  return strip_width(a, most, Index{1} << 30);
+  Index most = tuning().probes_at_once;
+  while (has_full_gpus() && most > 64 && !fits({0, 2 * most * most * Index{sizeof(Wide<T>)}})) most /= 2;
+  return strip_width(a, most, tuning().probe_bytes);
 }
 
 template <class T>

@@ -1,6 +1,7 @@
 #include "graphs/factors/accuracy.hpp"
 
 #include "graphs/base/entrywise.hpp"
+#include "tasks/tile_cache.hpp"
 
 namespace starla::core {
 
@@ -32,7 +33,7 @@ template <class T> Magnitudes magnitudes_of(const Matrix<T>& a) {
   return [a](const Vectors<double>& weights, Index block_rows) {
     const Vectors<double> own = in_blocks_of(a.tile_size(), weights);
     const Vectors<double> terms({a.rows(), weights.cols()}, a.tile_size());
-    stream_if_larger_than_gpu(a.bytes(), a.tile_bytes());
+    const TileCache cache(a);
     a.for_each_index([&](Index i, Index j) {
       submit({}, MagnitudeProduct<T>{j == 0}, a(i, j), own[j], terms[i]);
       a(i, j).retire();
@@ -51,7 +52,7 @@ EquationTerms<T>::EquationTerms(const Magnitudes& magnitudes, const Matrix<T>& c
     copy(column_scales, c);
   }
   const Vectors<double> weights({x.rows(), 2 * std::min({groups, x.cols(), x.tile_size()})}, x.tile_size());
-  stream_if_larger_than_gpu(x.bytes(), x.tile_bytes());
+  const TileCache cache(x);
   for (Index j = 0; j < x.tile_cols(); ++j) {
     const Tile<SolutionNorms>& norms = norms_.emplace_back(Shape{x(0, j).shape().cols, 1}, x(0, j).owner());
     for (Index i = 0; i < x.tile_rows(); ++i)
@@ -64,7 +65,7 @@ EquationTerms<T>::EquationTerms(const Magnitudes& magnitudes, const Matrix<T>& c
 
 template <class T> PendingAccuracy EquationTerms<T>::judge(const Matrix<T>& b, const Matrix<T>& r) const {
   PendingAccuracy pending{r.cols()};
-  stream_if_larger_than_gpu(2 * r.bytes(), r.tile_bytes());
+  const TileCache cache(2 * r.bytes(), r.tile_bytes());
   r.for_each_index([&](Index i, Index j) {
     const Index first = r.origin(i, j).col;
     pending.parts.emplace_back(first, Tile<ResidualSums>::summary(r(i, j).owner(), r(i, j).shape().cols));

@@ -10,7 +10,7 @@
 #include "codelets/base/cost.hpp"
 #include "codelets/elementwise/norms.hpp"
 #include "tasks/room.hpp"
-#include "tasks/threshold.hpp"
+#include "tasks/tuning.hpp"
 
 namespace starla::core {
 
@@ -35,7 +35,7 @@ inline bool cholesky_needs_refinement(const SymmetryNorms& found) {
 
 /// The flops that an exact result may take by default, where there is also an estimate: those of four large LUs.
 inline double exact_budget() {
-  const auto order = static_cast<Index>(threshold("EXACT_ORDER", has_full_gpus() ? 50000 : 10000));
+  const Index order = tuning().exact_order;
   return 4 * (2 * volume(order, order, order) / 3);
 }
 

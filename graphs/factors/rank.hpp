@@ -9,6 +9,7 @@
 #include "graphs/base/equilibration.hpp"
 #include "graphs/base/probes.hpp"
 #include "graphs/base/vectors.hpp"
+#include "tasks/tile_cache.hpp"
 
 namespace starla::core {
 
@@ -31,7 +32,7 @@ constexpr double even_ratio = 16;
 
 /// to := op(from), in any two tilings and types.
 template <class From, class To> void copy_into(const Matrix<From>& from, const Matrix<To>& to, Op op) {
-  stream_if_larger_than_gpu(from.bytes() + to.bytes(), to.tile_bytes());
+  const TileCache cache(from.bytes() + to.bytes(), to.tile_bytes());
   to.for_each_index([&](Index i, Index j) {
     const Region target = region_of(to, {i, j});
     for (const Piece<From>& piece : pieces(from, target.under(op)))

@@ -12,7 +12,7 @@
 #include "graphs/operators/dense.hpp"
 #include "graphs/operators/exact.hpp"
 #include "graphs/solvers/factorise.hpp"
-#include "tasks/threshold.hpp"
+#include "tasks/tuning.hpp"
 
 namespace starla::core {
 namespace {
@@ -146,8 +146,7 @@ template <class T> class DenseFunction {
   FunctionForm<T> by_eigenpairs() {
     const Numbers diagonal = diagonal_of(a_);
     const bool is_graded = has_unlike_scales(f_, diagonal);
-    // FP64 takes a small matrix no longer than FP32 does.
-    if (!is_wide<T> && !wants_fp64_ && !is_graded && a_.rows() > threshold("FUNCTION_IN_FP64", 128)) {
+    if (!is_wide<T> && !wants_fp64_ && !is_graded && a_.rows() > tuning().fp64_function_order) {
       const LargestEigenpairs<T> pairs(a_, a_.rows());
       const Numbers values = numbers_of(pairs.values);
       if (rounding_error<T>(f_, values) <= tolerated_loss * epsilon<T>)
@@ -177,7 +176,7 @@ template <class T> class DenseFunction {
     // Jacobi's method is slow, so the ratio that asks for it grows with the order. The refinement copes with a small
     // one.
     const auto [least, most] = std::ranges::minmax(scales);
-    const double tolerated_ratio = a.rows() > largest_quick_schur() ? 1e10 : volume(a.rows(), a.rows());
+    const double tolerated_ratio = a.rows() > tuning().quick_schur_order ? 1e10 : volume(a.rows(), a.rows());
     if (!f_.takes_zero() || f_.floor || most < least * tolerated_ratio) return std::nullopt;
     const std::optional<PositivePairs<W>> pairs = pairs_of_singular_graded(a, scales, eigenvalue_noise<T>(a.rows()));
     if (!pairs) return std::nullopt;

@@ -13,7 +13,7 @@
 #include "graphs/operators/exact.hpp"
 #include "graphs/solvers/factorise.hpp"
 #include "tasks/runtime.hpp"
-#include "tasks/threshold.hpp"
+#include "tasks/tuning.hpp"
 
 namespace starla::core {
 namespace {
@@ -37,7 +37,7 @@ template <class T> class Function final : public Operator<T> {
 
   std::optional<double> check(std::uint64_t seed) const {
     if (!found_.form) return std::nullopt;
-    if (!may_be_formed() || (is_by_rule_ && this->rows() > largest_quick_schur()))
+    if (!may_be_formed() || (is_by_rule_ && this->rows() > tuning().quick_schur_order))
       return check_functions(*found_.form, seed);
     return function_check(f_, inner(), is_hermitian_inside(), *found_.form, seed);
   }
@@ -48,7 +48,7 @@ template <class T> class Function final : public Operator<T> {
   }
   std::optional<Numbers> diagonal(Index offset) const override {
     choose(is_quick());
-    if (found_.values && this->rows() <= largest_hermitian_part()) return diagonal_by_products(*found_.form, offset);
+    if (found_.values && this->rows() <= tuning().dense_eigh_order) return diagonal_by_products(*found_.form, offset);
     return found_.form ? found_.form->diagonal(offset) : std::nullopt;
   }
   std::optional<Number> trace() const override {
@@ -118,11 +118,9 @@ template <class T> class Function final : public Operator<T> {
   }
   bool has_lost_symmetry() const { return inner()->is_hermitian() && !this->is_hermitian(); }
   bool is_quick() const {
-    return this->rows() <=
-           (is_hermitian_inside() ? largest_formed() : std::min(largest_formed(), largest_quick_schur()));
-  }
-  static Index largest_formed() {
-    return static_cast<Index>(threshold("FORMED_FUNCTION", static_cast<double>(largest_hermitian_part())));
+    return this->rows() <= (is_hermitian_inside()
+                                ? tuning().formed_function_order
+                                : std::min(tuning().formed_function_order, tuning().quick_schur_order));
   }
   bool may_be_formed() const {
     constexpr Index largest_schur = 4096;
@@ -130,7 +128,8 @@ template <class T> class Function final : public Operator<T> {
     if (volume(this->rows(), this->rows(), 8 * sizeof(T)) > room && this->rows() > 1024) return false;
     const bool is_tiled = inner()->is_hermitian() || is_hermitian_inside() || f_.is_by_squaring();
     const bool is_stored = without_weight(inner()).second->traits().name == std::string_view("dense");
-    return this->rows() <= (is_tiled ? largest_formed() : std::min(largest_formed(), largest_schur)) ||
+    return this->rows() <=
+               (is_tiled ? tuning().formed_function_order : std::min(tuning().formed_function_order, largest_schur)) ||
            (is_tiled && is_stored);
   }
 
@@ -143,7 +142,7 @@ template <class T> class Function final : public Operator<T> {
     has_tried_rules_ = true;
     if (found_.form) return;
     // Polynomials approximate exp well, and the others only far from 0.
-    const bool is_small = this->rows() <= threshold("SMALL_FUNCTION", 256);
+    const bool is_small = this->rows() <= tuning().small_function_order;
     const bool wants_form = wants_many_columns || is_small || (!f_.is_by_squaring() && is_quick());
     if (wants_form && may_be_formed())
       found_ = by_dense_form();
@@ -168,7 +167,7 @@ template <class T> class Function final : public Operator<T> {
 
     const double error = rounding_error<T>(f_, system->values);
     const bool is_graded =
-        this->rows() <= largest_quick_schur() && has_unlike_scales(f_, diagonal_of_part(*inner(), 0).value());
+        this->rows() <= tuning().quick_schur_order && has_unlike_scales(f_, diagonal_of_part(*inner(), 0).value());
     if ((is_graded || (is_wide<T> && error > default_tolerance<T>)) && may_be_formed()) return {};
     if (!is_wide<T> && error > tolerated_loss * epsilon<T>) return in_fp64();
     return spectral_form(f_, "eigendecomposition", system->basis(), images_by_rule(system->values));
@@ -237,7 +236,7 @@ template <class T> class Function final : public Operator<T> {
       log_.error = std::max(log_.error.value_or(0), outcome.error);
       return add(action.blend(), result, y);
     }
-    if (may_be_formed() && (is_wide<T> || !outcome.lacks_precision || this->rows() <= largest_quick_schur()))
+    if (may_be_formed() && (is_wide<T> || !outcome.lacks_precision || this->rows() <= tuning().quick_schur_order))
       found_ = by_dense_form();
     else if (!is_wide<T> && outcome.lacks_precision)
       found_ = in_fp64();

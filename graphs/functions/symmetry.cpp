@@ -5,7 +5,7 @@
 #include "graphs/operators/dense.hpp"
 #include "graphs/operators/exact.hpp"
 #include "graphs/operators/sparse.hpp"
-#include "tasks/threshold.hpp"
+#include "tasks/tuning.hpp"
 
 namespace starla::core {
 namespace {
@@ -30,14 +30,12 @@ template <class T> bool stays_hermitian(const MatrixFunction& f, const Csr<T>& a
 
 }  // namespace
 
-Index largest_quick_schur() { return static_cast<Index>(threshold("QUICK_SCHUR", 1024)); }
-
 template <class T> bool stays_hermitian(const MatrixFunction& f, const Matrix<T>& a) {
   if (f.floor) return true;
   const SymmetryNorms whole = symmetry_norms_of(a);
   if (whole.gaps.largest == 0) return true;
   // Where the general route takes long, it is taken only if the asymmetry would show in the norm of the result.
-  const bool is_strict = f.is_by_squaring() || a.rows() <= largest_quick_schur();
+  const bool is_strict = f.is_by_squaring() || a.rows() <= tuning().quick_schur_order;
   if (!is_strict && !magnifies_asymmetry(f)) return true;
   const Matrix<T> rest = copy_as<T>(a);
   is_strict ? clear_diagonal(rest) : shift(rest, -1);
@@ -48,7 +46,7 @@ template <class T> bool stays_hermitian(const MatrixFunction& f, const Matrix<T>
 
 template <class T> bool stays_hermitian(const MatrixFunction& f, const Operator<T>& a) {
   // For a Krylov method, the test could take longer than the products.
-  if (f.floor || (a.rows() > largest_hermitian_part() && !magnifies_asymmetry(f))) return true;
+  if (f.floor || (a.rows() > tuning().dense_eigh_order && !magnifies_asymmetry(f))) return true;
   if (const Matrix<T>* const entries = stored_entries(a)) return !a.is_hermitian() || stays_hermitian(f, *entries);
   if (const Csr<T>* const entries = sparse_entries(a)) return !a.is_hermitian() || stays_hermitian(f, *entries);
   return std::ranges::all_of(a.parts(), [&](const OperatorPtr<T>& part) { return stays_hermitian(f, *part); });

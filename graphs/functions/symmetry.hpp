@@ -12,9 +12,6 @@
 
 namespace starla::core {
 
-/// Up to this order, a Schur form takes only seconds.
-Index largest_quick_schur();
-
 /// For entries that the rule finds Hermitian. It waits.
 template <class T> bool stays_hermitian(const MatrixFunction& f, const Matrix<T>& a);
 /// For an operator that is known as Hermitian, from the parts of it that store entries. It waits.

@@ -7,8 +7,8 @@
 #include "codelets/krylov/append.hpp"
 #include "codelets/krylov/orthonormalise.hpp"
 #include "codelets/krylov/project.hpp"
-#include "graphs/base/streaming.hpp"
 #include "graphs/base/sums.hpp"
+#include "tasks/tile_cache.hpp"
 
 namespace starla::core {
 namespace {
@@ -46,7 +46,7 @@ template <class T> void Arnoldi<T>::allocate(Index order, Index block_rows, Inde
 /// Turns `next_` into a column of Q, and into `latest_`.
 template <class T> void Arnoldi<T>::orthonormalise(Index column, const Tile<Wide<T>>& coefficients) {
   const Vectors<T> q = basis_.columns(0, column + 1);
-  stream_if_larger_than_gpu(basis_.shape().size() * Index{sizeof(T)}, basis_[0].shape().size() * Index{sizeof(T)});
+  const TileCache cache(basis_.shape().size() * Index{sizeof(T)}, basis_[0].shape().size() * Index{sizeof(T)});
   if (q.blocks() == 1) {
     submit({}, Orthonormalise<T>{}, q[0], next_[0], coefficients.row_range(0, column + 1));
   } else {

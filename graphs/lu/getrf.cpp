@@ -4,8 +4,8 @@
 #include "codelets/elementwise/scale.hpp"
 #include "codelets/lu/equilibrate.hpp"
 #include "graphs/base/relay.hpp"
-#include "graphs/base/streaming.hpp"
 #include "tasks/submit.hpp"
+#include "tasks/tile_cache.hpp"
 
 namespace starla::core {
 namespace {
@@ -55,14 +55,15 @@ template <class T> class LuSteps {
         math_(math),
         n_(plan.order),
         count_(plan.panels()),
-        is_tight_(all_gpus() > 0 && 3 * a.bytes() > room_on_gpus()),
+        // A, its panels and LU compete for the GPUs.
+        cache_(TileCache::as_planned(plan.has_several_groups() || 3 * a.bytes() > room_on_gpus())),
         table_({n_, count_ + 1}, 0),
         result_{Vectors<T>({n_, 1}, plan.width), table_.block({}, {n_, 1}), {}, {}} {}
 
   Pivoting<T> run() && {
     if (&a_(0, 0).handle() != &lu_(0, 0).handle()) lu_.discard();
     // The tiles of half a panel are on their way at a time. More would push the group out.
-    if (plan_.group < count_) runtime().narrow_task_window(a_.tile_rows() / 2 + plan_.group + 2);
+    if (plan_.has_several_groups()) TileCache::limit_tasks_ahead(a_.tile_rows() / 2 + plan_.group + 2);
     const std::vector<Range> groups = cuts(count_, plan_.group, plan_.group);
     for (const Range group : groups) factor(group);
     // The columns of L that have left still lack the later interchanges.
@@ -75,7 +76,7 @@ template <class T> class LuSteps {
   Placement place_of(Index k) const { return place({0, k}, {1, count_}); }
   /// Earlier panels first, so that each is ready as soon as it can be.
   Priority urgency(Index k, Lane lane = Lane::bulk) const {
-    return plan_.group < count_ ? Priority{} : Priority{count_ - k, count_ > 1 ? lane : Lane::any};
+    return plan_.has_several_groups() ? Priority{} : Priority{count_ - k, count_ > 1 ? lane : Lane::any};
   }
 
   void factor(Range group) {
@@ -83,7 +84,7 @@ template <class T> class LuSteps {
     for (Index j = group.begin; j < group.end; ++j) {
       const Gathered<T>& panel = panels.emplace_back(a_, Region{{0, n_}, columns(j)}, place_of(j), urgency(j), d_);
       panel.tile.handle().set_index({0, j});
-      done_with(a_, panel.region);
+      release(a_, panel.region);
       submit(urgency(j), EquilibrateColumns<T>{}, panel.tile, result_.column_scales[j], summary(j));
     }
     for (Index k = 0; k < group.end; ++k) {
@@ -91,14 +92,15 @@ template <class T> class LuSteps {
       const Gathered<T> l = k < group.begin ? reload(k) : panels[k - group.begin];
       const Index first = columns(k).begin;
       if (k < group.begin) {
-        done_with(lu_, l.region);
+        release(lu_, l.region);
       } else {
         const Tile<int>& moves = result_.moves.emplace_back(Shape{2 * columns(k).size(), 2}, l.tile.owner());
         submit(urgency(k, Lane::critical), Getrf<T>{first}, l.tile, moves, summary(k));
         submit(urgency(k), TrackRows{first}, moves, table_.block({}, {n_, k + 2}));
       }
       // A streamed factorisation has no room for the copies.
-      const Relay<T> lower(l.rows_from(first), plan_.group < count_ ? -1 : count_ - 1 - k, {count_ + 1, Lane::any});
+      const Relay<T> lower(l.rows_from(first), plan_.has_several_groups() ? -1 : count_ - 1 - k,
+                           {count_ + 1, Lane::any});
       for (Index j = std::max(k + 1, group.begin); j < group.end; ++j) {
         const Tile<T> target = panels[j - group.begin].rows_from(first);
         submit(urgency(j, j == k + 1 ? Lane::critical : Lane::bulk), LuUpdate<T>{math_, j == k + 1}, result_.moves[k],
@@ -110,7 +112,7 @@ template <class T> class LuSteps {
       store(k, panels[k - group.begin], group.end == count_);
       panels[k - group.begin].tile = {};
     }
-    if (plan_.group < count_) runtime().catch_up();  // the next group needs this one's memory
+    if (plan_.has_several_groups()) runtime().catch_up();  // the next group needs this one's memory
   }
 
   Gathered<T> reload(Index k) const { return {lu_, {{columns(k).begin, n_}, columns(k)}, place_of(k), urgency(k)}; }
@@ -118,18 +120,16 @@ template <class T> class LuSteps {
   void store(Index k, const Gathered<T>& panel, bool is_final) const {
     const Tile<int> sources = table_.block({0, k + 1}, {n_, 1});
     panel.scatter(lu_, is_final && k + 1 < count_ ? &sources : nullptr, urgency(k, Lane::any));
-    done_with(lu_, panel.region);
+    release(lu_, panel.region);
   }
 
-  /// Lets go of the tiles that this region finishes.
-  void done_with(const Matrix<T>& a, Region region) const {
+  /// Releases the tiles whose last columns lie in this region.
+  void release(const Matrix<T>& a, Region region) const {
     for (const Piece<T>& piece : pieces(a, region)) {
       if (piece.region.cols.end != region_of(a, piece.index).cols.end) continue;
-      // Left to itself, StarPU would make room by evicting the group.
-      if (all_gpus() > 0 && plan_.group < count_)
-        piece.block.evict();
-      else
-        is_tight_ ? piece.block.demote() : piece.block.retire();
+      // Unless the tile leaves at once, StarPU would make room by evicting the group.
+      cache_.release(piece.block, plan_.has_several_groups() ? NextUse::next_sweep : NextUse::later);
+      piece.block.retire();
     }
   }
 
@@ -143,7 +143,7 @@ template <class T> class LuSteps {
   const LuPlan& plan_;
   Math math_;
   Index n_, count_;
-  bool is_tight_;
+  TileCache cache_;
   Tile<int> table_;  ///< as TrackRows keeps it
   Pivoting<T> result_;
 };
@@ -161,7 +161,7 @@ template <class T> void permute_rows(const Tile<int>& sources, const Matrix<T>& 
   if (!is_in_place && from.tile_rows() == 1 && from.tile_size() == to.tile_size()) {
     return to.for_each_index([&](Index i, Index j) { submit({}, PermuteRows<T>{}, sources, from(i, j), to(i, j)); });
   }
-  stream_if_larger_than_gpu(2 * to.bytes(), to.tile_bytes());
+  const TileCache cache(2 * to.bytes(), to.tile_bytes());
   // Every strip that has been submitted may take memory.
   const Index width = affordable_columns(to.tile_size(), 1, to.rows() * Index{sizeof(T)}, 16);
   const Index at_once = std::max<Index>(room_for_temporaries() / 4 / (to.rows() * width * Index{sizeof(T)}), 1);

@@ -9,6 +9,7 @@
 #include "graphs/base/entrywise.hpp"
 #include "graphs/blas/triangular.hpp"
 #include "tasks/sum.hpp"
+#include "tasks/tile_cache.hpp"
 
 namespace starla::core {
 namespace {
@@ -150,7 +151,7 @@ template <class T> Matrix<T> LuFactor<T>::unscaled() && {
   for (const Index source : rows.empty() ? std::vector<Index>() : permutation_of(pivots()))
     permuted.emplace_back(rows[source]);
   const Vectors<T> d = upload(HostMatrix<T>::column_of(permuted), lu_.rows());
-  stream_if_larger_than_gpu(lu_.bytes(), lu_.tile_bytes());
+  const TileCache cache(lu_);
   for (const Range cols : cuts(lu_.cols(), c.tile_size(), lu_.tile_size())) {
     const Tile<T> scales = block_at(c, {cols, {0, 1}});
     for (const Piece<T>& piece : pieces(lu_, {{0, rows.empty() ? cols.end : lu_.rows()}, cols})) {
@@ -191,7 +192,7 @@ template <class T> std::vector<Index> LuFactor<T>::pivots() const {
 template <class T> std::optional<Index> LuFactor<T>::lost_pivot() const {
   if (quality().rcond >= epsilon<T>) return std::nullopt;
   const Vectors<T> terms({lu_.rows(), 1}, lu_.tile_size());
-  stream_if_larger_than_gpu(lu_.bytes(), lu_.tile_bytes());
+  const TileCache cache(lu_);
   lu_.for_each_index([&](Index i, Index j) {
     if (i >= j) submit({}, PivotTerms<T>{i == j, j == 0}, lu_(i, j), lu_(j, i), terms[i]);
   });

@@ -3,7 +3,9 @@
 #include <bit>
 
 #include "codelets/lu/getrf.hpp"
-#include "graphs/base/streaming.hpp"
+#include "tasks/room.hpp"
+#include "tasks/runtime.hpp"
+#include "tasks/tuning.hpp"
 
 namespace starla::core {
 namespace {
@@ -11,11 +13,11 @@ namespace {
 /// Beside a group, there is room for the panel that passes it, the next one, and half as much for tiles on their way.
 constexpr double passing_panels = 2.5;
 
-/// Wide panels make GEMM fast, and narrow ones give more workers a share.
 Index fastest_width(Index order) {
-  if (has_full_gpus()) return all_gpus() == 1 ? widest_lu_panel : widest_lu_panel / 2;
-  constexpr Index widest_on_cpus = 256;
-  return order <= widest_on_cpus ? order : std::clamp<Index>(order / parallel_tasks(3) / 32 * 32, 64, widest_on_cpus);
+  const Index widest = std::min(tuning().lu_panel, widest_lu_panel);
+  if (has_full_gpus()) return all_gpus() == 1 ? widest : widest / 2;
+  if (order <= widest) return order;
+  return std::min(std::max(order / parallel_tasks(3) / 32 * 32, tuning().least_lu_panel), widest);
 }
 
 }  // namespace
@@ -43,11 +45,10 @@ Footprint LuPlan::footprint() const {
 Index lu_tiling(Shape matrix, Index element_bytes, std::optional<Index> given) {
   const auto plan = [=](Index tile) { return LuPlan(matrix.rows, tile, element_bytes); };
   Index tile = given.value_or(square_tiling(matrix, element_bytes));
-  // A tile that is wider than a panel would cross the bus once for each.
   const auto suits = [&](const LuPlan& p) {
-    return fits(p.footprint()) && (p.group == p.panels() || tile <= std::max<Index>(p.width, 512));
+    return fits(p.footprint()) && (!p.has_several_groups() || tile <= std::max(p.width, tuning().streamed_lu_tile));
   };
-  while (!given && tile > 64 && !suits(plan(tile))) tile /= 2;
+  while (!given && tile > tuning().least_tile && !suits(plan(tile))) tile /= 2;
   return checked_tile(matrix, element_bytes, tile, [&](Index size) { return plan(size).footprint(); });
 }
 

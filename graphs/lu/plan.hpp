@@ -13,6 +13,7 @@ struct LuPlan {
   Index group;  ///< the panels that are held at a time; the earlier ones stream past them
 
   Index panels() const { return ceil_div(order, width); }
+  bool has_several_groups() const { return group < panels(); }
   Index panel_bytes() const { return order * width * element_bytes; }
   Footprint footprint() const;
 };

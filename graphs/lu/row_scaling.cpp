@@ -2,9 +2,9 @@
 
 #include <numbers>
 
-#include "graphs/base/streaming.hpp"
 #include "tasks/submit.hpp"
 #include "tasks/sum.hpp"
+#include "tasks/tile_cache.hpp"
 
 namespace starla::core {
 namespace {
@@ -12,10 +12,11 @@ namespace {
 /// The largest magnitude in each row of op(A).
 template <class T> Vectors<T> row_maxima(const Matrix<T>& a, Op op) {
   Vectors<T> maxima({a.shape().under(op).rows, 1}, a.tile_size());
-  const bool streams = stream_if_larger_than_gpu(a.bytes(), a.tile_bytes());
+  const TileCache cache(a);
   a.for_each_index([&](Index i, Index j) {
     submit({}, RowMaxima<T>{op, (op == Op::none ? j : i) == 0}, a(i, j), maxima[op == Op::none ? i : j]);
-    streams ? a(i, j).evict() : a(i, j).retire();
+    cache.release(a(i, j), NextUse::next_stage);
+    a(i, j).retire();
   });
   return maxima;
 }

@@ -10,6 +10,7 @@
 #include "graphs/operators/exact.hpp"
 #include "graphs/operators/forwarding.hpp"
 #include "tasks/confinement.hpp"
+#include "tasks/tile_cache.hpp"
 
 namespace starla::core {
 namespace {
@@ -58,7 +59,7 @@ template <class T> class CholeskyInverse final : public ForwardingOperator<T> {
     const Index room = runtime().capacity().host_memory / 3 * runtime().ranks().count();
     if (!lower_ && lower_bytes(l_) > std::max(room, room_on_gpus())) return this->inner()->write_columns(op, first, y);
     if (!lower_) lower_ = inverted();
-    stream_if_larger_than_gpu(lower_bytes(l_), l_.tile_bytes());
+    const TileCache cache(lower_bytes(l_), l_.tile_bytes());
     for (Index k = 0; k < y.blocks(); ++k) {
       const Region whole{y.rows_of(k), {first, first + y.cols()}};
       for (const Piece<T>& piece : pieces(*lower_, whole)) {
@@ -76,7 +77,7 @@ template <class T> class CholeskyInverse final : public ForwardingOperator<T> {
   Matrix<T> inverted() const {
     Matrix<T> inverse = Matrix<T>::temporary(l_.shape(), l_.tile_size());
     if (all_gpus() > 0 && lower_bytes(l_) > room_on_gpus()) inverse = with_lower_tiles_on_host(inverse);
-    stream_if_larger_than_gpu(2 * lower_bytes(l_), l_.tile_bytes());
+    const TileCache cache(2 * lower_bytes(l_), l_.tile_bytes());
     inverse.for_each_index([&](Index i, Index j) {
       if (i >= j) submit({}, Copy<T>{}, l_(i, j), inverse(i, j));
     });

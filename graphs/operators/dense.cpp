@@ -3,9 +3,10 @@
 #include "codelets/blas/gemm.hpp"
 #include "codelets/blas/widening_gemm.hpp"
 #include "codelets/elementwise/copy.hpp"
-#include "graphs/base/streaming.hpp"
 #include "graphs/operators/exact.hpp"
 #include "tasks/submit.hpp"
+#include "tasks/tile_cache.hpp"
+#include "tasks/tuning.hpp"
 
 namespace starla::core {
 namespace {
@@ -23,7 +24,7 @@ template <class Stored, class T = Arithmetic<Stored>> class Dense final : public
   }
 
   void write_columns(Op op, Index first, const Vectors<T>& y) const override {
-    stream_if_larger_than_gpu(a_.bytes(), a_.tile_bytes());
+    const TileCache cache(a_);
     for (Index k = 0; k < y.blocks(); ++k) {
       const Region whole{y.rows_of(k), {first, first + y.cols()}};
       for (const Piece<Stored>& piece : pieces(a_, whole.under(op)))
@@ -40,7 +41,7 @@ template <class Stored, class T = Arithmetic<Stored>> class Dense final : public
   using Step = std::conditional_t<is_16_bit<Stored>, WideningGemm<Stored>, Gemm<T>>;
 
   void multiply(const Action& action, const Vectors<T>& x, const Vectors<T>& y) const override {
-    stream_if_larger_than_gpu(a_.bytes(), a_.tile_bytes());
+    const TileCache cache(a_);
     // The fast product with signs cannot add to its result.
     const bool is_staged = action.x_is_signs && action.math == Math::fast;
     for (Index j = 0; j < x.blocks(); ++j) {
@@ -78,7 +79,7 @@ Index operator_tiling(Shape shape, Index element_bytes, std::optional<Index> giv
   const Index longest = std::max({shape.rows, shape.cols, Index{1}});
   const Index workers = parallel_tasks(2);
   const auto tile = [&](Index count) { return round_up(ceil_div(longest, count), 64); };
-  Index count = std::clamp<Index>(longest / (has_full_gpus() ? 4096 : 512), 1, workers);
+  Index count = std::clamp<Index>(longest / tuning().operator_tile, 1, workers);
   while (tile(count) > 64 && !is_comfortable_task(footprint(tile(count)).task_bytes)) {
     count += count / 4 + 1;
   }

@@ -4,6 +4,7 @@
 #include "graphs/operators/cholesky.hpp"
 #include "graphs/operators/exact.hpp"
 #include "tasks/runtime.hpp"
+#include "tasks/tuning.hpp"
 
 namespace starla::core {
 namespace {
@@ -58,7 +59,7 @@ template <class T> bool has_room_for_direct(const Operator<T>& a) {
 
 template <class T> bool is_quick_to_factor(const Operator<T>& a) {
   if (!has_room_for_direct(a)) return false;
-  const double order = threshold("DIRECT_ORDER", has_full_gpus() ? 32768 : 8192);
+  const double order = static_cast<double>(tuning().direct_order);
   if (volume(a.rows(), a.cols(), a.cols()) <= order * order * order) return true;
   std::vector<Handle*> tiles;
   a.list_tiles(tiles);

@@ -4,14 +4,15 @@
 
 #include "codelets/elementwise/copy.hpp"
 #include "graphs/base/norms.hpp"
-#include "graphs/base/streaming.hpp"
 #include "graphs/eigh/schur_form.hpp"
 #include "graphs/eigh/solver.hpp"
 #include "graphs/operators/algebra.hpp"
 #include "graphs/operators/balance.hpp"
 #include "graphs/operators/hermitian_system.hpp"
+#include "tasks/room.hpp"
 #include "tasks/runtime.hpp"
 #include "tasks/submit.hpp"
+#include "tasks/tuning.hpp"
 
 namespace starla::core {
 namespace {
@@ -119,8 +120,6 @@ template <class T> std::optional<Number> trace_of_part(const Operator<T>& a) {
   return std::accumulate(entries.begin(), entries.end(), Number());
 }
 
-Index largest_hermitian_part() { return has_full_gpus() ? 16384 : largest_small_part; }
-
 template <class T> Eigensystem<T> by_eigh(const Operator<T>& a) {
   const Matrix<T> entries = dense_form(a, eigh_tiling);
   require_finite_product(norms_of(entries));
@@ -141,7 +140,7 @@ template <class T> std::optional<Eigensystem<T>> eigensystem_by_rule(const Opera
 
 template <class T> std::optional<Eigensystem<T>> eigensystem_of_part(const Operator<T>& a) {
   if (auto system = eigensystem_by_rule(a); system || !a.is_square()) return system;
-  if (a.is_hermitian()) return a.rows() <= largest_hermitian_part() ? std::optional(by_eigh(a)) : std::nullopt;
+  if (a.is_hermitian()) return a.rows() <= tuning().dense_eigh_order ? std::optional(by_eigh(a)) : std::nullopt;
   if (a.rows() > largest_schur || !fits({2 * a.shape().size() * Index{sizeof(T)}})) return std::nullopt;
   return by_schur_form(a);
 }

@@ -24,8 +24,6 @@ template <class T> std::optional<Eigensystem<T>> eigensystem_of_part(const Opera
 
 /// Of a Hermitian operator, through its dense form.
 template <class T> Eigensystem<T> by_eigh(const Operator<T>& a);
-/// The order up to which that takes a few seconds.
-Index largest_hermitian_part();
 
 /// By rules alone.
 template <class T> std::optional<Eigensystem<T>> eigensystem_by_rule(const Operator<T>& a);

@@ -7,6 +7,7 @@
 #include "graphs/operators/dense.hpp"
 #include "graphs/operators/exact.hpp"
 #include "tasks/sum.hpp"
+#include "tasks/tuning.hpp"
 
 namespace starla::core {
 namespace {
@@ -34,8 +35,8 @@ template <class R> HostMatrix<R> landmarks(const HostMatrix<R>& points, Index co
 
 Index kernel_block_rows(Index length) {
   const Index workers = parallel_tasks(2);
-  const Index most = has_full_gpus() ? 16384 : 4096;
-  const Index blocks = std::max(ceil_div(length, most), std::clamp<Index>(length / (most / 16), 1, workers));
+  const Index most = tuning().kernel_block;
+  const Index blocks = std::max(ceil_div(length, most), std::clamp<Index>(length / ceil_div(most, 16), 1, workers));
   return round_up(ceil_div(std::max<Index>(length, 1), blocks), 64);
 }
 

@@ -5,9 +5,9 @@
 #include <map>
 
 #include "codelets/operators/sparse_product.hpp"
-#include "graphs/base/streaming.hpp"
 #include "tasks/room.hpp"
 #include "tasks/submit.hpp"
+#include "tasks/tile_cache.hpp"
 
 namespace starla::core {
 namespace {
@@ -99,7 +99,7 @@ template <class T> void SparseBlocks<T>::fill(const Csr<T>& a, const Block& bloc
 
 template <class T>
 void SparseBlocks<T>::multiply(Blend blend, double shift, const Vectors<T>& x, const Vectors<T>& y) const {
-  stream_if_larger_than_gpu(bytes_, largest_bytes_);
+  const TileCache cache(bytes_, largest_bytes_);
   for (const Block& block : blocks_) {
     submit({},
            SparseProduct<T>{

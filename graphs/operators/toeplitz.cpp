@@ -5,6 +5,7 @@
 #include "graphs/operators/algebra.hpp"
 #include "tasks/runtime.hpp"
 #include "tasks/submit.hpp"
+#include "tasks/tuning.hpp"
 
 namespace starla::core {
 namespace {
@@ -55,7 +56,7 @@ template <class T> class Toeplitz final : public Operator<T> {
  private:
   void multiply(const Action& action, const Vectors<T>& x, const Vectors<T>& y) const override {
     const Index column_bytes = 2 * spectrum_.rows() * Index{sizeof(Phasor)};
-    const Index most_bytes = Index{has_full_gpus() ? 32 : 1} << 20;
+    const Index most_bytes = tuning().toeplitz_bytes;
     const Index width = std::clamp<Index>(
         std::min(most_bytes, runtime().capacity().gpu_tile_memory() / 32 + (1 << 20)) / column_bytes, 1, x.cols());
     require_room({(width + 1) * column_bytes + 2 * x.shape().size() * Index{sizeof(T)}});

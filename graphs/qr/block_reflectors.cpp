@@ -3,6 +3,7 @@
 #include "codelets/blas/gemm.hpp"
 #include "graphs/base/diagonal.hpp"
 #include "graphs/base/entrywise.hpp"
+#include "tasks/tile_cache.hpp"
 
 namespace starla::core {
 
@@ -34,11 +35,9 @@ template <class T> void BlockReflectors<T>::add(const Tile<T>& panel_v, const Ti
   if (blocks_.empty() || blocks_.back().filled == blocks_.back().v.shape().cols) {
     const Index cols = std::min(plan_.block, count_ - first);
     RowRuns rows = slice(rows_, {first, height_});
-    if (cols == width && !plan_.streams_reflectors) return blocks_.push_back({std::move(rows), first, v, t, width});
-    blocks_.push_back({std::move(rows),
-                       first,
-                       temporary_tile<T>({v.shape().rows, cols}, {v.owner()}, plan_.streams_reflectors),
-                       {{cols, cols}, v.owner()}});
+    if (cols == width && !cache_.streams()) return blocks_.push_back({std::move(rows), first, v, t, width});
+    blocks_.push_back(
+        {std::move(rows), first, cache_.temporary<T>({v.shape().rows, cols}, {v.owner()}), {{cols, cols}, v.owner()}});
     submit({}, Clear<T>{}, blocks_.back().v);
     submit({}, Clear<T>{}, blocks_.back().t);
   }
@@ -53,9 +52,9 @@ template <class T> void BlockReflectors<T>::add(const Tile<T>& panel_v, const Ti
     submit({}, Gemm<T>{{.beta = 0}}, block.t.block({}, {k, k}), overlap, weighted);
     submit({}, Gemm<T>{{.alpha = -1, .beta = 0}}, weighted, t, block.t.block({0, k}, {k, width}));
   }
-  if (plan_.streams_reflectors && block.filled == block.v.shape().cols) {
-    block.v.evict();
-    block.t.evict();
+  if (block.filled == block.v.shape().cols) {
+    cache_.release(block.v, NextUse::next_stage);
+    cache_.release(block.t, NextUse::next_stage);
   }
 }
 
@@ -65,10 +64,12 @@ template <class T> void BlockReflectors<T>::ungqr(const Matrix<T>& x) const {
 }
 
 template <class T> void BlockReflectors<T>::unmqr(const std::vector<Tile<T>>& panels) const {
-  if (plan_.streams_reflectors) runtime().narrow_task_window(6 * std::ssize(panels) + 2);
+  // A block takes three tasks on each panel. The next block is fetched meanwhile, and no more.
+  if (cache_.streams()) TileCache::limit_tasks_ahead(6 * std::ssize(panels) + 2);
   for (auto block = blocks_.rbegin(); block != blocks_.rend(); ++block) {
     for (const Tile<T>& panel : panels) apply(*block, Op::none, Op::none, Matrix<T>(panel), {0, panel.shape().cols});
-    plan_.streams_reflectors ? block->v.evict() : block->v.retire();
+    cache_.release(block->v, NextUse::next_sweep);
+    block->v.retire();
   }
 }
 
@@ -78,7 +79,7 @@ template <class T> void BlockReflectors<T>::apply(Side side, Op op, const Matrix
   if (side == Side::right) op = opposite(op);
   const Shape shape = x.shape().under(turn);
   for (const Range cols : cuts(shape.cols, x.tile_size(), x.tile_size())) {
-    if (plan_.streams_reflectors) runtime().narrow_task_window(16);
+    if (cache_.streams()) TileCache::limit_tasks_ahead(16);
     for (std::size_t k = 0; k < blocks_.size(); ++k) {
       const Block& block = blocks_[op == Op::none ? blocks_.size() - 1 - k : k];
       // The identity's earlier columns are still zero in the block's rows.
@@ -86,9 +87,8 @@ template <class T> void BlockReflectors<T>::apply(Side side, Op op, const Matrix
       if (live.size() > 0) apply(block, op, turn, x, live);
       if (live.size() > 0) block.v.retire();
     }
-    for (const Piece<T>& piece : pieces(x, Region{{0, shape.rows}, cols}.under(turn))) {
-      if (plan_.streams_reflectors) piece.block.evict();
-    }
+    for (const Piece<T>& piece : pieces(x, Region{{0, shape.rows}, cols}.under(turn)))
+      cache_.release(piece.block, NextUse::next_stage);
   }
 }
 

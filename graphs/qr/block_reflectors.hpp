@@ -3,6 +3,7 @@
 #include "codelets/backend/host_matrix.hpp"
 #include "graphs/base/blocks.hpp"
 #include "graphs/qr/sweep_plan.hpp"
+#include "tasks/tile_cache.hpp"
 
 namespace starla::core {
 
@@ -15,7 +16,8 @@ RowRuns slice(const RowRuns& runs, Range part);
 template <class T> class BlockReflectors {
  public:
   /// It stores nothing if the plan has no blocks.
-  explicit BlockReflectors(const SweepPlan& plan) : plan_(plan) {}
+  explicit BlockReflectors(const SweepPlan& plan)
+      : plan_(plan), cache_(TileCache::as_planned(plan.streams_reflectors)) {}
 
   /// The next `count` reflectors go down the diagonal of these rows.
   void start(RowRuns rows, Index count);
@@ -42,6 +44,7 @@ template <class T> class BlockReflectors {
   static void apply(const Block& block, Op op, Op turn, const Matrix<T>& x, Range cols);
 
   SweepPlan plan_;
+  TileCache cache_;
   std::vector<Block> blocks_;
   RowRuns rows_;
   Index height_ = 0, count_ = 0, done_ = 0;

@@ -1,9 +1,11 @@
 #include "graphs/qr/cholesky_qr.hpp"
 
 #include "codelets/elementwise/copy.hpp"
-#include "graphs/base/streaming.hpp"
 #include "graphs/base/vectors.hpp"
+#include "tasks/room.hpp"
+#include "tasks/runtime.hpp"
 #include "tasks/submit.hpp"
+#include "tasks/tuning.hpp"
 
 namespace starla::core {
 namespace {
@@ -11,7 +13,7 @@ namespace {
 using Square = HostMatrix<double>;
 
 bool suits_cholesky_qr(const Matrix<float>& a, const QrPlan& plan) {
-  constexpr Index widest = 256;  // the host works on squares of this order
+  const Index widest = tuning().cholesky_qr_columns;
   const SweepPlan& sweeps = plan.sweeps;
   if (!plan.has_tree() || sweeps.op != Op::none || a.cols() > std::min(widest, a.tile_size())) return false;
   if (all_gpus() > 1 || runtime().ranks().count() > 1 || sweeps.streams_reflectors) return false;

@@ -1,6 +1,4 @@
 #include "graphs/qr/panel_sweeps.hpp"
-#include "tasks/runtime.hpp"
-
 #include "codelets/blas/gemm.hpp"
 #include "codelets/elementwise/clear.hpp"
 #include "codelets/elementwise/copy.hpp"
@@ -35,7 +33,7 @@ template <class T> void copy_to_panel(Op op, const Tile<T>& block, const Tile<Ar
 
 template <class T>
 PanelSweeps<T>::PanelSweeps(Matrix<T> a, const SweepPlan& plan, Index width, Index other_bytes)
-    : a_(std::move(a)), plan_(plan), width_(width), other_bytes_(other_bytes), residency_(a_.tile_bytes()) {}
+    : a_(std::move(a)), plan_(plan), width_(width), other_bytes_(other_bytes) {}
 
 template <class T> void PanelSweeps<T>::eliminate(Op op, Region block, Index columns, BlockReflectors<Sum>& q) {
   const Step step(block.cols.begin / plan_.panel);
@@ -43,13 +41,13 @@ template <class T> void PanelSweeps<T>::eliminate(Op op, Region block, Index col
   Reflection next{op, {block.rows, {panel.cols.end, block.cols.end}}};
   const Region rest = next.rest.under(op);
   const Region live = pending_.rest.empty() ? block.under(op) : pending_.rest.under(pending_.op);
-  choose_resident(live);
+  begin_sweep(live);
   Tile<Sum> t;
   std::tie(next.v, t) = factor_panel(op, panel, rest);
 
   const std::vector<Position> tiles = visiting_order(live);
   for (const Position tile : tiles) {
-    if (residency_.keeps(tile)) subtract_pending(tile);
+    if (cache_.keeps(a_(tile.row, tile.col))) subtract_pending(tile);
   }
   // By first column and rank: each rank adds up its own tiles, so that none of them travels.
   std::map<Index, std::map<int, Tile<Sum>>> projections;
@@ -72,7 +70,7 @@ template <class T> void PanelSweeps<T>::eliminate(Op op, Region block, Index col
   pending_ = std::move(next);
   subtracted_.clear();
   // The budget has room for two reflections. A third would make StarPU evict what is needed next.
-  if (residency_.is_streaming()) runtime().catch_up();
+  cache_.wait_for_room();
   while (!projections.empty()) {
     const auto parts = projections.extract(projections.begin());  // so that their memory is free for the next
     const Tile<Sum>& first = parts.mapped().begin()->second;
@@ -135,22 +133,33 @@ template <class T> void PanelSweeps<T>::release(Position index, Region still_nee
   const Region upright = whole.under(plan_.op);
   const bool is_live = !(whole & still_needed).empty();
   const bool is_wanted = upright.cols.end > upright.rows.begin && upright.cols.begin < upright.rows.end + width_;
-  if (!is_live && !is_wanted)
-    tile.discard();
-  else if (is_live ? !residency_.keeps(index) : residency_.is_streaming())
-    tile.evict();
-  else
-    tile.retire();
+  if (!is_live && !is_wanted) return tile.discard();
+  cache_.release(tile, is_live ? NextUse::next_sweep : NextUse::next_stage);
+  tile.retire();
 }
 
-template <class T> void PanelSweeps<T>::choose_resident(Region live) {
-  std::vector<Position> tiles;
-  Index bytes = 0;
-  for (const Piece<T>& piece : pieces(a_, live)) {
-    tiles.push_back(piece.index);
-    bytes += piece.block.handle().layout().bytes();
+/// The top rows are in the next panels, and the trailing corner lives longest. Keeping equally many tiles of both moves
+/// the fewest bytes.
+template <class T> void PanelSweeps<T>::begin_sweep(Region live) {
+  if (!cache_.streams()) return;
+  std::vector<Position> from_top;
+  for (const Piece<T>& piece : pieces(a_, live)) from_top.push_back(piece.index);
+  std::ranges::stable_sort(from_top, {}, &Position::row);
+  std::vector<Position> from_corner = from_top;
+  std::ranges::stable_sort(from_corner, std::greater(), [](Position tile) { return std::min(tile.row, tile.col); });
+
+  constexpr Index spare_percent = 8;  // the temporaries of two sweeps overlap for a moment
+  Sweep sweep{.tile_bytes = a_.tile_bytes(),
+              .workspace = plan_.workspace(live.shape()) * (100 + spare_percent) / 100,
+              .other_bytes = other_bytes_};
+  std::set<const Handle*> listed;
+  for (std::size_t k = 0; k < from_top.size(); ++k) {
+    for (const Position index : {from_corner[k], from_top[k]}) {
+      const Handle* const tile = &a_(index.row, index.col).handle();
+      if (listed.insert(tile).second) sweep.tiles.push_back(tile);
+    }
   }
-  residency_.choose(std::move(tiles), bytes + other_bytes_, plan_.workspace(live.shape()));
+  cache_.begin_sweep(sweep);
 }
 
 /// Resident tiles are spread evenly among the streamed ones, so that the bus is never idle for long.
@@ -158,7 +167,7 @@ template <class T> std::vector<Position> PanelSweeps<T>::visiting_order(Region l
   std::vector<Position> resident;
   std::vector<Position> streamed;
   for (const Piece<T>& piece : pieces(a_, live))
-    (residency_.keeps(piece.index) ? resident : streamed).push_back(piece.index);
+    (cache_.keeps(piece.block) ? resident : streamed).push_back(piece.index);
   std::vector<Position> order;
   for (std::size_t r = 0, s = 0; r + s < resident.size() + streamed.size();) {
     const bool streamed_is_behind = s < streamed.size() && s * resident.size() <= r * streamed.size();

@@ -3,9 +3,9 @@
 #include <map>
 
 #include "graphs/base/blocks.hpp"
-#include "graphs/base/residency.hpp"
 #include "graphs/qr/block_reflectors.hpp"
 #include "tasks/submit.hpp"
+#include "tasks/tile_cache.hpp"
 
 namespace starla::core {
 
@@ -37,7 +37,7 @@ template <class T> class PanelSweeps {
 
   void subtract_pending(Position tile, Priority priority = {});
   void release(Position tile, Region still_needed);
-  void choose_resident(Region live);
+  void begin_sweep(Region live);
   std::vector<Position> visiting_order(Region live) const;
   /// Gives V and T.
   std::pair<Tile<T>, Tile<Sum>> factor_panel(Op op, Region panel, Region still_needed);
@@ -45,7 +45,7 @@ template <class T> class PanelSweeps {
   Matrix<T> a_;
   const SweepPlan& plan_;
   Index width_, other_bytes_;
-  Residency residency_;
+  TileCache cache_ = TileCache::for_sweeps();
   Reflection pending_;
   std::set<std::pair<Index, Index>> subtracted_;
 };

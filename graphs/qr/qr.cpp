@@ -7,6 +7,7 @@
 #include "graphs/base/vectors.hpp"
 #include "graphs/qr/cholesky_qr.hpp"
 #include "graphs/qr/panel_sweeps.hpp"
+#include "tasks/tile_cache.hpp"
 
 namespace starla::core {
 namespace {
@@ -87,7 +88,7 @@ template <class T> class QrTree {
     const Capacity& capacity = runtime().capacity();
     const Index tasks_of_a_panel = 3 * plan_.group + 5;
     const Index workers = capacity.gpus > 0 ? capacity.gpus * capacity.streams : capacity.cpus;
-    runtime().narrow_task_window(
+    TileCache::limit_tasks_ahead(
         std::max<Index>(2 * workers * tasks_of_a_panel * ceil_div(cols_, plan_.sweeps.panel), 64));
   }
 

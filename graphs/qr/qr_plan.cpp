@@ -2,26 +2,27 @@
 
 #include <bit>
 
-#include "graphs/base/streaming.hpp"
+#include "tasks/room.hpp"
+#include "tasks/tuning.hpp"
 
 namespace starla::core {
 namespace {
 
 /// The rows of a panel that stay in a GPU's registers, or near a core's cache.
 Index fast_panel_rows(Index element_bytes) {
-  return has_full_gpus() ? (Index{1} << 18) / std::max<Index>(element_bytes, sizeof(float)) : 4096;
+  if (!has_full_gpus()) return tuning().cpu_qr_rows;
+  return tuning().gpu_qr_column_bytes / std::max<Index>(element_bytes, sizeof(float));
 }
 
-/// Wide panels pass over the matrix less often, and narrow ones shorten the critical path.
 Index widest_panel(Index order) {
-  if (!has_full_gpus()) return std::min<Index>(order, 128);
-  return std::min(
-      order, std::clamp<Index>(static_cast<Index>(std::bit_floor(static_cast<std::uint64_t>(order / 32))), 256, 1024));
+  const auto in_proportion = static_cast<Index>(std::bit_floor(static_cast<std::uint64_t>(order / 32)));
+  return std::min({order, std::max(in_proportion, tuning().narrow_qr_panel), tuning().wide_qr_panel});
 }
 
 Index qr_tiling_for(Op op, Shape matrix, Index element_bytes, std::optional<Index> given) {
   const FootprintOf footprint = [=](Index tile) { return QrPlan(matrix, op, tile, element_bytes, true).footprint(); };
-  return checked_tile(matrix, element_bytes, given ? *given : tile_for_sweeps(matrix, element_bytes, 4096, footprint),
+  return checked_tile(matrix, element_bytes,
+                      given ? *given : tile_for_sweeps(matrix, element_bytes, tuning().large_tile, footprint),
                       footprint);
 }
 
@@ -33,7 +34,8 @@ QrPlan::QrPlan(Shape matrix, Op op, Index tile_size, Index element_bytes, bool k
   // Each level of the tree must at least halve the rows.
   const Index least_group = tile_size >= 2 * shape.cols ? 1 : 2 * ceil_div(shape.cols, tile_size);
   group = std::max({least_group, ceil_div(4 * shape.cols, tile_size), fast_panel_rows(element_bytes) / tile_size});
-  const Index least_panel = std::min<Index>({order, 32, std::max<Index>(tile_size, 2)});
+  const Index least_panel =
+      std::min<Index>({widest_panel(order), tuning().least_qr_panel, std::max<Index>(tile_size, 2)});
   for (sweeps.panel = widest_panel(order);;) {
     sweeps.shape.rows = std::min(shape.rows, group * tile_size);
     if (keeps_q) sweeps.store_reflectors();
@@ -66,10 +68,9 @@ Index tile_for_sweeps(Shape matrix, Index element_bytes, Index most, const Footp
   // A GPU updates a tile with a narrow panel in less time than a task takes, unless the tile is large.
   while (all_gpus() > 0 && 2 * tile <= most && 2 * tile * all_gpus() < length && is_roomy(2 * tile)) tile *= 2;
   // A long tile is a whole group of the tree.
-  constexpr Index most_long_bytes = Index{1} << 28;
   for (Index rows = fast_panel_rows(element_bytes); rows > tile; rows /= 2) {
-    const bool is_skinny =
-        width <= (has_full_gpus() ? rows / 16 : skinny_width) && rows * width * element_bytes <= most_long_bytes;
+    const bool is_skinny = width <= (has_full_gpus() ? rows / 16 : skinny_width) &&
+                           rows * width * element_bytes <= tuning().long_qr_tile_bytes;
     if (is_skinny && rows * parallel_tasks() < 2 * length && is_roomy(rows)) return rows;
   }
   return tile;

@@ -1,7 +1,8 @@
 #include "graphs/qr/sweep_plan.hpp"
 
 #include "graphs/base/probes.hpp"
-#include "graphs/base/streaming.hpp"
+#include "tasks/room.hpp"
+#include "tasks/tuning.hpp"
 
 namespace starla::core {
 namespace {
@@ -12,8 +13,7 @@ Index arithmetic_bytes(Index element_bytes) { return std::max<Index>(element_byt
 }  // namespace
 
 void SweepPlan::store_reflectors() {
-  const Index full_speed_width = all_gpus() > 0 ? 512 : 256;  // of GEMM's inner dimension
-  block = affordable_columns(full_speed_width, panel, shape.rows * element_bytes, 16);
+  block = affordable_columns(tuning().reflector_block, panel, shape.rows * element_bytes, 16);
 }
 
 Index SweepPlan::workspace(Shape part) const {

@@ -5,7 +5,7 @@
 #include "graphs/solvers/sparse_lu.hpp"
 #include "tasks/runtime.hpp"
 #include "tasks/submit.hpp"
-#include "tasks/threshold.hpp"
+#include "tasks/tuning.hpp"
 
 namespace starla::core {
 namespace {
@@ -32,7 +32,8 @@ template <class T> class SparseInverse final : public Operator<T> {
 
   double product_cost() const override {
     // The solves stay on the host, where a GPU would have run the GEMM that they are compared with.
-    return (has_full_gpus() ? 200 : 6) * solve_.entries + 8 * entry_cost * static_cast<double>(this->cols());
+    return (has_full_gpus() ? tuning().dense_speedup : 6) * solve_.entries +
+           8 * entry_cost * static_cast<double>(this->cols());
   }
 
  private:
@@ -153,14 +154,14 @@ template <class W> double flops_for_a_solve(const Csr<W>& a) {
 }
 
 template <class T> bool goes_to_dense_form(const Operator<T>& a) {
-  return static_cast<double>(a.rows()) <= threshold("SPARSE_ORDER", 1000) && is_quick_to_factor(a);
+  return a.rows() <= tuning().sparse_order && is_quick_to_factor(a);
 }
 
 /// The flops that take as long as the dense form, which runs on all workers and at a higher rate.
 template <class T> double flops_of_dense_form(const Operator<T>& a) {
   if (!is_quick_to_factor(a)) return INFINITY;
   const double dense = arithmetic_cost<T>(volume(a.rows(), a.cols(), a.cols()) / 3).flops;
-  return threshold("SPARSE_FLOPS", dense / (has_full_gpus() ? 200 : 8));
+  return std::max<double>(dense / tuning().dense_speedup, tuning().sparse_flops);
 }
 
 }  // namespace

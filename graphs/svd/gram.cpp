@@ -8,12 +8,12 @@
 #include "codelets/elementwise/copy.hpp"
 #include "codelets/elementwise/pick_columns.hpp"
 #include "graphs/base/scaling.hpp"
-#include "graphs/base/streaming.hpp"
 #include "graphs/base/sums.hpp"
 #include "graphs/base/vectors.hpp"
 #include "graphs/blas/gemm.hpp"
 #include "graphs/blas/herk.hpp"
 #include "graphs/eigh/eigh.hpp"
+#include "tasks/tile_cache.hpp"
 
 namespace starla::core {
 namespace {
@@ -31,7 +31,7 @@ template <class T> class GramRoute {
 
   /// Gives the eigenvalues of BᴴB, ascending, and keeps the vectors of the last `count`.
   std::vector<long double> decompose(Index count) {
-    stream();
+    const TileCache cache = tile_cache();
     const Shape square{order_, order_};
     const bool is_skinny = is_tall_skinny({.op_a = opposite(op_)}, square, a_.rows());
     const Matrix<T> gram = is_skinny ? Matrix<T>(Tile<T>(square, 0)) : Matrix<T>::temporary(square, a_.tile_size());
@@ -85,13 +85,11 @@ template <class T> class GramRoute {
  private:
   /// Stands for a block of B.
   Tile<T> b(Range rows, Range cols) const { return block_at(a_, Region{rows, cols}.under(op_)); }
-  void stream() const {
-    stream_if_larger_than_gpu(2 * a_.bytes() + 2 * order_ * order_ * Index{sizeof(T)}, a_.tile_bytes());
-  }
+  TileCache tile_cache() const { return {2 * a_.bytes() + 2 * order_ * order_ * Index{sizeof(T)}, a_.tile_bytes()}; }
 
   /// Some of the picked eigenvectors, cut like B's columns.
   std::vector<Tile<T>> picked(const HostMatrix<double>& picks, Range run) const {
-    stream();
+    const TileCache cache = tile_cache();
     const Tile<double> own = upload(picks.block(run.begin, 0, run.size(), 2), run.size())[0];
     const auto [least, most] = std::minmax_element(&picks(run.begin), &picks(run.begin) + run.size());
     const Range reach{static_cast<Index>(*least), static_cast<Index>(*most) + 1};

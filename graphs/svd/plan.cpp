@@ -1,6 +1,7 @@
 #include "graphs/svd/plan.hpp"
 
 #include "graphs/band/dense_to_band.hpp"
+#include "tasks/tuning.hpp"
 
 namespace starla::core {
 
@@ -67,8 +68,8 @@ double SvdPlan::multiply_adds() const {
 
 static Index tiling(Shape matrix, Index element_bytes, std::optional<Index> given, VectorKind vectors) {
   const FootprintOf footprint = [=](Index tile) { return SvdPlan(matrix, tile, element_bytes, vectors).footprint(); };
-  const Index tile =
-      given ? *given : tile_for_sweeps(matrix, element_bytes, vectors != VectorKind::none ? 4096 : 2048, footprint);
+  const Index largest = vectors != VectorKind::none ? tuning().large_tile : tuning().tile;
+  const Index tile = given ? *given : tile_for_sweeps(matrix, element_bytes, largest, footprint);
   return checked_tile(matrix, element_bytes, tile, footprint);
 }
 

@@ -3,20 +3,19 @@
 #include "codelets/spectral/polar_svd.hpp"
 #include "graphs/base/vectors.hpp"
 #include "tasks/submit.hpp"
-#include "tasks/threshold.hpp"
+#include "tasks/tuning.hpp"
 
 namespace starla::core {
 
 template <class T> bool suits_polar_svd(const Matrix<T>& a, long double norm) {
-  constexpr Index largest_order = 1024;
   const bool needs_no_scaling = norm > 0 && std::abs(std::ilogb(norm)) < std::numeric_limits<Real<T>>::max_exponent / 8;
-  return std::max(a.rows(), a.cols()) <= std::min(largest_order, a.tile_size()) && needs_no_scaling;
+  return std::max(a.rows(), a.cols()) <= std::min(tuning().polar_svd_order, a.tile_size()) && needs_no_scaling;
 }
 
 template <class T> std::optional<std::vector<long double>> polar_svd(const Matrix<T>& a, const Factors<T>& factors) {
   const Tile<Real<T>> values({std::min(a.rows(), a.cols()), 1}, 0);
   const Tile<int> info({1, 1}, 0);
-  submit({}, PolarSvd<T>{threshold("LIBRARY_ALLOWANCE", library_allowance)}, a(0, 0), values, factors.u(0, 0),
+  submit({}, PolarSvd<T>{tuning().accepts_library_results ? library_allowance : 0}, a(0, 0), values, factors.u(0, 0),
          factors.vt(0, 0), info, Tile<T>(PolarSvd<T>::work_for(a.shape()), 0));
   const HostMatrix<Real<T>> found = download(values);
   bool is_good = false;

@@ -4,6 +4,7 @@
 #include "graphs/base/norms.hpp"
 #include "graphs/base/vectors.hpp"
 #include "graphs/svd/singular_vectors.hpp"
+#include "tasks/tuning.hpp"
 
 namespace starla::core {
 namespace {
@@ -32,7 +33,7 @@ template <class W> HostMatrix<W> entries_of(const Matrix<W>& a) {
 }  // namespace
 
 template <class W> SmallSvd<W>::SmallSvd(const HostMatrix<W>& a, Index count) {
-  if (std::min(a.rows(), a.cols()) <= 600 && by_lapack(a, count, *this)) return;
+  if (std::min(a.rows(), a.cols()) <= tuning().lapack_svd_order && by_lapack(a, count, *this)) return;
   const Index tile = svd_vectors_tiling(a.shape(), sizeof(W), {});
   const Matrix<W> tiles(a.shape(), tile);
   const Factors<W> factors{{{a.rows(), count}, tile}, {{count, a.cols()}, tile}};

@@ -1,6 +1,8 @@
 // What was asked of the runtime, and what it found.
 #pragma once
 
+#include <algorithm>
+#include <cmath>
 #include <functional>
 #include <optional>
 #include <string>
@@ -36,6 +38,22 @@ struct Settings {
   Backend backend = Backend::automatic;
 };
 
+/// The least of each rate among some GPUs. A rate that is not known is infinite.
+struct GpuRates {
+  double flops64 = INFINITY, flops32 = INFINITY;
+  double bandwidth = INFINITY, bus_bandwidth = INFINITY;  ///< in bytes a second
+  double multiprocessors = INFINITY;
+
+  void include(const GpuRates& other) {
+    *this = {std::min(flops64, other.flops64), std::min(flops32, other.flops32), std::min(bandwidth, other.bandwidth),
+             std::min(bus_bandwidth, other.bus_bandwidth), std::min(multiprocessors, other.multiprocessors)};
+  }
+  void include(const GpuProperties& gpu) {
+    include(
+        GpuRates{gpu.flops64, gpu.flops32, gpu.bandwidth, gpu.bus_bandwidth, static_cast<double>(gpu.multiprocessors)});
+  }
+};
+
 /// What every rank has at least. Graphs plan with this alone, so all ranks plan alike.
 struct Capacity {
   Index cpus = 0, gpus = 0;
@@ -45,6 +63,7 @@ struct Capacity {
   Index host_memory = 0;
   bool has_fast_fp64_mma = true;  ///< of all GPUs in use
   bool has_all_bodies = true;     ///< otherwise they run only the dense updates and copies
+  GpuRates gpu_rates = {};
 
   Index gpu_tile_memory() const { return gpu_memory - gpu_workspace; }
 };

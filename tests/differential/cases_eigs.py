@@ -92,7 +92,7 @@ def unbalanced_eigenproblems(draw):
     units = np.ones(n) if mass is None else draw.scales(n, draw.pick([0, span]))
     a, m = (units * d)[:, None] * plain * (units / d), units[:, None] * m * units
     count, sigma, which = draw_goal(draw, exact)
-    draw.thresholds(SHIFT_ORDER=[None, 0], INVERSE_ITERATION_ORDER=[None, None, None, 0] if n < 4 else [None])
+    draw.thresholds(shift_order=[None, 0], inverse_iteration_order=[None, None, None, 0] if n < 4 else [None])
     vectors = draw.pick([False, True])
     operands = any_form(draw, a), count, None if mass is None else any_form(draw, m, hermitian=True), sigma
     found = draw.call("eigs", *operands, which=which, return_eigenvectors=vectors, check=draw.pick([False, True]))
@@ -113,7 +113,7 @@ def markov_chains(draw):
     exact = np.linalg.eigvalsh(np.sqrt(jumps * jumps.T) + stay)
     a = draw.pick([jumps, jumps.T]) + stay
     count, sigma, which = draw_goal(draw, exact)
-    draw.thresholds(SHIFT_ORDER=[None, 0])
+    draw.thresholds(shift_order=[None, 0])
     values, x = draw.call("eigs", any_form(draw, a), count, None, sigma, which=which, check=draw.pick([False, True]))
     judge_values(draw, values, exact, np.full(n, 30 * draw.eps), sigma, which)
     judge_vectors(draw, a, np.eye(n), values, x, sigma)
@@ -125,7 +125,7 @@ def hard_hermitian_eigenproblems(draw):
     a = hermitian_matrix(draw, n)
     exact = np.linalg.eigvalsh(a)
     count, _, which = draw_goal(draw, exact, has_shift=False)
-    draw.thresholds(SHIFT_ORDER=[None, 0])
+    draw.thresholds(shift_order=[None, 0])
     values, x = draw.call("eigs", any_form(draw, a, hermitian=True), count, which=which)
     judge_values(draw, values, exact, np.full(n, 10 * draw.eps * float(norm(a))), None, which)
     judge_vectors(draw, a, np.eye(n), values, x, None)
@@ -145,7 +145,7 @@ def graded_modes(draw):
     m = (units * light)[:, None] * draw_mass(draw, n) * (units * light)
     exact = package().eigvalsh(a, m)
     count, sigma, which = draw_goal(draw, exact)
-    draw.thresholds(SHIFT_ORDER=[None, 0])
+    draw.thresholds(shift_order=[None, 0])
     mass = None if np.array_equal(m, np.eye(n)) else any_form(draw, m, hermitian=True)
     values, x = draw.call("eigs", any_form(draw, a, hermitian=True), count, mass, sigma, which=which, check=True)
     judge_values(draw, values, exact, 30 * draw.eps * abs(exact), sigma, which)

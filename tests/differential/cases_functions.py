@@ -13,7 +13,7 @@ EXPONENTS = [0.5, 0.5, -0.5, -0.25, 0.6, 0.02, 1.5, -1.3]
 def evaluate(draw, a, f):
     """f is "exp", "log" or an exponent. The operand is an array, a member of a batch, or a lazy operator."""
     name, arguments = (f"{f}m", ()) if isinstance(f, str) else ("powm", (f,))
-    draw.thresholds(FUNCTION_IN_FP64=[None, 0])
+    draw.thresholds(fp64_function_order=[None, 0])
     draw.story.append(f"f = {f}, order {len(a)}")
     route = draw.pick(["array", "array", "array", "batch", "sparse"])
     if route == "array":
@@ -209,7 +209,7 @@ def functions_of_graded_general_matrices(draw):
 @case
 def powers_with_a_floor(draw):
     n, floor, p = draw.order(2, 65), draw.pick([1e-2, 1e-4]), draw.pick([-0.25, -0.5, -1, 0.5, 2])
-    draw.thresholds(FUNCTION_IN_FP64=[None, 0])
+    draw.thresholds(fp64_function_order=[None, 0])
     q = draw.unitary(n)
     a = draw.rounded(q * np.append(1, draw.random.choice([0.5, 0.03, 1e-6, 0, -1e-3], n - 1)) @ q.conj().T)
     a = draw.rounded((a + a.conj().T) / 2)
@@ -290,7 +290,7 @@ def functions_that_have_no_value(draw):
 def actions_of_sparse_functions(draw):
     """On both sides of the orders up to which an operator is formed."""
     n, f = draw.order(24), draw.pick(["exp", "exp", "log", 0.5, -0.5, 6])
-    draw.thresholds(SMALL_FUNCTION=[0], QUICK_SCHUR=[None, 0, 0], FORMED_FUNCTION=[None, 0])
+    draw.thresholds(small_function_order=[0], quick_schur_order=[None, 0, 0], formed_function_order=[None, 0])
     wind = draw.pick([0, 0.25])
     a = families.laplacian(n) + wind * (np.eye(n, k=1) - np.eye(n, k=-1))
     if f == "exp":

@@ -105,7 +105,7 @@ def solves_of_operators(draw):
 def iterations_that_stand_in_for_a_factor(draw):
     n = draw.order(least=8, most=33)
     a = families.hard_matrix(draw, n, [families.graded, families.penalty, families.definite, families.row_scaled])
-    draw.thresholds(DIRECT_ORDER=[0], EXACT_ORDER=[0, None])
+    draw.thresholds(direct_order=[0], exact_order=[0, None])
     typed, b = a.astype(draw.dtype), right_sides(draw, a)
     operator = draw.pick(
         [scipy.sparse.csr_array, lambda _: package().Operator.of(typed.__matmul__, a.shape, draw.dtype)]
@@ -133,7 +133,7 @@ def determinants_in_any_units(draw):
     sign, value = np.linalg.slogdet(plain)
     value += np.log(rows).sum() + np.log(columns).sum()
     bound = n * draw.eps * np.linalg.cond(plain) + np.finfo(float).eps * np.abs(np.log([rows, columns])).sum()
-    draw.thresholds(DIRECT_ORDER=[None, 0])
+    draw.thresholds(direct_order=[None, 0])
     for operand, method in [(draw.array(a), "auto"), (draw.array(a), "lu"), (as_operator(draw, a), "auto")]:
         found = draw.call("slogdet", operand, method=method, tile=draw.options(n)["tile"])
         draw.judge("the determinant", [found[0] - sign, found[1] - value], bound)
@@ -175,7 +175,7 @@ def kept_lu_factors(draw):
 def exact_traces_and_diagonals(draw):
     n = draw.order(most=130)
     a, plain, _, _ = scaled_matrix(draw, n)
-    draw.thresholds(DIRECT_ORDER=[None, 0])
+    draw.thresholds(direct_order=[None, 0])
     inverse = package().inv(as_operator(draw, plain))
     expected = np.linalg.inv(plain)
     bound = n * draw.eps * np.linalg.cond(plain) * np.abs(expected).max()

@@ -43,7 +43,7 @@ HERMITIAN = [mesh, families.saddle_point, families.penalty]
 
 
 def sparse_operand(draw, a):
-    draw.thresholds(SPARSE_ORDER=[0, 0, 0, None], SPARSE_FLOPS=[10**9, 10**9, 10**9, 10**4])
+    draw.thresholds(sparse_order=[0, 0, 0, None], sparse_flops=[10**9, 10**9, 10**9, 10**4])
     return draw.pick([sp.csr_matrix, sp.csc_matrix, sp.coo_matrix])(a.astype(draw.dtype))
 
 

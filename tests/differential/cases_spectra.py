@@ -42,7 +42,7 @@ def operand(draw, a):
 
 def options(draw, order):
     """An allowance of 0 makes a library's result fail its test, so that the safe route takes over."""
-    draw.thresholds(LIBRARY_ALLOWANCE=[None, None, None, 0])
+    draw.thresholds(accepts_library_results=[None, None, None, 0])
     return draw.options(order)
 
 
@@ -111,7 +111,7 @@ def graded_eigenproblems(draw):
     a = draw.rounded((a + adjoint(a)) / 2)
     sizes = abs(np.diag(a))
     if sizes.max() < 1e7 * sizes.min():
-        draw.thresholds(GRADED_RANGE=[1])
+        draw.thresholds(graded_range=[1])
     values, x = draw.call("eigh", operand(draw, a), **options(draw, n))
     bounds = judge_graded_pairs(draw, a, np.eye(n), values, x)
     draw.judge("the values alone", draw.call("eigvalsh", operand(draw, a), **draw.options(n)) - values, bounds)
@@ -173,7 +173,7 @@ def batches_of_spectra(draw):
         return
     torch, batched = importlib.import_module("torch"), importlib.import_module("starla.torch")
     n = draw.order(most=65)
-    draw.thresholds(LIBRARY_ALLOWANCE=[None, None, None, 0])
+    draw.thresholds(accepts_library_results=[None, None, None, 0])
     members = np.stack([hermitian_matrix(draw, n) for _ in range(4)])
     for a, values, x in zip(members, *draw.call(batched.eigh, torch.as_tensor(draw.array(members)))):
         judge_eigenpairs(draw, a, values, x)

@@ -13,6 +13,7 @@ import os
 import warnings
 import zlib
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 
@@ -119,12 +120,12 @@ class Draw:
         return {"tile": self.pick([None, None, max(-(-order // 3), 2)]), "check": self.pick([False, True])}
 
     def thresholds(self, **choices):
-        """Sets each named threshold to one of its choices until the case ends. None leaves the standard value."""
+        """Sets each named tuning parameter to one of its choices until the case ends. None leaves it as it is."""
         for name, values in choices.items():
             if (value := self.pick(values)) is not None:
                 self.story.append(f"{name}={value}")
-                os.environ[f"STARLA_THRESHOLD_{name}"] = str(int(value))
-                self.exits.callback(os.environ.pop, f"STARLA_THRESHOLD_{name}", None)
+                overrides = filter(None, [os.environ.get("STARLA_TUNING"), f"{name}={int(value)}"])
+                self.exits.enter_context(mock.patch.dict(os.environ, STARLA_TUNING=",".join(overrides)))
 
     def call(self, routine, *operands, **keywords):
         """Calls a function of Starla, or the one with this name, and gives its result on the host."""

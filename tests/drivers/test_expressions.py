@@ -106,7 +106,7 @@ def test_a_kernel_far_from_the_origin(starla):
 @pytest.mark.parametrize(("n", "method"), [(317, "cholesky"), (318, "slq")])
 def test_logdet_is_the_same_on_either_side_of_the_switch_to_an_estimate(starla, n, method):
     np.save("v.npy", 0.5 ** np.arange(n))
-    lowered = {"STARLA_THRESHOLD_DIRECT_ORDER": "100", "STARLA_THRESHOLD_EXACT_ORDER": "200"}
+    lowered = {"STARLA_TUNING": "direct_order=100,exact_order=200"}
     result = starla("logdet", "toeplitz(v)", "--let", "v=v.npy", env=lowered)
     assert any("an estimate with a standard error" in warning for warning in result["warnings"]) == (method == "slq")
     assert (result["method"], result["standard_error"] > 0) == (method, method == "slq")

@@ -60,7 +60,7 @@ def test_the_same_at_the_largest_order_of_one_task():
 def test_a_result_that_fails_its_test_is_computed_again(monkeypatch, vectors):
     sl.eigh(path(30), eigvals_only=not vectors)
     assert sl.last_report().method.startswith("heevd")
-    monkeypatch.setenv("STARLA_THRESHOLD_LIBRARY_ALLOWANCE", "0")
+    monkeypatch.setenv("STARLA_TUNING", "accepts_library_results=0")
     found = sl.eigh(path(30), eigvals_only=not vectors, check=True)
     assert sl.last_report().method == "two-stage"
     np.testing.assert_allclose(found[0] if vectors else found, path_values(30), atol=1e-14)
@@ -149,7 +149,7 @@ def test_a_shift_just_beside_a_zero_eigenvalue(dtype, sigma):
 @pytest.mark.parametrize("dense_order", [0, 4096])
 @pytest.mark.parametrize("which", ["LM", "SR"])
 def test_values_under_a_penalty(monkeypatch, dense_order, which):
-    monkeypatch.setenv("STARLA_THRESHOLD_DENSE_EIGENVALUES_ORDER", str(dense_order))
+    monkeypatch.setenv("STARLA_TUNING", f"dense_eigenvalues_order={dense_order}")
     values = sl.eigs(with_penalty(path(100), 1e18), 3, which=which, check=True)[0]
     np.testing.assert_allclose(values, path_values(99)[:3] if which == "SR" else [1e18, *path_values(99)[:-3:-1]])
 

@@ -22,8 +22,7 @@ def grid(n):
 
 @pytest.fixture
 def only_iterations(monkeypatch):
-    monkeypatch.setenv("STARLA_THRESHOLD_DIRECT_ORDER", "0")
-    monkeypatch.setenv("STARLA_THRESHOLD_EXACT_ORDER", "0")
+    monkeypatch.setenv("STARLA_TUNING", "direct_order=0,exact_order=0")
 
 
 @pytest.mark.parametrize("penalty", [1e12, 1e30])
@@ -40,7 +39,7 @@ def test_one_large_row_does_not_end_an_iteration(penalty, how, error):
 
 @pytest.mark.parametrize("form", [lambda a: a, aslinearoperator])
 def test_one_large_row_in_least_squares(form, monkeypatch):
-    monkeypatch.setenv("STARLA_THRESHOLD_DIRECT_ORDER", "100")
+    monkeypatch.setenv("STARLA_TUNING", "direct_order=100")
     n = 2000
     a = sparse.vstack([sparse.diags(np.linspace(1, 2, n)), sparse.csr_array(([1e5, 1e5], ([0, 0], [0, 1])), (1, n))])
     np.testing.assert_allclose(sl.solve(form(a.tocsr()), a @ np.ones(n), check=True), 1, rtol=1e-9)

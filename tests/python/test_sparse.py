@@ -140,8 +140,7 @@ def test_a_large_dominant_matrix_is_not_factored(package):
 
 @pytest.mark.parametrize("name", ["1138_bus", "bcsstk13", "cryg2500", "hangGlider_2", "west0479", "young1c"])
 def test_public_matrices(package, data, monkeypatch, name):
-    monkeypatch.setenv("STARLA_THRESHOLD_SPARSE_ORDER", "0")
-    monkeypatch.setenv("STARLA_THRESHOLD_SPARSE_FLOPS", str(10**9))
+    monkeypatch.setenv("STARLA_TUNING", f"sparse_order=0,sparse_flops={10**9}")
     a = sp.csr_matrix(scipy.io.mmread(data / "matrices" / f"{name}.mtx"))
     b = a @ np.ones(a.shape[0])
     with warnings.catch_warnings():

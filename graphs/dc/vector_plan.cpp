@@ -1,0 +1,37 @@
+#include "graphs/dc/vector_plan.hpp"
+
+#include "tasks/tuning.hpp"
+
+namespace starla::core {
+
+VectorPlan::VectorPlan(const ChasePlan& chase)
+    : height(chase.vector_height()),
+      element_bytes(chase.arithmetic_bytes),
+      leaf_size(tuning().divide_and_conquer_leaf) {
+  const Capacity& capacity = runtime().capacity();
+  const Tuning& tuned = tuning();
+  const bool on_gpu = has_full_gpus();
+  const Index workers = parallel_tasks() * (on_gpu ? capacity.streams : 1);
+  const Index share = std::min(round_up(ceil_div(chase.order, workers), 64), tuned.vector_panel);
+  constexpr Index step = 16;
+  const Index column_bytes = height * element_bytes;
+  if (on_gpu) {
+    // Under a budget, a GPU gets few and wide panels.
+    const Index wanted = std::max(share, std::min(chase.order + step - 1, tuned.least_gpu_vector_panel));
+    panel_width = affordable_columns(wanted, step, column_bytes, chase.has_diamonds ? 7 : 5);
+  } else {
+    panel_width = affordable_columns(share, step, column_bytes, 5 * std::max(capacity.cpus, capacity.streams));
+  }
+  Index room = room_for_temporaries() / 4 * 3 - chase.bundle_bytes();
+  Index each = panel_bytes();
+  // The kernel for diamonds fills a GPU only with thousands of columns at once.
+  if (chase.has_diamonds && all_gpus() == 1 && chase.order > tuned.shared_scratch_order) {
+    shared_scratch = affordable_columns(std::min(panel_width, tuned.shared_scratch_columns), step, column_bytes, 12);
+    room = room_for_temporaries() / 8 * 7 - chase.bundle_bytes() - shared_scratch * column_bytes;
+    each = panel_width * column_bytes;
+  }
+  panels_at_once =
+      std::min(std::max<Index>(room / each, 1) * runtime().ranks().count(), on_gpu ? chase.order + 1 : 2 * workers);
+}
+
+}  // namespace starla::core
