@@ -1,6 +1,7 @@
 """The traffic of each way of using the tile cache, on mock GPUs.
 
-A graph that leaves eviction to chance still gives the right result, and only moves several times as many bytes.
+A graph that takes its tiles in a poor order, or keeps the wrong ones, still gives the right result. Only these bounds
+notice it.
 """
 
 import pytest
