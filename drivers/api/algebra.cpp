@@ -1,7 +1,5 @@
 #include "starla/algebra.hpp"
 
-#include <fmt/format.h>
-
 #include "drivers/api/operator_internals.hpp"
 #include "graphs/functions/promotion.hpp"
 #include "graphs/operators/algebra.hpp"
@@ -10,21 +8,20 @@
 namespace starla {
 namespace {
 
-[[noreturn]] void refuse(const std::string& message) { throw Error(Error::Kind::input, message); }
+using namespace detail;
 
-std::string shape_of(const Operator& a) { return fmt::format("{}x{}", a.rows(), a.cols()); }
+std::string sides_of(const Operator& a) { return fmt::format("{}x{}", a.rows(), a.cols()); }
 
-void require_square(const Operator& a, const char* function) {
-  if (a.rows() != a.cols())
-    refuse(fmt::format("{} needs a square operator, and this one is {}", function, shape_of(a)));
+void require_same_shape(const Operator& a, const Operator& b, const char* parts, const char* who_needs) {
+  require(a.rows() == b.rows() && a.cols() == b.cols(), "the {} are {} and {}, but {} the same shape", parts,
+          sides_of(a), sides_of(b), who_needs);
 }
 
 void require_stackable(const std::vector<Operator>& blocks, std::int64_t (Operator::*side)() const, const char* lines) {
-  if (blocks.empty()) refuse("there is no block to stack");
+  require(!blocks.empty(), "there is no block to stack");
   for (const Operator& block : blocks) {
-    if ((block.*side)() != (blocks.front().*side)())
-      refuse(fmt::format("the blocks are {} and {}, but they need as many {}", shape_of(blocks.front()),
-                         shape_of(block), lines));
+    require((block.*side)() == (blocks.front().*side)(), "the blocks are {} and {}, but they need as many {}",
+            sides_of(blocks.front()), sides_of(block), lines);
   }
 }
 
@@ -40,30 +37,29 @@ template <class T> void require_weight_in_range(const core::OperatorPtr<T>& a) {
   using Limits = std::numeric_limits<core::Real<T>>;
   const double size = std::abs(a->scalar().value_or(core::without_weight(a).first));
   constexpr double few_digits = 1e4;
-  if (size == 0 || (size >= few_digits * Limits::denorm_min() && size <= Limits::max())) return;
-  refuse(fmt::format("a weight of {:.3g} is out of the range of {}", size, enum_name(io::precision_for<T>)));
+  require(size == 0 || (size >= few_digits * Limits::denorm_min() && size <= Limits::max()),
+          "a weight of {:.3g} is out of the range of {}", size, enum_name(io::precision_for<T>));
 }
 
-/// make(the parts in the type that holds them all).
+/// Calls make(parts), with the parts in the type that holds them all.
 template <class F> Operator combine(const std::vector<Operator>& given, F make) {
-  const std::vector<Operator> parts = in_one_precision(given);
-  return detail::call(parts.front(), [&]<class T>(const core::Operator<T>&) {
-    core::Operators<T> typed;
-    detail::Presence presence;
-    for (const Operator& part : parts) {
-      presence.add(part);
-      typed.push_back(detail::core_of<T>(part));
-    }
-    const core::OperatorPtr<T> whole = make(typed);
-    require_weight_in_range(whole);
-    return detail::operator_of<T>(detail::Internals::of(parts.front()).runtime, whole, presence.is_on_gpu);
+  Operands operands;
+  for (const Operator& part : given) operands.add(part);
+  return call(operands, [&] {
+    const std::vector<Operator> parts = in_one_precision(given);
+    return call(parts.front(), [&]<class T>(const core::OperatorPtr<T>&) {
+      core::Operators<T> typed;
+      for (const Operator& part : parts) typed.push_back(core_of<T>(part));
+      const core::OperatorPtr<T> whole = make(typed);
+      require_weight_in_range(whole);
+      return operator_of<T>(operands, whole);
+    });
   });
 }
 
-using Joint = detail::Internals::OperatorData::Joint;
+using Joint = Internals::OperatorData::Joint;
 
 Operator join(Joint joint, const Operator& a, const Operator& b) try {
-  using detail::Internals;
   constexpr core::Index few = 64;
   if (Internals::of(a).terms_in(joint) + Internals::of(b).terms_in(joint) <= few)
     return combine({a, b},
@@ -71,7 +67,7 @@ Operator join(Joint joint, const Operator& a, const Operator& b) try {
   const std::vector<Operator> parts = in_one_precision({a, b});
   return Internals::wrap(joint, Internals::pointer_of(parts[0]), Internals::pointer_of(parts[1]));
 } catch (...) {
-  detail::rethrow_as_error();
+  rethrow_as_error();
 }
 
 }  // namespace
@@ -79,11 +75,10 @@ Operator join(Joint joint, const Operator& a, const Operator& b) try {
 Operator promoted(const Operator& a, Precision precision) {
   const Precision wanted = promoted_precision(a.precision(), working_precision(precision));
   if (wanted == a.precision()) return a;
-  const auto step = [&]<class T>(const core::Operator<T>&) {
+  const auto step = [&]<class T>(const core::OperatorPtr<T>& typed) {
     const auto to = [&]<class To>(To) {
-      const auto& data = detail::Internals::of(a);
-      return detail::Internals::wrap(data.runtime, core::promoted<To>(detail::core_of<T>(a)), data.name,
-                                     data.is_on_gpu);
+      const auto& data = Internals::of(a);
+      return Internals::wrap(data.runtime, core::promoted<To>(typed), data.name, data.location);
     };
     if constexpr (sizeof(core::Real<T>) == 4) {
       if (wanted != Precision::c64) return to(core::Wide<T>{});
@@ -91,24 +86,23 @@ Operator promoted(const Operator& a, Precision precision) {
     if constexpr (!core::is_complex<T>) return to(core::Complex<core::Real<T>>{});
     return a;
   };
-  return promoted(detail::call(a, step), wanted);
+  return promoted(call(a, step), wanted);
 }
 
 Operator operator+(const Operator& a, const Operator& b) {
-  if (a.rows() != b.rows() || a.cols() != b.cols())
-    refuse(fmt::format("the terms are {} and {}, but they need the same shape", shape_of(a), shape_of(b)));
+  require_same_shape(a, b, "terms", "they need");
   return join(Joint::sum, a, b);
 }
 
 Operator operator*(const Operator& a, const Operator& b) {
-  if (a.cols() != b.rows())
-    refuse(fmt::format("the factors are {} and {}, but the second needs {} rows", shape_of(a), shape_of(b), a.cols()));
+  require(a.cols() == b.rows(), "the factors are {} and {}, but the second needs {} rows", sides_of(a), sides_of(b),
+          a.cols());
   return join(Joint::product, a, b);
 }
 
 Operator operator*(std::complex<double> weight, const Operator& a) {
   const Operator wide = weight.imag() != 0 ? promoted(a, Precision::c64) : a;
-  const core::Number checked = core::as_number(detail::scalar_for("the weight", weight, wide.precision()));
+  const core::Number checked = core::as_number(scalar_for("the weight", weight, wide.precision()));
   return combine({wide}, [&](const auto& parts) { return core::scaled(checked, parts[0]); });
 }
 
@@ -139,14 +133,12 @@ Operator kronsum(const Operator& a, const Operator& b) {
 }
 
 Operator blockdiag(const std::vector<Operator>& blocks) {
-  if (blocks.empty()) refuse("blockdiag needs a block");
+  require(!blocks.empty(), "blockdiag needs a block");
   return combine(blocks, [](const auto& parts) { return core::block_diagonal(parts); });
 }
 
 Operator hadamard(const Operator& a, const Operator& b) {
-  if (a.rows() != b.rows() || a.cols() != b.cols())
-    refuse(fmt::format("the factors are {} and {}, but an entrywise product needs the same shape", shape_of(a),
-                       shape_of(b)));
+  require_same_shape(a, b, "factors", "an entrywise product needs");
   return combine({a, b}, [](const auto& parts) { return core::hadamard(parts[0], parts[1]); });
 }
 
@@ -162,8 +154,9 @@ Operator vstack(const std::vector<Operator>& blocks) {
 
 Operator slice(const Operator& a, std::int64_t first_row, std::int64_t first_col, std::int64_t rows,
                std::int64_t cols) {
-  if (std::min({first_row, first_col, rows, cols}) < 0 || rows > a.rows() - first_row || cols > a.cols() - first_col)
-    refuse(fmt::format("a {} operator has no {}x{} block at ({}, {})", shape_of(a), rows, cols, first_row, first_col));
+  require(
+      std::min({first_row, first_col, rows, cols}) >= 0 && rows <= a.rows() - first_row && cols <= a.cols() - first_col,
+      "a {} operator has no {}x{} block at ({}, {})", sides_of(a), rows, cols, first_row, first_col);
   return combine({a}, [&](const auto& parts) {
     return core::slice(parts[0], core::region_at({first_row, first_col}, {rows, cols}));
   });

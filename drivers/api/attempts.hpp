@@ -1,7 +1,7 @@
 // The ways to a solution, an inverse and a determinant of a square dense matrix. They run inside a call. Not installed.
 #pragma once
 
-#include "drivers/api/job.hpp"
+#include "drivers/api/driver.hpp"
 #include "graphs/base/conditioning.hpp"
 #include "graphs/factors/choice.hpp"
 #include "starla/solve.hpp"

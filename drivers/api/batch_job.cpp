@@ -27,7 +27,8 @@ Report run_group(const Runtime& runtime, const ConstBatch& a, core::Range member
     inputs.push_back(all.emplace_back(runtime, k).read(a, "A", std::max(a.first.rows, a.first.cols)));
   // The libraries may not return from entries that are not finite.
   core::runtime().wait();
-  Report report = Operands().run(routine.method, options, 0, [&] {
+  Driver driver(Operands(runtime), options);
+  driver.method(routine.method).run(0, [&] {
     for (std::size_t k = 0; k < all.size(); ++k) {
       const long double norm = inputs[k].norms.peek().entries.squares.root();
       verdicts.push_back(all[k].is_finite() ? routine.start(all[k], inputs[k].tiles, norm) : nullptr);
@@ -36,7 +37,7 @@ Report run_group(const Runtime& runtime, const ConstBatch& a, core::Range member
   for (std::size_t k = 0; k < all.size(); ++k) {
     if (!verdicts[k] || !verdicts[k]() || !all[k].is_finite()) doubtful.push_back(all[k].number());
   }
-  return report;
+  return driver.finish();
 }
 
 /// Some members as a batch of one array, if they lie one under the other or side by side.
@@ -80,7 +81,8 @@ Report run_stacks(const Runtime& runtime, const ConstBatch& a, core::Range membe
     share.input = share.own.read(stack_of(a, share.members).value(), "A", tile_size);
   }
   core::runtime().wait();
-  Report report = Operands().run(core::has_full_gpus() ? routine.gpu_method : cpu_method, options, 0, [&] {
+  Driver driver(Operands(runtime), options);
+  driver.method(core::has_full_gpus() ? routine.gpu_method : cpu_method).run(0, [&] {
     for (Share& share : shares) {
       std::vector<Batch> results;
       results.reserve(routine.results.size());
@@ -96,7 +98,7 @@ Report run_stacks(const Runtime& runtime, const ConstBatch& a, core::Range membe
       if (info[k] != 0) doubtful.push_back(share.members.begin + k);
     }
   }
-  return report;
+  return driver.finish();
 }
 
 /// How many matrices a graph takes. It is 0 where each must go alone.
@@ -124,9 +126,9 @@ Report run_batch(const Runtime& runtime, const ConstBatch& a, std::initializer_l
   }
   Report report;
   std::vector<Index> doubtful;
-  Presence presence;
-  presence.is_on_gpu = a.first.device.has_value();
-  call(Internals::of(runtime), presence, [&] {
+  Operands operands(runtime);
+  operands.location = OperandLocation::of(a.first);
+  call(operands, [&] {
     const Index size = a.count > 1 ? group_size(a.first, options) : 0;
     for (Index k = 0; k < a.count && size == 0; ++k) doubtful.push_back(k);
     for (Index k = 0; k < a.count && size > 0; k += size) {

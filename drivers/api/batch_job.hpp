@@ -1,7 +1,7 @@
 // What the routines on batches share. Not installed.
 #pragma once
 
-#include "drivers/api/job.hpp"
+#include "drivers/api/driver.hpp"
 #include "starla/batch.hpp"
 
 namespace starla::detail {
@@ -29,7 +29,8 @@ class BatchMember {
     return input;
   }
   template <class T> void write(const core::Matrix<T>& result, const Batch& batch, core::Part part = core::Part::all) {
-    norms_.push_back(Destination(member(batch, number_), result.shape(), io::precision_for<T>, {}).start(result, part));
+    io::require_writable(member(batch, number_), result.shape(), io::precision_for<T>);
+    norms_.push_back(core::export_tiles(result, part, io::writer_of<T>(member(batch, number_))));
   }
   /// The same for a result of the function for a single matrix.
   void write(const std::vector<double>& values, const Batch& batch) const {

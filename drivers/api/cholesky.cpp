@@ -1,49 +1,33 @@
 #include "starla/cholesky.hpp"
 
-#include "drivers/api/cholesky_job.hpp"
+#include "drivers/api/cholesky_driver.hpp"
 
 namespace starla {
 namespace {
 
-using detail::CholeskyJob;
-using detail::Destination;
-using detail::Internals;
-using detail::Presence;
+using namespace detail;
 
-using AnyJob = std::variant<CholeskyJob<double>, CholeskyJob<float>, CholeskyJob<core::Complex<double>>,
-                            CholeskyJob<core::Complex<float>>>;
+using AnyCholesky = std::variant<CholeskyDriver<double>, CholeskyDriver<float>, CholeskyDriver<core::Complex<double>>,
+                                 CholeskyDriver<core::Complex<float>>>;
 
-AnyJob prepare(const Matrix& a, const Options& options, double jitter) {
-  detail::widen(a);
+AnyCholesky take_in_for_cholesky(const Matrix& a, const Options& options, double jitter) {
+  widen(a);
   return io::with_arithmetic_type(a.precision(),
-                                  [&]<class T>(T) -> AnyJob { return CholeskyJob<T>(a, options, jitter); });
+                                  [&]<class T>(T) -> AnyCholesky { return CholeskyDriver<T>(a, options, jitter); });
 }
 
-/// job(the factorisation of A, the destination of a result like `like`), in one call.
-template <class F>
-Report run_job(const Matrix& a, const Matrix& like, const ArrayView* result, const Options& options, double jitter,
-               F job) {
-  Presence operands(a);
-  if (&like != &a) operands.add(like);
-  operands.add(result);
-  operands.add(options);
-  return detail::call(Internals::of(a).runtime, operands, [&] {
-    const auto destination = Destination::of(result, {like.rows(), like.cols()}, a.precision(), {&a, &like});
-    return std::visit([&](auto&& factorisation) { return job(factorisation, destination); },
-                      prepare(a, options, jitter));
+Report run_cholesky_solve(const Matrix& a, const Matrix& b, const ArrayView* x, const Options& options, double jitter) {
+  require_right_side(a, b);
+  return call(Operands(a, b, x, options), [&] {
+    const Destination to(x, shape_of(b), {&a, &b});
+    return std::visit([&](auto&& cholesky) { return cholesky.solve(b, to); }, take_in_for_cholesky(a, options, jitter));
   });
-}
-
-Report run_solve(const Matrix& a, const Matrix& b, const ArrayView* x, const Options& options, double jitter) {
-  detail::require_right_side(a, b);
-  return run_job(a, b, x, options, jitter,
-                 [&](auto& factorisation, const Destination& to) { return factorisation.solve(b, to); });
 }
 
 }  // namespace
 
 struct Cholesky::Data {
-  Data(Matrix a, AnyJob prepared) : lower(std::move(a)), factorisation(std::move(prepared)) {}
+  Data(Matrix a, AnyCholesky prepared) : lower(std::move(a)), factorisation(std::move(prepared)) {}
   Data(const Data&) = delete;
   Data& operator=(const Data&) = delete;
   ~Data() {
@@ -52,18 +36,17 @@ struct Cholesky::Data {
   }
 
   template <class F, class... More> auto use(F f, const More&... operands) const {
-    return detail::call(Internals::of(lower).runtime, Presence(lower, operands...),
-                        [&] { return std::visit(f, *factorisation); });
+    return call(Operands(lower, operands...), [&] { return std::visit(f, *factorisation); });
   }
 
   Matrix lower;
-  mutable std::optional<AnyJob> factorisation;
+  mutable std::optional<AnyCholesky> factorisation;
   Report report;
 };
 
 Cholesky::Cholesky(Matrix a, const Options& options, double jitter) {
-  detail::call(Internals::of(a).runtime, Presence(a, options), [&] {
-    AnyJob prepared = prepare(a, options, jitter);
+  call(Operands(a, options), [&] {
+    AnyCholesky prepared = take_in_for_cholesky(a, options, jitter);
     data_ = std::make_unique<Data>(std::move(a), std::move(prepared));
     data_->report = data_->use([](auto& factorisation) { return factorisation.factor({}); });
   });
@@ -90,23 +73,25 @@ const Matrix& Cholesky::lower() const {
 }
 
 MatrixResult Cholesky::solve(Matrix b) const {
-  detail::require_right_side(data().lower, b);
+  require_right_side(data().lower, b);
   Report report = data_->use([&](auto& factorisation) { return factorisation.solve(b, {}); }, b);
   return {std::move(b), std::move(report)};
 }
 
 Report cholesky_into(Matrix a, const ArrayView& lower, const Options& options, double jitter) {
-  return run_job(a, a, &lower, options, jitter,
-                 [](auto& factorisation, const Destination& to) { return factorisation.factor(to); });
+  return call(Operands(a, lower, options), [&] {
+    const Destination to(&lower, shape_of(a), {&a});
+    return std::visit([&](auto&& cholesky) { return cholesky.factor(to); }, take_in_for_cholesky(a, options, jitter));
+  });
 }
 
 MatrixResult cholesky_solve(Matrix a, Matrix b, const Options& options, double jitter) {
-  Report report = run_solve(a, b, nullptr, options, jitter);
+  Report report = run_cholesky_solve(a, b, nullptr, options, jitter);
   return {std::move(b), std::move(report)};
 }
 
 Report cholesky_solve_into(Matrix a, Matrix b, const ArrayView& x, const Options& options, double jitter) {
-  return run_solve(a, b, &x, options, jitter);
+  return run_cholesky_solve(a, b, &x, options, jitter);
 }
 
 }  // namespace starla

@@ -1,4 +1,4 @@
-// Sends a matrix to the job that serves it: in place, in general, or as an operator.
+// Sends a matrix to the driver that serves it: Cholesky in place, a general factor, or the solvers of operators.
 #include "drivers/api/attempts.hpp"
 #include "drivers/api/operator_internals.hpp"
 #include "starla/cholesky.hpp"
@@ -6,11 +6,9 @@
 namespace starla {
 namespace {
 
-using detail::Destination;
-using detail::Internals;
-using detail::Presence;
+using namespace detail;
 
-/// The method of a dense job for these options. There is none for what only an operator offers.
+/// The dense method for these options. There is none where they ask for what only the solvers of operators offer.
 template <class How> std::optional<core::DenseMethod> dense_method_for(const Matrix& a, const How& how) {
   using Method = decltype(how.method);
   // A tolerance needs the residual of a matrix that is still there, and only an iteration counts steps.
@@ -21,54 +19,52 @@ template <class How> std::optional<core::DenseMethod> dense_method_for(const Mat
 
 Solution solve_matrix(Matrix a, const Matrix& b, const ArrayView* into, const SolveOptions& how,
                       const Options& options) {
-  detail::require_right_side(a, b);
-  return detail::call(Internals::of(a).runtime, Presence(a, b, into, options), [&] {
-    const auto x = Destination::of(into, {a.cols(), b.cols()}, a.precision(), {&a, &b});
-    const auto as_operator = [&] { return detail::solve_as_operator(std::move(a), b, x, how, options); };
+  require_right_side(a, b);
+  return call(Operands(a, b, into, options), [&] {
+    const Destination x(into, {a.cols(), b.cols()}, {&a, &b});
+    const auto as_operator = [&] { return solve_as_operator(std::move(a), b, x, how, options); };
     const std::optional<core::DenseMethod> method = dense_method_for(a, how);
     if (!method) return as_operator();
     return core::choose_factor(
-        *method, {a.rows(), a.cols()}, [&] { return detail::try_cholesky_solve(a, b, x, how.jitter, options); },
-        [&] { return how.jitter == 0 ? detail::general_solve(a, b, x, *method, options) : as_operator(); });
+        *method, shape_of(a), [&] { return try_cholesky_solve(a, b, x, how.jitter, options); },
+        [&] { return how.jitter == 0 ? general_solve(a, b, x, *method, options) : as_operator(); });
   });
 }
 
 MatrixResult invert_matrix(Matrix a, const ArrayView* into, const Options& options, double jitter) {
-  detail::require_square(a);
-  const std::string name = Internals::of(a).name;
-  return detail::call(Internals::of(a).runtime, Presence(a, into, options), [&] {
-    const auto x = Destination::of(into, {a.rows(), a.cols()}, a.precision(), {&a});
-    if (Internals::of(a).is_sparse()) detail::tiles_of(a);  // its inverse is dense anyway
+  require_square(a);
+  const std::string name = name_of(a);
+  return call(Operands(a, into, options), [&] {
+    const Destination x(into, shape_of(a), {&a});
+    if (Internals::of(a).is_sparse()) tiles_of(a);  // its inverse is dense anyway
     return core::choose_factor(
-        core::DenseMethod::automatic, {a.rows(), a.cols()},
-        [&] { return detail::naming(name, [&] { return detail::try_cholesky_inverse(a, x, jitter, options); }); },
-        [&] { return detail::general_inverse(a, x, jitter, options); });
+        core::DenseMethod::automatic, shape_of(a),
+        [&] { return naming(name, [&] { return try_cholesky_inverse(a, x, jitter, options); }); },
+        [&] { return general_inverse(a, x, jitter, options); });
   });
 }
 
 LogDeterminant matrix_logdet(Matrix a, const LogdetOptions& how, const Options& options, bool allows_singular) {
-  detail::require_square(a);
+  require_square(a);
   if (how.method == LogdetMethod::cholesky) {
     const Cholesky factor(std::move(a), options, how.jitter);
     return {factor.logdet(), 1.0, 0, true, factor.report()};
   }
-  return detail::call(Internals::of(a).runtime, Presence(a, options), [&] {
-    const auto as_operator = [&] {
-      return detail::operator_logdet(Operator(std::move(a)), how, options, allows_singular);
-    };
+  return call(Operands(a, options), [&] {
+    const auto as_operator = [&] { return operator_logdet(Operator(std::move(a)), how, options, allows_singular); };
     const auto cholesky = [&]() -> std::optional<LogDeterminant> {
       try {
-        return detail::try_cholesky_logdet(a, how.jitter, options);
+        return try_cholesky_logdet(a, how.jitter, options);
       } catch (const core::Singular& evidence) {
         if (!allows_singular) throw;
-        return detail::zero_determinant(evidence, {.method = "cholesky"});
+        return zero_determinant(evidence, {.method = "cholesky"});
       }
     };
     const std::optional<core::DenseMethod> method = dense_method_for(a, how);
     if (!method) return as_operator();
     return core::choose_factor(
-        *method, {a.rows(), a.cols()}, [&] { return detail::naming(Internals::of(a).name, cholesky); },
-        [&] { return how.jitter == 0 ? detail::general_logdet(a, *method, options, allows_singular) : as_operator(); });
+        *method, shape_of(a), [&] { return naming(name_of(a), cholesky); },
+        [&] { return how.jitter == 0 ? general_logdet(a, *method, options, allows_singular) : as_operator(); });
   });
 }
 

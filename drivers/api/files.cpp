@@ -1,12 +1,13 @@
 #include "starla/files.hpp"
 
 #include "drivers/api/exchange.hpp"
+#include "drivers/api/operands.hpp"
 #include "drivers/io/output.hpp"
 #include "starla/names.hpp"
 
 namespace starla {
 
-using detail::Internals;
+using namespace detail;
 
 struct MatrixSource::Data {
   Runtime runtime;
@@ -14,7 +15,7 @@ struct MatrixSource::Data {
 };
 
 MatrixSource::MatrixSource(const Runtime& runtime, const std::string& input, const MatrixOptions& options)
-    : data_(std::make_shared<Data>(Data{runtime, detail::open(runtime, input, options)})) {}
+    : data_(std::make_shared<Data>(Data{runtime, open(runtime, input, options)})) {}
 
 bool MatrixSource::is_spelled(const std::string& input) {
   return input.starts_with("gen:") || io::names_a_tensor(input);
@@ -28,8 +29,8 @@ Matrix MatrixSource::matrix(const MatrixOptions& options) const {
 
 std::vector<StoredArray> list_arrays(const Runtime& runtime, const std::string& input, const MatrixOptions& options) {
   if (io::lower_case(input).ends_with(".safetensors") && !io::names_a_tensor(input))
-    return detail::call(Internals::of(runtime), [&] { return io::list_tensors(input); });
-  const std::unique_ptr<io::Source> source = detail::open(runtime, input, options);
+    return call(Internals::of(runtime), [&] { return io::list_tensors(input); });
+  const std::unique_ptr<io::Source> source = open(runtime, input, options);
   return {{"", std::string(enum_name(source->precision)), {source->shape.rows, source->shape.cols}}};
 }
 
@@ -41,23 +42,23 @@ struct FileGroup::Data {
 FileGroup::FileGroup(const Runtime& runtime) : data_(std::make_shared<Data>(Data{Internals::of(runtime)})) {}
 
 void FileGroup::require_matrix_file(const std::string& path) {
-  detail::call(data_->runtime, [&] { data_->outputs.require(path, false); });
+  call(data_->runtime, [&] { data_->outputs.require(path, false); });
 }
 
 void FileGroup::require_text_file(const std::string& path) {
-  detail::call(data_->runtime, [&] { data_->outputs.require(path, true); });
+  call(data_->runtime, [&] { data_->outputs.require(path, true); });
 }
 
 void FileGroup::save(const Matrix& matrix, const std::string& path) {
-  detail::call(data_->runtime, [&] { data_->outputs.save(detail::tiles_of(matrix), path); });
+  call(Operands(data_->runtime, matrix), [&] { data_->outputs.save(tiles_of(matrix), path); });
 }
 
 void FileGroup::save_text(std::string_view text, const std::string& path) {
-  detail::call(data_->runtime, [&] { data_->outputs.save_text(text, path); });
+  call(data_->runtime, [&] { data_->outputs.save_text(text, path); });
 }
 
 void FileGroup::commit() {
-  detail::call(data_->runtime, [&] { data_->outputs.commit(); });
+  call(data_->runtime, [&] { data_->outputs.commit(); });
 }
 
 }  // namespace starla

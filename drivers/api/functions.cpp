@@ -12,27 +12,24 @@
 namespace starla {
 namespace {
 
+using namespace detail;
+
 core::MatrixFunction function_for(core::MatrixFunction::Kind kind, double exponent, const FunctionOptions& options) {
-  if (!(std::abs(exponent) <= 0x1p53))
-    throw Error(Error::Kind::input, fmt::format("the exponent must lie within ±2^53, and is {}", exponent));
+  require(std::abs(exponent) <= 0x1p53, "the exponent must lie within ±2^53, and is {}", exponent);
   const core::MatrixFunction f{.kind = kind, .exponent = exponent, .floor = options.floor};
-  if (f.floor && kind != core::MatrixFunction::Kind::power)
-    throw Error(Error::Kind::input, fmt::format("a floor is for powers, and not for {}", f.name()));
-  if (f.floor && !(*f.floor >= 0 && *f.floor <= 1))
-    throw Error(Error::Kind::input, fmt::format("the floor must lie between 0 and 1, and is {}", *f.floor));
+  if (!f.floor) return f;
+  require(kind == core::MatrixFunction::Kind::power, "a floor is for powers, and not for {}", f.name());
+  require(*f.floor >= 0 && *f.floor <= 1, "the floor must lie between 0 and 1, and is {}", *f.floor);
   return f;
 }
 
 Operator function_operator(const Operator& a, core::MatrixFunction f, std::optional<double> tolerance) {
-  if (a.rows() != a.cols())
-    throw Error(Error::Kind::input,
-                fmt::format("{} needs a square operator, and this one is {}x{}", f.name(), a.rows(), a.cols()));
-  return detail::call(a, [&]<class T>(const core::Operator<T>& typed) {
-    const auto& data = detail::Internals::of(a);
-    if (f.floor && a.rows() > 0 && !core::acts_hermitian(typed, 0))
-      throw Error(Error::Kind::input, fmt::format("a floor needs a Hermitian matrix, and {} is not", data.name));
-    f.tolerance = detail::tolerance_for(tolerance, core::default_tolerance<T>);
-    return detail::operator_of<T>(data.runtime, core::function_of(detail::core_of<T>(a), f), data.is_on_gpu);
+  require_square(a, f.name());
+  return call(a, [&]<class T>(const core::OperatorPtr<T>& typed) {
+    require(!f.floor || a.rows() == 0 || core::acts_hermitian(*typed, 0),
+            "a floor needs a Hermitian matrix, and {} is not", name_of(a));
+    f.tolerance = tolerance_for(tolerance, core::default_tolerance<T>);
+    return operator_of<T>(Operands(a), core::function_of(typed, f));
   });
 }
 

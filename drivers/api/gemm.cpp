@@ -1,43 +1,34 @@
 #include "starla/gemm.hpp"
 
-#include <fmt/format.h>
-
-#include "drivers/api/job.hpp"
-#include "graphs/base/norms.hpp"
+#include "drivers/api/driver.hpp"
 #include "graphs/blas/gemm.hpp"
-#include "graphs/blas/gemm_check.hpp"
+#include "graphs/blas/gemm_underflow.hpp"
 
 namespace starla {
 namespace {
 
-using core::Index;
-using detail::Destination;
-using detail::Internals;
-using detail::Presence;
+using namespace detail;
 
-/// The shape of op(A)·B.
-core::Shape product_shape(const Matrix& a, const Matrix& b, bool adjoint_a) {
-  const auto [rows, inner] = core::Shape{a.rows(), a.cols()}.under(adjoint_a ? core::Op::adjoint : core::Op::none);
-  if (inner != b.rows()) {
-    throw Error(Error::Kind::input,
-                fmt::format("A is {}x{} and B is {}x{}, but B needs as many rows as A has {}", a.rows(), a.cols(),
-                            b.rows(), b.cols(), adjoint_a ? "rows" : "columns"));
-  }
-  if (a.precision() != b.precision()) {
-    throw Error(Error::Kind::input, fmt::format("A is {} and B is {}, but they need the same precision",
-                                                enum_name(a.precision()), enum_name(b.precision())));
-  }
-  return {rows, b.cols()};
+core::Op op_for_a(const GemmOptions& gemm) { return gemm.adjoint_a ? core::Op::adjoint : core::Op::none; }
+
+/// Throws unless A and B can be multiplied, and gives the shape of op(A)·B.
+core::Shape product_shape(const Matrix& a, const Matrix& b, const GemmOptions& gemm) {
+  const core::Shape left = shape_of(a).under(op_for_a(gemm));
+  require(left.cols == b.rows(), "A is {}x{} and B is {}x{}, but B needs as many rows as A has {}", a.rows(), a.cols(),
+          b.rows(), b.cols(), gemm.adjoint_a ? "rows" : "columns");
+  require(a.precision() == b.precision(), "A is {} and B is {}, but they need the same precision",
+          enum_name(a.precision()), enum_name(b.precision()));
+  return {left.rows, b.cols()};
 }
 
-Index tile_bytes(const Matrix& a) {
-  const Index size = detail::tile_size_for(a, core::product_tiling);
+core::Index tile_bytes(const Matrix& a) {
+  const core::Index size = tile_size_for(a, core::product_tiling);
   return std::min(size, a.rows()) * std::min(size, a.cols()) * io::bytes_of(a.precision());
 }
 
 /// The columns of an array on the only GPU, if its tasks can use them where they lie.
 template <class T> std::optional<core::View<T>> columns_in_place(const ConstArrayView& array) {
-  const Index ld = array.cols > 1 ? array.col_stride : array.rows;
+  const core::Index ld = array.cols > 1 ? array.col_stride : array.rows;
   const bool is_usable = array.device && core::Residence::holds() && core::runtime().gpu_nodes().size() == 1 &&
                          array.rows > 0 && array.cols > 0 && (array.row_stride == 1 || array.rows == 1) &&
                          ld >= array.rows && ld <= std::numeric_limits<int>::max();
@@ -45,212 +36,141 @@ template <class T> std::optional<core::View<T>> columns_in_place(const ConstArra
   return core::View<T>{io::on_gpu<T>(array).entries.data, array.rows, array.cols, ld};
 }
 
-/// A or B. A product only reads them, so an array on the GPU needs no copy, even if it is stored by rows.
-template <class T> struct Multiplicand {
-  Multiplicand(const Matrix& matrix, bool may_transpose) : source(matrix) {
-    const auto& data = Internals::of(matrix);
-    const Index tile_size = detail::tile_size_for(matrix, core::product_tiling);
-    const ConstArrayView* const array = data.array();
-    auto view = array != nullptr ? columns_in_place<T>(*array) : std::nullopt;
-    if (array != nullptr && !view && may_transpose) {
-      view = columns_in_place<T>(array->transposed());
-      is_transposed = view.has_value();
-    }
-    if (view) {
-      const auto tiles = core::Matrix<T>::borrowed(*view, tile_size);
-      input = {tiles, core::start_norms(tiles), true};
-    } else {
-      input = detail::take_in(matrix, tile_size);
-    }
-  }
-
-  long double finite_norm() const {
-    core::Norms entries = input.norms.peek().entries;
-    if (is_transposed) entries.where = entries.where.transposed();
-    detail::require_finite(entries, Internals::of(source).name, source.precision());
-    return entries.squares.root();
-  }
-  core::Op op_for(core::Op wanted) const { return is_transposed ? opposite(wanted) : wanted; }
-
-  const Matrix& source;
-  detail::Input input;
-  bool is_transposed = false;
-};
+/// Takes in A or B. A product only reads them, so an array on the GPU needs no copy, even if it is stored by rows.
+template <class T> Input take_in_multiplicand(const Matrix& matrix, bool may_transpose) {
+  const core::Index tile_size = tile_size_for(matrix, core::product_tiling);
+  const ConstArrayView* const array = Internals::of(matrix).array();
+  if (array == nullptr) return take_in(matrix, tile_size);
+  auto view = columns_in_place<T>(*array);
+  const bool is_transposed = !view;
+  if (!view && may_transpose) view = columns_in_place<T>(array->transposed());
+  if (!view) return take_in(matrix, tile_size);
+  const auto tiles = core::Matrix<T>::borrowed(*view, tile_size);
+  return {tiles, core::start_norms(tiles), name_of(matrix), true, is_transposed};
+}
 
 /// Whether a matrix that is stored by rows may stand for its transpose, with the opposite op.
 bool may_transpose(const Matrix& a, const Matrix& b, const GemmOptions& gemm, const Options& options) {
-  const core::Product product{.op_a = gemm.adjoint_a ? core::Op::adjoint : core::Op::none};
   return !has_imaginary_parts(a.precision()) && !options.check &&
-         !core::is_tall_skinny(product, product_shape(a, b, gemm.adjoint_a), b.rows());
+         !core::is_tall_skinny({.op_a = op_for_a(gemm)}, product_shape(a, b, gemm), b.rows());
 }
 
-/// BLAS rounds α and β to the working precision, and forms A·B before it applies α. This throws where an underflow
-/// in those would show in the result.
+/// The product goes to the tiles of C. If the delivery is transposed, they take Bᵀ·op(A)ᵀ.
 template <class T>
-void require_no_underflow(const core::Product& product, typename core::GemmCheck<T>::Norms norms, double terms) {
-  using Limits = std::numeric_limits<core::Real<T>>;
-  const auto size = [](core::Complex<double> x) { return std::hypot(static_cast<long double>(x.re), x.im); };
-  const auto rounding = [&](core::Complex<double> x) {
-    return size(x - core::convert<core::Complex<double>>(core::convert<core::Arithmetic<T>>(x)));
-  };
-  const long double ab = norms.a * norms.b;
-  const long double allowed = 4 * Limits::epsilon() * (size(product.alpha) * ab + size(product.beta) * norms.c) +
-                              static_cast<long double>(terms) * Limits::min();
-  const char* cause = nullptr;
-  if (rounding(product.alpha) * ab > allowed) cause = "alpha";
-  if (rounding(product.beta) * norms.c > allowed) cause = "beta";
-  if (size(product.alpha) * std::min<long double>(ab, Limits::denorm_min()) > allowed)
-    cause = "A times B, before alpha,";
-  if (cause == nullptr) return;
-  throw core::NumericalError(fmt::format("{} underflows {}; scale the inputs, or use a wider precision", cause,
-                                         enum_name(io::precision_for<core::Arithmetic<T>>)));
-}
-
-/// Where the product goes: to the tiles of `c`, and from there to the destination.
-struct Output {
-  const Matrix& c;
-  Destination destination = {};
-  bool is_transposed = false;  ///< `c` takes Bᵀ·op(A)ᵀ
-};
-
-template <class T>
-Report compute(const Matrix& a, const Matrix& b, const Output& output, const GemmOptions& gemm,
-               const Options& options) {
-  using Sum = core::Arithmetic<T>;
-  const Matrix& c = output.c;
-  const Destination& destination = output.destination;
-  std::vector<std::string> warnings;
-  core::Product product{.op_a = gemm.adjoint_a ? core::Op::adjoint : core::Op::none,
-                        .alpha = detail::scalar_for("alpha", gemm.alpha, a.precision()),
-                        .beta = detail::scalar_for("beta", gemm.beta, a.precision()),
-                        .math = detail::math_for(options, a.precision(), warnings)};
+Report multiply_as(Driver& driver, const Matrix& a, const Matrix& b, const Matrix& c, const Delivery& delivery,
+                   const GemmOptions& gemm) {
+  const Options& options = driver.options();
+  core::Product product{.op_a = op_for_a(gemm),
+                        .alpha = scalar_for("alpha", gemm.alpha, a.precision()),
+                        .beta = scalar_for("beta", gemm.beta, a.precision()),
+                        .math = math_for(options, a.precision(), driver.report().warnings)};
   core::require_room({tile_bytes(a) + tile_bytes(b) + tile_bytes(c)});
-  const core::Shape shape{c.rows(), c.cols()};
-  const Multiplicand<T> first(a, may_transpose(a, b, gemm, options));
-  const Multiplicand<T> second = &a == &b ? first : Multiplicand<T>(b, may_transpose(a, b, gemm, options));
-  const core::Op op_a = first.op_for(product.op_a);
-  const core::Op op_b = second.op_for(core::Op::none);
+  const Input first = take_in_multiplicand<T>(a, may_transpose(a, b, gemm, options));
+  const Input second = &a == &b ? first : take_in_multiplicand<T>(b, may_transpose(a, b, gemm, options));
+  const core::Op op_a = first.is_transposed ? opposite(product.op_a) : product.op_a;
+  const core::Op op_b = second.is_transposed ? core::Op::adjoint : core::Op::none;
   std::tie(product.op_a, product.op_b) =
-      output.is_transposed ? std::pair(opposite(op_b), opposite(op_a)) : std::pair(op_a, op_b);
-  const bool takes_c = product.beta != 0 || Internals::of(c).unread;
-  const detail::Input addend =
-      takes_c ? detail::take_in(c, detail::tile_size_for(c, core::product_tiling)) : detail::Input{detail::tiles_of(c)};
-  detail::keep(c, addend);
-  const core::Matrix<T>& left = (output.is_transposed ? second : first).input.template as<T>();
-  const core::Matrix<T>& right = (output.is_transposed ? first : second).input.template as<T>();
-  const core::Matrix<Sum>& result = addend.as<Sum>();
+      delivery.is_transposed ? std::pair(opposite(op_b), opposite(op_a)) : std::pair(op_a, op_b);
+  const bool reads_c = product.beta != 0;
+  const Input addend =
+      reads_c || Internals::of(c).unread ? take_in(c, tile_size_for(c, core::product_tiling)) : Input{tiles_of(c)};
+  keep(c, addend);
+  const core::Matrix<T>& left = (delivery.is_transposed ? second : first).as<T>();
+  const core::Matrix<T>& right = (delivery.is_transposed ? first : second).as<T>();
+  const core::Matrix<core::Arithmetic<T>>& result = addend.as<core::Arithmetic<T>>();
 
-  const auto vet = [&] {
-    typename core::GemmCheck<T>::Norms norms{first.finite_norm(), second.finite_norm(), 0};
-    if (product.beta != 0) {
-      const core::Norms entries = addend.norms.peek().entries;
-      detail::require_finite(entries, Internals::of(c).name, c.precision());
-      norms.c = entries.squares.root();
+  const auto validate = [&] {
+    const typename core::GemmCheck<T>::Norms norms{first.finite_norm(), second.finite_norm(),
+                                                   reads_c ? addend.finite_norm() : 0};
+    if (const char* cause = core::cause_of_underflow<T>(product, norms, result.shape())) {
+      throw core::NumericalError(
+          fmt::format("{} underflows {}; scale the inputs, or use a wider precision", cause, enum_name(c.precision())));
     }
-    require_no_underflow<T>(product, norms, std::sqrt(static_cast<double>(shape.size())));
     return norms;
   };
   std::optional<core::GemmCheck<T>> check;
   if (options.check) {
     core::runtime().wait();
-    check.emplace(product, left, right, result, vet(), options.seed);
+    check.emplace(product, left, right, result, validate(), options.seed);
+  } else {
+    driver.validate(validate, first.is_arriving || second.is_arriving);
   }
 
-  core::PendingNorms outcome;
-  const auto sequel = [&] { outcome = destination.start_or_norms(result); };
-  detail::Operands operands;
-  operands.input(left).input(right).output(result).followed_by(sequel, destination.is_early());
-  if (product.beta != 0) operands.input(result);
-  if (!check) operands.vetted_by(vet, first.input.is_arriving || second.input.is_arriving);
-  const double flops = core::arithmetic_cost<T>(core::volume(c.rows(), c.cols(), b.rows())).flops;
-  const bool is_tall = core::is_tall_skinny(product, shape, b.rows());
-  Report report = operands.run(is_tall ? "tall-skinny" : "tiled", options, flops,
-                               [&] { core::gemm(product, left, right, result); });
-  if (!is_tall && report.cuda_tasks == 1 && product.math == core::Math::strict && !Internals::of(a).given_tile)
-    detail::note_vendor("gemm-cublas", report);
-  detail::append(report.warnings, warnings);
-  core::Norms entries = outcome.peek().entries;
-  if (output.is_transposed) entries.where = entries.where.transposed();
-  detail::require_no_overflow(entries, "product", c.precision());
-  if (check) report.check = Check{check->of(result)};
-  destination.finish(result);
-  return report;
+  driver.input(left).input(right).result(result, delivery);
+  if (reads_c) driver.input(result);
+  const bool is_tall = core::is_tall_skinny(product, result.shape(), b.rows());
+  driver.method(is_tall ? "tall-skinny" : "tiled");
+  driver.run(core::volume(c.rows(), c.cols(), b.rows()), [&] { core::gemm(product, left, right, result); });
+  if (!is_tall && driver.report().cuda_tasks == 1 && product.math == core::Math::strict && !Internals::of(a).given_tile)
+    driver.vendor_method("gemm-cublas");
+  return driver.finish([&] { return check->of(result); });
 }
 
-Report multiply(const Matrix& a, const Matrix& b, const Output& output, const GemmOptions& gemm,
-                const Options& options) {
-  detail::widen_16_bits(output.c);
-  return io::with_type(a.precision(), [&]<class T>(T) { return compute<T>(a, b, output, gemm, options); });
+MatrixResult multiply(Driver& driver, const Matrix& a, const Matrix& b, Matrix c, const Destination& to,
+                      const GemmOptions& gemm, bool is_transposed = false) {
+  widen_16_bits(c);
+  const Delivery delivery{.name = "product", .to = to, .is_transposed = is_transposed};
+  Report report =
+      io::with_type(a.precision(), [&]<class T>(T) { return multiply_as<T>(driver, a, b, c, delivery, gemm); });
+  return {std::move(c), std::move(report)};
 }
 
-void require_addend(const Matrix& a, const Matrix& b, const Matrix& c, bool adjoint_a) {
-  const auto [rows, cols] = product_shape(a, b, adjoint_a);
-  if (c.rows() != rows || c.cols() != cols) {
-    throw Error(Error::Kind::input, fmt::format("the product is {}x{} and C is {}x{}, but they need the same shape",
-                                                rows, cols, c.rows(), c.cols()));
-  }
-  if (working_precision(c.precision()) != working_precision(a.precision())) {
-    throw Error(Error::Kind::input, fmt::format("the product is {} and C is {}, but they need the same precision",
-                                                enum_name(working_precision(a.precision())), enum_name(c.precision())));
-  }
-}
-
-Matrix new_product(const Matrix& a, core::Shape shape) {
-  const auto& data = Internals::of(a);
-  return Internals::zeros(data.runtime, shape, {working_precision(a.precision()), data.given_tile});
+MatrixResult add_product(const Matrix& a, const Matrix& b, Matrix c, const ArrayView* result, const GemmOptions& gemm,
+                         const Options& options) {
+  const core::Shape shape = product_shape(a, b, gemm);
+  require(shape_of(c) == shape, "the product is {}x{} and C is {}x{}, but they need the same shape", shape.rows,
+          shape.cols, c.rows(), c.cols());
+  const Precision precision = working_precision(a.precision());
+  require(working_precision(c.precision()) == precision,
+          "the product is {} and C is {}, but they need the same precision", enum_name(precision),
+          enum_name(c.precision()));
+  return drive(Operands(a, b, c, result), options, [&](Driver& driver, auto) {
+    const Destination to(result, shape, {&a, &b, &c});
+    return multiply(driver, a, b, std::move(c), to, gemm);
+  });
 }
 
 /// The caller's own array as the tiles of the product, if it can serve.
-std::optional<Matrix> product_in_place(const Matrix& a, const ArrayView& result) {
-  return io::with_arithmetic_type(a.precision(), [&]<class T>(T) -> std::optional<Matrix> {
-    const auto view = columns_in_place<T>(result);
-    if (!view) return std::nullopt;
-    const auto& data = Internals::of(a);
-    return Internals::adopt(data.runtime, core::Matrix<T>::borrowed(
-                                              *view, core::product_tiling(view->shape(), sizeof(T), data.given_tile)));
-  });
+template <class T>
+std::optional<Matrix> product_in_place(const Driver& driver, const Matrix& a, const ArrayView& array) {
+  const auto view = columns_in_place<T>(array);
+  if (!view) return std::nullopt;
+  const core::Index tile_size = core::product_tiling(view->shape(), sizeof(T), Internals::of(a).given_tile);
+  return driver.adopt(core::Matrix<T>::borrowed(*view, tile_size));
 }
 
 }  // namespace
 
 MatrixResult gemm(const Matrix& a, const Matrix& b, Matrix c, const GemmOptions& gemm, const Options& options) {
-  require_addend(a, b, c, gemm.adjoint_a);
-  Report report = detail::call(Internals::of(a).runtime, Presence(a, b, c, options),
-                               [&] { return multiply(a, b, {c}, gemm, options); });
-  return {std::move(c), std::move(report)};
+  return add_product(a, b, std::move(c), nullptr, gemm, options);
 }
 
 Report gemm_into(const Matrix& a, const Matrix& b, Matrix c, const ArrayView& result, const GemmOptions& gemm,
                  const Options& options) {
-  require_addend(a, b, c, gemm.adjoint_a);
-  return detail::call(Internals::of(a).runtime, Presence(a, b, c, result, options), [&] {
-    return multiply(a, b, {c, {result, {c.rows(), c.cols()}, working_precision(a.precision()), {&a, &b, &c}}}, gemm,
-                    options);
-  });
+  return add_product(a, b, std::move(c), &result, gemm, options).report;
 }
 
 MatrixResult gemm(const Matrix& a, const Matrix& b, const GemmOptions& gemm, const Options& options) {
-  const core::Shape shape = product_shape(a, b, gemm.adjoint_a);
-  const ArrayView size{nullptr, working_precision(a.precision()), shape.rows, shape.cols};
-  return detail::call(Internals::of(a).runtime, Presence(a, b, size, options), [&]() -> MatrixResult {
-    Matrix c = new_product(a, shape);
-    Report report = multiply(a, b, {c}, {gemm.adjoint_a, gemm.alpha, 0}, options);
-    return {std::move(c), std::move(report)};
+  const core::Shape shape = product_shape(a, b, gemm);
+  const ArrayView size_of_result{nullptr, working_precision(a.precision()), shape.rows, shape.cols};
+  return drive(Operands(a, b, size_of_result), options, [&](Driver& driver, auto) {
+    return multiply(driver, a, b, driver.zeros(shape, Internals::of(a).given_tile), {},
+                    {gemm.adjoint_a, gemm.alpha, 0});
   });
 }
 
 Report gemm_into(const Matrix& a, const Matrix& b, const ArrayView& result, const GemmOptions& gemm,
                  const Options& options) {
-  const core::Shape shape = product_shape(a, b, gemm.adjoint_a);
-  return detail::call(Internals::of(a).runtime, Presence(a, b, result, options), [&] {
-    const Destination destination(result, shape, working_precision(a.precision()), {&a, &b});
+  const core::Shape shape = product_shape(a, b, gemm);
+  return drive(Operands(a, b, result), options, [&]<class T>(Driver& driver, T) {
+    const Destination to(&result, shape, {&a, &b});
     const GemmOptions alone{gemm.adjoint_a, gemm.alpha, 0};
-    if (destination.is_early()) {
-      if (const auto c = product_in_place(a, result)) return multiply(a, b, {*c}, alone, options);
-      if (const auto c = may_transpose(a, b, gemm, options) ? product_in_place(a, result.transposed()) : std::nullopt)
-        return multiply(a, b, {.c = *c, .is_transposed = true}, alone, options);
-    }
-    return multiply(a, b, {new_product(a, shape), destination}, alone, options);
+    if (auto c = to.is_early() ? product_in_place<T>(driver, a, result) : std::nullopt)
+      return multiply(driver, a, b, std::move(*c), {}, alone).report;
+    const bool tries_transpose = to.is_early() && may_transpose(a, b, gemm, options);
+    if (auto c = tries_transpose ? product_in_place<T>(driver, a, result.transposed()) : std::nullopt)
+      return multiply(driver, a, b, std::move(*c), {}, alone, true).report;
+    return multiply(driver, a, b, driver.zeros(shape, Internals::of(a).given_tile), to, alone).report;
   });
 }
 

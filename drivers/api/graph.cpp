@@ -1,19 +1,16 @@
-#include <fmt/format.h>
-
 #include <numeric>
 
 #include "drivers/api/agreement.hpp"
 #include "drivers/api/graph_internals.hpp"
-#include "drivers/api/job.hpp"
+#include "drivers/api/validation.hpp"
 #include "drivers/io/compressed_rows.hpp"
-#include "graphs/operators/csr.hpp"
-#include "tasks/stop_early.hpp"
+#include "graphs/partition/symmetrise.hpp"
 
 namespace starla {
 namespace {
 
 using core::Index;
-using detail::Internals;
+using namespace detail;
 using Magnitudes = core::Csr<double>;
 
 Magnitudes magnitudes_of(const Internals::Owner& runtime, const io::Source& source) {
@@ -37,86 +34,50 @@ Magnitudes magnitudes_of(const Internals::Owner& runtime, const io::Source& sour
           }};
 }
 
-/// An edge takes the larger of its two entries' magnitudes.
-core::HostGraph symmetrised(const Magnitudes& a, bool weighted, std::vector<std::string>& notes) {
-  const Magnitudes mirror = a.adjoint();
-  core::HostGraph graph{{0}};
-  Index loops = 0;
-  Index uneven = 0;
-  for (Index v = 0; v < a.shape.rows; ++v) {
-    core::stop_if_interrupted();
-    Index own = a.starts[v];
-    Index other = mirror.starts[v];
-    const auto column = [&](const Magnitudes& m, Index k) { return k < m.starts[v + 1] ? m.columns[k] : a.shape.cols; };
-    for (Index u = 0; (u = std::min(column(a, own), column(mirror, other))) < a.shape.cols;) {
-      const auto take = [&](const Magnitudes& m, Index& k) {
-        const double size = column(m, k) == u ? std::abs(m.values[k++]) : 0;
-        return weighted || size == 0 ? size : 1;
-      };
-      const double there = take(a, own);
-      const double back = take(mirror, other);
-      loops += u == v && there > 0 ? 1 : 0;
-      uneven += there > back ? 1 : 0;
-      if (u == v || there + back == 0) continue;
-      graph.neighbours.push_back(static_cast<int>(u));
-      graph.weights.push_back(std::max(there, back));
-    }
-    graph.starts.push_back(std::ssize(graph.neighbours));
-  }
-  if (loops > 0) notes.push_back(fmt::format("{} entries on the diagonal were dropped", loops));
-  if (uneven > 0)
-    notes.push_back(fmt::format("the matrix was symmetrised: {} edges took the larger of their two entries", uneven));
-  return graph;
-}
-
 std::vector<double> vertex_weights_of(const io::Source& source) {
   const Index order = source.shape.rows;
   if (source.vertex_weights.empty()) return std::vector<double>(order, 1);
-  if (std::ssize(source.vertex_weights) > order) {
-    throw std::invalid_argument(
-        fmt::format("{} has {} weights for each vertex, and multi-constraint partitioning is not supported",
-                    source.name, std::ssize(source.vertex_weights) / order));
-  }
+  require(std::ssize(source.vertex_weights) <= order,
+          "{} has {} weights for each vertex, and multi-constraint partitioning is not supported", source.name,
+          std::ssize(source.vertex_weights) / order);
   const double total = std::accumulate(source.vertex_weights.begin(), source.vertex_weights.end(), 0.0);
-  if (total == 0 || total > 0x1p50)
-    throw std::invalid_argument(
-        fmt::format("{}: the vertices' weights add up to {}, not to between 1 and 2^50", source.name, total));
+  require(total != 0 && total <= 0x1p50, "{}: the vertices' weights add up to {}, not to between 1 and 2^50",
+          source.name, total);
   return source.vertex_weights;
 }
 
 }  // namespace
 
 const Graph::Data& Internals::of(const Graph& graph) {
-  if (!graph.data_) throw Error(Error::Kind::input, "this graph has been moved from");
+  require(graph.data_ != nullptr, "this graph has been moved from");
   return *graph.data_;
 }
 
 Graph Internals::load_graph(const Owner& runtime, const io::Source& source, bool weighted) {
   return call(runtime, [&] {
     const auto [rows, cols] = source.shape;
-    if (rows != cols)
-      throw std::invalid_argument(fmt::format("{} is {}x{}, and a graph's matrix is square", source.name, rows, cols));
+    require(rows == cols, "{} is {}x{}, and a graph's matrix is square", source.name, rows, cols);
     if (rows >= std::numeric_limits<int>::max())
       throw core::ResourceError(fmt::format("{} has {} vertices, and the most is 2^31 - 2", source.name, rows));
     const Magnitudes entries = magnitudes_of(runtime, source);
     require_finite(entries.norms(), source.name, Precision::f64);
     const auto data =
         std::make_shared<Graph::Data>(Graph::Data{runtime, source.name, {}, vertex_weights_of(source), source.notes});
-    data->edges = symmetrised(entries, weighted || source.is_graph, data->notes);
+    data->edges = core::symmetrised(entries, weighted || source.is_graph, data->notes);
     return Graph(data);
   });
 }
 
 Graph Graph::load(const Runtime& runtime, const std::string& input, bool weighted) {
-  return Internals::load_graph(Internals::of(runtime), *detail::open(runtime, input, {}), weighted);
+  return Internals::load_graph(Internals::of(runtime), *open(runtime, input, {}), weighted);
 }
 
 Graph Graph::of(const Runtime& runtime, std::int64_t vertices, const std::int64_t* row_starts,
                 const std::int64_t* neighbours, const double* edge_weights, const std::int64_t* vertex_weights) {
-  return detail::call(Internals::of(runtime), [&] {
+  return call(Internals::of(runtime), [&] {
     if (vertices < 0) throw std::invalid_argument(fmt::format("a graph cannot have {} vertices", vertices));
     io::CompressedRows<double> source({vertices, vertices}, row_starts, neighbours, edge_weights);
-    detail::require_same_entries(Internals::of(runtime), source);
+    require_same_entries(Internals::of(runtime), source);
     source.name = "the graph";
     const auto require_positive = [](const char* name, const auto* weights, Index count) {
       for (Index k = 0; weights != nullptr && k < count; ++k) {

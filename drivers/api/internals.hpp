@@ -1,6 +1,7 @@
 // What stands behind the public classes. Not installed.
 #pragma once
 
+#include <set>
 #include <stdexcept>
 
 #include "codelets/base/errors.hpp"
@@ -13,6 +14,24 @@
 #include "tasks/runtime.hpp"
 
 namespace starla {
+
+/// Where the data of an operand lies.
+struct OperandLocation {
+  static OperandLocation of(const ConstArrayView& array) {
+    return array.device ? OperandLocation{true, {*array.device}} : OperandLocation{};
+  }
+  /// The location of the tiles that the current call makes.
+  static OperandLocation of_new_tiles() { return {core::Residence::holds()}; }
+
+  friend OperandLocation operator|(OperandLocation a, const OperandLocation& b) {
+    a.is_on_gpu = a.is_on_gpu || b.is_on_gpu;
+    a.devices.insert(b.devices.begin(), b.devices.end());
+    return a;
+  }
+
+  bool is_on_gpu = false;      ///< whether any of the data comes from a GPU
+  std::set<int> devices = {};  ///< CUDA's numbers for those GPUs
+};
 
 struct Matrix::Data {
   Data(std::shared_ptr<core::Runtime> owner, io::AnyMatrix matrix, std::string input, std::optional<core::Index> tile)
@@ -31,7 +50,7 @@ struct Matrix::Data {
   std::string name;  ///< for messages
   std::optional<core::Index> given_tile;
   std::shared_ptr<const io::Source> unread;  ///< while there is one, `tiles` is empty and tells only the precision
-  bool is_on_gpu = false;                    ///< whether it comes from an array on a GPU
+  OperandLocation location;
 };
 
 namespace detail {
@@ -49,15 +68,15 @@ struct Internals {
   }
 
   using Owner = std::shared_ptr<core::Runtime>;
-  /// `options` names the precision.
+  /// The options must name the precision.
   static Matrix zeros(const Owner& runtime, core::Shape shape, const MatrixOptions& options,
                       core::Tiling tiling = core::product_tiling);
-  /// From a source that is open already.
+  /// Reads a source that is open already.
   static Matrix load(const Owner& runtime, const io::Source& source, const MatrixOptions& options,
                      core::Tiling tiling = core::product_tiling);
-  /// The same, but it is read only when a function uses it.
+  /// Makes a matrix whose source is read only when a function uses it.
   static Matrix unread(const Owner& runtime, std::shared_ptr<const io::Source> source, const MatrixOptions& options);
-  /// A result in tiles that exist.
+  /// Makes a result of tiles that exist.
   static Matrix adopt(const Owner& runtime, io::AnyMatrix tiles, std::optional<core::Index> given_tile = {});
   static Matrix dense(const Operator& a, std::optional<core::Index> tile, core::Tiling tiling);
   static Operator load_sparse(const Owner& runtime, const io::Source& source, const MatrixOptions& options);
@@ -84,31 +103,8 @@ template <class F> auto call(std::shared_ptr<core::Runtime> runtime, F&& work) {
   }
 }
 
-/// The operands of a job: how large they are, and whether any comes from a GPU.
-struct Presence {
-  template <class... Operands> explicit Presence(const Operands&... operands) { (add(operands), ...); }
-  void add(const Matrix& a);
-  void add(const Operator& a);
-  void add(const ArrayView& result);
-  /// A resident job reads the unread operands before it straight to the GPU.
-  void add(const Options& options) { is_on_gpu = is_on_gpu || (options.resident && has_unread); }
-  void add(const ArrayView* result) {
-    if (result != nullptr) add(*result);
-  }
-
-  double bytes = 0;
-  bool is_on_gpu = false, has_unread = false;
-};
-
-/// A job on operands from a GPU stays there, if there is room for twice as much again.
-template <class F>
-auto call(std::shared_ptr<core::Runtime> runtime, Presence operands, F&& work) {  // NOLINT(performance-*)
-  return call(runtime, [&] {
-    const auto room = static_cast<double>(runtime->capacity().gpu_tile_memory());
-    const core::Residence residence(operands.is_on_gpu && 3 * operands.bytes <= room);
-    return work();
-  });
-}
+inline core::Shape shape_of(const Matrix& a) { return {a.rows(), a.cols()}; }
+inline const std::string& name_of(const Matrix& a) { return Internals::of(a).name; }
 
 /// The precision in which a source is to be held.
 Precision precision_for(const io::Source& source, const MatrixOptions& options);

@@ -1,42 +1,38 @@
 #include "starla/lu.hpp"
 
-#include "drivers/api/job.hpp"
+#include "drivers/api/driver.hpp"
 #include "graphs/factors/general_factor.hpp"
 #include "graphs/lu/lu_check.hpp"
 #include "starla/triangular.hpp"
 
 namespace starla {
 
+using namespace detail;
+
 Lu::Lu(Matrix a, const Options& options, const LuOptions& lu) : factors_(std::move(a)), options_(options) {
-  detail::require_square(factors_);
-  auto& data = detail::Internals::of(factors_);
-  const auto factor = [&]<class T>(T) {
-    const long double norm = detail::prepare_operand(factors_, core::lu_tiling);
-    const core::Matrix<T> matrix = detail::tiles_of<T>(factors_);
-    std::vector<std::string> warnings;
+  require_square(factors_);
+  report_ = drive(Operands(factors_), options, [&]<class T>(Driver& driver, T) {
+    const FiniteMatrix<T> matrix = driver.read<T>(factors_, core::lu_tiling);
     // Callers compare the pivots with LAPACK's, so rows that are only somewhat uneven stay as they are.
-    core::GeneralFactor<T> general(matrix, {.method = core::DenseMethod::lu,
-                                            .math = detail::math_for(options, factors_.precision(), warnings),
-                                            .seed = options.seed,
-                                            .tolerated_ratio = lu.equilibrates_rows ? 1024 : INFINITY,
-                                            .may_wait = true});
-    const double flops = core::arithmetic_cost<T>(core::volume(matrix.rows(), matrix.rows(), matrix.rows()) / 3).flops;
-    report_ = detail::Operands().input(matrix).output(general.packed()).run("lu", options, flops, [&] {
-      general.start();
-      general.settle();
-      detail::append(warnings, general.warnings());
-      rcond_ = general.lu().quality().rcond;
-      std::tie(logdet_, sign_) = general.determinant();
-      pivots_ = general.lu().pivots();
-      data.tiles = std::move(general.lu()).unscaled();
+    core::GeneralFactor<T> factor(matrix, {.method = core::DenseMethod::lu,
+                                           .math = driver.math(),
+                                           .seed = options.seed,
+                                           .tolerated_ratio = lu.equilibrates_rows ? 1024 : INFINITY,
+                                           .may_wait = true});
+    driver.output(factor.packed()).method("lu");
+    driver.run(core::volume(matrix.rows(), matrix.rows(), matrix.rows()) / 3, [&] {
+      factor.start();
+      factor.settle();
+      driver.warn(factor.warnings());
+      rcond_ = factor.lu().quality().rcond;
+      std::tie(logdet_, sign_) = factor.determinant();
+      pivots_ = factor.lu().pivots();
+      Internals::of(factors_).tiles = std::move(factor.lu()).unscaled();
     });
-    const core::Matrix<T>& packed = detail::tiles_of<T>(factors_);
-    detail::require_no_overflow(core::norms_of(packed), "LU factorisation", factors_.precision());
-    detail::append(report_.warnings, warnings);
-    if (options.check) report_.check = Check{core::lu_ratio(matrix, norm, packed, pivots_, options.seed)};
-  };
-  detail::call(data.runtime, detail::Presence(factors_, options),
-               [&] { io::with_arithmetic_type(factors_.precision(), factor); });
+    const core::Matrix<T>& packed = tiles_of<T>(factors_);
+    require_no_overflow(core::norms_of(packed), "LU factorisation", factors_.precision());
+    return driver.finish([&] { return core::lu_ratio(matrix, matrix.norm, packed, pivots_, options.seed); });
+  });
 }
 
 MatrixResult Lu::solve(Matrix b, bool adjoint) const {

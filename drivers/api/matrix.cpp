@@ -1,18 +1,17 @@
 #include "starla/matrix.hpp"
 
-#include <fmt/format.h>
-
 #include <future>
 
 #include "drivers/api/agreement.hpp"
 #include "drivers/api/exchange.hpp"
+#include "drivers/api/operands.hpp"
 #include "drivers/io/output.hpp"
 #include "graphs/base/entrywise.hpp"
-#include "tasks/room.hpp"
+#include "graphs/base/mirror.hpp"
 
 namespace starla {
 
-using detail::Internals;
+using namespace detail;
 
 Matrix::Data::~Data() {
   if (unread) return;
@@ -21,7 +20,7 @@ Matrix::Data::~Data() {
 }
 
 Matrix::Data& Internals::of(const Matrix& matrix) {
-  if (!matrix.data_) throw Error(Error::Kind::input, "this matrix has been moved from");
+  require(matrix.data_ != nullptr, "this matrix has been moved from");
   return *matrix.data_;
 }
 
@@ -45,9 +44,9 @@ std::unique_ptr<io::Source> detail::open(const Runtime& runtime, const std::stri
 
 Precision detail::precision_for(const io::Source& source, const MatrixOptions& options) {
   const Precision precision = options.precision.value_or(source.precision);
-  if (has_imaginary_parts(precision) || !has_imaginary_parts(source.precision)) return precision;
-  throw Error(Error::Kind::input,
-              fmt::format("{} is complex, so its precision cannot be {}", source.name, enum_name(precision)));
+  require(has_imaginary_parts(precision) || !has_imaginary_parts(source.precision),
+          "{} is complex, so its precision cannot be {}", source.name, enum_name(precision));
+  return precision;
 }
 
 Matrix Internals::zeros(const Owner& runtime, core::Shape shape, const MatrixOptions& options, core::Tiling tiling) {
@@ -62,7 +61,7 @@ Matrix Internals::zeros(const Owner& runtime, core::Shape shape, const MatrixOpt
 
 Matrix Internals::adopt(const Owner& runtime, io::AnyMatrix tiles, std::optional<core::Index> given_tile) {
   Matrix matrix(std::make_unique<Matrix::Data>(runtime, std::move(tiles), "the result", given_tile));
-  matrix.data_->is_on_gpu = core::Residence::holds();
+  matrix.data_->location = OperandLocation::of_new_tiles();
   return matrix;
 }
 
@@ -71,19 +70,8 @@ Matrix Internals::unread(const Owner& runtime, std::shared_ptr<const io::Source>
   Matrix matrix(std::make_unique<Matrix::Data>(runtime, io::with_type(precision_for(*source, options), none),
                                                source->name, options.tile));
   matrix.data_->unread = std::move(source);
-  matrix.data_->is_on_gpu = matrix.data_->array() != nullptr && matrix.data_->array()->device;
+  if (const ConstArrayView* array = matrix.data_->array()) matrix.data_->location = OperandLocation::of(*array);
   return matrix;
-}
-
-void detail::Presence::add(const Matrix& a) {
-  bytes += core::volume(a.rows(), a.cols(), io::bytes_of(a.precision()));
-  is_on_gpu = is_on_gpu || Internals::of(a).is_on_gpu;
-  has_unread = has_unread || Internals::of(a).unread;
-}
-
-void detail::Presence::add(const ArrayView& result) {
-  bytes += core::volume(result.rows, result.cols, io::bytes_of(result.precision)) / 3;  // it needs no temporaries
-  is_on_gpu = is_on_gpu || result.device;
 }
 
 Matrix Internals::load(const Owner& runtime, const io::Source& source, const MatrixOptions& options,
@@ -103,7 +91,7 @@ Matrix& Matrix::operator=(Matrix&& other) noexcept = default;
 Matrix::~Matrix() = default;
 
 Matrix Matrix::load(const Runtime& runtime, const std::string& input, const MatrixOptions& options) {
-  return Internals::load(Internals::of(runtime), *detail::open(runtime, input, options), options);
+  return Internals::load(Internals::of(runtime), *open(runtime, input, options), options);
 }
 
 Matrix Matrix::borrow(const Runtime& runtime, const ConstArrayView& array, const MatrixOptions& options) try {
@@ -111,15 +99,15 @@ Matrix Matrix::borrow(const Runtime& runtime, const ConstArrayView& array, const
   if (!options.name.empty()) source->name = options.name;
   Matrix matrix = Internals::unread(Internals::of(runtime), std::move(source), options);
   io::require_readable(array, matrix.precision());
-  detail::require_same_array(Internals::of(runtime), array, Internals::of(matrix).name);
+  require_same_array(Internals::of(runtime), array, name_of(matrix));
   return matrix;
 } catch (...) {
-  detail::rethrow_as_error();
+  rethrow_as_error();
 }
 
 Matrix Matrix::copy_of(const Runtime& runtime, const ConstArrayView& array, const MatrixOptions& options) {
   Matrix matrix = borrow(runtime, array, options);
-  detail::call(Internals::of(runtime), detail::Presence(matrix), [&] { detail::tiles_of(matrix); });
+  call(Operands(matrix), [&] { tiles_of(matrix); });
   return matrix;
 }
 
@@ -130,16 +118,16 @@ Matrix Matrix::copy_from(const Runtime& runtime, const void* entries, Precision 
 
 Matrix Matrix::clone() const {
   const Data& data = Internals::of(*this);
-  return detail::call(data.runtime, detail::Presence(*this), [&] {
+  return call(Operands(*this), [&] {
     const auto duplicate = []<class T>(const core::Matrix<T>& original) -> io::AnyMatrix {
-      core::Matrix<T> twin(original.shape(), original.tile_size());
-      core::copy(original, twin);
+      core::Matrix<T> copy(original.shape(), original.tile_size());
+      core::copy(original, copy);
       core::runtime().wait();
-      return twin;
+      return copy;
     };
-    Matrix twin = Internals::adopt(data.runtime, std::visit(duplicate, detail::tiles_of(*this)), data.given_tile);
-    twin.data_->name = data.name;
-    return twin;
+    Matrix copy = Internals::adopt(data.runtime, std::visit(duplicate, tiles_of(*this)), data.given_tile);
+    copy.data_->name = data.name;
+    return copy;
   });
 }
 
@@ -155,18 +143,31 @@ Precision Matrix::precision() const { return io::precision_of(Internals::of(*thi
 void Matrix::copy_to(void* entries, Precision type) const { copy_to({entries, type, rows(), cols(), 1, rows()}); }
 
 void Matrix::copy_to(const ArrayView& array) const {
-  detail::call(Internals::of(*this).runtime, detail::Presence(*this), [&] {
+  call(Operands(*this, array), [&] {
     io::require_writable(array, {rows(), cols()}, precision());
-    io::copy_to_memory(detail::tiles_of(*this), array);
+    io::copy_to_memory(tiles_of(*this), array);
   });
 }
 
 void Matrix::save(const std::string& path) const {
-  detail::call(Internals::of(*this).runtime, [&] {
+  call(Operands(*this), [&] {
     io::Outputs alone;
-    alone.save(detail::tiles_of(*this), path);
+    alone.save(tiles_of(*this), path);
     alone.commit();
   });
+}
+
+Matrix hermitian_from(Uplo triangle, Matrix a) {
+  require_square(a);
+  call(Operands(a), [&] {
+    widen_16_bits(a);
+    io::with_arithmetic_type(a.precision(), [&]<class T>(T) {
+      const core::Matrix<T>& tiles = tiles_of<T>(a);
+      triangle == Uplo::lower ? core::fill_triangle(tiles, core::Part::hermitian) : core::mirror_upper_triangle(tiles);
+    });
+    core::runtime().wait();
+  });
+  return a;
 }
 
 }  // namespace starla

@@ -1,95 +1,64 @@
-#include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include "drivers/api/operator_internals.hpp"
 #include "graphs/base/entrywise.hpp"
-#include "graphs/base/norms.hpp"
 #include "graphs/functions/function.hpp"
+#include "graphs/operators/column_strips.hpp"
 #include "graphs/operators/exact.hpp"
 
 namespace starla {
 namespace {
 
-using detail::Internals;
+using namespace detail;
 
-template <class T> void add_function_log(const core::Operator<T>& a, Report& report) {
+/// Reports how the matrix functions in A were applied. Of all that an operator computes, only they have a check.
+template <class T> Report finish_with_functions(Driver& driver, const core::Operator<T>& a, const char* what) {
   core::FunctionLog log;
   a.describe_functions(log);
-  if (!log.methods.empty()) report.method = fmt::format("{}", fmt::join(log.methods, "+"));
+  if (!log.methods.empty()) driver.method(fmt::format("{}", fmt::join(log.methods, "+")));
+  Report report = driver.finish();
   report.error_estimate = log.error;
-}
-
-/// Of all that an operator computes, only its matrix functions have a check.
-template <class T>
-void add_function_check(const core::Operator<T>& a, const Options& options, const char* job, Report& report) {
-  if (!options.check) return;
-  if (const std::optional<double> ratio = core::check_functions(a, options.seed))
+  if (!driver.options().check) return report;
+  if (const std::optional<double> ratio = core::check_functions(a, driver.options().seed))
     report.check = Check{*ratio};
   else
-    report.warnings.push_back(fmt::format("{} has no check", job));
+    report.warnings.push_back(fmt::format("{} has no check", what));
+  return report;
 }
 
-MatrixResult multiply(const Operator& a, core::Op op, const Matrix& x, const Options& options) {
-  return detail::call(
-      a,
-      [&]<class T>(const core::Operator<T>& typed) -> MatrixResult {
-        const core::Index widest = core::strip_width(typed, 512);
-        const core::Index rows = typed.shape().under(op).rows;
-        const core::Index inner = typed.shape().under(op).cols;
-        detail::require_operand(a, inner, x, "X");
-        std::vector<std::string> warnings;
-        const core::Action action{.op = op, .math = detail::math_for(options, a.precision(), warnings)};
-        const core::Index block_rows = core::block_rows_for(typed, std::min(x.cols(), widest));
-        Matrix y = Internals::zeros(Internals::of(a).runtime, {rows, x.cols()}, {a.precision()});
-        const core::Matrix<T>& input = detail::tiles_of<T>(x);
-        const core::Matrix<T>& output = detail::tiles_of<T>(y);
-        Report report = detail::operands_of(typed).input(input).output(output).run("product", options, 0, [&] {
-          for (const core::Range columns : core::cuts(x.cols(), widest, widest)) {
-            const core::Vectors<T> from({inner, columns.size()}, block_rows);
-            const core::Vectors<T> to({rows, columns.size()}, block_rows);
-            core::copy(input, from, columns.begin);
-            typed.apply(action, from, to);
-            core::copy(to, output, columns.begin);
-          }
-        });
-        typed.list_warnings(warnings);
-        add_function_log(typed, report);
-        detail::append(report.warnings, warnings);
-        add_function_check(typed, options, "a product with an operator", report);
-        detail::require_no_overflow(core::norms_of(output), "product", a.precision());
-        return {std::move(y), std::move(report)};
-      },
-      x);
+MatrixResult apply_operator(const Operator& given, core::Op op, const Matrix& x, const Options& options) {
+  return drive(given, Operands(given, x), options, [&]<class T>(Driver& driver, const core::OperatorPtr<T>& a) {
+    const core::Shape shape = a->shape().under(op);
+    read_operand(given, shape.cols, x, "X");
+    const core::Action action{.op = op, .math = driver.math()};
+    const core::ColumnStrips strips = core::strips_for_product(*a, x.cols());
+    Matrix y = driver.zeros({shape.rows, x.cols()});
+    driver.input(*a).input(tiles_of<T>(x)).result(tiles_of<T>(y), {"product"}).method("product").run(0, [&] {
+      strips.map(tiles_of<T>(x), tiles_of<T>(y), [&](const auto& from, const auto& to) { a->apply(action, from, to); });
+    });
+    return MatrixResult{std::move(y), finish_with_functions(driver, *a, "a product with an operator")};
+  });
 }
 
 }  // namespace
 
 const Operator::Data& Internals::of(const Operator& a) {
-  if (!a.data_) throw Error(Error::Kind::input, "this operator has been moved from");
+  require(a.data_ != nullptr, "this operator has been moved from");
   return *a.data_;
 }
 
-void detail::Presence::add(const Operator& a) {
-  bytes += core::volume(a.rows(), a.cols(), io::bytes_of(a.precision()));  // a direct method forms it
-  is_on_gpu = is_on_gpu || Internals::of(a).is_on_gpu;
-}
-
-void detail::require_square(const Operator& a) {
-  if (a.rows() == a.cols()) return;
-  throw Error(Error::Kind::input, fmt::format("{} is {}x{}, not square", Internals::of(a).name, a.rows(), a.cols()));
-}
-
-void detail::require_operand(const Operator& a, core::Index rows, const Matrix& x, const char* role) {
-  if (x.rows() != rows) {
-    throw std::invalid_argument(fmt::format("A is {0}x{1} and {2} is {3}x{4}, but {2} needs {5} rows", a.rows(),
-                                            a.cols(), role, x.rows(), x.cols(), rows));
-  }
-  if (working_precision(x.precision()) != a.precision()) {
-    throw std::invalid_argument(fmt::format("A is {} and {} is {}, but they need the same precision",
-                                            enum_name(a.precision()), role, enum_name(x.precision())));
-  }
+void detail::read_operand(const Operator& a, core::Index rows, const Matrix& x, const char* role) {
+  require(x.rows() == rows, "A is {0}x{1} and {2} is {3}x{4}, but {2} needs {5} rows", a.rows(), a.cols(), role,
+          x.rows(), x.cols(), rows);
+  require(working_precision(x.precision()) == a.precision(), "A is {} and {} is {}, but they need the same precision",
+          enum_name(a.precision()), role, enum_name(x.precision()));
   validate(x);
   widen_16_bits(x);
+}
+
+void detail::report_log(Driver& driver, const core::SolveLog& log) {
+  driver.method(log.methods.empty() ? "none" : fmt::format("{}", fmt::join(log.methods, "+"))).warn(log.warnings);
+  if (!log.failure.empty()) driver.warn(log.failure);
 }
 
 std::int64_t Operator::rows() const { return Internals::of(*this).shape.rows; }
@@ -97,11 +66,11 @@ std::int64_t Operator::cols() const { return Internals::of(*this).shape.cols; }
 Precision Operator::precision() const { return Internals::of(*this).precision; }
 
 bool Operator::is_hermitian() const {
-  return detail::call(*this, [](const auto& typed) { return typed.is_hermitian(); });
+  return call(*this, [](const auto& a) { return a->is_hermitian(); });
 }
 
 bool Operator::is_positive_definite() const {
-  return detail::call(*this, [](const auto& typed) { return typed.kind() == core::Kind::definite; });
+  return call(*this, [](const auto& a) { return a->kind() == core::Kind::definite; });
 }
 
 Matrix Operator::dense() const { return dense(std::nullopt); }
@@ -110,42 +79,39 @@ Matrix Operator::dense(std::optional<std::int64_t> tile) const {
 }
 
 MatrixResult Operator::form(std::optional<std::int64_t> tile, const Options& options) const {
-  return detail::call(*this, [&](const auto& typed) -> MatrixResult {
+  return drive(*this, Operands(*this), options, [&](Driver& driver, const auto& a) -> MatrixResult {
     std::optional<Matrix> entries;
-    Report report = detail::operands_of(typed).run("entries", options, 0, [&] { entries = dense(tile); });
-    add_function_log(typed, report);
-    typed.list_warnings(report.warnings);
-    detail::note_strict(options, "forming an operator", report);
-    add_function_check(typed, options, "forming an operator", report);
-    return {std::move(*entries), std::move(report)};
+    driver.input(*a).method("entries").run(0, [&] { entries = dense(tile); });
+    driver.note_strict("forming an operator");
+    return {std::move(*entries), finish_with_functions(driver, *a, "forming an operator")};
   });
 }
 
 std::vector<std::string> Operator::warnings() const {
   std::vector<std::string> all;
-  detail::call(*this, [&](const auto& typed) { typed.list_warnings(all); });
+  call(*this, [&](const auto& a) { a->list_warnings(all); });
   return all;
 }
 
 Matrix Internals::dense(const Operator& a, std::optional<core::Index> tile, core::Tiling tiling) {
-  return detail::call(a, [&]<class T>(const core::Operator<T>& typed) {
-    Matrix matrix = zeros(of(a).runtime, typed.shape(), {a.precision(), tile}, tiling);
-    of(matrix).name = of(a).name;
-    core::write_dense(typed, detail::tiles_of<T>(matrix));
+  return call(a, [&]<class T>(const core::OperatorPtr<T>& typed) {
+    Matrix matrix = zeros(of(a).runtime, typed->shape(), {a.precision(), tile}, tiling);
+    of(matrix).name = name_of(a);
+    const core::Matrix<T>& tiles = tiles_of<T>(matrix);
+    core::write_dense(*typed, tiles);
     // Cancellation can leave the triangles far apart, beside the size of the result.
-    if (typed.is_hermitian() && !typed.parts().empty())
-      core::fill_triangle(detail::tiles_of<T>(matrix), core::Part::hermitian);
-    detail::require_no_overflow(core::norms_of(detail::tiles_of<T>(matrix)), "operator", a.precision());
+    if (typed->is_hermitian() && !typed->parts().empty()) core::fill_triangle(tiles, core::Part::hermitian);
+    require_no_overflow(core::norms_of(tiles), "operator", a.precision());
     return matrix;
   });
 }
 
 MatrixResult Operator::apply(const Matrix& x, const Options& options) const {
-  return multiply(*this, core::Op::none, x, options);
+  return apply_operator(*this, core::Op::none, x, options);
 }
 
 MatrixResult Operator::apply_adjoint(const Matrix& x, const Options& options) const {
-  return multiply(*this, core::Op::adjoint, x, options);
+  return apply_operator(*this, core::Op::adjoint, x, options);
 }
 
 }  // namespace starla

@@ -3,8 +3,8 @@
 
 namespace starla {
 
-Operator::Data::Data(std::shared_ptr<core::Runtime> owner, Any any, std::string input, bool from_gpu)
-    : runtime(std::move(owner)), name(std::move(input)), is_on_gpu(from_gpu), op_(std::move(any)) {
+Operator::Data::Data(std::shared_ptr<core::Runtime> owner, Any any, std::string input, OperandLocation where)
+    : runtime(std::move(owner)), name(std::move(input)), location(std::move(where)), op_(std::move(any)) {
   const auto describe = [&]<class T>(const core::OperatorPtr<T>& typed) {
     shape = typed->shape();
     precision = io::precision_for<T>;
@@ -19,7 +19,7 @@ Operator::Data::Data(std::shared_ptr<core::Runtime> owner, Any any, std::string 
 Operator::Data::Data(Joint joint, Pointer left, Pointer right)
     : runtime(left->runtime),
       name(detail::unnamed),
-      is_on_gpu(left->is_on_gpu || right->is_on_gpu),
+      location(left->location | right->location),
       shape{left->shape.rows, right->shape.cols},
       precision(left->precision),
       joint_(joint),

@@ -1,6 +1,4 @@
 // Makes operators of entries, and of the user's functions.
-#include <fmt/format.h>
-
 #include "drivers/api/agreement.hpp"
 #include "drivers/api/operator_internals.hpp"
 #include "drivers/io/compressed_rows.hpp"
@@ -13,7 +11,7 @@ namespace starla {
 namespace {
 
 using core::Index;
-using detail::Internals;
+using namespace detail;
 
 template <class T> struct CoreOf { using Type = T; };
 template <class R> struct CoreOf<std::complex<R>> { using Type = core::Complex<R>; };
@@ -27,7 +25,7 @@ core::OperatorPtr<T> sparse_from(const io::Source& source, Precision stored, std
                                           source.name, shape.rows, shape.cols, most));
   }
   if (tile) core::require_sensible_tiles(shape, *tile, 0);
-  // Once whole, and once in blocks.
+  // The matrix is held twice: whole, and in blocks.
   const double bytes = 12 * static_cast<double>(shape.rows) + 2 * *source.sparse_entries * (sizeof(T) + sizeof(int));
   core::runtime().guard([&] { core::runtime().host_memory().require_ram(bytes, source.name); });
   core::runtime().wait();
@@ -41,14 +39,13 @@ core::OperatorPtr<T> sparse_from(const io::Source& source, Precision stored, std
     }
   });
   const core::Norms entries = csr.norms();
-  detail::require_finite(entries, source.name, stored);
+  require_finite(entries, source.name, stored);
   const bool hermitian = csr.is_nearly_hermitian(entries.squares.root());
   return core::sparse_operator(std::move(csr), hermitian, tile);
 }
 
 void require_size(Index rows, Index cols) {
-  if (rows < 0 || cols < 0)
-    throw Error(Error::Kind::input, fmt::format("a {}x{} operator has a negative size", rows, cols));
+  require(rows >= 0 && cols >= 0, "a {}x{} operator has a negative size", rows, cols);
 }
 
 }  // namespace
@@ -56,15 +53,13 @@ void require_size(Index rows, Index cols) {
 Operator Internals::load_sparse(const Owner& runtime, const io::Source& source, const MatrixOptions& options) {
   return call(runtime, [&] {
     const Precision stored = precision_for(source, options);
-    return io::with_arithmetic_type(stored, [&]<class T>(T) {
-      return Operator(
-          std::make_shared<Operator::Data>(runtime, sparse_from<T>(source, stored, options.tile), source.name));
-    });
+    return io::with_arithmetic_type(
+        stored, [&]<class T>(T) { return wrap(runtime, sparse_from<T>(source, stored, options.tile), source.name); });
   });
 }
 
 Operator Operator::load(const Runtime& runtime, const std::string& input, const MatrixOptions& options) {
-  return Operator(Internals::unread(Internals::of(runtime), detail::open(runtime, input, options), options));
+  return Operator(Internals::unread(Internals::of(runtime), open(runtime, input, options), options));
 }
 
 Operator::Operator(Matrix dense) {
@@ -73,17 +68,16 @@ Operator::Operator(Matrix dense) {
     *this = Internals::load_sparse(data.runtime, *data.unread, {dense.precision(), data.given_tile});
     return;
   }
-  detail::call(data.runtime, detail::Presence(dense), [&] {
-    detail::widen_16_bits(dense);
+  call(Operands(dense), [&] {
+    widen_16_bits(dense);
     io::with_arithmetic_type(dense.precision(), [&]<class T>(T) {
       const bool is_square = dense.rows() == dense.cols();
-      if (!data.unread)
-        detail::retile(dense, core::operator_tiling({dense.rows(), dense.cols()}, sizeof(T), data.given_tile));
+      if (!data.unread) retile(dense, core::operator_tiling(shape_of(dense), sizeof(T), data.given_tile));
       const core::SymmetryNorms found =
-          detail::validate(dense, core::operator_tiling, is_square ? core::Intake::pairs : core::Intake::entries);
-      const core::Kind kind = core::kind_of_entries(detail::tiles_of<T>(dense), found);
-      data_ = std::make_shared<Data>(data.runtime, core::dense_operator(detail::tiles_of<T>(dense), kind), data.name,
-                                     data.is_on_gpu);
+          validate(dense, core::operator_tiling, is_square ? core::Intake::pairs : core::Intake::entries);
+      const core::Kind kind = core::kind_of_entries(tiles_of<T>(dense), found);
+      data_ = std::make_shared<Data>(data.runtime, core::dense_operator(tiles_of<T>(dense), kind), data.name,
+                                     data.location);
     });
   });
 }
@@ -92,11 +86,11 @@ template <class T>
 Operator Operator::sparse(const Runtime& runtime, std::int64_t rows, std::int64_t cols, const std::int64_t* row_starts,
                           const std::int64_t* columns, const T* values, const MatrixOptions& options) {
   require_size(rows, cols);
-  return detail::call(Internals::of(runtime), [&] {
+  return call(Internals::of(runtime), [&] {
     io::CompressedRows<T> source({rows, cols}, row_starts, columns, values);
     if (row_starts[rows] > 0 && values == nullptr) throw std::invalid_argument("the values are a null pointer");
     source.precision = io::precision_for<typename CoreOf<T>::Type>;
-    detail::require_same_entries(Internals::of(runtime), source);
+    require_same_entries(Internals::of(runtime), source);
     return Internals::load_sparse(Internals::of(runtime), source, options);
   });
 }
@@ -105,7 +99,7 @@ template <class T>
 Operator Operator::of(const Runtime& runtime, std::int64_t rows, std::int64_t cols, Products<T> products) {
   using Core = typename CoreOf<T>::Type;
   require_size(rows, cols);
-  return detail::call(Internals::of(runtime), [&] {
+  return call(Internals::of(runtime), [&] {
     if (!products.cpu && !products.cuda)
       throw std::invalid_argument("the operator has neither a cpu nor a cuda function");
     if (products.hermitian && rows != cols)
@@ -129,7 +123,7 @@ Operator Operator::of(const Runtime& runtime, std::int64_t rows, std::int64_t co
     const core::OperatorPtr<Core> user = std::make_shared<core::UserOperator<Core>>(
         core::Shape{rows, cols}, products.hermitian,
         core::UserProducts<Core>{adapted(std::move(products.cpu)), adapted(std::move(products.cuda)), gpu});
-    return Operator(std::make_shared<Data>(Internals::of(runtime), user, detail::unnamed));
+    return operator_of<Core>(Operands(runtime), user);
   });
 }
 

@@ -1,10 +1,7 @@
 // What stands behind Operator. Not installed.
 #pragma once
 
-#include <set>
-
-#include "drivers/api/job.hpp"
-#include "graphs/operators/operator.hpp"
+#include "drivers/api/driver.hpp"
 #include "starla/operator.hpp"
 
 namespace starla {
@@ -16,21 +13,21 @@ struct Operator::Data {
   enum class Joint { none, sum, product };
   using Pointer = std::shared_ptr<const Data>;
 
-  Data(std::shared_ptr<core::Runtime> owner, Any any, std::string input, bool from_gpu = false);
+  Data(std::shared_ptr<core::Runtime> owner, Any any, std::string input, OperandLocation where = {});
   /// A long sum or product is put together when it is first used. Doing so for each term would take quadratic time.
   Data(Joint joint, Pointer left, Pointer right);
   Data(const Data&) = delete;
   Data& operator=(const Data&) = delete;
   ~Data();
 
-  /// Only inside a call.
+  /// It may be used only inside a call.
   const Any& op() const;
-  /// How many it would give to such a sum or product.
+  /// The number of terms that this operator would add to a sum, or of factors to a product.
   core::Index terms_in(Joint joint) const;
 
   std::shared_ptr<core::Runtime> runtime;
   std::string name;  ///< for messages
-  bool is_on_gpu;    ///< whether any of its data comes from an array on a GPU
+  OperandLocation location;
   core::Shape shape;
   Precision precision;
 
@@ -43,54 +40,45 @@ struct Operator::Data {
 
 namespace detail {
 
-/// The name of one that has no other.
+/// The name of an operator that has no name of its own.
 constexpr auto unnamed = "the operator";
 
 template <class T> const core::OperatorPtr<T>& core_of(const Operator& a) {
   return std::get<core::OperatorPtr<T>>(Internals::of(a).op());
 }
 
-template <class T> Operator operator_of(const Internals::Owner& runtime, core::OperatorPtr<T> a, bool is_on_gpu) {
-  return Internals::wrap(runtime, std::move(a), unnamed, is_on_gpu);
+inline const std::string& name_of(const Operator& a) { return Internals::of(a).name; }
+
+/// Makes an operator of what was computed from these operands.
+template <class T> Operator operator_of(const Operands& operands, core::OperatorPtr<T> a) {
+  return Internals::wrap(operands.runtime, std::move(a), unnamed, operands.location);
 }
 
-/// work(the operator in its own type), as detail::call runs it. `more` are the job's other operands.
-template <class F, class... More> auto call(const Operator& a, F&& work, const More&... more) {
+/// Does work(a pointer to A in its own type) as one call. A numerical failure gets the name of A.
+template <class F> auto call(const Operator& a, const Operands& operands, F&& work) {
   const auto& data = Internals::of(a);
-  return call(data.runtime, Presence(a, more...), [&] {
-    try {
+  return call(operands, [&] {
+    const auto typed_work = [&] {
       std::visit([](const auto& typed) { typed->refresh(); }, data.op());
-      return std::visit([&](const auto& typed) { return work(*typed); }, data.op());
-    } catch (const core::NumericalError& error) {
-      throw core::NumericalError(data.name == unnamed ? error.what() : data.name + ": " + error.what());
-    }
+      return std::visit(work, data.op());
+    };
+    return data.name == unnamed ? typed_work() : naming(data.name, typed_work);
+  });
+}
+template <class F> auto call(const Operator& a, F&& work) { return call(a, Operands(a), work); }
+
+/// Does the whole work of a public function on an operator: routine(driver, a pointer to A in its own type).
+template <class F> auto drive(const Operator& a, const Operands& operands, const Options& options, F routine) {
+  return call(a, operands, [&](const auto& typed) {
+    Driver driver(operands, options);
+    return routine(driver, typed);
   });
 }
 
-template <class T> Operands operands_of(const core::Operator<T>& a) {
-  std::vector<core::Handle*> tiles;
-  a.list_tiles(tiles);
-  std::set<core::Handle*> seen;
-  std::erase_if(tiles, [&](core::Handle* tile) { return !seen.insert(tile).second; });
-  return Operands().input(tiles).tiled_by(a.traits().block_rows);
-}
-
-template <class T> std::vector<core::Handle*> handles_of(const core::Vectors<T>& x) {
-  std::vector<core::Handle*> tiles(x.blocks());
-  for (core::Index k = 0; k < x.blocks(); ++k) tiles[k] = &x[k].handle();
-  return tiles;
-}
-
-template <class T> Matrix matrix_of(const Operator& a, const core::Vectors<T>& x) {
-  Matrix matrix = Internals::zeros(Internals::of(a).runtime, x.shape(), {io::precision_for<T>});
-  core::copy(x, tiles_of<T>(matrix));
-  core::runtime().wait();
-  return matrix;
-}
-
-void require_square(const Operator& a);
-/// Throws unless X is finite, and has `rows` rows and the precision of A.
-void require_operand(const Operator& a, core::Index rows, const Matrix& x, const char* role);
+/// Reads X in the precision of A. It throws unless X is finite, and has `rows` rows and that precision.
+void read_operand(const Operator& a, core::Index rows, const Matrix& x, const char* role);
+/// Puts the methods and the warnings of a solver's log into the report. A failure to converge comes last.
+void report_log(Driver& driver, const core::SolveLog& log);
 
 }  // namespace detail
 }  // namespace starla

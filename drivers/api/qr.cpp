@@ -1,66 +1,38 @@
 #include "starla/qr.hpp"
 
-#include "drivers/api/job.hpp"
+#include "drivers/api/driver.hpp"
 #include "graphs/dense/checks.hpp"
 #include "graphs/dense/scaled_qr.hpp"
 
 namespace starla {
 namespace {
 
-using detail::Destination;
-using detail::Internals;
+using namespace detail;
 
-template <class T>
-QrDecomposition decompose_qr(const Matrix& given, bool wants_q, const Destination& to_q, const Destination& to_r,
-                             const Options& options) {
-  const long double norm = detail::prepare_operand(given, core::qr_tiling);
-  const core::Matrix<T>& a = detail::tiles_of<T>(given);
-  const core::QrPlan plan(a.shape(), core::Op::none, a.tile_size(), sizeof(T), wants_q);
-  plan.require_room();
-  const core::Index order = std::min(a.rows(), a.cols());
-  const core::Matrix<T> q({a.rows(), wants_q ? order : 0}, a.tile_size());
-  const core::Matrix<T> r({order, a.cols()}, a.tile_size());
-  std::optional<core::QrCheck<T>> check;
-  if (options.check) check.emplace(a, norm, options.seed);
+QrDecomposition run_qr(const Matrix& given, bool wants_q, const ArrayView* q_array, const ArrayView* r_array,
+                       const Options& options) {
+  return drive(Operands(given, q_array, r_array), options, [&]<class T>(Driver& driver, T) -> QrDecomposition {
+    const core::Index order = std::min(given.rows(), given.cols());
+    const Destination to_q(q_array, {given.rows(), order}, {&given});
+    const Destination to_r(r_array, {order, given.cols()}, {&given});
+    const FiniteMatrix<T> a = driver.read<T>(given, core::qr_tiling);
+    const core::QrPlan plan(a.shape(), core::Op::none, a.tile_size(), sizeof(T), wants_q);
+    plan.require_room();
+    const core::Matrix<T> q({a.rows(), wants_q ? order : 0}, a.tile_size());
+    const core::Matrix<T> r({order, a.cols()}, a.tile_size());
+    const auto check = driver.prepare_check<core::QrCheck<T>>(a, a.norm);
 
-  core::PendingNorms written_q;
-  core::PendingNorms written_r;
-  const auto sequel = [&] {
-    written_r = to_r.start_or_norms(r);
-    if (to_q.is_early()) written_q = to_q.start(q);
-  };
-  const double flops = core::arithmetic_cost<T>(plan.multiply_adds() * (wants_q ? 2 : 1)).flops;
-  const char* method = "";
-  Report report = detail::Operands()
-                      .input(a)
-                      .output(q)
-                      .output(r)
-                      .followed_by(sequel, to_q.is_early() && to_r.is_early())
-                      .run("", options, flops, [&] {
-                        const core::ScaledQr<T> qr(a, plan, core::ColumnNorms(a).get());
-                        qr.write_r(r);
-                        method = qr.method();
-                        if (wants_q) qr.q().ungqr(q);
-                        core::make_diagonal_real(q, r);
-                      });
-  report.method = method;
-  detail::require_no_overflow(written_r.peek().entries, "factor R", given.precision());
-  detail::note_strict(options, "QR", report);
-  if (check) report.check = Check{wants_q ? check->of(q, r) : check->of(r)};
-  to_q.finish(q);
-  to_r.finish(r);
-  const Internals::Owner& runtime = Internals::of(given).runtime;
-  return {wants_q ? std::optional(Internals::adopt(runtime, q)) : std::nullopt, Internals::adopt(runtime, r),
-          std::move(report)};
-}
-
-QrDecomposition run_qr(const Matrix& a, bool wants_q, const ArrayView* q, const ArrayView* r, const Options& options) {
-  return detail::call(Internals::of(a).runtime, detail::Presence(a, q, options), [&] {
-    const core::Index order = std::min(a.rows(), a.cols());
-    const auto to_q = Destination::of(q, {a.rows(), order}, a.precision(), {&a});
-    const auto to_r = Destination::of(r, {order, a.cols()}, a.precision(), {&a});
-    return io::with_arithmetic_type(a.precision(),
-                                    [&]<class T>(T) { return decompose_qr<T>(a, wants_q, to_q, to_r, options); });
+    driver.result(r, {"factor R", to_r}).result(q, {.to = to_q});
+    driver.run(plan.multiply_adds() * (wants_q ? 2 : 1), [&] {
+      const core::ScaledQr<T> qr(a, plan, core::ColumnNorms(a).get());
+      qr.write_r(r);
+      driver.method(qr.method());
+      if (wants_q) qr.q().ungqr(q);
+      core::make_diagonal_real(q, r);
+    });
+    driver.note_strict("QR");
+    return {wants_q ? std::optional(driver.adopt(q)) : std::nullopt, driver.adopt(r),
+            driver.finish([&] { return wants_q ? check->of(q, r) : check->of(r); })};
   });
 }
 

@@ -1,11 +1,9 @@
 #include "starla/simulate.hpp"
 
-#include <fmt/format.h>
-
 #include <filesystem>
 #include <fstream>
 
-#include "drivers/api/job.hpp"
+#include "drivers/api/validation.hpp"
 #include "graphs/base/diagonal.hpp"
 #include "graphs/base/entrywise.hpp"
 #include "graphs/cholesky/cholesky.hpp"
@@ -16,6 +14,8 @@
 
 namespace starla {
 namespace {
+
+using namespace detail;
 
 struct WorkFolder {
   WorkFolder() {
@@ -41,7 +41,8 @@ core::Tiling tiling_of(SimulatedJob job) {
   }
 }
 
-/// The timed graph of that job's driver. What it reads of its tiles is zeros, on which no task depends.
+/// Submits the graph that the routine's driver would time. The graph reads zeros from its tiles, and no task depends on
+/// those values.
 void submit_job(SimulatedJob job, const core::Matrix<double>& a) {
   constexpr core::Math strict = core::Math::strict;
   if (job == SimulatedJob::cholesky || job == SimulatedJob::inverse) core::potrf(a, strict);
@@ -68,14 +69,13 @@ Prediction write_graph(SimulatedJob job, const std::string& input, const Simulat
   std::ofstream file(path);
   core::GraphLog log(file, [&](std::string_view kernel, const core::Load& load) { return machine.time(kernel, load); });
   const Runtime runtime({.cpus = 1, .gpus = 0, .alone = true});
-  const std::unique_ptr<io::Source> source = detail::open(runtime, input, {});
+  const std::unique_ptr<io::Source> source = open(runtime, input, {});
   const core::Shape shape = source->shape;
-  if (detail::precision_for(*source, {}) != Precision::f64)
-    throw std::invalid_argument(fmt::format("{} is not in f64, for which alone the kernels have times", input));
-  if (job != SimulatedJob::svd && shape.rows != shape.cols)
-    throw std::invalid_argument(fmt::format("{} is {}x{}, not square", input, shape.rows, shape.cols));
+  require(source->precision == Precision::f64, "{} is not in f64, for which alone the kernels have times", input);
+  require(job == SimulatedJob::svd || shape.rows == shape.cols, "{} is {}x{}, not square", input, shape.rows,
+          shape.cols);
 
-  core::Runtime& core = *detail::Internals::of(runtime);
+  core::Runtime& core = *Internals::of(runtime);
   const core::Runtime::Awake awake(core);
   constexpr core::Index streams = 4;
   core.log_graphs(log, {.cpus = 1,
@@ -116,11 +116,10 @@ Prediction write_graph(SimulatedJob job, const std::string& input, const Simulat
 
 Prediction simulate(SimulatedJob job, const std::string& input, const SimulateOptions& options) try {
   core::SimulatedMachine machine = core::SimulatedMachine::read(options.machine);
-  if (options.gpus && (*options.gpus < 1 || *options.gpus > machine.gpus))
-    throw std::invalid_argument(
-        fmt::format("{} GPUs were asked for, and the machine has 1 to {}", *options.gpus, machine.gpus));
-  if (options.gpu_memory.value_or(1) < 1) throw std::invalid_argument("a memory budget must be positive");
-  machine.gpus = options.gpus.value_or(machine.gpus);
+  const auto gpus = options.gpus.value_or(machine.gpus);
+  require(gpus >= 1 && gpus <= machine.gpus, "{} GPUs were asked for, and the machine has 1 to {}", gpus, machine.gpus);
+  require(options.gpu_memory.value_or(1) >= 1, "a memory budget must be positive");
+  machine.gpus = gpus;
   machine.gpu_memory = options.gpu_memory.value_or(machine.gpu_memory);
   core::require_simulator();
   const WorkFolder folder;
@@ -128,7 +127,7 @@ Prediction simulate(SimulatedJob job, const std::string& input, const SimulateOp
   result.seconds = core::replay(machine, folder.path, options.trace, result.tile);
   return result;
 } catch (...) {
-  detail::rethrow_as_error();
+  rethrow_as_error();
 }
 
 }  // namespace starla

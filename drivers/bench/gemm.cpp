@@ -1,4 +1,4 @@
-#include "drivers/api/job.hpp"
+#include "drivers/api/exchange.hpp"
 #include "drivers/bench/jobs.hpp"
 #include "graphs/blas/gemm_check.hpp"
 

@@ -10,18 +10,6 @@
 namespace starla::io {
 namespace {
 
-template <class Void> auto* address(const BasicArrayView<Void>& array, Index i, Index j, Index bytes) {
-  using Byte = std::conditional_t<std::is_const_v<Void>, const std::byte, std::byte>;
-  return static_cast<Byte*>(array.data) + (i * array.row_stride + j * array.col_stride) * bytes;
-}
-
-template <class Void> BasicArrayView<Void> block_of(BasicArrayView<Void> array, core::Position corner, Shape shape) {
-  array.data = address(array, corner.row, corner.col, bytes_of(array.precision));
-  array.rows = shape.rows;
-  array.cols = shape.cols;
-  return array;
-}
-
 // The caller's entries may be less aligned than ours, hence memcpy.
 template <class From, class To> void convert_entries(const ConstArrayView from, const ArrayView to) {
   const bool has_whole_columns = from.row_stride == 1 && to.row_stride == 1;

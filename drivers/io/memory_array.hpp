@@ -10,6 +10,19 @@ inline ConstArrayView by_columns(const void* entries, Precision precision, Shape
   return {entries, precision, shape.rows, shape.cols, 1, shape.rows};
 }
 
+/// The address of the entry (i, j), where an entry has so many bytes.
+template <class Void> auto* address(const BasicArrayView<Void>& array, Index i, Index j, Index bytes) {
+  using Byte = std::conditional_t<std::is_const_v<Void>, const std::byte, std::byte>;
+  return static_cast<Byte*>(array.data) + (i * array.row_stride + j * array.col_stride) * bytes;
+}
+
+template <class Void> BasicArrayView<Void> block_of(BasicArrayView<Void> array, core::Position corner, Shape shape) {
+  array.data = address(array, corner.row, corner.col, bytes_of(array.precision));
+  array.rows = shape.rows;
+  array.cols = shape.cols;
+  return array;
+}
+
 /// These throw unless tasks can read the array as a matrix of this precision, or write such a matrix to it.
 void require_readable(const ConstArrayView& array, Precision precision);
 void require_writable(const ArrayView& array, Shape shape, Precision precision);

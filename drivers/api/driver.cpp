@@ -1,0 +1,126 @@
+#include "drivers/api/driver.hpp"
+
+#include <set>
+
+namespace starla::detail {
+
+Driver& Driver::input(const TimedRun::Handles& tiles) {
+  std::set<core::Handle*> seen;  // the parts of an operator may share tiles
+  for (core::Handle* tile : tiles) {
+    if (!seen.insert(tile).second) continue;
+    next_.stored.push_back(tile);
+    next_.inputs.push_back(tile);
+  }
+  return *this;
+}
+
+Driver& Driver::tiled_by(core::Index tile_size) {
+  next_.tile = tile_size;
+  return *this;
+}
+
+Driver& Driver::validate(std::function<void()> validate, bool are_arriving) {
+  next_.validate = std::move(validate);
+  next_.inputs_are_arriving = are_arriving;
+  return *this;
+}
+
+core::Math Driver::math() { return math_for(options_, precision_, report_.warnings); }
+
+Driver& Driver::without_workspaces() {
+  next_.needs_workspaces = false;
+  return *this;
+}
+
+Driver& Driver::epilogue(std::function<void()> submit) {
+  next_.epilogue = std::move(submit);
+  return *this;
+}
+
+void Driver::add_results_to_epilogue() {
+  results_ = std::exchange(next_results_, {});
+  const auto is_early = [](const Result& result) { return result.how.to.is_early(); };
+  const auto has_tasks = [=](const Result& result) { return is_early(result) || result.how.name != nullptr; };
+  if (std::ranges::none_of(results_, has_tasks)) return;
+  next_.epilogue_exports = std::ranges::all_of(results_, is_early);
+  next_.epilogue = [this, has_tasks, first = std::move(next_.epilogue)] {
+    if (first) first();
+    for (Result& result : results_) {
+      if (has_tasks(result)) result.norms = result.start();
+    }
+  };
+}
+
+void Driver::run(double multiply_adds, const std::function<void()>& graph) {
+  if (!next_results_.empty()) add_results_to_epilogue();
+  const auto flops = [&]<class T>(T) { return core::arithmetic_cost<T>(multiply_adds).flops; };
+  const Report taken = next_.run(options_, io::with_arithmetic_type(precision_, flops), graph);
+  next_ = {};
+  add_costs(taken, report_);
+  if (std::exchange(has_run_, true)) return;
+  report_.tile = taken.tile;
+  report_.grid = taken.grid;
+  report_.warnings.insert(report_.warnings.begin(), taken.warnings.begin(), taken.warnings.end());
+  if (list_operator_warnings_) list_operator_warnings_(report_.warnings);
+}
+
+long double Driver::norm_of(Result& result) const {
+  if (result.norm) return *result.norm;
+  core::Norms entries = result.norms.peek().entries;
+  if (result.how.is_transposed) entries.where = entries.where.transposed();
+  require_no_overflow(entries, result.how.name, precision_);
+  return result.norm.emplace(entries.squares.root());
+}
+
+Matrix Driver::zeros(core::Shape shape, std::optional<core::Index> tile) const {
+  return Internals::zeros(runtime_, shape, {precision_, tile});
+}
+
+Driver& Driver::method(std::string name) {
+  report_.method = std::move(name);
+  return *this;
+}
+
+void Driver::vendor_method(const char* name) {
+  if (report_.cuda_tasks > 0 && report_.cpu_tasks == 0) method(name);
+}
+
+void Driver::warn(const std::vector<std::string>& warnings) {
+  report_.warnings.insert(report_.warnings.end(), warnings.begin(), warnings.end());
+}
+
+void Driver::note_strict(const char* what) {
+  if (options_.math == Math::fast) warn(fmt::format("fast math does not apply to {}, so this run was strict", what));
+}
+
+Report Driver::finish(const std::function<double()>& check) {
+  for (Result& result : results_) {
+    if (result.how.name != nullptr) norm_of(result);
+  }
+  if (options_.check && check) report_.check = Check{check()};
+  for (const Result& result : results_) {
+    if (result.how.to.is_late()) result.how.to.write(result.tiles);
+  }
+  return std::move(report_);
+}
+
+core::Math math_for(const Options& options, Precision precision, std::vector<std::string>& warnings) {
+  if (options.math == Math::strict) return core::Math::strict;
+  if (precision == Precision::f32 && core::has_full_gpus()) return core::Math::fast;
+  warnings.emplace_back(core::all_gpus() > 0 && !core::has_full_gpus()
+                            ? "fast math needs CUDA, so this run was strict"
+                            : "fast math applies to FP32 on a GPU, so this run was strict");
+  return core::Math::strict;
+}
+
+void add_costs(const Report& part, Report& all) {
+  all.seconds += part.seconds;
+  all.cpu_tasks += part.cpu_tasks;
+  all.cuda_tasks += part.cuda_tasks;
+  all.opencl_tasks += part.opencl_tasks;
+  all.bytes_to_gpu += part.bytes_to_gpu;
+  all.bytes_from_gpu += part.bytes_from_gpu;
+  all.gpu_peak_bytes = std::max(all.gpu_peak_bytes, part.gpu_peak_bytes);
+}
+
+}  // namespace starla::detail

@@ -1,0 +1,54 @@
+// Chooses among the routes that work on a dense matrix in place: two-stage, polar and Gram.
+#pragma once
+
+#include "graphs/svd/factors_check.hpp"
+#include "graphs/svd/plan.hpp"
+
+namespace starla::core {
+
+struct DirectSvdGoal {
+  Index count;  ///< of the singular triplets
+  bool by_gram, wants_vectors;
+  bool may_choose;  ///< whether the polar route may stand in for the two-stage one
+  Math math;
+};
+
+/// The terms of the check of a decomposition, each over its rounding-error bound, and the ratio that they come to.
+struct SvdRatios {
+  double reconstruction, orthogonality_u, orthogonality_v;
+  double worst = 0;
+};
+
+/// Whether a matrix whose tiles were chosen for another routine should be copied into those of the two-stage route.
+template <class T> bool is_worth_retiling_for_svd(const Matrix<T>& a, bool wants_vectors) {
+  return a.tile_size() > 4096 || (wants_vectors && a.bytes() < runtime().capacity().host_memory / 8);
+}
+
+/// A matrix in 16 bits gives only its values, by the two-stage route.
+template <class T> class DirectSvd {
+ public:
+  using Work = Arithmetic<T>;
+
+  /// Throws unless the budgets hold the work.
+  DirectSvd(Matrix<T> a, const DirectSvdGoal& goal);
+  double multiply_adds() const;
+  /// Uses up A, whose Frobenius norm this is. The factors are null unless vectors are wanted. It waits for the values.
+  void run(long double norm, const Factors<Work>* factors);
+
+  bool is_polar() const { return is_polar_; }
+  /// In descending order. The route may have found more than were wanted.
+  const std::vector<long double>& values() const { return values_; }
+  std::vector<long double> wanted_values() const { return {values_.begin(), values_.begin() + goal_.count}; }
+  std::vector<std::string> warnings() const;
+  SvdRatios ratios(long double norm, const Factors<Work>& factors, const FactorsCheck<Work>& check,
+                   std::uint64_t seed) const;
+
+ private:
+  Matrix<T> a_;
+  DirectSvdGoal goal_;
+  SvdPlan plan_;
+  std::vector<long double> values_;
+  bool is_polar_ = false;
+};
+
+}  // namespace starla::core
