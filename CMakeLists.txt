@@ -50,6 +50,11 @@ target_link_libraries(starla_core PRIVATE starla_internal PkgConfig::STARPU PkgC
 # What follows only chooses and prints. It is linked last, so shared templates come from the optimised objects.
 add_compile_options("$<$<AND:$<CONFIG:Release>,$<COMPILE_LANGUAGE:CXX>>:-O1>")
 
+file(GLOB public_headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/drivers/api drivers/api/starla/*.hpp)
+list(TRANSFORM public_headers REPLACE "(.+)" "#include \"\\1\"\n")
+string(CONCAT umbrella "// All of Starla's public interface.\n#pragma once\n\n" ${public_headers})
+file(CONFIGURE OUTPUT include/starla/starla.hpp CONTENT "${umbrella}")
+
 file(GLOB api_sources CONFIGURE_DEPENDS drivers/api/*.cpp)
 add_library(starla SHARED $<TARGET_OBJECTS:starla_codelets> $<TARGET_OBJECTS:starla_core> ${api_sources})
 set_target_properties(starla PROPERTIES SOVERSION ${PROJECT_VERSION_MAJOR})
@@ -57,7 +62,8 @@ target_link_options(starla PRIVATE LINKER:--no-undefined)
 link_own_blas(starla)
 compile_in_units(starla)
 add_library(Starla::starla ALIAS starla)
-target_include_directories(starla PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/drivers/api>)
+target_include_directories(starla PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/drivers/api>
+                                         $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include>)
 target_compile_features(starla PUBLIC cxx_std_20)
 target_link_libraries(starla PRIVATE starla_internal PkgConfig::STARPU PkgConfig::HWLOC ZLIB::ZLIB ${CAMD_LIBRARY})
 

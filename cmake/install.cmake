@@ -33,7 +33,7 @@ endif()
 
 set(package ${CMAKE_INSTALL_LIBDIR}/cmake/Starla)
 write_basic_package_version_file(StarlaConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
-install(DIRECTORY drivers/api/starla TYPE INCLUDE COMPONENT development)
+install(DIRECTORY drivers/api/starla ${PROJECT_BINARY_DIR}/include/starla TYPE INCLUDE COMPONENT development)
 install(EXPORT Starla NAMESPACE Starla:: FILE StarlaConfig.cmake DESTINATION ${package} COMPONENT development)
 install(FILES ${PROJECT_BINARY_DIR}/StarlaConfigVersion.cmake DESTINATION ${package} COMPONENT development)
 

@@ -28,8 +28,8 @@ struct ArnoldiCommand final : Command {
   std::string out, out_q;
 };
 
+const Listed<ArnoldiCommand> arnoldi_command("arnoldi",
+                                             "An orthonormal Krylov basis Q of A, and the Hessenberg matrix H");
+
 }  // namespace
-
-CommandPtr arnoldi_command(Flags& flags) { return std::make_unique<ArnoldiCommand>(flags); }
-
 }  // namespace starla::cli

@@ -19,8 +19,7 @@ struct CholeskyCommand final : Command {
   std::string out;
 };
 
+const Listed<CholeskyCommand> cholesky_command("cholesky", "Factor a positive definite A as L L^H");
+
 }  // namespace
-
-CommandPtr cholesky_command(Flags& flags) { return std::make_unique<CholeskyCommand>(flags); }
-
 }  // namespace starla::cli

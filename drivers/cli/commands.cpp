@@ -9,31 +9,15 @@ namespace starla::cli {
 namespace {
 
 struct CommandEntry {
-  const char *name, *help;
+  const char* help;
   CommandPtr (*declare)(Flags&);
 };
 
-constexpr CommandEntry all_commands[] = {
-    {"cholesky", "Factor a positive definite A as L L^H", cholesky_command},
-    {"lu", "Factor a square A as P A = L U, with partial pivoting", lu_command},
-    {"qr", "Factor A as Q R", qr_command},
-    {"inverse", "Invert a nonsingular A", inverse_command},
-    {"solve", "Solve A X = B, by least squares for a tall A", solve_command},
-    {"lstsq", "The X of least norm that minimises |B - A X|, for any shape and rank", lstsq_command},
-    {"rank", "The numerical rank, whatever the units of the rows and columns", rank_command},
-    {"logdet", "The logarithm of |det A|, and its sign", logdet_command},
-    {"svd", "The singular values of A, and their vectors", svd_command},
-    {"eigh", "The eigenvalues of a Hermitian A, or of A x = lambda B x, and their vectors", eigh_command},
-    {"gemm", "beta C + alpha op(A) B, for the inputs A B [C]", gemm_command},
-    {"arnoldi", "An orthonormal Krylov basis Q of A, and the Hessenberg matrix H", arnoldi_command},
-    {"eig", "Some eigenvalues of A, and their vectors", eig_command},
-    {"trace", "The trace of A, exact or estimated", trace_command},
-    {"diag", "A diagonal of A, exact or estimated", diag_command},
-    {"partition", "Cut a graph into balanced parts with few edges between them", partition_command},
-    {"simulate", "Predict a job's time on a node of GPUs, without them", simulate_command},
-    {"info", "Show the build, the workers and the machine, or what a file holds", info_command},
-    {"report", "Summarise a trace, and draw it on one HTML page", report_command},
-};
+/// By name. It is filled before main() starts.
+std::map<std::string, CommandEntry>& all_commands() {
+  static std::map<std::string, CommandEntry> entries;
+  return entries;
+}
 
 /// The value of an unknown option counts as an input, so CLI11 would report some other fault first.
 void refuse_unknown_option(const CLI::App& app) {
@@ -46,14 +30,18 @@ void refuse_unknown_option(const CLI::App& app) {
 
 }  // namespace
 
+void list_command(const char* name, const char* help, CommandPtr (*declare)(Flags&)) {
+  all_commands()[name] = {help, declare};
+}
+
 CommandPtr parse_command_line(int count, char** words, Arguments& a) {
   CLI::App app("Tiled linear algebra on CPUs and GPUs.", "starla");
   app.set_version_flag("--version", STARLA_VERSION);
   app.require_subcommand(0, 1);
   std::map<std::string, CommandPtr> declared;
-  for (const auto& [name, help, declare] : all_commands) {
-    Flags flags(*app.add_subcommand(name, help), a);
-    declared[name] = declare(flags);
+  for (const auto& [name, entry] : all_commands()) {
+    Flags flags(*app.add_subcommand(name, entry.help), a);
+    declared[name] = entry.declare(flags);
   }
   app.add_subcommand(
       "tune", "With COMMAND INPUT... after it: try tile sizes, schedulers and stream counts, and print the best");

@@ -4,7 +4,7 @@
 
 namespace starla::cli {
 
-/// It keeps its own options, which its constructor declares. A failure is an Error.
+/// A command keeps its own options, and its constructor declares them. It throws an Error if it fails.
 struct Command {
   virtual ~Command() = default;
   virtual void run(const Arguments& arguments) const = 0;
@@ -12,27 +12,16 @@ struct Command {
 
 using CommandPtr = std::unique_ptr<Command>;
 
-constexpr auto rcond_help = "Singular values under X times the largest count as zero (default: rounding errors)";
+void list_command(const char* name, const char* help, CommandPtr (*declare)(Flags&));
 
-CommandPtr cholesky_command(Flags& flags);
-CommandPtr lu_command(Flags& flags);
-CommandPtr qr_command(Flags& flags);
-CommandPtr inverse_command(Flags& flags);
-CommandPtr solve_command(Flags& flags);
-CommandPtr lstsq_command(Flags& flags);
-CommandPtr rank_command(Flags& flags);
-CommandPtr logdet_command(Flags& flags);
-CommandPtr svd_command(Flags& flags);
-CommandPtr eigh_command(Flags& flags);
-CommandPtr gemm_command(Flags& flags);
-CommandPtr arnoldi_command(Flags& flags);
-CommandPtr eig_command(Flags& flags);
-CommandPtr trace_command(Flags& flags);
-CommandPtr diag_command(Flags& flags);
-CommandPtr partition_command(Flags& flags);
-CommandPtr simulate_command(Flags& flags);
-CommandPtr info_command(Flags& flags);
-CommandPtr report_command(Flags& flags);
+/// A constant of this type, in the command's own file, puts the command on the command line.
+template <class C> struct Listed {
+  Listed(const char* name, const char* help) {
+    list_command(name, help, [](Flags& flags) -> CommandPtr { return std::make_unique<C>(flags); });
+  }
+};
+
+constexpr auto rcond_help = "Singular values under X times the largest count as zero (default: rounding errors)";
 
 /// Runs a computing command with several settings, and prints the fastest.
 void tune(const Command& command, const Arguments& arguments);

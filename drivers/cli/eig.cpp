@@ -61,8 +61,7 @@ struct EigCommand final : Command {
   std::string mass, out, out_vectors;
 };
 
+const Listed<EigCommand> eig_command("eig", "Some eigenvalues of A, and their vectors");
+
 }  // namespace
-
-CommandPtr eig_command(Flags& flags) { return std::make_unique<EigCommand>(flags); }
-
 }  // namespace starla::cli

@@ -27,7 +27,7 @@ struct EighCommand final : Command {
       return eigh(std::move(a), std::move(b), wanted, options);
     });
     if (result.vectors) run.save(*result.vectors, out_vectors);
-    run.save(std::vector<std::complex<double>>(result.values.begin(), result.values.end()), out);
+    run.save(result.values, out);
     Json keys = {{"eigenvalues", result.values}};
     if (result.ratios)
       keys["ratios"] = {{"residual", result.ratios->residual}, {"orthogonality", result.ratios->orthogonality}};
@@ -38,8 +38,8 @@ struct EighCommand final : Command {
   std::string out, out_vectors;
 };
 
+const Listed<EighCommand> eigh_command("eigh",
+                                       "The eigenvalues of a Hermitian A, or of A x = lambda B x, and their vectors");
+
 }  // namespace
-
-CommandPtr eigh_command(Flags& flags) { return std::make_unique<EighCommand>(flags); }
-
 }  // namespace starla::cli

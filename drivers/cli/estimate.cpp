@@ -60,8 +60,7 @@ struct DiagCommand final : Command {
     const Diagonal result = run.compute([&](const Options& options) { return diag(a, offset, how, options); });
     const Json keys = with_quality({{"offset", offset}, {"length", result.values.size()}}, result, run);
     run.save(result.values, out);
-    run.save(std::vector<std::complex<double>>(result.standard_errors.begin(), result.standard_errors.end()),
-             out_errors);
+    run.save(result.standard_errors, out_errors);
     run.finish(keys);
   }
 
@@ -70,9 +69,8 @@ struct DiagCommand final : Command {
   std::string out, out_errors;
 };
 
+const Listed<TraceCommand> trace_command("trace", "The trace of A, exact or estimated");
+const Listed<DiagCommand> diag_command("diag", "A diagonal of A, exact or estimated");
+
 }  // namespace
-
-CommandPtr trace_command(Flags& flags) { return std::make_unique<TraceCommand>(flags); }
-CommandPtr diag_command(Flags& flags) { return std::make_unique<DiagCommand>(flags); }
-
 }  // namespace starla::cli

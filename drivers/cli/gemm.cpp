@@ -41,8 +41,7 @@ struct GemmCommand final : Command {
   std::string out;
 };
 
+const Listed<GemmCommand> gemm_command("gemm", "beta C + alpha op(A) B, for the inputs A B [C]");
+
 }  // namespace
-
-CommandPtr gemm_command(Flags& flags) { return std::make_unique<GemmCommand>(flags); }
-
 }  // namespace starla::cli

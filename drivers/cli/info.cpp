@@ -55,8 +55,7 @@ struct InfoCommand final : Command {
   }
 };
 
+const Listed<InfoCommand> info_command("info", "Show the build, the workers and the machine, or what a file holds");
+
 }  // namespace
-
-CommandPtr info_command(Flags& flags) { return std::make_unique<InfoCommand>(flags); }
-
 }  // namespace starla::cli

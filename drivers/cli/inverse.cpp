@@ -21,8 +21,7 @@ struct InverseCommand final : Command {
   std::string out;
 };
 
+const Listed<InverseCommand> inverse_command("inverse", "Invert a nonsingular A");
+
 }  // namespace
-
-CommandPtr inverse_command(Flags& flags) { return std::make_unique<InverseCommand>(flags); }
-
 }  // namespace starla::cli

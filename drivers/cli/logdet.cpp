@@ -29,8 +29,7 @@ struct LogdetCommand final : Command {
   LogdetOptions how;
 };
 
+const Listed<LogdetCommand> logdet_command("logdet", "The logarithm of |det A|, and its sign");
+
 }  // namespace
-
-CommandPtr logdet_command(Flags& flags) { return std::make_unique<LogdetCommand>(flags); }
-
 }  // namespace starla::cli

@@ -21,8 +21,8 @@ struct LstsqCommand final : Command {
   std::string out;
 };
 
+const Listed<LstsqCommand> lstsq_command("lstsq",
+                                         "The X of least norm that minimises |B - A X|, for any shape and rank");
+
 }  // namespace
-
-CommandPtr lstsq_command(Flags& flags) { return std::make_unique<LstsqCommand>(flags); }
-
 }  // namespace starla::cli

@@ -24,8 +24,7 @@ struct LuCommand final : Command {
   std::string out, out_pivots;
 };
 
+const Listed<LuCommand> lu_command("lu", "Factor a square A as P A = L U, with partial pivoting");
+
 }  // namespace
-
-CommandPtr lu_command(Flags& flags) { return std::make_unique<LuCommand>(flags); }
-
 }  // namespace starla::cli

@@ -53,8 +53,8 @@ struct PartitionCommand final : Command {
   std::string out, plot;
 };
 
+const Listed<PartitionCommand> partition_command("partition",
+                                                 "Cut a graph into balanced parts with few edges between them");
+
 }  // namespace
-
-CommandPtr partition_command(Flags& flags) { return std::make_unique<PartitionCommand>(flags); }
-
 }  // namespace starla::cli

@@ -21,8 +21,7 @@ struct QrCommand final : Command {
   std::string out, out_q;
 };
 
+const Listed<QrCommand> qr_command("qr", "Factor A as Q R");
+
 }  // namespace
-
-CommandPtr qr_command(Flags& flags) { return std::make_unique<QrCommand>(flags); }
-
 }  // namespace starla::cli

@@ -17,8 +17,7 @@ struct RankCommand final : Command {
   std::optional<double> rcond;
 };
 
+const Listed<RankCommand> rank_command("rank", "The numerical rank, whatever the units of the rows and columns");
+
 }  // namespace
-
-CommandPtr rank_command(Flags& flags) { return std::make_unique<RankCommand>(flags); }
-
 }  // namespace starla::cli

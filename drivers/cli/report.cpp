@@ -100,8 +100,7 @@ struct ReportCommand final : Command {
   bool whole_run = false;
 };
 
+const Listed<ReportCommand> report_command("report", "Summarise a trace, and draw it on one HTML page");
+
 }  // namespace
-
-CommandPtr report_command(Flags& flags) { return std::make_unique<ReportCommand>(flags); }
-
 }  // namespace starla::cli

@@ -47,6 +47,9 @@ class Run {
   void save(const Matrix& matrix, const std::string& path);
   /// As one column, which is real if all values are.
   void save(const std::vector<std::complex<double>>& values, const std::string& path);
+  void save(const std::vector<double>& values, const std::string& path) {
+    save(std::vector<std::complex<double>>(values.begin(), values.end()), path);
+  }
   /// As one column in FP64, which holds them exactly.
   void save_indices(const std::vector<std::int64_t>& indices, const std::string& path);
   void save_text(const std::string& text, const std::string& path) { files_.save_text(text, path); }
@@ -54,9 +57,9 @@ class Run {
   void finish(const Json& keys = Json::object(), double jitter = 0);
 
  private:
-  static const Report& report_of(const Cholesky& factor) { return factor.report(); }
-  static const Report& report_of(const Lu& factor) { return factor.report(); }
-  template <class Result> static const Report& report_of(const Result& result) { return result.report; }
+  template <class Result> static const Report& report_of(const Result& result) {
+    return std::invoke(&Result::report, result);
+  }
   bool passed() const { return !report_.check || report_.check->passed(); }
 
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();

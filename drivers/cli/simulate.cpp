@@ -30,8 +30,7 @@ struct SimulateCommand final : Command {
   std::string machine;
 };
 
+const Listed<SimulateCommand> simulate_command("simulate", "Predict a job's time on a node of GPUs, without them");
+
 }  // namespace
-
-CommandPtr simulate_command(Flags& flags) { return std::make_unique<SimulateCommand>(flags); }
-
 }  // namespace starla::cli

@@ -33,8 +33,7 @@ struct SolveCommand final : Command {
   std::string out;
 };
 
+const Listed<SolveCommand> solve_command("solve", "Solve A X = B, by least squares for a tall A");
+
 }  // namespace
-
-CommandPtr solve_command(Flags& flags) { return std::make_unique<SolveCommand>(flags); }
-
 }  // namespace starla::cli

@@ -48,7 +48,7 @@ struct SvdCommand final : Command {
     if (result.u) run.save(*result.u, out_u);
     if (result.vt) run.save(*result.vt, out_vt);
     if (result.centring) run.save(result.centring->means, out_means);
-    run.save(std::vector<std::complex<double>>(result.values.begin(), result.values.end()), out);
+    run.save(result.values, out);
     run.finish(keys_of(result));
   }
 
@@ -56,8 +56,7 @@ struct SvdCommand final : Command {
   std::string out, out_u, out_vt, out_means;
 };
 
+const Listed<SvdCommand> svd_command("svd", "The singular values of A, and their vectors");
+
 }  // namespace
-
-CommandPtr svd_command(Flags& flags) { return std::make_unique<SvdCommand>(flags); }
-
 }  // namespace starla::cli

@@ -18,6 +18,16 @@ Solution run_solve(const Held& a, const Held& b, const Target& x, SolveMethod me
       method == SolveMethod::automatic ? shortest(a, b) : Length::any);
 }
 
+void bind_solve(nb::module_& module) {
+  nb::class_<Solution>(module, "Solution")
+      .def_ro("residual", &Solution::residual)
+      .def_ro("backward_error", &Solution::backward_error)
+      .def_ro("converged", &Solution::converged)
+      .def_ro("iterations", &Solution::iterations)
+      .def_ro("report", &Solution::report);
+  module.def("solve", run_solve, "a"_a, "b"_a, "x"_a, "method"_a, "tol"_a.none(), "maxiter"_a.none(), "options"_a);
+}
+
 LogDeterminant run_logdet(const Held& a, bool allows_singular, LogdetMethod method, Tolerance tol, Count maxiter,
                           const Options& options) {
   const auto of = [&, how = LogdetOptions{method, tol, maxiter}]<class A>(A&& operand) {
@@ -26,6 +36,18 @@ LogDeterminant run_logdet(const Held& a, bool allows_singular, LogdetMethod meth
   };
   return compute([&] { return a.is_matrix() ? of(a.take()) : of(a.op()); },
                  method == LogdetMethod::automatic ? a.length() : Length::any);
+}
+
+void bind_logdet(nb::module_& module) {
+  nb::class_<LogDeterminant>(module, "LogDeterminant")
+      .def_ro("value", &LogDeterminant::value)
+      .def_ro("sign", &LogDeterminant::sign)
+      .def_ro("standard_error", &LogDeterminant::standard_error)
+      .def_ro("converged", &LogDeterminant::converged)
+      .def_ro("is_real", &LogDeterminant::is_real)
+      .def_ro("report", &LogDeterminant::report);
+  module.def("logdet", run_logdet, "a"_a, "allows_singular"_a, "method"_a, "tol"_a.none(), "maxiter"_a.none(),
+             "options"_a);
 }
 
 /// The vectors of a matrix go to the targets, and those of an operator are returned.
@@ -45,6 +67,22 @@ auto run_svd(const Held& a, const Target* u, const Target* vt, SvdMethod method,
       chain_length(a));
 }
 
+void bind_svd(nb::module_& module) {
+  nb::class_<Svd::Centring>(module, "Centring")
+      .def_prop_ro("means", array_of(&Svd::Centring::means), owned)
+      .def_prop_ro("explained_variance", array_of(&Svd::Centring::explained_variance), owned)
+      .def_prop_ro("explained_variance_ratio", array_of(&Svd::Centring::explained_variance_ratio), owned);
+  nb::class_<Svd>(module, "Svd")
+      .def_ro("centring", &Svd::centring)
+      .def_ro("passes", &Svd::passes)
+      .def_ro("converged", &Svd::converged)
+      .def_ro("report", &Svd::report)
+      .def_prop_ro("values", array_of(&Svd::values), owned)
+      .def_prop_ro("residuals", array_of(&Svd::residuals), owned);
+  module.def("svd", run_svd, "a"_a, "u"_a.none(), "vt"_a.none(), "method"_a, "rank"_a.none(), "vectors"_a, "center"_a,
+             "tol"_a.none(), "maxiter"_a.none(), "full_matrices"_a, "options"_a);
+}
+
 auto run_eigh(const Held& a, const Held* b, bool vectors, decltype(EighOptions::subset_by_index) by_index,
               decltype(EighOptions::subset_by_value) by_value, const Options& options) {
   const EighOptions how{vectors, by_index, by_value};
@@ -55,6 +93,13 @@ auto run_eigh(const Held& a, const Held* b, bool vectors, decltype(EighOptions::
         return std::pair(std::move(result), std::move(held));
       },
       chain_length(a));
+}
+
+void bind_eigh(nb::module_& module) {
+  nb::class_<Eigh>(module, "Eigh")
+      .def_ro("report", &Eigh::report)
+      .def_prop_ro("values", array_of(&Eigh::values), owned);
+  module.def("eigh", run_eigh, "a"_a, "b"_a.none(), "vectors"_a, "by_index"_a.none(), "by_value"_a.none(), "options"_a);
 }
 
 auto run_eig(const Held& a, Count k, Which which, EigMethod method, Preconditioner preconditioner, Tolerance tol,
@@ -69,6 +114,19 @@ auto run_eig(const Held& a, Count k, Which which, EigMethod method, Precondition
   });
 }
 
+void bind_eig(nb::module_& module) {
+  nb::class_<Eigenpairs>(module, "Eigenpairs")
+      .def_ro("pair_converged", &Eigenpairs::pair_converged)
+      .def_ro("converged", &Eigenpairs::converged)
+      .def_ro("products", &Eigenpairs::products)
+      .def_ro("restarts", &Eigenpairs::restarts)
+      .def_ro("report", &Eigenpairs::report)
+      .def_prop_ro("values", array_of(&Eigenpairs::values), owned)
+      .def_prop_ro("residuals", array_of(&Eigenpairs::residuals), owned);
+  module.def("eig", run_eig, "a"_a, "k"_a.none(), "which"_a, "method"_a, "preconditioner"_a, "tol"_a.none(),
+             "maxiter"_a.none(), "vectors"_a, "shift"_a.none(), "mass"_a.none(), "options"_a);
+}
+
 auto run_arnoldi(const Held& a, const Held* start, std::int64_t steps, const Options& options) {
   return compute([&] {
     ArnoldiDecomposition result =
@@ -78,7 +136,25 @@ auto run_arnoldi(const Held& a, const Held* start, std::int64_t steps, const Opt
   });
 }
 
+void bind_arnoldi(nb::module_& module) {
+  nb::class_<ArnoldiDecomposition>(module, "ArnoldiDecomposition")
+      .def_ro("breakdowns", &ArnoldiDecomposition::breakdowns)
+      .def_ro("report", &ArnoldiDecomposition::report)
+      .def_prop_ro("ritz_values", array_of(&ArnoldiDecomposition::ritz_values), owned);
+  module.def("arnoldi", run_arnoldi, "a"_a, "start"_a.none(), "steps"_a, "options"_a);
+}
+
 void bind_estimates(nb::module_& module) {
+  nb::class_<Estimate>(module, "Estimate")
+      .def_ro("standard_error", &Estimate::standard_error)
+      .def_ro("products", &Estimate::products)
+      .def_ro("converged", &Estimate::converged)
+      .def_ro("rule", &Estimate::rule)
+      .def_ro("report", &Estimate::report);
+  nb::class_<Trace, Estimate>(module, "Trace").def_ro("value", &Trace::value);
+  nb::class_<Diagonal, Estimate>(module, "Diagonal")
+      .def_prop_ro("values", array_of(&Diagonal::values), owned)
+      .def_prop_ro("standard_errors", array_of(&Diagonal::standard_errors), owned);
   nb::class_<EstimateOptions>(module, "EstimateOptions")
       .def(nb::init<Estimator, Tolerance, Count, Probe>(), "method"_a, "tol"_a.none(), "probes"_a.none(), "probe"_a);
   module.def(
@@ -96,6 +172,14 @@ void bind_estimates(nb::module_& module) {
 }
 
 void bind_partition(nb::module_& module) {
+  nb::class_<Partition>(module, "Partition")
+      .def_ro("cut", &Partition::cut)
+      .def_ro("imbalance", &Partition::imbalance)
+      .def_ro("balanced", &Partition::balanced)
+      .def_ro("part_sizes", &Partition::part_sizes)
+      .def_ro("part_weights", &Partition::part_weights)
+      .def_ro("report", &Partition::report)
+      .def_prop_ro("labels", array_of(&Partition::labels), owned);
   nb::class_<PartitionOptions>(module, "PartitionOptions")
       .def(nb::init<std::int64_t, double, bool, Laplacian, Preconditioner>(), "parts"_a, "imbalance"_a, "refine"_a,
            "laplacian"_a, "preconditioner"_a);
@@ -136,15 +220,12 @@ void bind_algorithms(nb::module_& module) {
         return compute([&] { return hold(a.op().form(tile, options)); });
       },
       "a"_a, "tile"_a.none(), "options"_a);
-  module.def("solve", run_solve, "a"_a, "b"_a, "x"_a, "method"_a, "tol"_a.none(), "maxiter"_a.none(), "options"_a);
-  module.def("logdet", run_logdet, "a"_a, "allows_singular"_a, "method"_a, "tol"_a.none(), "maxiter"_a.none(),
-             "options"_a);
-  module.def("svd", run_svd, "a"_a, "u"_a.none(), "vt"_a.none(), "method"_a, "rank"_a.none(), "vectors"_a, "center"_a,
-             "tol"_a.none(), "maxiter"_a.none(), "full_matrices"_a, "options"_a);
-  module.def("eigh", run_eigh, "a"_a, "b"_a.none(), "vectors"_a, "by_index"_a.none(), "by_value"_a.none(), "options"_a);
-  module.def("eig", run_eig, "a"_a, "k"_a.none(), "which"_a, "method"_a, "preconditioner"_a, "tol"_a.none(),
-             "maxiter"_a.none(), "vectors"_a, "shift"_a.none(), "mass"_a.none(), "options"_a);
-  module.def("arnoldi", run_arnoldi, "a"_a, "start"_a.none(), "steps"_a, "options"_a);
+  bind_solve(module);
+  bind_logdet(module);
+  bind_svd(module);
+  bind_eigh(module);
+  bind_eig(module);
+  bind_arnoldi(module);
   bind_estimates(module);
   bind_partition(module);
 }

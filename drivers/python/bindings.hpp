@@ -46,6 +46,12 @@ template <class T> nb::ndarray<nb::numpy, T> as_array(std::vector<T> values) {
   return {kept->data(), {kept->size()}, owner};
 }
 
+/// Reads a vector of a result as a NumPy array.
+template <class Result, class T> auto array_of(std::vector<T> Result::*field) {
+  return [field](const Result& result) { return as_array(result.*field); };
+}
+constexpr auto owned = nb::rv_policy::automatic;
+
 inline Length shortest(const Held& a, const Held& b) { return std::min(a.length(), b.length()); }
 /// Of a method whose chain of small tasks is long on a GPU too.
 inline Length chain_length(const Held& a) {

@@ -65,6 +65,12 @@ void bind_solves(nb::module_& module) {
         return std::pair(std::move(rank.report), rank.value);
       },
       "a"_a, "rcond"_a.none(), "options"_a);
+  nb::class_<LstsqSolution>(module, "LstsqSolution")
+      .def_ro("rank", &LstsqSolution::rank)
+      .def_ro("residual", &LstsqSolution::residual)
+      .def_ro("report", &LstsqSolution::report)
+      .def_prop_ro("residual_norms", array_of(&LstsqSolution::residual_norms), owned)
+      .def_prop_ro("singular_values", array_of(&LstsqSolution::singular_values), owned);
   module.def(
       "lstsq",
       [](const Held& a, const Held& b, Tolerance rcond, const Options& options) {

@@ -13,6 +13,8 @@ from ._report import Options, Result, conclude, core_options, integer, real
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
+__all__ = ["eigh", "eigvalsh"]
+
 
 def _ends(convert: Callable[[str, Any], Result], name: str, given: Any) -> tuple[Result, Result] | None:
     if given is None:

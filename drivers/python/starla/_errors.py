@@ -2,6 +2,8 @@ from typing import Any
 
 import numpy as np
 
+__all__ = ["LinAlgError", "NoConvergence", "ResourceError", "StarlaWarning"]
+
 
 class LinAlgError(np.linalg.LinAlgError):
     """The numbers failed: a matrix is singular or not positive definite, or a check did not pass."""

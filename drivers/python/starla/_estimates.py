@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     Method = Literal["auto", "exact", "hutchinson", "hutch++", "xtrace", "xdiag"]
     Probe = Literal["rademacher", "normal"]
 
+__all__ = ["diag", "trace"]
+
 
 def _estimate_options(method: str, tol: float | None, probes: int | None, probe: str) -> _core.EstimateOptions:
     return _core.EstimateOptions(

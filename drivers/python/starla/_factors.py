@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
     Trans = Literal[0, 1, 2, "N", "T", "C"]
 
+__all__ = ["cho_factor", "cho_solve", "cholesky", "lu_factor", "lu_solve", "qr", "solve_triangular"]
+
 _TRANSPOSITIONS = {0: "N", 1: "T", 2: "C", "N": "N", "T": "T", "C": "C"}
 
 

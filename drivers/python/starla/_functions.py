@@ -21,6 +21,8 @@ from ._report import Options, conclude, core_options, optional, real
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
+__all__ = ["expm", "logm", "powm", "sqrtm"]
+
 
 def _of_batch(run: Callable[..., _core.Report], a: Array, options: _core.Options) -> Array:
     *leading, rows, cols = a.shape

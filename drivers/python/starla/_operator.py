@@ -26,6 +26,8 @@ from ._callbacks import Product, await_current_streams, held_function
 from ._indexing import axes_of, chosen
 from ._report import Options, choice, conclude, core_options, require_known
 
+__all__ = ["Operator"]
+
 Operand = Any
 """An array, an `Operator`, a sparse matrix, a `LinearOperator`, or the name of a file or a generator."""
 

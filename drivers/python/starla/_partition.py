@@ -15,6 +15,8 @@ from ._report import Options, choice, conclude, core_options, integer, real
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
+__all__ = ["partition"]
+
 
 def _rows_of(given: Input) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
     """The starts of the rows, the neighbours and the magnitudes of the entries."""

@@ -13,6 +13,8 @@ from typing import Any, Literal, TypedDict, TypeVar
 from . import _core
 from ._errors import LinAlgError, NoConvergence, StarlaWarning
 
+__all__ = ["Report", "last_report"]
+
 Result = TypeVar("Result")
 Choice = TypeVar("Choice", bound=enum.Enum)
 

@@ -9,6 +9,8 @@ from typing import Any, Literal, NoReturn
 from . import _core, _ranks
 from ._report import choice
 
+__all__ = ["close", "configure"]
+
 PROGRAM = Path(_core.__file__).parent / "bin" / "starla"
 
 # A self-contained wheel takes CUDA's libraries from NVIDIA's packages. The command and its programs inherit this.

@@ -15,6 +15,8 @@ from ._report import Options, choice, conclude, core_options, integer, optional,
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
+__all__ = ["gemm", "inv", "logdet", "lstsq", "matrix_rank", "pinv", "slogdet", "solve"]
+
 
 class SlogdetResult(NamedTuple):
     sign: Any

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
     SvdMethod = Literal["auto", "two-stage", "gram", "randomized"]
 
+__all__ = ["arnoldi", "eigs", "svd", "svdvals"]
+
 
 def _svd(
     a: Operand,

@@ -11,6 +11,26 @@ from ._arrays import PRECISIONS, Array, Dense, arithmetic_of, common_precision, 
 from ._operator import Operand, Operator, operators, wrap
 from ._report import integer, optional, real
 
+__all__ = [
+    "block_diag",
+    "diagonal",
+    "fft",
+    "hadamard",
+    "hstack",
+    "identity",
+    "kron",
+    "kronsum",
+    "low_rank",
+    "matern",
+    "periodic",
+    "permutation",
+    "rbf",
+    "toeplitz",
+    "tril",
+    "triu",
+    "vstack",
+]
+
 Lengths = float | ArrayLike
 """A length scale, or one for each coordinate."""
 
