@@ -3,13 +3,7 @@
 #include "codelets/base/cost.hpp"
 #include "codelets/base/entrywise.hpp"
 #include "codelets/spectral/merge_table.hpp"
-
-#ifdef __CUDACC__
-#define STARLA_SUMS(...) _Pragma("unroll 4")
-#else
-#define STARLA_PRAGMA(text) _Pragma(#text)
-#define STARLA_SUMS(...) STARLA_PRAGMA(omp simd reduction(__VA_ARGS__))
-#endif
+#include "codelets/spectral/secular_root.hpp"
 
 namespace starla::core {
 
@@ -57,64 +51,23 @@ struct Secular {
   }
 
  private:
+  struct Poles {
+    In<double> rows;
+    int count;
+
+    STARLA_HD double d(Index k) const { return rows(k, Table::d); }
+    STARLA_HD double z(Index k) const { return rows(k, Table::z); }
+    STARLA_HD static double distance(double pole, double from, double by) { return Table::distance(pole, from, by); }
+  };
+
   struct Arrow {
     In<double> rows;
     Index own;
 
-    struct Terms {
-      double value, slope;
-    };
-    STARLA_HD Terms terms(Index begin, Index end, double origin, double shift) const {
-      double value = 0;
-      double slope = 0;
-      STARLA_SUMS(+ : value, slope)
-      for (Index k = begin; k < end; ++k) {
-        const double ratio = rows(k, Table::z) / Table::distance(rows(k, Table::d), origin, shift);
-        value += ratio * rows(k, Table::z);
-        slope += ratio * ratio;
-      }
-      return {value, slope};
-    }
-
-    /// Each step fits a pole on either side to the terms there (Li's middle way), within a bracket.
     STARLA_HD void find_root(View<double> result) const {
-      const bool is_last = own + 1 == rows.rows;
-      double origin = rows(own, Table::d);
-      double gap = is_last ? 0 : Table::distance(rows(own + 1, Table::d), origin, 0);  // to the other pole
-      for (Index k = 0; is_last && k < rows.rows; ++k) gap += 2.001 * rows(k, Table::z) * rows(k, Table::z);
-      const double noise = epsilon<double> * (2 + std::sqrt(static_cast<double>(rows.rows)) / 8);
-      double share = 0.5;  // of the gap
-      double low = 0x1p-400;
-      double high = 0.5;
-      for (int step = 0; step < 200; ++step) {
-        const Terms below = terms(0, own + 1, origin, share * gap);
-        const Terms above = terms(own + 1, rows.rows, origin, share * gap);
-        const double f = 1 + below.value + above.value;
-        if (step == 0 && f < 0 && !is_last) {
-          origin = rows(own + 1, Table::d);
-          gap = -gap;
-        }
-        (f * gap > 0 ? high : low) = share;
-        const double near = (gap > 0 ? below : above).slope * gap * share;
-        const double far = (gap > 0 ? above : below).slope * gap * (1 - share);
-        // The fit is c − s/share + t/(1 − share), in the sign in which it rises.
-        const double sign = gap > 0 ? 1 : -1;
-        const double c = sign * (f + near - far);
-        const double s = sign * near * share;
-        const double b = c + s + sign * far * (1 - share);
-        const double root = std::sqrt(std::fmax(b * b - 4 * c * s, 0.0));
-        const double next = b > 0 ? 2 * s / (b + root) : (b - root) / (2 * c);
-        const bool is_inside = next >= low && next <= high;
-        const bool is_done = std::fabs(f) <= noise * (1 - below.value + above.value + std::fabs(near)) ||
-                             std::fmin(std::fabs(next - share), high - low) <= 2 * epsilon<double> * share;
-        if (is_done) {
-          share = is_inside ? next : share;
-          break;
-        }
-        share = is_inside && (step < 20 || step % 2 == 0) ? next : std::sqrt(low * high);
-      }
-      result(0, 0) = origin;
-      result(0, 1) = share * gap;
+      const SecularRoot root = SecularEquation<Poles>{{rows, static_cast<int>(rows.rows)}}.root(static_cast<int>(own));
+      result(0, 0) = root.origin;
+      result(0, 1) = root.shift;
     }
 
     STARLA_HD double weight() const {
