@@ -1,0 +1,41 @@
+// Steps that all members of a batch take together on a GPU.
+#pragma once
+
+#include "codelets/base/launch.cuh"
+#include "codelets/batched_spectra/packed.hpp"
+
+namespace starla::core::batched {
+
+template <class F> __global__ void index_kernel(Index total, int rows, int cols, F f) {
+  const Index index = Index{blockIdx.x} * blockDim.x + threadIdx.x;
+  if (index >= total) return;
+  const Index column = index / rows;
+  f(static_cast<int>(column / cols), static_cast<int>(index % rows), static_cast<int>(column % cols));
+}
+
+/// As on a CPU, with a thread for each index. So where `rows` is 32, i is the lane of a whole warp.
+template <class F> void for_each_index(Gpu& gpu, int count, int rows, int cols, F f) {
+  constexpr int threads = 128;
+  const Index total = Index{count} * rows * cols;
+  if (total == 0) return;
+  index_kernel<<<ceil_div(total, threads), threads, 0, gpu.stream()>>>(total, rows, cols, f);
+  check_launch("for_each_index");
+}
+
+template <class T, class F> void for_each_index(Gpu& gpu, Packed<T> a, F f) {
+  for_each_index(gpu, a.count, a.rows, a.cols, f);
+}
+
+/// Every lane gets the largest value of its group of `width` lanes.
+__device__ inline double warp_max(double x, int width = warp_size) {
+  for (int distance = width / 2; distance > 0; distance /= 2)
+    x = std::fmax(x, __shfl_xor_sync(whole_warp, x, distance));
+  return x;
+}
+
+/// Sets each byte of some whole members.
+template <class T> void fill_bytes(Gpu& gpu, Packed<T> a, int byte) {
+  check(cudaMemsetAsync(a.data, byte, a.count * a.stride * sizeof(T), gpu.stream()), "cudaMemsetAsync");
+}
+
+}  // namespace starla::core::batched

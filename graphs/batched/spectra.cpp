@@ -1,0 +1,61 @@
+#include "graphs/batched/spectra.hpp"
+
+#include "codelets/batched_spectra/eigh.hpp"
+#include "codelets/batched_spectra/least_squares.hpp"
+#include "codelets/batched_spectra/qr.hpp"
+#include "codelets/batched_spectra/svd.hpp"
+#include "graphs/eigh/graded.hpp"
+#include "graphs/factors/rank.hpp"
+
+namespace starla::core::batched {
+namespace {
+
+/// The multiprocessors of a small GPU must hold a panel of a member, and the vectors of its reduction.
+bool suits_stages(Shape a, Basis basis = Basis::thin) {
+  constexpr Index largest_order = 1536;
+  const auto [shorter, longer] = std::minmax(a.rows, a.cols);
+  return shorter <= largest_order && longer <= (basis == Basis::full ? largest_order : 8 * largest_order);
+}
+
+}  // namespace
+
+template <class T> Methods eigh_methods(Index order) {
+  if (!suits_stages({order, order})) return {};
+  Methods methods{method_of(Eigh<T>{order, std::min(1e6, 0.01 / epsilon<T>)})};
+  // Beyond this, a warp takes longer than the refinement of many single matrices does.
+  constexpr Index largest_jacobi = 128;
+  if (order <= largest_jacobi) methods.push_back(method_of(JacobiEigh<T>{order}));
+  return methods;
+}
+
+template <class T> Methods svd_methods(Shape a, Basis basis) {
+  if (!suits_stages(a, basis)) return {};
+  const bool is_full = basis == Basis::full;
+  return {method_of(Svd<T>{a, is_full}), method_of(Svd<Wide<T>>{.shape = a, .is_full = is_full, .is_careful = true})};
+}
+
+template <class T> Methods qr_methods(Shape a, Basis basis) {
+  if (!suits_stages(a, basis)) return {};
+  const Index thin = basis == Basis::none ? 0 : std::min(a.rows, a.cols);
+  return {method_of(Qr<T>{a, basis == Basis::full ? a.rows : thin})};
+}
+
+template <class T> Methods least_squares_methods(Shape a, Index right_sides, std::optional<double> rcond) {
+  using W = Wide<T>;
+  if (!suits_stages(a)) return {};
+  const RankRule rule = RankRule::of<T>(a, rcond);
+  // FP64 has digits to spare for data in FP32.
+  const RankLimits limits{rule.cutoff, rule.is_default ? even_ratio : INFINITY, std::is_same_v<T, W> ? 64.0 : 0x1p14};
+  const double precision = std::min(epsilon<T>, rule.cutoff);
+  return {method_of(LeastSquares<W>{{.shape = a, .precision = precision}, right_sides, limits}),
+          method_of(LeastSquares<W>{{.shape = a, .is_careful = true}, right_sides, limits})};
+}
+
+#define INSTANTIATE(T)                           \
+  template Methods eigh_methods<T>(Index);       \
+  template Methods svd_methods<T>(Shape, Basis); \
+  template Methods qr_methods<T>(Shape, Basis);  \
+  template Methods least_squares_methods<T>(Shape, Index, std::optional<double>);
+STARLA_FOR_ARITHMETIC_TYPES(INSTANTIATE)
+
+}  // namespace starla::core::batched
