@@ -33,8 +33,10 @@ def gpu_traffic(result: Any) -> dict[str, float]:
     return {"GPU GiB": result["gpu_peak_bytes"] / 2**30, "GiB moved": moved / 2**30}
 
 
-def timed(work: Callable[[], Result], repeat: int, wait: Callable[[], object] = lambda: None) -> tuple[float, Result]:
-    """The median time after a warm-up, and the last result. A first run of over 10 s stands alone."""
+def timed(
+    work: Callable[[], Result], repeat: int, wait: Callable[[], object] = lambda: None, patience: float = 10
+) -> tuple[float, Result]:
+    """The median time after a warm-up, and the last result. A first run of over `patience` seconds stands alone."""
     seconds = []
     for _ in range(repeat + 1):
         wait()
@@ -42,7 +44,7 @@ def timed(work: Callable[[], Result], repeat: int, wait: Callable[[], object] = 
         result = work()
         wait()
         seconds.append(time.perf_counter() - start)
-        if seconds[0] > 10:
+        if seconds[0] > patience:
             return seconds[0], result
     return statistics.median(seconds[1:]), result
 
@@ -61,3 +63,12 @@ def report(title: str, ours: Rows, peers: Rows) -> None:
     if "STARLA_BENCH_LOG" in os.environ:
         with open(os.environ["STARLA_BENCH_LOG"], "a") as log:
             print(json.dumps({"title": title, "starla": records_of(ours), "peers": records_of(peers)}), file=log)
+
+
+def replace_table(page: Path, name: str, table: str) -> None:
+    """Puts a table between the comments that mark its place in a page of the manual."""
+    before, opening, rest = page.read_text().partition(f"<!-- {name} -->\n")
+    _, closing, after = rest.partition("<!-- end -->")
+    if not closing:
+        sys.exit(f"{page} has no place for the table {name}")
+    page.write_text(before + opening + table + closing + after)

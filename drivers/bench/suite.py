@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from peer_versions import version_of
-from side_by_side import BIN, command
+from side_by_side import BIN, command, replace_table
 from suite_jobs import SECTIONS, Job, Section
 from suite_plot import plot_of
 from suite_tables import Results, table_of
@@ -67,13 +67,8 @@ def rewrite(docs: Path, results: Results) -> None:
     complete = [
         name for name, section in SECTIONS.items() if all(job.command in results.get(name, {}) for job in section.jobs)
     ]
-    page = docs / "benchmarks.md"
     for name in complete:
-        before, opening, rest = page.read_text().partition(f"<!-- {name} -->\n")
-        _, closing, after = rest.partition("<!-- end -->")
-        if not closing:
-            sys.exit(f"{page} has no place for the table {name}")
-        page.write_text(before + opening + table_of(SECTIONS[name], results[name]) + closing + after)
+        replace_table(docs / "benchmarks.md", name, table_of(SECTIONS[name], results[name]))
     if {"cholesky", "values"} <= set(complete):
         (docs / "against-size.svg").write_text(plot_of(results))
 

@@ -1,10 +1,10 @@
 """Draws time against size, for Starla and its fastest peer, as SVG."""
 
 import math
-from typing import Any
 
 from suite_jobs import SECTIONS
 from suite_tables import Results
+from svg import BOTTOM, LEFT, RIGHT, TOP, element, picture_of
 
 PANELS = [
     ("Cholesky", "cholesky", "cholesky"),
@@ -13,8 +13,6 @@ PANELS = [
 ]
 """The heading, the section, and the job of starla-bench."""
 OTHER_SETTINGS = ("--precision", "--gpu-memory", "--cpus")
-WIDTH, HEIGHT = 300, 280
-LEFT, RIGHT, TOP, BOTTOM = 60, 275, 40, 235
 COLOURS = {"Starla": "#1565c0", "cuSOLVER": "#d9660b"}
 
 
@@ -28,14 +26,6 @@ def curves_of(results: Results, section: str, kind: str) -> dict[int, tuple[floa
                 order = int(comparison["title"].split(":")[2].split("x")[0])
                 points[order] = comparison["starla"][0]["seconds"], min(peer["seconds"] for peer in comparison["peers"])
     return dict(sorted(points.items()))
-
-
-def element(tag: str, text: object = "", **attributes: Any) -> str:
-    listed = "".join(
-        f' {name.replace("_", "-")}="{round(value, 1) if isinstance(value, float) else value}"'
-        for name, value in attributes.items()
-    )
-    return f"<{tag}{listed}>{text}</{tag}>"
 
 
 def panel_of(heading: str, points: dict[int, tuple[float, float]]) -> list[str]:
@@ -65,10 +55,4 @@ def panel_of(heading: str, points: dict[int, tuple[float, float]]) -> list[str]:
 
 
 def plot_of(results: Results) -> str:
-    parts = [element("rect", width="100%", height="100%", fill="white")]
-    for place, (heading, section, kind) in enumerate(PANELS):
-        panel = "\n".join(panel_of(heading, curves_of(results, section, kind)))
-        parts.append(element("g", panel, transform=f"translate({place * WIDTH})"))
-    size = {"width": WIDTH * len(PANELS), "height": HEIGHT}
-    font = {"font_family": "sans-serif", "font_size": 12}
-    return element("svg", "\n".join(parts), xmlns="http://www.w3.org/2000/svg", **size, **font) + "\n"
+    return picture_of([panel_of(heading, curves_of(results, section, kind)) for heading, section, kind in PANELS])

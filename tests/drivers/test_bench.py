@@ -1,6 +1,7 @@
 import json
 import re
 import shutil
+import statistics
 import sys
 from pathlib import Path
 from xml.etree import ElementTree
@@ -57,6 +58,40 @@ def test_the_suite_fills_every_table_and_measures_nothing_twice(starla, monkeypa
     done = starla.run(BENCH / "suite.py", "--results", "results.json", "--docs", docs, program=sys.executable)
     assert (done.returncode, done.stdout) == (0, ""), done.stderr
     pages = "".join(page.read_text() for page in docs.glob("*.md"))
-    assert pages.count("On paper.") == pages.count("<!-- end -->") == len(SECTIONS)
+    assert pages.count("On paper.") == pages.count("<!-- end -->") - pages.count("<!-- drawn -->") == len(SECTIONS)
     assert "| Cholesky, n = 8192 | 2 s | Peer | 5 s | 2.50 | 3.0e-16 / 0.500 |" in pages
     assert len(ElementTree.parse(docs / "against-size.svg").findall(".//{*}polyline")) == 6
+
+
+def test_drawn_shapes_are_scored_published_and_not_measured_twice(starla):
+    pytest.importorskip("torch")
+    Path("benchmarks.md").write_text("before\n<!-- drawn -->\nold\n<!-- end -->\n")
+    words = [BENCH / "drawn.py", "cpu-batch", "--routines", "cholesky", "--types", "c64", "--results", "drawn.json"]
+    done = starla.run(*words, "--docs", ".", program=sys.executable)
+    assert done.returncode == 0, done.stderr
+    cells = json.loads(Path("drawn.json").read_text())["cpu-batch"]["cells"].values()
+    assert [low <= cell["shape"][1] <= 8 * low for cell, low in zip(cells, (2, 8, 32), strict=True)] == [True] * 3
+    scores = [(cell["peers"]["PyTorch"] + 0.5e-3) / cell["seconds"] for cell in cells]
+    assert (
+        f"| cpu-batch | 3 | {statistics.geometric_mean(scores):.2f} ({min(scores):.2f}) |"
+        in Path("benchmarks.md").read_text()
+    )
+    assert len(ElementTree.parse("drawn-shapes.svg").findall(".//{*}circle")) == 3
+    assert "score " not in starla.run(*words, program=sys.executable).stdout
+
+
+def test_drawn_shapes_accept_only_right_results(monkeypatch):
+    torch = pytest.importorskip("torch")
+    monkeypatch.syspath_prepend(BENCH)
+    from drawn import is_right
+    from drawn_routines import ROUTINES
+
+    torch.manual_seed(0)
+    for name, routine in ROUTINES.items():
+        a = routine.input_from(torch.randn(3, 9, 9, dtype=torch.complex64))
+        results = routine.peers(a)["PyTorch"](a)
+        assert is_right(routine, a, results), name
+        for factor in [results] if torch.is_tensor(results) else results:
+            factor[1] *= 1.001
+            assert not is_right(routine, a, results), name
+            factor[1] /= 1.001
