@@ -12,6 +12,7 @@ readonly release_sha256=1eb3df551089153fe6e0b172ad95118434b4a81ea9eaa5a2c38725d0
 readonly debian_sha256=3e310ee8742307fec981ca0d83f14a974507f47f5ba589041c9aaf6d0b93b250
 
 prefix=${1:?usage: build_starpu.sh PREFIX [simgrid|wheel]}
+recipe=$(readlink -f "${BASH_SOURCE[0]}")
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
@@ -56,6 +57,8 @@ sed -i '/_perf_model_add_dir(STARPU_SAMPLING_DIR/d' src/core/perfmodel/perfmodel
 sed -i -e 's/STARPU_VALGRIND_YIELD();/starpu_mpi_give_way();/' \
   -e '/^#include <starpu_mpi.h>/a #include <sched.h>\n__attribute__((visibility("default"))) int (*starpu_mpi_give_way)(void) = sched_yield;' \
   mpi/src/mpi/starpu_mpi_mpi.c
+# Starla starts some GPUs itself, and looking one up would abort at the second stream of another.
+sed -i 's/STARPU_ASSERT(worker->driver_ops);/if (!worker->driver_ops) continue;/' src/core/topology.c
 
 options=(--prefix="$prefix" --enable-maxcpus=256 --enable-maxcudadev=8
   --enable-blas-lib=none --disable-{hip,fortran,starpufft,starpupy,socl,mlr,static,gdb,openmp}
@@ -74,6 +77,7 @@ fi
 if [[ -z ${2:-} ]] && pkg-config OpenCL clblast; then
   # StarPU and hwloc would load every OpenCL driver in every run. StarPU gets its devices from Starla instead.
   sed -i -e 's/err = clGetPlatformIDs(.*/err = CL_DEVICE_NOT_FOUND;/' -e '/^\t\tnb_devices = 0;/d' \
+    -e 's/^static int nb_devices = -1;/static int nb_devices = 0;/' \
     -e '$a __attribute__((visibility("default"))) void starpu_opencl_use_devices(const cl_device_id *list, int count)' \
     -e '$a { for (nb_devices = 0; nb_devices < count; nb_devices++) devices[nb_devices] = list[nb_devices]; init_done = 0; }' \
     src/drivers/opencl/driver_opencl.c
@@ -88,4 +92,4 @@ command -v mpicc >/dev/null || options+=(--disable-mpi)
 { ./configure "${options[@]}" && make -j"$(nproc)" && make install; } >"$prefix/build.log" 2>&1 ||
   fail "StarPU did not build; see $prefix/build.log"
 cp COPYING.LGPL "$prefix"
-touch "$prefix/complete"
+cp "$recipe" "$prefix/complete" # so that a changed recipe is noticed

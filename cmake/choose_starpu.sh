@@ -20,8 +20,9 @@ fi
 
 name="starpu ${features[*],,}"
 prefix=${1:?usage: choose_starpu.sh FOLDER_TO_BUILD_IN}/${name// /-}
-if [[ ! -e $prefix/complete ]]; then
+recipe=$(dirname "${BASH_SOURCE[0]}")/build_starpu.sh
+if ! cmp -s "$recipe" "$prefix/complete"; then
   echo "starla: building StarPU, which takes a few minutes" >&2
-  "$(dirname "${BASH_SOURCE[0]}")/build_starpu.sh" "$prefix" >&2
+  "$recipe" "$prefix" >&2
 fi
 echo "$prefix/lib/pkgconfig"

@@ -15,13 +15,14 @@ constexpr double return_bandwidth = 2e9;
 }  // namespace
 
 double cpu_seconds(const Load& load) {
-  const double rate = runtime().cpu_rate() * (load.cost.precision == 64 ? 1 : 2);
-  const double detour = runtime().gpu_nodes().empty() ? 0 : static_cast<double>(load.held_bytes) / return_bandwidth;
+  Runtime& runtime = Runtime::current();
+  const double rate = runtime.cpu_rate() * (load.cost.precision == 64 ? 1 : 2);
+  const double detour = runtime.gpus().empty() ? 0 : static_cast<double>(load.held_bytes) / return_bandwidth;
   return task_latency + load.cost.flops / rate + static_cast<double>(load.touched_bytes) / core_bandwidth + detour;
 }
 
 double gpu_seconds(const Load& load) {
-  const GpuProperties& gpu = runtime().machine().gpus.front();
+  const GpuProperties& gpu = Runtime::current().machine().gpus.front();
   const double rate = load.cost.precision == 64 ? gpu.flops64 : (load.cost.precision == 32 ? gpu.flops32 : gpu.flops16);
   return load.cost.launches * launch_latency + load.cost.flops / rate +
          static_cast<double>(load.touched_bytes) / gpu.bandwidth;

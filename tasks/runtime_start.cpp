@@ -11,7 +11,6 @@
 #include "codelets/backend/gpu_driver.hpp"
 #include "codelets/backend/openblas.hpp"
 #include "codelets/base/errors.hpp"
-#include "tasks/room.hpp"
 #include "tasks/runtime.hpp"
 #include "tasks/starpu/calibration.hpp"
 #include "tasks/starpu/core_share.hpp"
@@ -22,8 +21,7 @@
 namespace starla::core {
 namespace {
 
-std::atomic<Runtime*> current = nullptr;
-constexpr std::chrono::milliseconds until_pause(10), until_spares_go(900);
+std::atomic<Runtime*> running = nullptr;
 
 void validate_settings(const Settings& settings) {
   if (settings.cpus.value_or(0) < 0 || settings.gpus.value_or(0) < 0)
@@ -58,78 +56,53 @@ void choose_blas_kernel(Environment& environment, std::vector<std::string>& warn
   }
 }
 
-/// Idle CPU workers spin. They sleep at the gate while it is closed, and must give way where the threads that submit
-/// tasks or pass messages have no core.
-void set_idle_hook(Gate& gate, bool should_yield) {
-  static std::atomic<bool> yields;
-  static std::atomic<Gate*> current_gate;
-  yields = should_yield;
-  current_gate = &gate;
-  [[maybe_unused]] static const int hook = starpu_idle_hook_register(
-      [](void*) {
-        current_gate.load()->pass();
-        return !yields || sched_yield() == 0 ? 1U : 0U;
-      },
-      nullptr);
-}
-
 /// The thread that polls MPI has no core of its own. If it yielded to a worker in a long task, it would wait out that
 /// worker's time slice, but after a nap it runs at once. An idle worker yields back.
 int pause_polling() {
-  const Counters& counters = runtime().counters();
-  const bool all_are_busy = runtime().capacity().gpus == 0 && counters.started_tasks - counters.ended_tasks >=
-                                                                  std::max<Index>(runtime().capacity().cpus, 1);
+  Runtime& runtime = Runtime::current();
+  const Capacity& capacity = runtime.machine().capacity;
+  const bool all_are_busy = capacity.gpus == 0 && runtime.activity().running_tasks() >= std::max<Index>(capacity.cpus, 1);
   return all_are_busy ? usleep(50) : sched_yield();
 }
 
 }  // namespace
 
-Runtime& runtime() { return *current; }
+Runtime& Runtime::current() { return *running; }
 
 Runtime::Runtime(const Settings& settings) : ranks_(settings) {
-  if (Runtime* none = nullptr; !current.compare_exchange_strong(none, this)) {
+  if (Runtime* none = nullptr; !running.compare_exchange_strong(none, this)) {
     throw std::invalid_argument("a runtime is running already; it lasts as long as any of its matrices");
   }
-  is_interrupted = false;
   const gpu_driver::KeptDevice device(keeps_default_device());
   try {
     start(settings);
-    // A call that is under way restarts the timer when it ends.
-    const auto between_calls = [this](auto step) {
-      return [this, step] {
-        if (const std::unique_lock lock(caller_, std::try_to_lock); lock) (this->*step)();
-      };
-    };
-    idle_timer_.emplace(std::vector<IdleTimer::Step>{{until_pause, between_calls(&Runtime::pause)},
-                                                     {until_spares_go, between_calls(&Runtime::give_back_spares)}});
+    start_resting();
   } catch (...) {
     stop();
     throw;
   }
-  pause();
 }
 
 Runtime::~Runtime() {
   const gpu_driver::KeptDevice device(keeps_default_device());
-  idle_timer_.reset();
-  cpu_gate_.open();
+  stop_resting();
   // StarPU cannot stop without MPI, so its workers stay asleep until the program ends.
   if (ranks_.has_ended()) {
     if (recording_) on_trace_failure_("the trace is lost, since MPI was finalised before the runtime had ended");
-    current = nullptr;
+    running = nullptr;
     return;
   }
-  if (is_paused_) starpu_resume();
+  resume();
   stop();
 }
 
-void Runtime::prepare(const Settings& settings, const CoreShare& share, const std::vector<GpuProperties>& visible) {
+void Runtime::prepare(const Settings& settings, const CoreShare& share, const GpuChoice& choice, const std::vector<GpuProperties>& visible) {
   Capacity& capacity = machine_.capacity;
   if (const auto& grid = ranks_.grid(); grid && (grid->rows < 1 || grid->cols < 1 || grid->size() != ranks_.count())) {
     throw std::invalid_argument(
         fmt::format("a grid of {}x{} does not have the {} ranks of this run", grid->rows, grid->cols, ranks_.count()));
   }
-  capacity.cpus = choose_cpus(settings, share, machine_, environment_);
+  capacity.cpus = choose_cpus(settings, share, choice, machine_.backend, environment_);
   const bool is_cramped = share.cores() < capacity.gpus + 2 && ranks_.count_on_cores() == 1 &&
                           !ranks_.has_strangers() &&
                           machine_.topology.all_cores >= 2 * share.cores() * ranks_.count_on_node();
@@ -148,11 +121,13 @@ void Runtime::prepare(const Settings& settings, const CoreShare& share, const st
   capacity.host_memory =
       std::min(available, chosen(settings.host_memory, "STARPU_LIMIT_CPU_MEM", 1 << 20).value_or(available));
   host_memory_.emplace(capacity.host_memory, settings.scratch, ranks_.count() == 1);
+  host_memory_->wait_for_room = [] { return has_job() && job().wait_for_another_job(); };
+  given_task_window_ = Environment::number("STARPU_LIMIT_MAX_SUBMITTED_TASKS");
   set_starpu_defaults(environment_, capacity.gpus > 0);
   if (Environment::number("STARPU_BUS_CALIBRATE") > 0)
     machine_.warnings.emplace_back("STARPU_BUS_CALIBRATE is ignored, since StarPU would reset the GPUs");
-  prepare_calibration(machine_.topology, visible, std::ssize(opencl_devices_.ids), environment_);
-  offer_opencl_devices();
+  prepare_calibration(machine_.topology, visible, gpus_.opencl_devices(), environment_);
+  gpus_.offer_opencl_devices();
 #ifndef STARLA_OWN_STARPU
   if (ranks_.count() > 1) {
     machine_.warnings.emplace_back(
@@ -170,46 +145,72 @@ void Runtime::prepare(const Settings& settings, const CoreShare& share, const st
 }
 
 void Runtime::start(const Settings& settings) {
+  // Starla chooses StarPU's workers, scheduler and limits, and cannot do so afterwards.
+  if (starpu_is_initialized() != 0) {
+    throw std::invalid_argument(
+        "the program has started StarPU itself; make the Runtime before starpu_init, and both share its workers");
+  }
   if (is_bundled(hwloc_topology_init)) environment_.set_default("HWLOC_PLUGINS_PATH", "");  // they are for the system's
   machine_.topology = read_topology();
   const CoreShare share(machine_.topology, ranks_);
   machine_.warnings = ranks_.warnings();
+  FirstError error;
   std::vector<GpuProperties> visible;
-  guard([&] {
+  error.guard([&] {
     validate_settings(settings);
     validate_variables();
-    visible = find_gpus(settings);
+    visible = gpus_.find(settings);
   });
   const GpuShare among(visible, ranks_);
   GpuChoice choice;
-  guard([&] {
+  error.guard([&] {
     choice = choose_gpus(settings, visible, among, environment_, machine_);
     machine_.capacity.gpus = std::ssize(choice.places);
     is_default_device_taken_ = choice.refusals.contains(0);
-    prepare(settings, share, visible);
+    prepare(settings, share, choice, visible);
   });
-  throw_first_failure();
-  gpu_sharers_ = share_gpu_choice(choice, visible, ranks_, machine_.warnings);
+  ranks_.meet(Stage::step, "prepare", error.take());
+  const Index sharers = share_gpu_choice(choice, visible, ranks_, machine_.warnings);
+  start_starpu(choice);
+  error.guard([&] {
+    gpus_.start(settings, choice, visible, ranks_, sharers);
+    const GpuSet::Choice all = gpus_.choose_at_start();
+    GpuSet::describe(all.devices, machine_.capacity);
+    warnings_at_start_ = machine_.warnings;
+    warnings_at_start_.insert(warnings_at_start_.end(), all.warnings.begin(), all.warnings.end());
+  });
+  ranks_.meet(Stage::step, "start", error.take());
+#ifdef STARLA_OPENCL
+  if (machine_.backend == Backend::opencl && !gpus_.empty())
+    host_memory_->pin = std::bind_front(&Opencl::pin, &gpus_[0].opencl());
+#endif
+  agree_on_capacity();
+  if (!recording_) environment_.restore();  // StarPU reads the trace's variables again when it stops
+}
+
+void Runtime::start_starpu(const GpuChoice& choice) {
   starpu_conf conf{};
   starpu_conf_init(&conf);
   conf.catch_signals = 0;
-  set_idle_hook(cpu_gate_, capacity().gpus == 0 || ranks_.count() > 1 || machine_.backend == Backend::opencl);
+  std::vector<starpu_driver> later(choice.starts_on_demand ? choice.places.size() : 0);
+  for (std::size_t k = 0; k < later.size(); ++k) {
+    later[k].type = STARPU_CUDA_WORKER;
+    later[k].id.cuda_id = choice.places[k];
+  }
+  conf.not_launched_drivers = later.empty() ? nullptr : later.data();
+  conf.n_not_launched_drivers = later.size();
   set_polling_pause(pause_polling);
   if (const int status = ranks_.start_starpu(conf); status != 0) {
     throw ResourceError(fmt::format("StarPU did not start: {}", std::strerror(-status)));
   }
   started_ = true;
   if (recording_) mark_trace(trace_begins);
+  for (int worker = 0; worker < static_cast<int>(starpu_worker_get_count()); ++worker) {
+    if (starpu_worker_get_type(worker) == STARPU_CPU_WORKER) cpu_workers_.add(worker);
+  }
   machine_.capacity.cpus = starpu_cpu_worker_get_count();
   machine_.scheduler = starpu_sched_ctx_get_sched_policy(0)->policy_name;
   machine_.starpu_version = fmt::format("{}.{}.{}", STARPU_MAJOR_VERSION, STARPU_MINOR_VERSION, STARPU_RELEASE_VERSION);
-  gpu_limit_ = chosen(settings.gpu_memory, variables_of(machine_.backend).memory, 1 << 20)
-                   .value_or(std::numeric_limits<Index>::max());
-  guard([&] { start_gpus(); });
-  wait();
-  agree_on_capacity();
-  tuning_ = tuning_for(capacity());
-  if (!recording_) environment_.restore();  // StarPU reads the trace's variables again when it stops
 }
 
 void Runtime::agree_on_capacity() {
@@ -230,12 +231,11 @@ void Runtime::agree_on_capacity() {
 
 void Runtime::stop() noexcept {
   if (started_) {
-    drain();
-    stop_gpus();
+    ranks_.wait_for_tasks();
+    gpus_.stop_workers();
     if (recording_) mark_trace(trace_ends);
     ranks_.stop_starpu();
-    gpu_memory_.clear();
-    opencl_of_node_.clear();
+    gpus_.close();
     if (recording_) {
       ranks_.gather(std::vector{0});  // every rank has written its records
       if (const auto failure =
@@ -246,7 +246,7 @@ void Runtime::stop() noexcept {
       ranks_.gather(std::vector{0});  // the other ranks keep their records until then
     }
   }
-  current = nullptr;
+  running = nullptr;
 }
 
 }  // namespace starla::core

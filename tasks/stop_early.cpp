@@ -6,13 +6,13 @@
 namespace starla::core {
 
 void stop_if_interrupted() {
-  if (is_interrupted && runtime().ranks().count() == 1) throw_if_interrupted();
+  if (is_interrupted() && runtime().ranks().count() == 1) throw_if_interrupted();
 }
 
 void stop_early_if_needed() {
   constexpr unsigned between_checks = 64;  // a system call for each would slow small jobs
-  static unsigned count = 0;               // only the thread that keeps the runtime awake comes here
-  bool must_stop = is_interrupted;
+  thread_local unsigned count = 0;
+  bool must_stop = is_interrupted();
   try {
     if (++count % between_checks == 0) require_address_space(0);
   } catch (...) {

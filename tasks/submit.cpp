@@ -20,14 +20,17 @@
 namespace starla::core::detail {
 namespace {
 
-Index current_step = 0;
-
-struct Job {
+/// What StarPU's threads need to know of a task. It lasts until the task has ended.
+struct Task {
+  Job& job;
   std::unique_ptr<Body> body;
   Load load;
   std::size_t operands;
   bool is_measured, has_gpu_body;
+  WorkerSet workers = {};
 };
+
+thread_local const Job* job_of_running_task = nullptr;
 
 /// Writes out the zeros of a tile of any type, for the task that reads them.
 class ZeroFill final : public Body {
@@ -50,56 +53,64 @@ class ZeroFill final : public Body {
   int opencl_bits_;
 };
 
-void begin(const Job& job, std::atomic<Index>& tasks_of_its_kind) {
-  Counters& counters = runtime().counters();
-  ++counters.started_tasks;
-  if (!job.is_measured) return;
-  ++tasks_of_its_kind;
-  if (!counters.has_begun.exchange(true)) counters.first_start = Counters::Clock::now();
+template <class F> void run_body(const Task& task, std::atomic<Index>& tasks_of_its_kind, F body) {
+  Counters& counters = task.job.counters();
+  ++task.job.runtime().activity().started_tasks;
+  if (task.is_measured) ++tasks_of_its_kind;
+  if (task.is_measured && !counters.has_begun.exchange(true)) counters.first_start = Counters::Clock::now();
+  job_of_running_task = &task.job;
+  interrupt_flag = &task.job.interrupt_flag();
+  task.job.guard([&] {
+    throw_if_interrupted();
+    body();
+  });
+  job_of_running_task = nullptr;
+  interrupt_flag = nullptr;
 }
 
+Device& device_of_this_worker() { return Runtime::current().gpus().on_node(starpu_worker_get_local_memory_node()); }
+
 void run_on_cpu(void** buffers, void* argument) {
-  const Job& job = *static_cast<Job*>(argument);
-  begin(job, runtime().counters().cpu_tasks);
-  runtime().guard([&] {
-    throw_if_interrupted();
-    for (std::size_t k = 0; k < job.operands; ++k) require_memory(*static_cast<TileBuffer*>(buffers[k]));
-    job.body->cpu(buffers);
+  const Task& task = *static_cast<Task*>(argument);
+  run_body(task, task.job.counters().cpu_tasks, [&] {
+    for (std::size_t k = 0; k < task.operands; ++k) require_memory(*static_cast<TileBuffer*>(buffers[k]));
+    task.body->cpu(buffers);
   });
-  for (std::size_t k = 0; k < job.operands; ++k) static_cast<TileBuffer*>(buffers[k])->page_out();
+  for (std::size_t k = 0; k < task.operands; ++k) static_cast<TileBuffer*>(buffers[k])->page_out();
 }
 
 [[maybe_unused]] void run_on_gpu(void** buffers, void* argument) {
-  const Job& job = *static_cast<Job*>(argument);
-  begin(job, runtime().counters().cuda_tasks);
-  runtime().guard([&] {
-    throw_if_interrupted();
-    job.body->cuda(runtime().gpu_of_this_worker(), buffers);
-  });
+  const Task& task = *static_cast<Task*>(argument);
+  run_body(task, task.job.counters().cuda_tasks,
+           [&] { task.body->cuda(device_of_this_worker().cuda_of(starpu_worker_get_id()), buffers); });
 }
 
 void run_on_opencl(void** buffers, void* argument) {
-  const Job& job = *static_cast<Job*>(argument);
-  if (!job.has_gpu_body) return run_on_cpu(buffers, argument);
-  begin(job, runtime().counters().opencl_tasks);
-  runtime().guard([&] {
-    throw_if_interrupted();
-    job.body->opencl(runtime().opencl_of_this_worker(), buffers);
-  });
+  const Task& task = *static_cast<Task*>(argument);
+  if (!task.has_gpu_body) return run_on_cpu(buffers, argument);
+  run_body(task, task.job.counters().opencl_tasks,
+           [&] { task.body->opencl(device_of_this_worker().opencl_of_worker(), buffers); });
 }
 
 void finish(void* argument) {
-  const std::unique_ptr<Job> job(static_cast<Job*>(argument));
-  Counters& counters = runtime().counters();
-  ++counters.ended_tasks;
-  if (!job->is_measured) return;
-  counters.flops += job->load.cost.flops;
-  counters.last_end = Counters::Clock::now();
+  std::unique_ptr<Task> task(static_cast<Task*>(argument));
+  Job& job = task->job;
+  ++job.runtime().activity().ended_tasks;
+  ++job.counters().ended_tasks;
+  if (task->is_measured) {
+    job.counters().flops += task->load.cost.flops;
+    job.counters().last_end = Counters::Clock::now();
+  }
+  task.reset();  // its body may refer to what the job's thread frees next
+  job.end_work();
 }
 
-double microseconds(starpu_task* task, starpu_perfmodel_arch* arch, unsigned /*implementation*/) {
-  const Load& load = static_cast<Job*>(task->cl_arg)->load;
-  return 1e6 * (arch->devices[0].type == STARPU_CPU_WORKER ? cpu_seconds(load) : gpu_seconds(load));
+double microseconds(starpu_task* submitted, starpu_perfmodel_arch* arch, unsigned /*implementation*/) {
+  const Task& task = *static_cast<Task*>(submitted->cl_arg);
+  // The scheduler must not queue the tasks of other jobs behind one that may take any time.
+  constexpr double very_long = 1000;
+  if (task.body->may_block()) return 1e6 * very_long;
+  return 1e6 * (arch->devices[0].type == STARPU_CPU_WORKER ? cpu_seconds(task.load) : gpu_seconds(task.load));
 }
 
 struct Codelet {
@@ -111,6 +122,8 @@ struct Codelet {
 starpu_codelet* codelet_named(const char* name, bool has_gpu_body) {
   // StarPU uses them until it stops, which may be after the static variables have ended.
   static auto& codelets = *new std::map<std::pair<std::string_view, bool>, Codelet>;
+  static auto& mutex = *new std::mutex;
+  const std::scoped_lock lock(mutex);
   const auto [entry, is_new] = codelets.try_emplace({name, has_gpu_body});
   auto& [codelet, model] = entry->second;
   if (is_new) {
@@ -167,23 +180,46 @@ int home_gpu(Priority priority, std::span<const Operand> operands) {
   return std::ranges::max_element(operands, {}, weight)->handle->gpu();
 }
 
-void choose_workers(starpu_task& task, const Cost& cost, Priority priority, std::span<const Operand> operands) {
-  const Lane lane = priority.lane;
-  const bool has_one_gpu = runtime().gpu_nodes().size() == 1;
-  if (has_one_gpu && lane == Lane::any) return;
-  const int share = has_one_gpu ? 0 : home_gpu(priority, operands);
-  const int gpu = cost.gpu.value_or(share >= 0 ? runtime().working_gpu(share) : -1);
-  const bool leaves_some_out = runtime().gpus() < std::ssize(runtime().gpu_nodes());
-  if ((gpu >= 0 || leaves_some_out) && honours_worker_lists(runtime().machine().scheduler)) {
-    const std::span<std::uint32_t> workers =
-        gpu >= 0 ? runtime().workers_beside(gpu, lane != Lane::bulk, lane != Lane::critical)
-                 : runtime().working_workers();
-    task.workerids = workers.data();
-    task.workerids_len = workers.size();
-  } else if (cost.gpu && !has_one_gpu) {
-    task.execute_on_a_specific_worker = 1;
-    while (starpu_worker_get_memory_node(task.workerid) != runtime().gpu_nodes()[*cost.gpu]) ++task.workerid;
+/// A task runs on a CPU or on its GPU. One that has no GPU of its own may run on any that share the job's work.
+void choose_workers(starpu_task& task, WorkerSet& workers, const Cost& cost, Priority priority,
+                    std::span<const Operand> operands) {
+  Job& own = job();
+  GpuSet& gpus = own.runtime().gpus();
+  const int share = own.gpus() > 1 ? home_gpu(priority, operands) : 0;
+  std::span seats = std::span(own.seats()).first(own.gpus());
+  if (cost.gpu)
+    seats = {&own.seat_on(gpus[*cost.gpu]), 1};
+  else if (share >= 0 && !seats.empty())
+    seats = seats.subspan(share % seats.size(), 1);
+  if (!honours_worker_lists(own.machine().scheduler)) {
+    task.execute_on_a_specific_worker = cost.gpu && gpus.size() > 1 ? 1 : 0;
+    task.workerid = cost.gpu ? seats.front().device->first_worker() : 0;
+    return;
   }
+  workers = own.runtime().cpu_workers();
+  for (const auto& [device, stream] : seats) device->add_workers(workers, share >= 0 ? priority.lane : Lane::any, stream);
+  task.workerids = workers.bits.data();
+  task.workerids_len = workers.bits.size();
+}
+
+/// The first tasks of a job go ahead of those of older jobs, so that a small job does not wait for a large one to end.
+int priority_among_jobs(Priority priority) {
+  constexpr Index most = std::numeric_limits<int>::max() / 4, first_tasks = 64;
+  const bool goes_ahead = job().runtime().jobs().running_jobs() > 1 && job().counters().submitted_tasks < first_tasks;
+  return static_cast<int>(std::clamp(priority.value, -most, most) + (goes_ahead ? 2 * most : 0));
+}
+
+/// The first time, OpenCL's devices compile and time the kernels for this precision.
+bool can_run_on_gpu(const Body& body, const Cost& cost) {
+  if (job().machine().backend != Backend::opencl) return body.has_cuda();
+  GpuSet& gpus = job().runtime().gpus();
+  if (body.opencl_bits() == 0 || gpus.empty()) return false;
+  if (body.opencl_bits() == 64 && !gpus.has_opencl_fp64()) {
+    if (cost.flops > 0) job().counters().has_missed_fp64 = true;
+    return false;
+  }
+  job().guard([&] { gpus.prepare_opencl(body.opencl_bits()); });
+  return true;
 }
 
 }  // namespace
@@ -192,7 +228,7 @@ void submit(const char* name, Priority priority, Cost cost, std::span<const Oper
             std::unique_ptr<Body> body) {
   stop_early_if_needed();
   const bool uses_opencl = runtime().machine().backend == Backend::opencl;
-  const bool has_gpu_body = uses_opencl ? runtime().prepare_opencl(body->opencl_bits(), cost.flops) : body->has_cuda();
+  const bool has_gpu_body = can_run_on_gpu(*body, cost);
   if (cost.workers == Workers::any && has_gpu_body) cost.workers = confined_workers();
   for (const Operand& operand : operands) {
     if (operand.handle->value() != Value::zero || replaces_all(operand)) continue;
@@ -210,9 +246,9 @@ void submit(const char* name, Priority priority, Cost cost, std::span<const Oper
   if (GraphLog* const log = runtime().graph_log()) {
     std::vector<GraphLog::Use> uses;
     for (const Operand& operand : operands) uses.push_back({operand.handle, mode_of(operand)});
-    return log->task(name, priority.value, cost.gpu.value_or(home_gpu(priority, operands)), current_step, load, uses);
+    return log->task(name, priority.value, cost.gpu.value_or(home_gpu(priority, operands)), job().task_settings().step, load, uses);
   }
-  if (cost.workers != Workers::gpus) runtime().want_cpus();
+  if (cost.workers != Workers::gpus) Runtime::want_cpus();
   runtime().wait_for_task_window();
 
   starpu_task* task = starpu_task_create();
@@ -221,23 +257,24 @@ void submit(const char* name, Priority priority, Cost cost, std::span<const Oper
   task->flops = cost.flops;
   if (cost.workers == Workers::cpus) task->where = STARPU_CPU;
   if (cost.workers == Workers::gpus) task->where = uses_opencl ? STARPU_OPENCL : STARPU_CUDA;
-  if (!runtime().gpu_nodes().empty()) choose_workers(*task, cost, priority, operands);
-  constexpr Index most = std::numeric_limits<int>::max() / 2;
-  task->priority = static_cast<int>(std::clamp(priority.value, -most, most));
+  task->priority = priority_among_jobs(priority);
   for (const Operand& operand : operands) {
+    operand.handle->note_use();
     task->handles[task->nbuffers] = operand.handle->data();
     task->modes[task->nbuffers++] = mode_of(operand);
   }
   const auto writes = [](const Operand& operand) { return operand.access != Access::read; };
   const int rank = std::find_if(operands.begin(), operands.end(), writes)->handle->owner();
-  if (rank == runtime().ranks().rank()) {
-    task->cl_arg = task->callback_arg =
-        new Job{std::move(body), load, operands.size(), runtime().is_measuring(), has_gpu_body};
+  if (rank == job().ranks().rank()) {
+    auto own = std::make_unique<Task>(Task{job(), std::move(body), load, operands.size(), job().is_measuring(), has_gpu_body});
+    if (!job().runtime().gpus().empty()) choose_workers(*task, own->workers, cost, priority, operands);
+    task->cl_arg = task->callback_arg = own.release();
     task->callback_func = finish;
-    ++runtime().counters().submitted_tasks;
+    ++job().counters().submitted_tasks;
+    job().begin_work();
   }
-  if (runtime().ranks().submit(task, rank) == 0) return;
-  --runtime().counters().submitted_tasks;
+  if (job().ranks().submit(task, rank) == 0) return;
+  job().end_work();
   throw ResourceError(fmt::format("no worker can run a {} task", name));
 }
 
@@ -245,11 +282,18 @@ void submit(const char* name, Priority priority, Cost cost, std::span<const Oper
 
 namespace starla::core {
 
-Step::Step(Index number) : before_(std::exchange(detail::current_step, number)) { starpu_iteration_push(number); }
+std::thread::id submitting_thread() {
+  return detail::job_of_running_task != nullptr ? detail::job_of_running_task->thread() : std::this_thread::get_id();
+}
+
+// StarPU's steps are common to all threads, but a job that is traced runs alone.
+Step::Step(Index number) : before_(std::exchange(job().task_settings().step, number)) {
+  if (job().is_recording()) starpu_iteration_push(number);
+}
 
 Step::~Step() {
-  starpu_iteration_pop();
-  detail::current_step = before_;
+  if (job().is_recording()) starpu_iteration_pop();
+  job().task_settings().step = before_;
 }
 
 }  // namespace starla::core

@@ -4,17 +4,15 @@
 #include <array>
 #include <memory>
 #include <span>
+#include <thread>
 #include <tuple>
 
 #include "codelets/base/cost.hpp"
 #include "codelets/base/device.hpp"
+#include "tasks/lane.hpp"
 #include "tasks/tile.hpp"
 
 namespace starla::core {
-
-/// A stream runs its tasks in order, so an urgent one would wait behind long ones. A graph with a critical path keeps
-/// one stream of each GPU for it, by sending all its other tasks to the rest.
-enum class Lane { any, critical, bulk };
 
 /// Of the tasks that are ready, higher ones run first.
 struct Priority {
@@ -52,6 +50,8 @@ struct Body {
   virtual bool has_cuda() const = 0;
   /// Of the entries that the OpenCL body takes, or 0 without one.
   virtual int opencl_bits() const = 0;
+  /// Whether it runs the user's code, which may take any time.
+  virtual bool may_block() const { return false; }
   virtual void cpu(void** buffers) const = 0;
   virtual void cuda(Gpu& gpu, void** buffers) const = 0;
   virtual void opencl(Opencl& device, void** buffers) const = 0;
@@ -66,6 +66,9 @@ template <class Codelet>
 concept has_cuda_body = requires {
   &Codelet::cuda;
 };
+
+template <class Codelet>
+concept is_blocking = Codelet::may_block;
 
 /// A tile of T, or a summary.
 template <class Parameter, class T>
@@ -88,6 +91,7 @@ template <class Codelet, class... Parameters> class BodyOf final : public Body {
 
   bool has_cuda() const override { return has_cuda_body<Codelet>; }
   int opencl_bits() const override { return bits; }
+  bool may_block() const override { return is_blocking<Codelet>; }
   void cpu(void** buffers) const override {
     std::apply([&](auto... views) { codelet_.cpu(views...); }, views_of(buffers));
   }
@@ -138,6 +142,9 @@ void submit(Priority priority, const Codelet& codelet, void (Codelet::* /*signat
 }
 
 }  // namespace detail
+
+/// Within a task, the thread whose job has submitted it. Elsewhere it is the calling thread.
+std::thread::id submitting_thread();
 
 /// Queues a task behind the earlier ones that use its tiles. It runs on the owner of the first tile it writes.
 template <class Codelet, class... T> void submit(Priority priority, const Codelet& codelet, const Tile<T>&... tiles) {

@@ -14,29 +14,33 @@ struct Move {
   DataHandle data;
   int node;
   Index evicted_bytes;
+  Job* job;
 };
 
 void finish_move(void* argument) {
   const std::unique_ptr<Move> move(static_cast<Move*>(argument));
   if (move->evicted_bytes > 0) {
     starpu_data_release_to_on_node(move->data, STARPU_R, move->node);  // StarPU evicts nothing that is held for writing
-    for (const unsigned node : runtime().gpu_nodes()) starpu_data_evict_from_node(move->data, node);
+    for (const Device* gpu : Runtime::current().gpus().open_devices())
+      starpu_data_evict_from_node(move->data, gpu->node());
   }
   starpu_data_release_on_node(move->data, move->node);
-  runtime().end_move(move->evicted_bytes);
+  move->job->counters().last_end = Counters::Clock::now();
+  move->job->end_work(move->evicted_bytes);
 }
 
-void start_move(Move move, starpu_data_access_mode mode) {
-  runtime().want_cpus();
-  runtime().begin_move(move.evicted_bytes);
-  starpu_data_acquire_on_node_cb(move.data, move.node, mode, finish_move, new Move(move));
+void start_move(const Handle& handle, int node, starpu_data_access_mode mode, Index evicted_bytes = 0) {
+  Runtime::want_cpus();
+  handle.note_use();
+  job().begin_work(evicted_bytes);
+  starpu_data_acquire_on_node_cb(handle.data(), node, mode, finish_move,
+                                 new Move{handle.data(), node, evicted_bytes, &job()});
 }
 
 /// Nothing without a GPU, or for another rank's tile.
 std::optional<int> gpu_node_of(const Handle& handle) {
-  const std::vector<unsigned>& nodes = runtime().gpu_nodes();
-  if (!handle.is_local() || nodes.empty()) return std::nullopt;
-  return static_cast<int>(nodes[runtime().working_gpu(std::max(handle.gpu(), 0))]);
+  if (!handle.is_local() || job().seats().empty() || job().gpus() == 0) return std::nullopt;
+  return static_cast<int>(job().seats()[std::max(handle.gpu(), 0) % job().gpus()].device->node());
 }
 
 }  // namespace
@@ -44,12 +48,13 @@ std::optional<int> gpu_node_of(const Handle& handle) {
 Handle::Handle(TileBuffer buffer, Home home, Placement placement, Value value)
     : layout_(buffer), home_(std::move(home)), placement_(placement), value_(value) {
   stop_early_if_needed();
-  const std::vector<unsigned>& gpus = runtime().gpu_nodes();
-  const int node = home_.kind == Home::Kind::first_gpu ? static_cast<int>(gpus.front()) : STARPU_MAIN_RAM;
+  layout_.use = new TileUse{job().id()};
+  const int node = home_.kind == Home::Kind::first_gpu ? *gpu_node_of(*this) : STARPU_MAIN_RAM;
   starpu_data_register(&data_, has_home() ? node : -1, &layout_, &tile_interface());
-  for (std::size_t k = 0; k < gpus.size() && home_.kind == Home::Kind::everywhere; ++k) {
-    starpu_data_ptr_register(data_, gpus[k]);
-    static_cast<TileBuffer*>(starpu_data_get_interface_on_node(data_, gpus[k]))->data = layout_.data;
+  GpuSet& gpus = job().runtime().gpus();
+  for (Index k = 0; k < gpus.size() && home_.kind == Home::Kind::everywhere; ++k) {
+    starpu_data_ptr_register(data_, gpus[k].node());
+    static_cast<TileBuffer*>(starpu_data_get_interface_on_node(data_, gpus[k].node()))->data = layout_.data;
   }
   runtime().ranks().register_data(data_, owner());
   if (GraphLog* const log = runtime().graph_log()) log->declare(*this);
@@ -57,7 +62,7 @@ Handle::Handle(TileBuffer buffer, Home home, Placement placement, Value value)
 
 std::shared_ptr<Handle> Handle::summary(Index count, Index element_bytes, int owner) {
   const bool may_be_mapped =
-      runtime().uses_cuda() && !runtime().ranks().uses_mpi() && count * element_bytes <= HostMemory::slot_bytes;
+      job().device() && !runtime().ranks().uses_mpi() && count * element_bytes <= HostMemory::slot_bytes;
   std::shared_ptr<std::byte> slot = may_be_mapped ? runtime().host_memory().take_slot() : nullptr;
   const TileBuffer buffer{.data = slot.get(), .shape = {count, 1}, .element_bytes = element_bytes};
   return std::make_shared<Handle>(buffer, slot ? Home{Home::Kind::everywhere, std::move(slot)} : Home{},
@@ -66,7 +71,7 @@ std::shared_ptr<Handle> Handle::summary(Index count, Index element_bytes, int ow
 
 /// Tells whether the graph is only written down.
 bool Handle::logs(const char* event) const {
-  GraphLog* const log = runtime().graph_log();
+  GraphLog* const log = has_job() ? job().graph_log() : nullptr;
   if (log != nullptr && (value_ == Value::stored || event == std::string_view("free"))) log->note(event, *this);
   return log != nullptr;
 }
@@ -76,16 +81,22 @@ void Handle::set_index(Position index) {
   index_ = index;
 }
 
+// The last matrix or operator that holds a tile may end outside any job.
 Handle::~Handle() {
   logs("free");
   // StarPU would submit tasks of its own to find that there are none to wait for.
-  const bool is_idle = runtime().is_idle();
+  const bool is_idle = has_job() ? job().is_idle() : Runtime::current().is_idle();
   if (is_idle) starpu_data_set_sequential_consistency_flag(data_, 0);
-  if (has_home() || is_idle)
+  if (has_home() || is_idle || !has_job()) {
     starpu_data_unregister_no_coherency(data_);
-  else
+  } else {
+    layout_.use->released_by = &job();
+    job().begin_work();
     starpu_data_unregister_submit(data_);
+  }
 }
+
+void Handle::note_use() const { layout_.use->job = job().id(); }
 
 bool Handle::is_local() const { return owner() == runtime().ranks().rank(); }
 
@@ -94,7 +105,8 @@ void Handle::access(int mode, const std::function<void(void*)>& use) const {
   const bool is_in_place = home_.kind == Home::Kind::everywhere && mode == STARPU_R;
   if (is_in_place && runtime().is_idle()) return runtime().guard([&] { use(layout_.data); });
   const int node = is_in_place ? STARPU_ACQUIRE_NO_NODE : STARPU_MAIN_RAM;
-  if (mode != STARPU_R) runtime().want_cpus();  // they serve the host's requests for memory
+  if (mode != STARPU_R) Runtime::want_cpus();  // they serve the host's requests for memory
+  note_use();
   starpu_data_acquire_on_node(data_, node, static_cast<starpu_data_access_mode>(mode));
   const auto& copy = *static_cast<TileBuffer*>(starpu_data_get_interface_on_node(data_, STARPU_MAIN_RAM));
   runtime().guard([&] {
@@ -113,7 +125,7 @@ void Handle::write_out_zeros() {
 
 void Handle::read(Readers readers, const std::function<void(void*)>& use) {
   write_out_zeros();
-  const Ranks& ranks = runtime().ranks();
+  Ranks& ranks = runtime().ranks();
   const int count = readers == Readers::all_ranks ? ranks.count() : 1;
   for (int rank = 0; rank < count; ++rank) ranks.send(data_, rank);
   if (ranks.rank() < count) access(STARPU_R, use);
@@ -133,19 +145,21 @@ void Handle::write(const std::function<void(void*)>& use) {
 }
 
 void Handle::prefetch(Index priority) const {
-  if (const auto node = gpu_node_of(*this); node && value_ == Value::stored && !runtime().awaits_input())
-    starpu_data_prefetch_on_node_prio(data_, *node, 1, static_cast<int>(priority));
+  const std::optional<int> node = gpu_node_of(*this);
+  if (!node || value_ != Value::stored || job().awaits_input()) return;
+  note_use();
+  starpu_data_prefetch_on_node_prio(data_, *node, 1, static_cast<int>(priority));
 }
 
 void Handle::send_home() const {
-  if (is_stored_here() && !runtime().gpu_nodes().empty()) start_move({data_, STARPU_MAIN_RAM, 0}, STARPU_R);
+  if (is_stored_here() && !job().seats().empty()) start_move(*this, STARPU_MAIN_RAM, STARPU_R);
 }
 
 // Taking the tile for writing also waits for its readers, and makes every other copy stale.
 void Handle::evict() const {
   if (logs("evict")) return;
   drop_remote_copies();
-  if (is_stored_here()) start_move({data_, STARPU_MAIN_RAM, layout_.bytes()}, STARPU_RW);
+  if (is_stored_here()) start_move(*this, STARPU_MAIN_RAM, STARPU_RW, layout_.bytes());
 }
 
 void Handle::demote() const {
@@ -156,7 +170,7 @@ void Handle::demote() const {
 
 void Handle::move_to_gpu() const {
   if (const auto node = gpu_node_of(*this); node && value_ == Value::stored && home_.kind != Home::Kind::first_gpu)
-    start_move({data_, *node, 0}, STARPU_RW);
+    start_move(*this, *node, STARPU_RW);
 }
 
 void Handle::drop_remote_copies() const { runtime().ranks().drop_remote_copies(data_); }

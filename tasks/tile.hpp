@@ -19,7 +19,7 @@ struct Home {
     none,        ///< it takes memory only where and while it is used
     host,        ///< on its owner
     everywhere,  ///< pinned host memory, which kernels reach in place
-    first_gpu,   ///< the caller's own array, which only that GPU's tasks may use
+    first_gpu,   ///< the caller's own array, on the job's first GPU, whose tasks alone may use it
   };
 
   Kind kind = Kind::none;
@@ -50,6 +50,8 @@ class Handle {
   void set_index(Position index);
   bool has_home() const { return home_.kind != Home::Kind::none; }
   Value value() const { return value_; }
+  /// From now on, the tile's transfers and its memory count towards the calling thread's job.
+  void note_use() const;
   /// Notes that a task writes the tile, and tells whether it had a stored value before.
   bool overwrite() { return std::exchange(value_, Value::stored) == Value::stored; }
 

@@ -23,56 +23,75 @@ void register_copies(DataHandle data, int home, void* original) {
   for (int node = 0; node < STARPU_MAXNODES; ++node) {
     TileBuffer& copy = tile_of(starpu_data_get_interface_on_node(data, node));
     copy = tile_of(original);
-    if (node != home) copy = {.shape = copy.shape, .element_bytes = copy.element_bytes};
+    if (node != home) copy = {.shape = copy.shape, .element_bytes = copy.element_bytes, .use = copy.use};
   }
 }
 
+/// Does nothing if the job that has last used the tile has ended.
+template <class F> void tell_job_of(const TileBuffer& tile, F news) {
+  Runtime::current().jobs().with_job(tile.use->job, news);
+}
+
 void* allocate_on_host(TileBuffer& tile) {
-  HostMemory& host = runtime().host_memory();
+  Runtime& runtime = Runtime::current();
+  HostMemory& host = runtime.host_memory();
   // After a failure no body runs, but StarPU still needs memory to finish the graph.
   for (const bool spilled : {host.should_spill(tile.bytes()), false}) {
     try {
       tile.spilled = spilled;
-      return host.allocate(tile.bytes(), spilled);
+      void* const memory = host.allocate(tile.bytes(), spilled);
+      runtime.activity().lacks_host_memory = false;
+      return memory;
     } catch (...) {
-      runtime().record_failure();
+      tell_job_of(tile, [](Job& job) { job.record_failure(); });
     }
   }
   tile.spilled = false;
-  return runtime().ranks().count() == 1 ? &no_memory : nullptr;  // MPI would write to it
+  runtime.activity().lacks_host_memory = true;
+  return runtime.ranks().count() == 1 ? &no_memory : nullptr;  // MPI would write to it
 }
 
-void* allocate_on_gpu(GpuMemory& gpu, Index bytes) {
-  if (void* const memory = gpu.allocate(bytes)) return memory;
-  const Counters& counters = runtime().counters();
-  const Index ended = counters.ended_tasks;
-  const std::chrono::milliseconds patience(runtime().has_failed() ? 1 : 2000);
-  if (!gpu.is_starved(ended, counters.started_tasks > ended, patience)) return nullptr;
-  runtime().guard([&] {
-    throw ResourceError("the GPU has no memory left for the tiles of this job: something else has taken it");
+void* allocate_on_gpu(GpuMemory& gpu, const TileBuffer& tile) {
+  if (void* const memory = gpu.allocate(tile.bytes(), tile.use->job)) return memory;
+  Runtime& runtime = Runtime::current();
+  bool has_failed = false;
+  tell_job_of(tile, [&](const Job& job) { has_failed = job.has_failed(); });
+  const std::chrono::milliseconds patience(has_failed ? 1 : 2000);
+  if (!gpu.is_starved(runtime.activity().ended_tasks, runtime.activity().running_tasks() > 0, patience)) return nullptr;
+  tell_job_of(tile, [](Job& job) {
+    job.guard(
+        [] { throw ResourceError("the GPU has no memory left for the tiles of this job: something else has taken it"); });
   });
   try {
-    bytes = round_up(bytes, 512);
-    HostMemory::Slab stand_in = runtime().host_memory().map_ram(bytes, runtime().uses_cuda());
-    return stand_in.is_pinned || !runtime().uses_cuda() ? gpu.adopt(std::move(stand_in.memory), bytes) : nullptr;
+    const Index bytes = round_up(tile.bytes(), 512);
+    const bool uses_cuda = runtime.gpus().uses_cuda();
+    HostMemory::Slab stand_in = runtime.host_memory().map_ram(bytes, uses_cuda);
+    return stand_in.is_pinned || !uses_cuda ? gpu.adopt(std::move(stand_in.memory), bytes) : nullptr;
   } catch (const std::exception&) {
     return nullptr;
   }
 }
 
+GpuMemory& memory_of_gpu(unsigned node) { return Runtime::current().gpus().on_node(node).memory(); }
+
 starpu_ssize_t allocate(void* buffer, unsigned node) {
   TileBuffer& tile = tile_of(buffer);
-  tile.data = is_gpu(node) ? allocate_on_gpu(runtime().gpu_memory(node), tile.bytes()) : allocate_on_host(tile);
+  tile.data = is_gpu(node) ? allocate_on_gpu(memory_of_gpu(node), tile) : allocate_on_host(tile);
   return tile.data != nullptr ? tile.bytes() : -ENOMEM;
 }
 
 void release(void* buffer, unsigned node) {
   TileBuffer& tile = tile_of(buffer);
   if (is_gpu(node))
-    runtime().gpu_memory(node).release(tile.data);
+    memory_of_gpu(node).release(tile.data);
   else if (tile.data != &no_memory)
-    runtime().host_memory().release(tile.data, tile.bytes(), tile.spilled);
+    Runtime::current().host_memory().release(tile.data, tile.bytes(), tile.spilled);
   tile.data = nullptr;
+}
+
+void end_use(DataHandle data) {
+  const std::unique_ptr<TileUse> use(tile_of(data).use);
+  if (use->released_by != nullptr) use->released_by->end_work();
 }
 
 void take_over(void* buffer, const void* evicted, unsigned /*node*/) {
@@ -91,12 +110,15 @@ uintptr_t memory_of(void* buffer, [[maybe_unused]] unsigned node) {
 int transfer(void* source, unsigned from, void* target, unsigned to, void* channel) {
   if (tile_of(source).data == tile_of(target).data) return 0;  // a summary is the same memory on every node
   if (tile_of(source).data == &no_memory || tile_of(target).data == &no_memory) {
-    runtime().guard([&] { require_memory(tile_of(is_gpu(from) ? target : source)); });
+    const TileBuffer& lost = tile_of(is_gpu(from) ? target : source);
+    tell_job_of(lost, [&](Job& job) { job.guard([&] { require_memory(lost); }); });
     return 0;
   }
   const Index bytes = tile_of(source).bytes();
-  if (is_gpu(to) && !is_gpu(from)) runtime().counters().bytes_to_gpu += bytes;
-  if (is_gpu(from) && !is_gpu(to)) runtime().counters().bytes_from_gpu += bytes;
+  if (is_gpu(to) != is_gpu(from)) {
+    tell_job_of(tile_of(source),
+                [&](Job& job) { (is_gpu(to) ? job.counters().bytes_to_gpu : job.counters().bytes_from_gpu) += bytes; });
+  }
   if (memory_of(source, from) == 0 || memory_of(target, to) == 0) return 0;
   const int status =
       starpu_interface_copy(memory_of(source, from), 0, from, memory_of(target, to), 0, to, bytes, channel);
@@ -119,6 +141,7 @@ starpu_data_interface_ops make_interface() {
 
   starpu_data_interface_ops ops{};
   ops.register_data_handle = register_copies;
+  ops.unregister_data_handle = end_use;
   ops.allocate_data_on_node = allocate;
   ops.free_data_on_node = release;
   ops.reuse_data_on_node = take_over;

@@ -6,7 +6,8 @@
 #include <cmath>
 #include <stdexcept>
 
-#include "tasks/runtime.hpp"
+#include "tasks/job.hpp"
+#include "tasks/system/environment.hpp"
 
 namespace starla::core {
 namespace {

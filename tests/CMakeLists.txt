@@ -4,7 +4,7 @@ file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER test_sources EXCLUDE REGEX /fuzz/parsers)
 add_executable(starla-tests ${test_sources})
 compile_in_units(starla-tests)
-target_link_libraries(starla-tests PRIVATE starla starla_internal system_blas GTest::gtest)
+target_link_libraries(starla-tests PRIVATE starla starla_internal system_blas PkgConfig::STARPU GTest::gtest)
 add_test(NAME library COMMAND starla-tests --gtest_brief=1)
 
 if(STARLA_CUDA)

@@ -6,7 +6,7 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
 starpu=$root/.deps/starpu-wheel$(! command -v nvcc >/dev/null || echo -cuda)
-[[ -e $starpu/complete ]] || "$root/cmake/build_starpu.sh" "$starpu" wheel
+cmp -s "$root/cmake/build_starpu.sh" "$starpu/complete" || "$root/cmake/build_starpu.sh" "$starpu" wheel
 
 "${PYTHON:-python3}" -m venv "$work/tools"
 PATH=$work/tools/bin:$PATH

@@ -126,6 +126,15 @@ KeptDevice::~KeptDevice() {
   if (device_ >= 0 && succeeded(cudaGetDevice(&now)) && now != device_) succeeded(cudaSetDevice(device_));
 }
 
+int current_device() {
+  int device = 0;
+  return succeeded(cudaGetDevice(&device)) ? device : 0;
+}
+
+void make_current(int device) {
+  if (current_device() != device) succeeded(cudaSetDevice(device));
+}
+
 Index free_memory(int device) {
   const OnDevice on(device);
   std::size_t free = 0;
@@ -189,6 +198,8 @@ std::optional<std::string> refusal(const GpuProperties& /*gpu*/, Index /*streams
 bool has_libraries() { return false; }
 KeptDevice::KeptDevice(bool /*keeps_default*/) {}
 KeptDevice::~KeptDevice() { device_ = -1; }
+int current_device() { return 0; }
+void make_current(int /*device*/) {}
 Index free_memory(int /*device*/) { return 0; }
 void order_after(int /*device*/, CUstream_st* /*stream*/, std::span<CUstream_st* const> /*followers*/) {}
 void fetch(int /*device*/, CUstream_st* /*stream*/, In<std::byte> /*from*/, View<std::byte> /*to*/) {}

@@ -22,6 +22,10 @@ class KeptDevice {
   int device_ = -1;
 };
 
+/// These two concern the calling thread. Making a GPU current gives it a context.
+int current_device();
+void make_current(int device);
+
 /// One entry for each visible GPU; none without a driver. It throws if there is a driver that does not work.
 std::vector<GpuProperties> devices();
 /// Takes a context on the GPU, and tells why not if the GPU is full or belongs to another process.

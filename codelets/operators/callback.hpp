@@ -22,6 +22,7 @@ template <class T> struct HostCallback {
   Op op;
 
   static constexpr auto name = "callback";
+  static constexpr bool may_block = true;
   static Cost cost(Shape, Shape, Shape) { return {}; }
   void cpu(Out<int> /*turn*/, In<T> x, Out<T> y) const { products->cpu(op, x, y, nullptr); }
 };

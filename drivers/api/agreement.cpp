@@ -21,7 +21,7 @@ void require_same(const Internals::Owner& runtime, const std::string& name,
   if (runtime->ranks().count() == 1) return;
   call(runtime, [&] {
     Checksum own;
-    runtime->on_every_rank([&] { sum_up(own); });
+    core::job().on_every_rank([&] { sum_up(own); });
     const std::vector<uLong> all = runtime->ranks().gather(std::vector{own.value});
     const auto other = std::ranges::find_if(all, [&](uLong value) { return value != all.front(); });
     if (other == all.end()) return;

@@ -4,6 +4,7 @@
 #include "drivers/api/enums.hpp"
 #include "drivers/api/internals.hpp"
 #include "drivers/io/lines.hpp"
+#include "tasks/submit.hpp"
 
 namespace starla {
 namespace {
@@ -60,14 +61,15 @@ Runtime::Runtime(const RuntimeOptions& options) {
         options.cpus, options.gpus, options.gpu_memory, options.host_memory, options.scratch, options.trace,
         options.on_trace_failure ? options.on_trace_failure : complain, options.communicator, options.alone,
         options.grid ? std::optional(core::Shape{(*options.grid)[0], (*options.grid)[1]}) : std::nullopt,
-        detail::in_core(options.backend)});
+        detail::in_core(options.backend), options.home_gpu});
   } catch (...) {
     detail::rethrow_as_error();
   }
 }
 
 MachineInfo Runtime::machine() const {
-  const core::Machine& found = detail::Internals::of(*this)->machine();
+  core::Runtime& runtime = *detail::Internals::of(*this);
+  const core::Machine& found = runtime.machine();
   const core::Capacity& capacity = found.capacity;
   const bool is_opencl = found.backend == core::Backend::opencl;
   MachineInfo info{.starpu_version = found.starpu_version,
@@ -82,9 +84,9 @@ MachineInfo Runtime::machine() const {
                    .streams = is_opencl ? 0 : capacity.streams,
                    .host_budget = capacity.host_memory,
                    .gpu_budget = capacity.gpu_memory,
-                   .warnings = found.warnings};
+                   .warnings = runtime.warnings_at_start()};
   for (const core::GpuProperties& gpu : found.gpus)
-    info.gpus.push_back({gpu.name, gpu.device, gpu.memory, found.gpu_budgets[info.gpus.size()]});
+    info.gpus.push_back({gpu.name, gpu.device, gpu.memory, runtime.gpus()[std::ssize(info.gpus)].budget()});
   if (!info.gpus.empty()) info.backend = is_opencl ? Backend::opencl : Backend::cuda;
   return info;
 }
@@ -105,11 +107,22 @@ BuildInfo Runtime::build() {
   return {STARLA_VERSION, core::built_with_cuda, core::built_with_mpi, core::can_trace(), core::built_with_opencl};
 }
 int Runtime::launcher_rank() { return core::launcher_rank(); }
-std::optional<double> Runtime::progress() const { return detail::Internals::of(*this)->progress(); }
-void Runtime::set_interrupted(bool interrupted) const {
-  detail::Internals::of(*this);  // which throws for a runtime that has been moved from
-  core::is_interrupted = interrupted;
+int Runtime::current_gpu() { return core::gpu_driver::current_device(); }
+std::thread::id Runtime::calling_thread() { return core::submitting_thread(); }
+
+std::optional<double> Runtime::progress() const {
+  std::optional<double> share;
+  detail::Internals::of(*this)->jobs().for_each_job([&](const core::Job& job) {
+    if (!share) share = job.progress();
+  });
+  return share;
 }
+
+void Runtime::set_interrupted(bool interrupted, std::optional<std::thread::id> thread) const {
+  detail::Internals::of(*this)->jobs().set_interrupted(interrupted, thread);
+}
+
+bool Runtime::has_yet_to_start(int gpu) const { return detail::Internals::of(*this)->gpus().is_unopened(gpu); }
 
 int Runtime::rank() const { return detail::Internals::of(*this)->ranks().rank(); }
 int Runtime::ranks() const { return detail::Internals::of(*this)->ranks().count(); }

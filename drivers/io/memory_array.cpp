@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "codelets/backend/gpu_driver.hpp"
 #include "codelets/base/errors.hpp"
 #include "graphs/base/exchange.hpp"
 #include "tasks/runtime.hpp"
@@ -52,16 +51,17 @@ void require_readable(const ConstArrayView& array, Precision precision) {
     throw std::invalid_argument(fmt::format("a {}x{} matrix has a negative size", array.rows, array.cols));
   if (array.rows == 0 || array.cols == 0) return;
   if (array.data == nullptr) throw std::invalid_argument("the entries are a null pointer");
+  core::Runtime& runtime = core::Runtime::current();
   if (array.device) {
-    core::runtime().gpu_with(*array.device, "the array");
-    if (core::runtime().ranks().count() > 1)
+    runtime.gpus().with(*array.device, "the array");
+    if (runtime.ranks().count() > 1)
       throw std::invalid_argument("with several ranks, arrays must be on the host");
     if (array.precision != precision) throw std::invalid_argument("an array on a GPU cannot change its precision");
     if (reinterpret_cast<std::uintptr_t>(array.data) % bytes_of(precision) != 0)
       throw std::invalid_argument(
           fmt::format("an array on a GPU must be aligned to its entries of {} bytes", bytes_of(precision)));
   }
-  if (core::runtime().uses_cuda() && !core::gpu_driver::lies_on(array.data, array.device)) {
+  if (!runtime.lies_on(array.data, array.device)) {
     throw std::invalid_argument(array.device ? fmt::format("the array is not in the memory of GPU {}", *array.device)
                                              : "the array is on a GPU, and was given as one on the host");
   }

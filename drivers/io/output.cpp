@@ -75,7 +75,7 @@ template <class F> void on_first_rank(F work) {
 /// The closed file, on the first rank.
 template <class T> std::unique_ptr<OutputFile> save_tiles(const core::Matrix<T>& a, const std::string& path) {
   const Format format = format_of(path);
-  core::Runtime& runtime = core::runtime();
+  core::Job& runtime = core::runtime();
   std::unique_ptr<OutputFile> file;
   on_first_rank([&] {
     file = std::make_unique<OutputFile>(path, format == Format::matrix_market_gzip);

@@ -1,5 +1,4 @@
-// The runtime, and the matrices and operators that Python holds. They live on a thread of their own, which leaves the
-// caller's thread free to notice Ctrl-C.
+// The runtime, and the matrices and operators that Python holds.
 #pragma once
 
 #include <nanobind/nanobind.h>
@@ -22,7 +21,8 @@ inline Length length_for(std::int64_t rows, std::int64_t cols, bool is_left_to_g
   return std::max(rows, cols) <= (is_left_to_gpu ? 4096 : 128) ? Length::brief : Length::any;
 }
 
-/// Runs `work` without the GIL, and on the session's thread unless it is brief. Callers take turns.
+/// Runs `work` without the GIL, and on another thread unless it is brief. It runs beside the work of other callers,
+/// except under MPI.
 void run(const std::function<void()>& work, Length length = Length::any);
 
 template <class F> auto compute(F work, Length length = Length::any) {

@@ -23,8 +23,8 @@ template <class T> Factor<T> new_factor(const OperatorPtr<T>& a, const Request& 
   if (request.solver == Solver::automatic) {
     if (a->traits().is_diagonal && !a->scalar()) return by_diagonal(*a, request);
     if (std::optional<Factor<T>> factor = a->factor(request, factorise<T>)) return *factor;
-    const KeptFactor<T>* const kept = kept_factor(*a);
-    if (kept != nullptr && kept->solver == Solver::cholesky && kept->math == request.math && kept->warnings.empty())
+    const std::optional<KeptFactor<T>> kept = kept_factor(*a);
+    if (kept && kept->solver == Solver::cholesky && kept->math == request.math && kept->warnings.empty())
       return reused(*kept, request);
     if (std::optional<Factor<T>> factor = sparse_factor_if_quicker(a, request)) return *factor;
   }
@@ -64,14 +64,14 @@ class FreshLog {
 template <class T> Factor<T> factorise(const OperatorPtr<T>& a, const Request& request) {
   if (a->rows() < a->cols()) throw Singular(fmt::format("a {}x{} part has dependent columns", a->rows(), a->cols()));
   if (a->cols() == 0) return {adjoint(a), [] { return LogDeterminant{}; }};
-  const KeptFactor<T>* const kept = kept_factor(*a);
-  if (kept != nullptr && kept->solver == request.solver && kept->math == request.math) return reused(*kept, request);
+  const std::optional<KeptFactor<T>> kept = kept_factor(*a);
+  if (kept && kept->solver == request.solver && kept->math == request.math) return reused(*kept, request);
   SolveLog& log = *request.log;
   const FreshLog fresh(log);
   const Index deferred = log.deferred;
   Factor<T> factor = new_factor(a, request);
-  const KeptFactor<T>* const older = kept_factor(*a);
-  if (log.deferred == deferred && (older == nullptr || older->factor.inverse != factor.inverse))
+  const std::optional<KeptFactor<T>> older = kept_factor(*a);
+  if (log.deferred == deferred && (!older || older->factor.inverse != factor.inverse))
     a->factor_slot() = new_factor_slot(KeptFactor<T>{factor, request.solver, request.math, log.methods, log.warnings});
   return factor;
 }

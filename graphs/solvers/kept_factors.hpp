@@ -12,9 +12,12 @@ template <class T> struct KeptFactor {
   std::vector<std::string> methods, warnings;  ///< that making it has logged
 };
 
-/// Null unless A has one.
-template <class T> const KeptFactor<T>* kept_factor(const Operator<T>& a) {
-  return std::any_cast<KeptFactor<T>>(a.factor_slot().get());
+/// A copy of what the slot holds, since the job of another thread may empty the slot at any time.
+std::any factor_in(const std::shared_ptr<std::any>& slot);
+
+template <class T> std::optional<KeptFactor<T>> kept_factor(const Operator<T>& a) {
+  std::any kept = factor_in(a.factor_slot());
+  return kept.has_value() ? std::optional(std::any_cast<KeptFactor<T>>(std::move(kept))) : std::nullopt;
 }
 
 /// A slot that forget_factors() will empty.

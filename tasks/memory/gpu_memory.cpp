@@ -6,8 +6,8 @@
 namespace starla::core {
 
 GpuMemory::~GpuMemory() {
-  for (const auto& [memory, bytes] : used_blocks_) free_block(memory);
-  for (const auto& [worker, workspace] : workspaces_) free_block(workspace.first);
+  for (const auto& [memory, block] : used_blocks_) free_block(memory);
+  for (const auto& [memory, bytes] : workspaces_) free_block(memory);
   for (const auto& [bytes, memory] : spare_blocks_) free_block(memory);
 }
 
@@ -25,7 +25,7 @@ void GpuMemory::set_budget(Index bytes) {
   stall_.reset();
 }
 
-void* GpuMemory::allocate(Index bytes) {
+void* GpuMemory::allocate(Index bytes, JobId job) {
   bytes = round_up(bytes, 512);
   const std::scoped_lock lock(mutex_);
   void* memory = nullptr;
@@ -41,10 +41,17 @@ void* GpuMemory::allocate(Index bytes) {
     memory = allocate_fresh(bytes);
     if (memory == nullptr) return nullptr;
   }
-  used_blocks_[memory] = bytes;
-  in_use_ += bytes;
-  peak_ = std::max(peak_, in_use_);
+  book(used_blocks_[memory] = {bytes, accounts_.contains(job) ? job : 0}, 1);
+  for (auto& [id, account] : accounts_) account.peak = std::max(account.peak, in_use_ - accounted_ + account.in_use);
   return memory;
+}
+
+void GpuMemory::book(const Block& block, Index sign) {
+  in_use_ += sign * block.bytes;
+  const auto account = accounts_.find(block.job);
+  if (account == accounts_.end()) return;
+  account->second.in_use += sign * block.bytes;
+  accounted_ += sign * block.bytes;
 }
 
 void* GpuMemory::allocate_fresh(Index bytes) {
@@ -58,22 +65,26 @@ void* GpuMemory::allocate_fresh(Index bytes) {
 
 void GpuMemory::release(void* memory) {
   const std::scoped_lock lock(mutex_);
-  const Index bytes = used_blocks_.extract(memory).mapped();
-  in_use_ -= bytes;
-  spare_ += bytes;
-  spare_blocks_.emplace(bytes, memory);
+  const Block block = used_blocks_.extract(memory).mapped();
+  book(block, -1);
+  spare_ += block.bytes;
+  spare_blocks_.emplace(block.bytes, memory);
 }
 
-std::byte* GpuMemory::replace_workspace(int worker, Index bytes) {
+std::byte* GpuMemory::allocate_workspace(Index bytes) {
   const std::scoped_lock lock(mutex_);
   void* const memory = allocate_fresh(bytes);
-  if (memory == nullptr) return nullptr;
-  const auto [old, old_bytes] = std::exchange(workspaces_[worker], {memory, bytes});
-  workspace_bytes_ += bytes - old_bytes;
-  spare_ += old_bytes;
-  if (old != nullptr) spare_blocks_.emplace(old_bytes, old);
-  while (spare_ > 0 && in_use_ + spare_ > budget_) free_one_spare(in_use_ + spare_ - budget_);
+  if (memory != nullptr) workspace_bytes_ += workspaces_[memory] = bytes;
   return static_cast<std::byte*>(memory);
+}
+
+void GpuMemory::release_workspace(std::byte* memory) {
+  const std::scoped_lock lock(mutex_);
+  const Index bytes = workspaces_.extract(memory).mapped();
+  workspace_bytes_ -= bytes;
+  spare_ += bytes;
+  spare_blocks_.emplace(bytes, memory);
+  while (spare_ > 0 && in_use_ + spare_ > budget_) free_one_spare(in_use_ + spare_ - budget_);
 }
 
 void GpuMemory::free_spares() {
@@ -91,9 +102,20 @@ void GpuMemory::trim() {
   if (driver_.trim) driver_.trim();
 }
 
-Index GpuMemory::take_peak() {
+void GpuMemory::open_account(JobId job) {
   const std::scoped_lock lock(mutex_);
-  return std::exchange(peak_, in_use_) + workspace_bytes_;
+  accounts_[job].peak = in_use_ - accounted_;
+}
+
+void GpuMemory::close_account(JobId job) {
+  const std::scoped_lock lock(mutex_);
+  accounted_ -= accounts_.extract(job).mapped().in_use;
+}
+
+Index GpuMemory::take_peak(JobId job) {
+  const std::scoped_lock lock(mutex_);
+  Account& account = accounts_.at(job);
+  return std::exchange(account.peak, in_use_ - accounted_ + account.in_use) + workspace_bytes_;
 }
 
 bool GpuMemory::is_starved(Index ended_tasks, bool is_busy, std::chrono::milliseconds patience) {
@@ -109,8 +131,7 @@ void* GpuMemory::adopt(std::shared_ptr<std::byte> stand_in, Index bytes) {
   const std::scoped_lock lock(mutex_);
   void* const memory = stand_in.get();
   stand_ins_[memory] = std::move(stand_in);
-  used_blocks_[memory] = bytes;
-  in_use_ += bytes;
+  book(used_blocks_[memory] = {bytes, 0}, 1);
   return memory;
 }
 

@@ -9,7 +9,7 @@
 #include <optional>
 #include <unordered_map>
 
-#include "codelets/base/scalar.hpp"
+#include "tasks/system/machine.hpp"
 
 namespace starla::core {
 
@@ -34,18 +34,23 @@ class GpuMemory {
   void set_budget(Index bytes);
 
   /// Null when the budget or the device is spent, upon which StarPU evicts a tile and asks again.
-  void* allocate(Index bytes);
+  void* allocate(Index bytes, JobId job);
   void release(void* memory);
-  /// Null, with the old one still in place, when the device is full.
-  std::byte* replace_workspace(int worker, Index bytes);
+  /// Null when the device is full.
+  std::byte* allocate_workspace(Index bytes);
+  void release_workspace(std::byte* memory);
   /// Returns the spare blocks to the driver.
   void free_spares();
   /// The bytes of the spare blocks, if the driver can take them back without waiting for the device, and otherwise 0.
   Index returnable_bytes();
   /// Returns the spare blocks, and has the driver free them for other processes too.
   void trim();
-  /// The most bytes in use since the last call, workspaces included.
-  Index take_peak();
+
+  /// While a job has an account, its blocks do not count towards the peaks of other jobs.
+  void open_account(JobId job);
+  void close_account(JobId job);
+  /// The most bytes in use since the job's last call of this, workspaces included.
+  Index take_peak(JobId job);
 
   /// StarPU asks for ever. Told of each refusal with the tasks that have ended and whether any is running, this says
   /// whether the memory has gone to someone else, and nothing has moved for `patience`.
@@ -59,17 +64,28 @@ class GpuMemory {
     std::chrono::steady_clock::time_point since;
   };
 
+  struct Block {
+    Index bytes;
+    JobId job;
+  };
+  struct Account {
+    Index in_use = 0, peak = 0;
+  };
+
+  void book(const Block& block, Index sign);
   void* allocate_fresh(Index bytes);
   void free_one_spare(Index shortfall);
   void free_block(void* memory);
 
   std::mutex mutex_;
   Driver driver_;
-  Index budget_ = 0, best_budget_ = 0, in_use_ = 0, spare_ = 0, peak_ = 0, workspace_bytes_ = 0;
+  Index budget_ = 0, best_budget_ = 0, in_use_ = 0, spare_ = 0, workspace_bytes_ = 0;
+  std::map<JobId, Account> accounts_;
+  Index accounted_ = 0;  ///< the bytes in all open accounts
   bool was_refused_ = false;  ///< by the device, since the budget was set
   std::optional<Stall> stall_;
-  std::map<int, std::pair<void*, Index>> workspaces_;
-  std::unordered_map<void*, Index> used_blocks_;
+  std::map<void*, Index> workspaces_;
+  std::unordered_map<void*, Block> used_blocks_;
   std::multimap<Index, void*> spare_blocks_;
   std::map<void*, std::shared_ptr<std::byte>> stand_ins_;
 };

@@ -69,15 +69,18 @@ HostMemory::~HostMemory() {
 }
 
 std::optional<std::string> HostMemory::shortage(double bytes, const std::string& purpose) const {
-  const double total = bytes + static_cast<double>(used_);
-  if (total <= static_cast<double>(budget_)) return std::nullopt;
+  const auto budget = static_cast<double>(budget_);
+  double total = bytes + static_cast<double>(used_);
+  for (bool may_wait = bytes <= budget; total > budget && may_wait; total = bytes + static_cast<double>(used_))
+    may_wait = wait_for_room();
+  if (total <= budget) return std::nullopt;
   return fmt::format("{} needs at least {} of host memory, and {} may be used", purpose, format_bytes(total),
                      format_bytes(static_cast<double>(budget_)));
 }
 
 void HostMemory::require(double bytes, const std::string& purpose) const {
-  const auto message = shortage(bytes, purpose);
-  if (message && !has_scratch()) throw ResourceError(*message + "; a scratch folder can take the rest");
+  if (has_scratch()) return;
+  if (const auto message = shortage(bytes, purpose)) throw ResourceError(*message + "; a scratch folder can take the rest");
 }
 
 void HostMemory::require_ram(double bytes, const std::string& purpose) const {

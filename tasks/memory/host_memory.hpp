@@ -28,6 +28,8 @@ class HostMemory {
   /// How much more a matrix may keep in RAM. With scratch, half of the budget stays free for the
   /// graphs' temporaries and for the spilled tiles in use.
   Index room_for_matrices() const { return (has_scratch() ? budget_ / 2 : budget_) - used_; }
+  /// Waits until another job has ended, and returns false if there is none. It is asked when the budget is spent.
+  std::function<bool()> wait_for_room = [] { return false; };
   /// Throws unless `bytes` more fit, in RAM or on scratch.
   void require(double bytes, const std::string& purpose) const;
   /// The same for what cannot go to scratch.

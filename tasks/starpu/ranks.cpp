@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 #include <sched.h>
 #include <starpu.h>
+#include <unistd.h>
 
 #ifdef STARLA_MPI
 #include <starpu_mpi.h>
@@ -17,6 +18,7 @@
 #include "codelets/base/errors.hpp"
 #include "tasks/starpu/failure.hpp"
 #include "tasks/starpu/tile_buffer.hpp"
+#include "tasks/system/environment.hpp"
 
 namespace starla::core {
 namespace {
@@ -33,6 +35,12 @@ Index launched_processes() {
     if (const char* value = std::getenv(name)) return std::strtol(value, nullptr, 10);
   }
   return 1;
+}
+
+int allowed_cpus(pid_t process) {
+  cpu_set_t allowed{};
+  sched_getaffinity(process, sizeof allowed, &allowed);
+  return std::max(CPU_COUNT(&allowed), 1);
 }
 
 #ifdef STARLA_MPI
@@ -93,6 +101,7 @@ Ranks::Ranks(const Settings& settings) : grid_(settings.grid) {
   if (settings.alone && settings.communicator)
     throw std::invalid_argument("a runtime with a communicator is not alone");
   if (!settings.alone) join(settings);
+  if (!uses_mpi_) count_siblings();
   has_strangers_ = launched_processes() > count_;
   if (has_strangers_ && count_ == 1 && !settings.alone && !settings.communicator) {
     warnings_.push_back(fmt::format(
@@ -100,6 +109,20 @@ Ranks::Ranks(const Settings& settings) : grid_(settings.grid) {
         "the MPI that Starla was built with, or srun --mpi=pmix",
         launched_processes()));
   }
+}
+
+// torchrun starts a process for each GPU, and by default binds none of them.
+void Ranks::count_siblings() {
+  const Index count = Environment::number("LOCAL_WORLD_SIZE").value_or(1);
+  const Index own = Environment::number("LOCAL_RANK").value_or(0);
+  if (own >= count) return;
+  rank_on_node_ = static_cast<int>(own);
+  count_on_node_ = static_cast<int>(count);
+  // The processes share the launcher's cores, or else those of the NUMA node or socket that each is bound to.
+  const int own_cpus = allowed_cpus(0);
+  const int all_cpus = std::max(allowed_cpus(getppid()), own_cpus);
+  count_on_cores_ = static_cast<int>(ceil_div(count * own_cpus, Index{all_cpus}));
+  rank_on_cores_ = rank_on_node_ % count_on_cores_;
 }
 
 #ifdef STARLA_MPI
@@ -204,9 +227,10 @@ void Ranks::register_data([[maybe_unused]] DataHandle data, [[maybe_unused]] int
 #endif
 }
 
-int Ranks::submit(starpu_task* task, [[maybe_unused]] int rank) const {
+int Ranks::submit(starpu_task* task, [[maybe_unused]] int rank) {
 #ifdef STARLA_MPI
   if (uses_mpi_) {
+    ++operations_;
     const auto operands = static_cast<unsigned>(task->nbuffers);
     starpu_data_descr data[STARPU_NMAXBUFS];
     starpu_mpi_task_exchange_params exchange{};
@@ -225,9 +249,11 @@ int Ranks::submit(starpu_task* task, [[maybe_unused]] int rank) const {
   return starpu_task_submit(task);
 }
 
-void Ranks::send([[maybe_unused]] DataHandle data, [[maybe_unused]] int rank) const {
+void Ranks::send([[maybe_unused]] DataHandle data, [[maybe_unused]] int rank) {
 #ifdef STARLA_MPI
-  if (uses_mpi_) starpu_mpi_get_data_on_node_detached(MPI_Comm_f2c(communicator_), data, rank, nullptr, nullptr);
+  if (!uses_mpi_) return;
+  ++operations_;
+  starpu_mpi_get_data_on_node_detached(MPI_Comm_f2c(communicator_), data, rank, nullptr, nullptr);
 #endif
 }
 
@@ -248,7 +274,7 @@ void Ranks::meet([[maybe_unused]] Stage stage, [[maybe_unused]] std::string_view
                  const std::exception_ptr& failure) {
 #ifdef STARLA_MPI
   if (roll_call_) {
-    const Attendance own{false, stage, std::hash<std::string_view>{}(name), next_tag_, Failure(failure)};
+    const Attendance own{false, stage, std::hash<std::string_view>{}(name), next_tag_, operations_.exchange(0), Failure(failure)};
     // A rank that is deeper in its work throws when it sees this answer, and so comes here too.
     const auto is_deeper = [&](const Attendance& other) { return other.stage > stage; };
     const std::vector<Attendance>& all = roll_call_->exchange(own);
@@ -260,6 +286,25 @@ void Ranks::meet([[maybe_unused]] Stage stage, [[maybe_unused]] std::string_view
 #endif
   if (failure && stage == Stage::step) Failure(failure).rethrow("");
   if (failure) std::rethrow_exception(failure);
+}
+
+std::optional<std::string> Ranks::find_deserter() const {
+#ifdef STARLA_MPI
+  const std::vector<Attendance> early = roll_call_ ? roll_call_->early_answers() : std::vector<Attendance>();
+  for (std::size_t rank = 0; rank < early.size(); ++rank) {
+    if (early[rank].failure.kind != Failure::Kind::none && early[rank].operations < operations_)
+      return fmt::format("rank {} has failed in the middle of a graph: {}", rank, early[rank].failure.message.data());
+  }
+#endif
+  return std::nullopt;
+}
+
+void Ranks::end_all([[maybe_unused]] const std::string& cause) const {
+#ifdef STARLA_MPI
+  constexpr int out_of_resources = 3;
+  fmt::print(stderr, "starla: {}; the ranks cannot finish their tasks, so all of them end\n", cause);
+  MPI_Abort(MPI_Comm_f2c(communicator_), out_of_resources);
+#endif
 }
 
 void Ranks::gather_bytes(const void* own, std::size_t bytes, void* all) {

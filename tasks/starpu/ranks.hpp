@@ -1,6 +1,7 @@
 // Everything that MPI changes. A process that works alone, or that no launcher started, leaves MPI alone.
 #pragma once
 
+#include <atomic>
 #include <exception>
 #include <memory>
 #include <string_view>
@@ -38,6 +39,7 @@ class Ranks {
 
   int rank() const { return rank_; }
   int count() const { return count_; }
+  /// These two also count the processes that torchrun has started beside this one.
   int rank_on_node() const { return rank_on_node_; }
   int count_on_node() const { return count_on_node_; }
   /// Among the ranks of this node that may use the same cores.
@@ -58,14 +60,21 @@ class Ranks {
   /// All ranks must register their data in the same order.
   void register_data(DataHandle data, int owner);
   /// Runs the task on `rank` and moves its data there and back. Returns StarPU's status.
-  int submit(starpu_task* task, int rank) const;
-  void send(DataHandle data, int rank) const;
+  int submit(starpu_task* task, int rank);
+  void send(DataHandle data, int rank);
   void drop_remote_copies(DataHandle data) const;
   void wait_for_tasks() const;
 
   /// Returns when all ranks have come to this stage. It throws on all of them if one brings a failure, has come to a
   /// step of another name, or has ended. No task may be under way.
   void meet(Stage stage, std::string_view name, const std::exception_ptr& failure);
+
+  /// The tasks and transfers that this rank has submitted since the last meeting.
+  Index operations() const { return operations_; }
+  /// Tells of a rank that has failed before it submitted as much as this one, if there is one. Any thread may ask.
+  std::optional<std::string> find_deserter() const;
+  /// Ends the processes of all ranks, with a message.
+  void end_all(const std::string& cause) const;
 
   /// The values of all ranks, one rank after the other. Each gives the same number.
   template <class T> std::vector<T> gather(const std::vector<T>& own) {
@@ -78,6 +87,7 @@ class Ranks {
   void gather_bytes(const void* own, std::size_t bytes, void* all);
 
   void join(const Settings& settings);
+  void count_siblings();
 
   bool uses_mpi_ = false, has_strangers_ = false;
   int communicator_ = 0;  ///< its Fortran handle, which needs no header
@@ -86,6 +96,7 @@ class Ranks {
   std::vector<std::string> warnings_;
   int rank_ = 0, count_ = 1, rank_on_node_ = 0, count_on_node_ = 1, rank_on_cores_ = 0, count_on_cores_ = 1;
   Index next_tag_ = 0;
+  std::atomic<Index> operations_ = 0;
 };
 
 }  // namespace starla::core

@@ -73,27 +73,48 @@ void RollCall::send_to(int rank) {
   MPI_Isend(&own, bytes, MPI_BYTE, rank, 0, communicator_, &sends_[rank]);
 }
 
-bool RollCall::try_to_receive(int rank) {
+bool RollCall::try_to_receive(int rank, Attendance& answer) const {
   int has_come = 0;
   MPI_Iprobe(rank, 0, communicator_, &has_come, MPI_STATUS_IGNORE);
-  if (has_come != 0) MPI_Recv(&answers_[rank], sizeof(Attendance), MPI_BYTE, rank, 0, communicator_, MPI_STATUS_IGNORE);
+  if (has_come != 0) MPI_Recv(&answer, sizeof answer, MPI_BYTE, rank, 0, communicator_, MPI_STATUS_IGNORE);
   return has_come != 0;
 }
 
+bool RollCall::try_to_take_answer(int rank) {
+  const auto early = early_.extract(rank);
+  if (early) answers_[rank] = early.mapped();
+  return early || try_to_receive(rank, answers_[rank]);
+}
+
+std::vector<Attendance> RollCall::early_answers() {
+  const std::unique_lock lock(mutex_, std::try_to_lock);
+  if (!lock || answers_[rank_].has_left) return {};
+  std::vector<Attendance> all(answers_.size());
+  for (int rank = 0; rank < std::ssize(all); ++rank) {
+    if (early_.contains(rank))
+      all[rank] = early_[rank];
+    else if (try_to_receive(rank, all[rank]))
+      early_[rank] = all[rank];
+  }
+  return all;
+}
+
 const std::vector<Attendance>& RollCall::exchange(const Attendance& own) {
+  const std::scoped_lock lock(mutex_);
   answers_[rank_] = own;
   const auto is_present = [&](int rank) { return rank != rank_ && !answers_[rank].has_left; };
   for (int rank = 0; rank < std::ssize(answers_); ++rank) {
     if (is_present(rank)) send_to(rank);
   }
   for (int rank = 0; rank < std::ssize(answers_); ++rank) {
-    if (is_present(rank)) poll_until([&] { return try_to_receive(rank); });
+    if (is_present(rank)) poll_until([&] { return try_to_take_answer(rank); });
   }
   MPI_Waitall(static_cast<int>(sends_.size()), sends_.data(), MPI_STATUSES_IGNORE);
   return answers_;
 }
 
 void RollCall::leave() {
+  const std::scoped_lock lock(mutex_);
   if (answers_[rank_].has_left) return;
   answers_[rank_] = {.has_left = true};
   for (int rank = 0; rank < std::ssize(answers_); ++rank) {
@@ -104,7 +125,7 @@ void RollCall::leave() {
 bool RollCall::try_to_close() {
   for (int rank = 0; rank < std::ssize(answers_); ++rank) {
     while (!answers_[rank].has_left) {
-      if (!try_to_receive(rank)) return false;
+      if (!try_to_take_answer(rank)) return false;
     }
   }
   MPI_Waitall(static_cast<int>(sends_.size()), sends_.data(), MPI_STATUSES_IGNORE);

@@ -8,6 +8,8 @@ struct starpu_data_interface_ops;
 
 namespace starla::core {
 
+struct TileUse;
+
 /// One copy of a tile.
 struct TileBuffer {
   void* data = nullptr;
@@ -15,6 +17,7 @@ struct TileBuffer {
   Index element_bytes = 0;
   bool spilled = false;  ///< `data` maps a scratch file
   Index stride = 0;      ///< between columns that are not contiguous, which only a tile that never moves may have
+  TileUse* use = nullptr;  ///< common to all copies
 
   Index bytes() const { return shape.size() * element_bytes; }
   Index leading_dimension() const { return stride > 0 ? stride : shape.rows; }

@@ -1,8 +1,19 @@
 #pragma once
 
+#include <atomic>
+
 #include "tasks/starpu/tile_buffer.hpp"
+#include "tasks/system/machine.hpp"
 
 namespace starla::core {
+
+class Job;
+
+/// Tells StarPU's threads on whose behalf they allocate and move a tile. It lasts until StarPU has let go of the tile.
+struct TileUse {
+  std::atomic<JobId> job = 0;  ///< the last that has used the tile
+  Job* released_by = nullptr;  ///< waits until the tile's memory is free
+};
 
 /// StarPU asks for ever for memory that the system refuses, so such a tile gets an address with nothing behind it. This
 /// throws for such a tile.

@@ -31,7 +31,15 @@ std::optional<std::vector<Index>> listed_gpus(const char* variable, Index presen
   return devices;
 }
 
-std::string warning_of(const std::string& refusal) { return refusal + ", so it is not used"; }
+/// Each task must then name the GPUs that have started, and StarPU needs a thread for each GPU and a patch of ours.
+bool can_start_gpus_on_demand([[maybe_unused]] const Settings& settings) {
+#ifdef STARLA_OWN_STARPU
+  return settings.alone && settings.trace.empty() && Environment::text("STARPU_SCHED").value_or("dm").starts_with("dm") &&
+         !Environment::text("STARPU_CUDA_THREAD_PER_DEV") && !Environment::text("STARPU_CUDA_THREAD_PER_WORKER");
+#else
+  return false;
+#endif
+}
 
 /// Tries the candidates in turn, and touches none beyond the last that it needs. StarPU would abort on one that
 /// refuses.
@@ -39,10 +47,8 @@ GpuChoice first_usable(Index count, const std::vector<Index>& candidates, const 
   GpuChoice choice;
   for (const Index place : candidates) {
     if (std::ssize(choice.places) == count) break;
-    const GpuProperties& gpu = visible[place];
-    const Index streams = Environment::number("STARPU_NWORKER_PER_CUDA").value_or(default_streams);
-    if (const auto refusal = gpu.device >= 0 ? gpu_driver::refusal(gpu, streams) : std::nullopt)
-      choice.refusals[place] = fmt::format("GPU {} {}", gpu.device, *refusal);
+    if (const auto refusal = refusal_of(visible[place]))
+      choice.refusals[place] = *refusal;
     else
       choice.places.push_back(place);
   }
@@ -50,6 +56,14 @@ GpuChoice first_usable(Index count, const std::vector<Index>& candidates, const 
 }
 
 }  // namespace
+
+std::optional<std::string> refusal_of(const GpuProperties& gpu) {
+  const Index streams = Environment::number("STARPU_NWORKER_PER_CUDA").value_or(default_streams);
+  const auto refusal = gpu.device >= 0 ? gpu_driver::refusal(gpu, streams) : std::nullopt;
+  return refusal ? std::optional(fmt::format("GPU {} {}", gpu.device, *refusal)) : std::nullopt;
+}
+
+std::string warning_of(const std::string& refusal) { return refusal + ", so it is not used"; }
 
 std::optional<Index> chosen(std::optional<Index> setting, const char* variable, Index unit) {
   if (setting) return setting;
@@ -87,7 +101,12 @@ GpuChoice choose_gpus(const Settings& settings, const std::vector<GpuProperties>
   const Index gpus = std::min(wanted.value_or(share), usable);
   std::vector<Index> in_turn(present);
   for (Index k = 0; k < present; ++k) in_turn[k] = (among.rank * gpus + k) % present;
-  GpuChoice choice = first_usable(gpus, listed.value_or(in_turn), visible);
+  const bool is_named = wanted || listed;
+  const bool is_on_demand = settings.home_gpu && !is_named && gpus > 1 && machine.backend == Backend::cuda &&
+                            settings.backend != Backend::cuda && can_start_gpus_on_demand(settings);
+  GpuChoice choice = is_on_demand ? GpuChoice{.places = in_turn, .refusals = {}, .starts_on_demand = true}
+                                  : first_usable(gpus, listed.value_or(in_turn), visible);
+  choice.is_named = is_named;
 
   const Index found = std::ssize(choice.places);
   const bool is_short = found < settings.gpus.value_or(settings.backend == Backend::cuda ? 1 : 0);
@@ -130,10 +149,12 @@ bool honours_worker_lists(const std::string& scheduler) {
          scheduler == "ws";
 }
 
-Index choose_cpus(const Settings& settings, const CoreShare& share, const Machine& machine, Environment& environment) {
+Index choose_cpus(const Settings& settings, const CoreShare& share, const GpuChoice& choice, Backend backend,
+                  Environment& environment) {
   const Index cores = share.cores();
-  const Index gpus = machine.capacity.gpus;
-  const Index least = gpus > 0 && machine.backend == Backend::cuda ? 0 : 1;
+  // Most programs start only one of the GPUs that start on demand, and all of those may refuse.
+  const Index gpus = choice.starts_on_demand ? 1 : std::ssize(choice.places);
+  const Index least = gpus > 0 && backend == Backend::cuda && !choice.starts_on_demand ? 0 : 1;
   const Index spare = std::max(gpus > 0 ? cores - gpus - 1 : cores, least);
   // Idle workers spin. With no core left for the caller's other threads, a wake-up waits out a time slice.
   const Index usual = gpus > 0 && spare >= 8 ? spare - 2 : spare;
@@ -144,7 +165,7 @@ Index choose_cpus(const Settings& settings, const CoreShare& share, const Machin
   }
   environment.set("STARPU_NCPU", std::to_string(cpus));
   // Bound workers of different processes would land on the same cores.
-  if (!share.allows_binding() || cpus < spare || cpus + gpus > cores)
+  if (!share.allows_binding() || choice.starts_on_demand || cpus < spare || cpus + gpus > cores)
     environment.set_default("STARPU_WORKERS_NOBIND", "1");
   return cpus;
 }

@@ -10,6 +10,13 @@
 
 namespace starla::core {
 
+/// The workers that may run a task, as the bits that StarPU takes.
+struct WorkerSet {
+  void add(int worker) { bits.at(worker / 32) |= 1U << worker % 32; }
+
+  std::array<std::uint32_t, 16> bits = {};
+};
+
 /// The setting, or else so many units as its variable says.
 std::optional<Index> chosen(std::optional<Index> setting, const char* variable, Index unit = 1);
 
@@ -32,6 +39,8 @@ struct GpuShare {
 struct GpuChoice {
   std::vector<Index> places;
   std::map<Index, std::string> refusals;  ///< why those that were passed over cannot be used
+  bool is_named = false;                  ///< the user has asked for so many GPUs, or for these
+  bool starts_on_demand = false;          ///< so none of them has been tried yet
 };
 
 /// Ranks that see the same GPUs take their own where there are enough, and share them otherwise. A GPU that is full or
@@ -42,7 +51,12 @@ GpuChoice choose_gpus(const Settings& settings, const std::vector<GpuProperties>
 Index share_gpu_choice(const GpuChoice& own, const std::vector<GpuProperties>& visible, Ranks& ranks,
                        std::vector<std::string>& warnings);
 /// Beside GPUs, each of them and the submitting thread keep a core.
-Index choose_cpus(const Settings& settings, const CoreShare& share, const Machine& machine, Environment& environment);
+Index choose_cpus(const Settings& settings, const CoreShare& share, const GpuChoice& choice, Backend backend,
+                  Environment& environment);
+
+/// Why a GPU cannot be used, or nothing if it can. This makes a context on it.
+std::optional<std::string> refusal_of(const GpuProperties& gpu);
+std::string warning_of(const std::string& refusal);
 
 /// The other schedulers hang or abort on a task that only some of the GPUs may run.
 bool honours_worker_lists(const std::string& scheduler);

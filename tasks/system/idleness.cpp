@@ -52,4 +52,10 @@ void Gate::pass() {
   opened_.wait_for(lock, std::chrono::milliseconds(20), [&] { return is_open_.load(); });
 }
 
+void Gate::wait_until_open() {
+  if (is_open_) return;
+  std::unique_lock lock(mutex_);
+  opened_.wait(lock, [&] { return is_open_.load(); });
+}
+
 }  // namespace starla::core

@@ -46,6 +46,7 @@ class Gate {
   void close() { is_open_ = false; }
   /// It returns now and then even so, in case StarPU has work of its own for the thread.
   void pass();
+  void wait_until_open();
 
  private:
   std::atomic<bool> is_open_ = true;

@@ -24,6 +24,9 @@ constexpr bool built_with_mpi = true;
 constexpr bool built_with_mpi = false;
 #endif
 
+/// Numbers the jobs of a runtime from 1 up.
+using JobId = std::uint64_t;
+
 enum class Backend { automatic, cuda, opencl };
 
 /// A setting overrides its STARPU_* variable, which overrides the default.
@@ -36,6 +39,7 @@ struct Settings {
   bool alone = false;
   std::optional<Shape> grid;  ///< of ranks
   Backend backend = Backend::automatic;
+  std::optional<int> home_gpu = {};  ///< with it, GPUs start when a job first needs them, and the host's data goes here
 };
 
 /// The least of each rate among some GPUs. A rate that is not known is infinite.
@@ -54,7 +58,7 @@ struct GpuRates {
   }
 };
 
-/// What every rank has at least. Graphs plan with this alone, so all ranks plan alike.
+/// What a job has on every rank at least. Graphs plan with this alone, so all ranks plan alike.
 struct Capacity {
   Index cpus = 0, gpus = 0;
   Index streams = 0;        ///< of each GPU
@@ -66,6 +70,8 @@ struct Capacity {
   GpuRates gpu_rates = {};
 
   Index gpu_tile_memory() const { return gpu_memory - gpu_workspace; }
+  /// Whether a job with such operands can stay on a GPU, which needs room for twice as much again.
+  bool can_hold(double operand_bytes) const { return 3 * operand_bytes <= static_cast<double>(gpu_tile_memory()); }
 };
 
 struct Topology {
@@ -78,9 +84,8 @@ struct Topology {
 
 struct Machine {
   Topology topology;
-  Capacity capacity;
+  Capacity capacity;                ///< at the start, for a job that takes all GPUs
   std::vector<GpuProperties> gpus;  ///< those in use on this rank
-  std::vector<Index> gpu_budgets;   ///< of each of those
   Backend backend = Backend::cuda;  ///< of those
   std::string scheduler, starpu_version;
   std::vector<std::string> warnings;

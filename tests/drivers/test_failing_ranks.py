@@ -88,3 +88,20 @@ with pytest.raises(ValueError, match="negative"):
 """
     code, _, err = program(code, "-m", "mpi4py", ranks=3)
     assert code == 0, err
+
+
+def run_library_test(starla, name, **options):
+    return starla.run("--gtest_also_run_disabled_tests", f"--gtest_filter={name}", program="starla-tests", **options)
+
+
+def test_a_rank_that_throws_in_the_middle_of_a_graph_ends_all_with_a_message(starla):
+    done = run_library_test(starla, "*OneThrowsInTheMiddleOfAGraph", ranks=2)
+    assert done.returncode == 3
+    assert "rank 1 has failed in the middle of a graph: out of host memory" in done.stderr
+
+
+def test_a_starpu_that_the_program_has_started_is_refused(starla, tmp_path):
+    env = {"STARPU_HOME": str(tmp_path), "STARPU_NCUDA": "0", "CUDA_VISIBLE_DEVICES": ""}
+    done = run_library_test(starla, "*AStartBeforeAnyRuntime", env=env)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "PASSED  ] 1 test" in done.stdout

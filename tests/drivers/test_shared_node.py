@@ -1,6 +1,7 @@
 """GPUs that other jobs hold, and a driver that does not work."""
 
 import collections
+import re
 import json
 import subprocess
 import sys
@@ -26,9 +27,8 @@ def devices(info):
 
 def allocated():
     totals = collections.Counter()
-    for line in Path("log").read_text().splitlines():
-        device, size = map(int, line.split())
-        totals[device] += size
+    for device, size in re.findall(r"malloc (\d+) (\d+)", Path("log").read_text()):
+        totals[int(device)] += int(size)
     return totals
 
 

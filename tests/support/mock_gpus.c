@@ -6,7 +6,7 @@
 //   MOCK_EXCLUSIVE=LIST   these devices belong to another process
 //   MOCK_BUSY=LIST        another process has left only 256 MiB of these devices, or MOCK_BUSY_MIB
 //   MOCK_DRIVER_ERROR=E   counting the devices fails with this status
-//   MOCK_LOG=FILE         gets a line "DEVICE BYTES" for each allocation
+//   MOCK_LOG=FILE         gets the lines "context DEVICE" and "malloc DEVICE BYTES"
 #define _GNU_SOURCE
 #include <cuda_runtime_api.h>
 #include <dlfcn.h>
@@ -51,10 +51,20 @@ static int is_current_in(const char* list) {
   return given != NULL && strchr(given, '0' + current_device) != NULL;
 }
 
-/// Every use of a device needs a context.
+static void note(const char* format, size_t bytes) {
+  FILE* const log = getenv("MOCK_LOG") != NULL ? fopen(getenv("MOCK_LOG"), "a") : NULL;
+  if (log == NULL) return;
+  fprintf(log, format, current_device, bytes);
+  fclose(log);
+}
+
+/// Every use of a device needs a context, which the first one makes.
 static cudaError_t context_status(void) {
+  static atomic_int has_context[most_devices];
   if (is_current_in("MOCK_FULL")) return cudaErrorMemoryAllocation;
-  return is_current_in("MOCK_EXCLUSIVE") ? cudaErrorDevicesUnavailable : cudaSuccess;
+  if (is_current_in("MOCK_EXCLUSIVE")) return cudaErrorDevicesUnavailable;
+  if (!atomic_exchange(&has_context[current_device], 1)) note("context %d\n", 0);
+  return cudaSuccess;
 }
 
 static long free_bytes(void) {
@@ -143,11 +153,7 @@ cudaError_t cudaMalloc(void** memory, size_t bytes) {
   allocated_on[current_device] += header->bytes;
   allocated_bytes += header->bytes;
   *memory = (char*)header + header_bytes;
-  FILE* const log = getenv("MOCK_LOG") != NULL ? fopen(getenv("MOCK_LOG"), "a") : NULL;
-  if (log != NULL) {
-    fprintf(log, "%d %zu\n", current_device, bytes);
-    fclose(log);
-  }
+  note("malloc %d %zu\n", bytes);
   return cudaSuccess;
 }
 
@@ -161,8 +167,11 @@ cudaError_t cudaFree(void* memory) {
 
 cudaError_t cudaPointerGetAttributes(struct cudaPointerAttributes* found, const void* memory) {
   *found = (struct cudaPointerAttributes){.type = cudaMemoryTypeManaged};
-  return cudaSuccess;
+  return context_status();
 }
+
+cudaError_t cudaHostRegister(void* memory, size_t bytes, unsigned flags) { return context_status(); }
+cudaError_t cudaHostUnregister(void* memory) { return context_status(); }
 
 cudaError_t cudaDeviceSynchronize(void) {
   ++device_waits;
@@ -226,8 +235,6 @@ SUCCEEDS(cudaEventQuery)
 SUCCEEDS(cudaEventRecord)
 SUCCEEDS(cudaEventSynchronize)
 SUCCEEDS(cudaGetLastError)
-SUCCEEDS(cudaHostRegister)
-SUCCEEDS(cudaHostUnregister)
 SUCCEEDS(cudaMemset)
 SUCCEEDS(cudaMemsetAsync)
 SUCCEEDS(cudaPeekAtLastError)

@@ -73,17 +73,6 @@ TEST(Runtime, SleepsBetweenCallsAndRestoresTheEnvironment) {
   EXPECT_EQ(std::getenv("STARPU_TARGET_CLEAN_BUFFERS"), nullptr);
 }
 
-TEST(Runtime, TakesCallsFromSeveralThreads) {
-  const Runtime& runtime = shared_runtime();
-  std::vector<std::jthread> threads;
-  for (int n = 50; n < 54; ++n) {
-    threads.emplace_back([&runtime, n] {
-      const Cholesky factor(Matrix::load(runtime, "gen:kms:" + std::to_string(n), {.tile = 16}));
-      EXPECT_NEAR(factor.logdet(), (n - 1) * std::log(0.75), 1e-12);
-    });
-  }
-}
-
 TEST(Budget, TheGpuHoldsItsBudgetWithAMatrixFourTimesAsLarge) {
   SKIP_WITHOUT_GPU();
   constexpr Index budget = 32 << 20;

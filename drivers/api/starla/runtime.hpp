@@ -7,6 +7,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <thread>
 #include <vector>
 
 namespace starla {
@@ -41,6 +42,9 @@ struct RuntimeOptions {
   bool alone = false;                           ///< even under a launcher; MPI is then never called
   std::optional<std::array<int, 2>> grid = {};  ///< the rows and columns of ranks over which tiles are dealt out
   Backend backend = Backend::automatic;
+  /// With this, a runtime that is `alone` starts each GPU only when a call first needs it. A call on the host's data
+  /// goes to the GPU with this number, unless it is large. No GPUs may be named by `gpus` or by StarPU's variables.
+  std::optional<int> home_gpu = {};
 };
 
 /// What a runtime has found, on this rank.
@@ -68,7 +72,8 @@ struct BuildInfo {
 };
 
 /// Starts the workers. They sleep between calls, and end with the last Runtime or Matrix that uses
-/// them. A process has one set at a time. Under MPI, every rank makes the same calls.
+/// them. A process has one set at a time, which the calls of all threads share. Under MPI, every rank makes the same
+/// calls in the same order.
 class Runtime {
  public:
   explicit Runtime(const RuntimeOptions& options = {});
@@ -83,13 +88,20 @@ class Runtime {
   void begin_together(const std::string& name) const;
   void end_together(const std::exception_ptr& failure) const;
 
-  // Any thread may call these two, while another is in a function.
-  /// The finished share of the running graph, if that is known.
+  // Any thread may call these three, while others are in functions.
+  /// The finished share of the oldest running graph, if that is known.
   std::optional<double> progress() const;
-  /// While this is set, every function fails soon.
-  void set_interrupted(bool interrupted) const;
+  /// While this is set, every function that `thread` calls fails soon. Without a thread it holds for all.
+  void set_interrupted(bool interrupted, std::optional<std::thread::id> thread = {}) const;
+  /// Whether the GPU with this number is one that starts on demand, and has not started. CUDA would make a context
+  /// there to restore it as a thread's current GPU, so a call from such a thread may leave another one current.
+  bool has_yet_to_start(int gpu) const;
 
   // These need no runtime.
+  /// CUDA's current GPU on this thread, or 0.
+  static int current_gpu();
+  /// In an operator's product, the thread whose call has asked for it.
+  static std::thread::id calling_thread();
   static BuildInfo build();
   /// The rank that an MPI launcher has given this process, or 0.
   static int launcher_rank();
