@@ -26,7 +26,11 @@ template <class F> void run_on_worker(int worker, F work) {
 }  // namespace
 
 Device::Device(int place, unsigned node, const GpuProperties& properties, Limit limit)
-    : place_(place), node_(node), properties_(properties), limit_(limit), budget_(std::min(limit.bytes, properties.memory)) {
+    : place_(place),
+      node_(node),
+      properties_(properties),
+      limit_(limit),
+      budget_(std::min(limit.bytes, properties.memory)) {
   for (int worker = 0; worker < static_cast<int>(starpu_worker_get_count()); ++worker) {
     if (starpu_worker_get_memory_node(worker) == node) streams_.emplace_back().worker = worker;
   }
@@ -52,9 +56,9 @@ void Device::open_cuda([[maybe_unused]] Gate* gate) {
   const int device = properties_.device;
   if (gate != nullptr && !driver_) driver_.emplace(device, *gate);
   if (!memory_ && (pool_ = GpuPool::on(device))) {
-    memory_.emplace(GpuMemory::Driver{
-        std::bind_front(&GpuPool::free_memory, pool_), std::bind_front(&GpuPool::allocate, pool_),
-        std::bind_front(&GpuPool::release, pool_), std::bind_front(&GpuPool::trim, pool_)});
+    memory_.emplace(
+        GpuMemory::Driver{std::bind_front(&GpuPool::free_memory, pool_), std::bind_front(&GpuPool::allocate, pool_),
+                          std::bind_front(&GpuPool::release, pool_), std::bind_front(&GpuPool::trim, pool_)});
   } else if (!memory_) {
     memory_.emplace(GpuMemory::Driver{std::bind_front(gpu_driver::free_memory, device),
                                       std::bind_front(gpu_driver::allocate, device),

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "tasks/runtime.hpp"
+#include "tasks/job.hpp"
 #include "tasks/starpu/trace.hpp"
 
 namespace starla::core {
@@ -29,7 +29,7 @@ void GraphLog::task(const char* kernel, Index priority, int gpu, Index step, con
   const auto written = std::ranges::find_if(uses, [](const Use& use) { return use.mode != STARPU_R; });
   const Position index = written == uses.end() ? Position{} : written->tile->index();
   out_ << fmt::format("task {} {} {} {} {} {} {} {} {} {} {} {} {} {}", kernel, task_colour(kernel), priority, gpu,
-                      step, index.row, index.col, runtime().task_window(), load.cost.flops, load.touched_bytes,
+                      step, index.row, index.col, job().task_window(), load.cost.flops, load.touched_bytes,
                       load.cost.launches, time.busy, time.latency, uses.size());
   for (const Use& use : uses) out_ << fmt::format(" {} {}", numbers_.at(use.tile), use.mode);
   out_ << '\n';

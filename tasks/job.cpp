@@ -55,7 +55,8 @@ Job::~Job() {
 // Ranks must submit their tasks in the same order, and a trace shows one graph at a time.
 Claim Job::claim_for(const Needs& needs, const std::vector<Device*>& devices) const {
   Claim claim{.shares = {}, .objects = needs.objects, .runs_alone = runtime_.ranks().uses_mpi() || is_recording()};
-  const double bytes = most_bytes_per_operand_byte * needs.bytes;
+  const bool may_be_formed = needs.dense_bytes <= static_cast<double>(capacity_.host_memory);
+  const double bytes = most_bytes_per_operand_byte * std::max(needs.bytes, may_be_formed ? needs.dense_bytes : 0);
   const auto share_of = [&](Index budget) { return bytes / static_cast<double>(std::max<Index>(budget, 1)); };
   Capacity own = capacity_;
   GpuSet::describe(devices, own);

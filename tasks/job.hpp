@@ -24,7 +24,8 @@ std::shared_ptr<const Tuning> tuning_for(const Capacity& capacity);
 /// What a job knows of its operands before it starts.
 struct Needs {
   std::vector<int> devices = {};  ///< CUDA's numbers of the GPUs that hold any of them
-  double bytes = 0;
+  double bytes = 0;               ///< as they are stored
+  double dense_bytes = 0;         ///< with all entries of each operator, as a direct method would form them
   std::vector<SharedState> objects = {};
 };
 
@@ -191,6 +192,5 @@ class Job {
 /// The job that the calling thread is in. There must be one.
 Job& job();
 bool has_job();
-inline Job& runtime() { return job(); }
 
 }  // namespace starla::core

@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include "codelets/base/errors.hpp"
-#include "tasks/confinement.hpp"
-#include "tasks/runtime.hpp"
+#include "tasks/job.hpp"
+#include "tasks/scopes.hpp"
 
 namespace starla::core {
 namespace {
@@ -50,8 +50,8 @@ void require_possible(Shape shape, Index element_bytes) {
   if (shape.rows < 0 || shape.cols < 0) throw std::invalid_argument(fmt::format("{} has a negative size", matrix));
   const double bytes =
       static_cast<double>(shape.rows) * static_cast<double>(shape.cols) * static_cast<double>(element_bytes);
-  if (!Residence::has_room_for(bytes) && runtime().graph_log() == nullptr)
-    runtime().on_every_rank([&] { runtime().host_memory().require(bytes / runtime().ranks().count(), matrix); });
+  if (!GpuOnlyScope::has_room_for(bytes) && job().graph_log() == nullptr)
+    job().on_every_rank([&] { job().host_memory().require(bytes / job().ranks().count(), matrix); });
   if (bytes > 0x1p50 || std::max(shape.rows, shape.cols) > Index{1} << 50)
     throw ResourceError(matrix + " is too large for any machine");
 }
@@ -79,14 +79,14 @@ std::vector<std::shared_ptr<Handle>> allocate_tiles(Shape shape, Index tile_size
       requests.push_back({index, extent, element_bytes, place(index, tiles)});
     }
   }
-  const bool stays = Residence::has_room_for(volume(shape.rows, shape.cols, element_bytes));
+  const bool stays = GpuOnlyScope::has_room_for(volume(shape.rows, shape.cols, element_bytes));
   return stays ? without_memory(requests) : allocate_tiles(requests);
 }
 
 std::vector<std::shared_ptr<Handle>> allocate_tiles(const std::vector<TileRequest>& requests) {
-  if (runtime().graph_log() != nullptr) return without_memory(requests);
-  HostMemory& host = runtime().host_memory();
-  const Ranks& ranks = runtime().ranks();
+  if (job().graph_log() != nullptr) return without_memory(requests);
+  HostMemory& host = job().host_memory();
+  const Ranks& ranks = job().ranks();
   std::vector<Slot> slots = slots_for(requests);
 
   // Factorisations use the trailing corner longest, so it gets the RAM.
@@ -107,9 +107,9 @@ std::vector<std::shared_ptr<Handle>> allocate_tiles(const std::vector<TileReques
 
   HostMemory::Slab ram;
   HostMemory::Slab scratch;
-  runtime().on_every_rank([&] {
+  job().on_every_rank([&] {
     if (scratch_bytes > 0) scratch.memory = host.map_scratch(scratch_bytes);
-    if (ram_bytes > 0) ram = host.map_ram(ram_bytes, runtime().gpus() > 0 && ram_bytes >= least_pinned_bytes);
+    if (ram_bytes > 0) ram = host.map_ram(ram_bytes, job().gpus() > 0 && ram_bytes >= least_pinned_bytes);
   });
 
   std::vector<std::shared_ptr<Handle>> handles;

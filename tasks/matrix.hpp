@@ -22,10 +22,10 @@ struct TileRequest {
 /// Tiles of zeros, pinned where there is a GPU and on scratch beyond the host's budget.
 /// These throw, on every rank, when they do not fit.
 std::vector<std::shared_ptr<Handle>> allocate_tiles(const std::vector<TileRequest>& requests);
-/// Those of a matrix, by columns. Under a Residence they get host memory only if they have to leave the GPU.
+/// Those of a matrix, by columns. Under a GpuOnlyScope they get host memory only if they have to leave the GPU.
 std::vector<std::shared_ptr<Handle>> allocate_tiles(Shape shape, Index tile_size, Index element_bytes);
 
-/// A tile that is the caller's own block on the only GPU. It may be used only under a Residence.
+/// A tile that is the caller's own block on the job's only GPU. It may be used only under a GpuOnlyScope.
 template <class T> Tile<T> borrowed_tile(View<T> block) {
   const TileBuffer buffer{.data = block.data, .shape = block.shape(), .element_bytes = sizeof(T), .stride = block.ld};
   return Tile<T>(std::make_shared<Handle>(buffer, Home{Home::Kind::first_gpu}, Placement{0, 0}, Value::stored));
@@ -72,7 +72,7 @@ template <class T> class Matrix {
               return Tile<T>(extent(shape, tile_size, i, j), place({i, j}, tiles));
             }};
   }
-  /// The tiles of a matrix in the caller's memory on the only GPU.
+  /// The tiles of a matrix in the caller's memory on the job's only GPU.
   static Matrix borrowed(View<T> whole, Index tile_size) {
     return {whole.shape(), tile_size, [&](Index i, Index j) {
               return borrowed_tile(whole.block({i * tile_size, j * tile_size}, extent(whole.shape(), tile_size, i, j)));

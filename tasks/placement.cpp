@@ -1,6 +1,6 @@
 #include "tasks/placement.hpp"
 
-#include "tasks/runtime.hpp"
+#include "tasks/job.hpp"
 
 namespace starla::core {
 namespace {
@@ -21,15 +21,15 @@ int cell_of(Position tile, Shape grid) {
 }  // namespace
 
 Shape grid_of_ranks(Shape tiles) {
-  const std::optional<Shape>& given = runtime().ranks().grid();
+  const std::optional<Shape>& given = job().ranks().grid();
   // A single row or column of tiles would leave most of a given grid without any.
-  return given && std::min(tiles.rows, tiles.cols) > 1 ? *given : grid_for(runtime().ranks().count(), tiles);
+  return given && std::min(tiles.rows, tiles.cols) > 1 ? *given : grid_for(job().ranks().count(), tiles);
 }
 
 Placement place(Position tile, Shape tiles) {
   const Shape ranks = grid_of_ranks(tiles);
-  const Shape gpus = grid_for(std::max<Index>(runtime().gpus(), 1),
-                              {ceil_div(tiles.rows, ranks.rows), ceil_div(tiles.cols, ranks.cols)});
+  const Shape gpus =
+      grid_for(std::max<Index>(job().gpus(), 1), {ceil_div(tiles.rows, ranks.rows), ceil_div(tiles.cols, ranks.cols)});
   return {cell_of(tile, ranks), cell_of({tile.row / ranks.rows, tile.col / ranks.cols}, gpus)};
 }
 

@@ -5,9 +5,9 @@
 #include <algorithm>
 
 #include "codelets/base/errors.hpp"
-#include "tasks/confinement.hpp"
+#include "tasks/job.hpp"
 #include "tasks/matrix.hpp"
-#include "tasks/runtime.hpp"
+#include "tasks/scopes.hpp"
 #include "tasks/tuning.hpp"
 
 namespace starla::core {
@@ -16,7 +16,7 @@ namespace {
 constexpr Index mebibyte = Index{1} << 20;
 
 Index least_gpu_budget(Footprint footprint) {
-  const Capacity& capacity = runtime().capacity();
+  const Capacity& capacity = job().capacity();
   if (capacity.gpus == 0) return 0;
   const Index tiles = capacity.streams * footprint.task_bytes + footprint.shared_bytes + mebibyte / 16;
   Index budget = tiles;
@@ -28,14 +28,14 @@ Index least_gpu_budget(Footprint footprint) {
 
 /// Spilled tiles in use get a quarter of the budget, and so do temporaries.
 Index least_host_budget(Footprint footprint) {
-  if (!runtime().host_memory().has_scratch()) return 0;
-  return 4 * std::max(std::max<Index>(runtime().capacity().cpus, 1) * footprint.task_bytes, footprint.shared_bytes);
+  if (!job().host_memory().has_scratch()) return 0;
+  return 4 * std::max(std::max<Index>(job().capacity().cpus, 1) * footprint.task_bytes, footprint.shared_bytes);
 }
 
 }  // namespace
 
 bool fits(Footprint footprint) {
-  const Capacity& capacity = runtime().capacity();
+  const Capacity& capacity = job().capacity();
   return least_gpu_budget(footprint) <= capacity.gpu_memory && least_host_budget(footprint) <= capacity.host_memory;
 }
 
@@ -46,24 +46,24 @@ void require_room(Footprint footprint) {
         fmt::format("a {} memory budget of {} is too small for this job's tasks; the least that will do is {}", kind,
                     format_bytes(static_cast<double>(budget)), format_bytes(static_cast<double>(least))));
   };
-  require("GPU", least_gpu_budget(footprint), runtime().capacity().gpu_memory);
-  require("host", least_host_budget(footprint), runtime().capacity().host_memory);
+  require("GPU", least_gpu_budget(footprint), job().capacity().gpu_memory);
+  require("host", least_host_budget(footprint), job().capacity().host_memory);
 }
 
 void require_room_for_temporaries(double bytes, const std::string& purpose) {
-  const Capacity& capacity = runtime().capacity();
+  const Capacity& capacity = job().capacity();
   const double beyond_gpus =
-      bytes / runtime().ranks().count() - static_cast<double>(capacity.gpus * capacity.gpu_tile_memory());
-  if (beyond_gpus <= 0 || runtime().graph_log() != nullptr) return;
-  runtime().on_every_rank([&] { runtime().host_memory().require(beyond_gpus, purpose); });
+      bytes / job().ranks().count() - static_cast<double>(capacity.gpus * capacity.gpu_tile_memory());
+  if (beyond_gpus <= 0 || job().graph_log() != nullptr) return;
+  job().on_every_rank([&] { job().host_memory().require(beyond_gpus, purpose); });
 }
 
 bool is_comfortable_task(Index bytes) { return bytes < Index{2000} * mebibyte && fits({2 * bytes}); }
 
-Index room_on_gpus() { return runtime().capacity().gpu_tile_memory() * all_gpus() / (all_gpus() > 1 ? 2 : 1); }
+Index room_on_gpus() { return job().capacity().gpu_tile_memory() * all_gpus() / (all_gpus() > 1 ? 2 : 1); }
 
 Index room_for_temporaries() {
-  const Capacity& capacity = runtime().capacity();
+  const Capacity& capacity = job().capacity();
   return capacity.gpus > 0 ? capacity.gpu_tile_memory() : capacity.host_memory / 4;
 }
 
@@ -78,13 +78,13 @@ bool leaves_room_to_stream(Footprint footprint, Index workspace) {
   return fits(footprint) && workspace <= (all_gpus() > 0 ? room_for_temporaries() / 5 * 3 : room_for_temporaries());
 }
 
-Index all_gpus() { return runtime().capacity().gpus * runtime().ranks().count(); }
+Index all_gpus() { return job().capacity().gpus * job().ranks().count(); }
 
-bool has_full_gpus() { return runtime().capacity().gpus > 0 && runtime().capacity().has_all_bodies; }
+bool has_full_gpus() { return job().capacity().gpus > 0 && job().capacity().has_all_bodies; }
 
 Index parallel_tasks(Index per_core) {
   if (has_full_gpus()) return all_gpus();
-  return per_core * std::max<Index>(runtime().capacity().cpus, 1) * runtime().ranks().count();
+  return per_core * std::max<Index>(job().capacity().cpus, 1) * job().ranks().count();
 }
 
 Index stream_workspace(Index gpu_budget) {
@@ -98,9 +98,9 @@ FootprintOf three_tiles(Shape shape, Index element_bytes) {
 }
 
 Index default_tile(Shape shape, Index element_bytes, const FootprintOf& footprint) {
-  const Capacity& capacity = runtime().capacity();
+  const Capacity& capacity = job().capacity();
   const Index longest = std::max(shape.rows, shape.cols);
-  const Index ranks = runtime().ranks().count();
+  const Index ranks = job().ranks().count();
   const auto enough_for_cpus = [&](Index tile) {
     return static_cast<double>(longest) / static_cast<double>(tile) >= 4 * std::sqrt(capacity.cpus * ranks);
   };
@@ -143,7 +143,7 @@ Index square_tiling(Shape shape, Index element_bytes) {
   const Index large = tuning().large_tile;
   const Index longest = std::max(shape.rows, shape.cols);
   const bool takes_few =
-      Residence::holds() && has_full_gpus() && runtime().capacity().gpus == 1 && longest > tile && longest <= 3 * large;
+      GpuOnlyScope::holds() && has_full_gpus() && job().capacity().gpus == 1 && longest > tile && longest <= 3 * large;
   return takes_few && fits({8 * footprint(large).task_bytes}) ? large : tile;
 }
 

@@ -1,4 +1,5 @@
-// The runtime at work: it wakes the workers for jobs, and lets them rest in between. runtime_start.cpp starts and stops it.
+// The runtime at work: it wakes the workers for jobs, and lets them rest in between. runtime_start.cpp starts and stops
+// it.
 #include "tasks/runtime.hpp"
 
 #include <starpu.h>
@@ -32,7 +33,8 @@ unsigned pass_idle_time(void* /*argument*/) {
 void Runtime::call(std::string_view name, const Needs& needs, const std::function<void()>& work) {
   if (ranks_.has_ended()) throw std::invalid_argument("MPI has been finalised, so this runtime can do no more");
   if (has_job()) return work();
-  if (starpu_worker_get_id() >= 0) throw std::invalid_argument("a task, such as an operator's product, cannot call Starla");
+  if (starpu_worker_get_id() >= 0)
+    throw std::invalid_argument("a task, such as an operator's product, cannot call Starla");
   const Awake awake(*this);
   Job(*this, needs).run(name, work);
 }

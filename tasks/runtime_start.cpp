@@ -61,7 +61,8 @@ void choose_blas_kernel(Environment& environment, std::vector<std::string>& warn
 int pause_polling() {
   Runtime& runtime = Runtime::current();
   const Capacity& capacity = runtime.machine().capacity;
-  const bool all_are_busy = capacity.gpus == 0 && runtime.activity().running_tasks() >= std::max<Index>(capacity.cpus, 1);
+  const bool all_are_busy =
+      capacity.gpus == 0 && runtime.activity().running_tasks() >= std::max<Index>(capacity.cpus, 1);
   return all_are_busy ? usleep(50) : sched_yield();
 }
 
@@ -96,7 +97,8 @@ Runtime::~Runtime() {
   stop();
 }
 
-void Runtime::prepare(const Settings& settings, const CoreShare& share, const GpuChoice& choice, const std::vector<GpuProperties>& visible) {
+void Runtime::prepare(const Settings& settings, const CoreShare& share, const GpuChoice& choice,
+                      const std::vector<GpuProperties>& visible) {
   Capacity& capacity = machine_.capacity;
   if (const auto& grid = ranks_.grid(); grid && (grid->rows < 1 || grid->cols < 1 || grid->size() != ranks_.count())) {
     throw std::invalid_argument(

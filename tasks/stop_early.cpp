@@ -1,12 +1,12 @@
 #include "tasks/stop_early.hpp"
 
-#include "tasks/runtime.hpp"
+#include "tasks/job.hpp"
 #include "tasks/system/address_space.hpp"
 
 namespace starla::core {
 
 void stop_if_interrupted() {
-  if (is_interrupted() && runtime().ranks().count() == 1) throw_if_interrupted();
+  if (is_interrupted() && job().ranks().count() == 1) throw_if_interrupted();
 }
 
 void stop_early_if_needed() {
@@ -16,11 +16,11 @@ void stop_early_if_needed() {
   try {
     if (++count % between_checks == 0) require_address_space(0);
   } catch (...) {
-    runtime().record_failure();
+    job().record_failure();
     must_stop = true;
     --count;  // the next call must look again
   }
-  if (must_stop && runtime().ranks().count() == 1) runtime().wait();
+  if (must_stop && job().ranks().count() == 1) job().wait();
 }
 
 }  // namespace starla::core

@@ -9,7 +9,6 @@
 #include "codelets/backend/gpu_driver.hpp"
 #include "codelets/base/errors.hpp"
 #include "codelets/opencl/opencl.hpp"
-#include "tasks/confinement.hpp"
 #include "tasks/cost_model.hpp"
 #include "tasks/graph_log.hpp"
 #include "tasks/runtime.hpp"
@@ -197,7 +196,8 @@ void choose_workers(starpu_task& task, WorkerSet& workers, const Cost& cost, Pri
     return;
   }
   workers = own.runtime().cpu_workers();
-  for (const auto& [device, stream] : seats) device->add_workers(workers, share >= 0 ? priority.lane : Lane::any, stream);
+  for (const auto& [device, stream] : seats)
+    device->add_workers(workers, share >= 0 ? priority.lane : Lane::any, stream);
   task.workerids = workers.bits.data();
   task.workerids_len = workers.bits.size();
 }
@@ -227,9 +227,9 @@ bool can_run_on_gpu(const Body& body, const Cost& cost) {
 void submit(const char* name, Priority priority, Cost cost, std::span<const Operand> operands,
             std::unique_ptr<Body> body) {
   stop_early_if_needed();
-  const bool uses_opencl = runtime().machine().backend == Backend::opencl;
+  const bool uses_opencl = job().machine().backend == Backend::opencl;
   const bool has_gpu_body = can_run_on_gpu(*body, cost);
-  if (cost.workers == Workers::any && has_gpu_body) cost.workers = confined_workers();
+  if (cost.workers == Workers::any && has_gpu_body) cost.workers = job().task_settings().workers;
   for (const Operand& operand : operands) {
     if (operand.handle->value() != Value::zero || replaces_all(operand)) continue;
     const std::array whole{Operand{operand.handle, Access::write, operand.handle->layout().shape}};
@@ -237,19 +237,20 @@ void submit(const char* name, Priority priority, Cost cost, std::span<const Oper
            std::make_unique<ZeroFill>(*body));
   }
   const Load load = load_of(cost, operands);
-  const Capacity& capacity = runtime().capacity();
+  const Capacity& capacity = job().capacity();
   if (capacity.gpus > 0 && has_gpu_body && cost.workers != Workers::cpus &&
       load.held_bytes > capacity.gpu_tile_memory()) {
     throw ResourceError(fmt::format("one {} task needs a GPU memory budget of at least {}", name,
                                     format_bytes(static_cast<double>(load.held_bytes + capacity.gpu_workspace))));
   }
-  if (GraphLog* const log = runtime().graph_log()) {
+  if (GraphLog* const log = job().graph_log()) {
     std::vector<GraphLog::Use> uses;
     for (const Operand& operand : operands) uses.push_back({operand.handle, mode_of(operand)});
-    return log->task(name, priority.value, cost.gpu.value_or(home_gpu(priority, operands)), job().task_settings().step, load, uses);
+    return log->task(name, priority.value, cost.gpu.value_or(home_gpu(priority, operands)), job().task_settings().step,
+                     load, uses);
   }
   if (cost.workers != Workers::gpus) Runtime::want_cpus();
-  runtime().wait_for_task_window();
+  job().wait_for_task_window();
 
   starpu_task* task = starpu_task_create();
   task->cl = codelet_named(name, has_gpu_body);
@@ -266,7 +267,8 @@ void submit(const char* name, Priority priority, Cost cost, std::span<const Oper
   const auto writes = [](const Operand& operand) { return operand.access != Access::read; };
   const int rank = std::find_if(operands.begin(), operands.end(), writes)->handle->owner();
   if (rank == job().ranks().rank()) {
-    auto own = std::make_unique<Task>(Task{job(), std::move(body), load, operands.size(), job().is_measuring(), has_gpu_body});
+    auto own =
+        std::make_unique<Task>(Task{job(), std::move(body), load, operands.size(), job().is_measuring(), has_gpu_body});
     if (!job().runtime().gpus().empty()) choose_workers(*task, own->workers, cost, priority, operands);
     task->cl_arg = task->callback_arg = own.release();
     task->callback_func = finish;

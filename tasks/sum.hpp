@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "tasks/runtime.hpp"
+#include "tasks/job.hpp"
 #include "tasks/tile.hpp"
 
 namespace starla::core {
@@ -14,7 +14,7 @@ template <class Sum> Sum peek_sum(const std::vector<Tile<Sum>>& parts) {
   for (std::size_t k = 0; k < parts.size(); ++k) {
     parts[k].handle().peek([&](void* data) { own[k] = parts[k].view(data)(0); });
   }
-  const std::vector<Sum> all = runtime().ranks().gather(own);
+  const std::vector<Sum> all = job().ranks().gather(own);
   Sum sum{};
   for (std::size_t k = 0; k < parts.size(); ++k) sum += all[parts[k].owner() * parts.size() + k];
   return sum;
@@ -22,7 +22,7 @@ template <class Sum> Sum peek_sum(const std::vector<Tile<Sum>>& parts) {
 
 /// The same after waiting for all tasks.
 template <class Sum> Sum read_sum(const std::vector<Tile<Sum>>& parts) {
-  runtime().wait();
+  job().wait();
   return peek_sum(parts);
 }
 

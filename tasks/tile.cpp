@@ -56,14 +56,14 @@ Handle::Handle(TileBuffer buffer, Home home, Placement placement, Value value)
     starpu_data_ptr_register(data_, gpus[k].node());
     static_cast<TileBuffer*>(starpu_data_get_interface_on_node(data_, gpus[k].node()))->data = layout_.data;
   }
-  runtime().ranks().register_data(data_, owner());
-  if (GraphLog* const log = runtime().graph_log()) log->declare(*this);
+  job().ranks().register_data(data_, owner());
+  if (GraphLog* const log = job().graph_log()) log->declare(*this);
 }
 
 std::shared_ptr<Handle> Handle::summary(Index count, Index element_bytes, int owner) {
   const bool may_be_mapped =
-      job().device() && !runtime().ranks().uses_mpi() && count * element_bytes <= HostMemory::slot_bytes;
-  std::shared_ptr<std::byte> slot = may_be_mapped ? runtime().host_memory().take_slot() : nullptr;
+      job().device() && !job().ranks().uses_mpi() && count * element_bytes <= HostMemory::slot_bytes;
+  std::shared_ptr<std::byte> slot = may_be_mapped ? job().host_memory().take_slot() : nullptr;
   const TileBuffer buffer{.data = slot.get(), .shape = {count, 1}, .element_bytes = element_bytes};
   return std::make_shared<Handle>(buffer, slot ? Home{Home::Kind::everywhere, std::move(slot)} : Home{},
                                   Placement{owner}, Value::undefined);
@@ -98,18 +98,18 @@ Handle::~Handle() {
 
 void Handle::note_use() const { layout_.use->job = job().id(); }
 
-bool Handle::is_local() const { return owner() == runtime().ranks().rank(); }
+bool Handle::is_local() const { return owner() == job().ranks().rank(); }
 
 void Handle::access(int mode, const std::function<void(void*)>& use) const {
   if (logs(mode == STARPU_R ? "read" : "write")) return use(std::vector<std::byte>(layout_.bytes()).data());
   const bool is_in_place = home_.kind == Home::Kind::everywhere && mode == STARPU_R;
-  if (is_in_place && runtime().is_idle()) return runtime().guard([&] { use(layout_.data); });
+  if (is_in_place && job().is_idle()) return job().guard([&] { use(layout_.data); });
   const int node = is_in_place ? STARPU_ACQUIRE_NO_NODE : STARPU_MAIN_RAM;
   if (mode != STARPU_R) Runtime::want_cpus();  // they serve the host's requests for memory
   note_use();
   starpu_data_acquire_on_node(data_, node, static_cast<starpu_data_access_mode>(mode));
   const auto& copy = *static_cast<TileBuffer*>(starpu_data_get_interface_on_node(data_, STARPU_MAIN_RAM));
-  runtime().guard([&] {
+  job().guard([&] {
     require_memory(copy);
     use(copy.data);
   });
@@ -125,7 +125,7 @@ void Handle::write_out_zeros() {
 
 void Handle::read(Readers readers, const std::function<void(void*)>& use) {
   write_out_zeros();
-  Ranks& ranks = runtime().ranks();
+  Ranks& ranks = job().ranks();
   const int count = readers == Readers::all_ranks ? ranks.count() : 1;
   for (int rank = 0; rank < count; ++rank) ranks.send(data_, rank);
   if (ranks.rank() < count) access(STARPU_R, use);
@@ -173,7 +173,7 @@ void Handle::move_to_gpu() const {
     start_move(*this, *node, STARPU_RW);
 }
 
-void Handle::drop_remote_copies() const { runtime().ranks().drop_remote_copies(data_); }
+void Handle::drop_remote_copies() const { job().ranks().drop_remote_copies(data_); }
 
 void Handle::discard() {
   const bool is_logged = logs("discard");

@@ -9,9 +9,9 @@
 #include <set>
 #include <vector>
 
+#include "tasks/job.hpp"
 #include "tasks/matrix.hpp"
 #include "tasks/room.hpp"
-#include "tasks/runtime.hpp"
 
 namespace starla::core {
 
@@ -66,7 +66,7 @@ class TileCache {
   template <class T> void release(const Tile<T>& tile, NextUse next) const { release(tile.handle(), next); }
   /// If tiles stream, waits for the tasks submitted so far, since the next ones need the memory of their temporaries.
   void wait_for_room() const {
-    if (streams_) runtime().catch_up();
+    if (streams_) job().catch_up();
   }
 
   /// A temporary that will be released like the other tiles. If they stream, a large one gets pinned host memory.

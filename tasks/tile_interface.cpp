@@ -59,8 +59,9 @@ void* allocate_on_gpu(GpuMemory& gpu, const TileBuffer& tile) {
   const std::chrono::milliseconds patience(has_failed ? 1 : 2000);
   if (!gpu.is_starved(runtime.activity().ended_tasks, runtime.activity().running_tasks() > 0, patience)) return nullptr;
   tell_job_of(tile, [](Job& job) {
-    job.guard(
-        [] { throw ResourceError("the GPU has no memory left for the tiles of this job: something else has taken it"); });
+    job.guard([] {
+      throw ResourceError("the GPU has no memory left for the tiles of this job: something else has taken it");
+    });
   });
   try {
     const Index bytes = round_up(tile.bytes(), 512);

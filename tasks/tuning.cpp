@@ -76,6 +76,6 @@ std::shared_ptr<const Tuning> tuning_for(const Capacity& capacity) {
   return std::make_shared<const Tuning>(capacity, Environment::text("STARLA_TUNING").value_or(""));
 }
 
-const Tuning& tuning() { return runtime().tuning(); }
+const Tuning& tuning() { return job().tuning(); }
 
 }  // namespace starla::core

@@ -26,7 +26,7 @@ Report run_group(const Runtime& runtime, const ConstBatch& a, core::Range member
   for (Index k = members.begin; k < members.end; ++k)
     inputs.push_back(all.emplace_back(runtime, k).read(a, "A", std::max(a.first.rows, a.first.cols)));
   // The libraries may not return from entries that are not finite.
-  core::runtime().wait();
+  core::job().wait();
   Driver driver(Operands(runtime), options);
   driver.method(routine.method).run(0, [&] {
     for (std::size_t k = 0; k < all.size(); ++k) {
@@ -72,7 +72,7 @@ Report run_stacks(const Runtime& runtime, const ConstBatch& a, core::Range membe
     Input input = {};
     std::optional<core::Tile<int>> info = {};
   };
-  const core::Confinement confinement(core::has_full_gpus() ? core::Workers::gpus : core::Workers::any);
+  const core::WorkerScope workers(core::has_full_gpus() ? core::Workers::gpus : core::Workers::any);
   const Index size = core::ceil_div(members.size(), core::has_full_gpus() ? core::all_gpus() : core::parallel_tasks(2));
   const Index tile_size = size * std::max(a.first.rows, a.first.cols);
   std::vector<Share> shares;
@@ -80,7 +80,7 @@ Report run_stacks(const Runtime& runtime, const ConstBatch& a, core::Range membe
     Share& share = shares.emplace_back(Share{{k, std::min(k + size, members.end)}, {runtime, 0}});
     share.input = share.own.read(stack_of(a, share.members).value(), "A", tile_size);
   }
-  core::runtime().wait();
+  core::job().wait();
   Driver driver(Operands(runtime), options);
   driver.method(core::has_full_gpus() ? routine.gpu_method : cpu_method).run(0, [&] {
     for (Share& share : shares) {
@@ -106,10 +106,10 @@ Index group_size(const ConstArrayView& a, const Options& options) {
   constexpr Index largest = 1024;
   constexpr Index most_members = 1024;
   constexpr Index copies = 8;  // of a matrix, with its factors and scratch
-  core::Runtime& runtime = core::runtime();
+  core::Job& job = core::job();
   const Index side = std::max(a.rows, a.cols);
-  if (options.check || side > largest || std::min(a.rows, a.cols) <= 0 || runtime.ranks().count() > 1) return 0;
-  const core::Capacity& capacity = runtime.capacity();
+  if (options.check || side > largest || std::min(a.rows, a.cols) <= 0 || job.ranks().count() > 1) return 0;
+  const core::Capacity& capacity = job.capacity();
   const Index room =
       capacity.gpus > 0 ? std::min(capacity.host_memory, capacity.gpu_tile_memory()) : capacity.host_memory;
   const Index scratch = capacity.gpus > 0 ? Index{1} << 30 : 0;  // of the tasks in flight

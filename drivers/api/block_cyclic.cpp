@@ -27,7 +27,7 @@ void require_layout(const Internals::Owner& runtime, const BlockCyclic& l, const
       "there are no blocks of {}x{}", l.row_block, l.col_block);
   require(std::min(l.first_row, l.first_col) >= 0 && l.first_row < l.grid_rows && l.first_col < l.grid_cols,
           "the first block's process ({}, {}) is not in the grid", l.first_row, l.first_col);
-  runtime->on_every_rank([&] {
+  core::job().on_every_rank([&] {
     const int rank = runtime->ranks().rank();
     const core::Shape share = io::local_shape(l, rank);
     if (rank >= l.grid_rows * l.grid_cols || share.size() == 0) return;

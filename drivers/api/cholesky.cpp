@@ -31,7 +31,7 @@ struct Cholesky::Data {
   Data(const Data&) = delete;
   Data& operator=(const Data&) = delete;
   ~Data() {
-    const core::Runtime::Awake awake(core::runtime());
+    const core::Runtime::Awake awake(core::Runtime::current());
     factorisation.reset();
   }
 

@@ -9,7 +9,7 @@ template <class T> bool has_promising_corner(const io::BlockSourcePtr& source, d
   const core::Index order = std::min(source->shape.rows, core::probed_corner);
   if (order == 0) return true;
   core::HostMatrix<T> corner;
-  core::runtime().on_every_rank([&] { corner = io::leading_block<T>(source, {order, order}); });
+  core::job().on_every_rank([&] { corner = io::leading_block<T>(source, {order, order}); });
   return core::may_be_definite(corner, jitter);
 }
 
@@ -44,7 +44,7 @@ std::optional<Result> attempt(const Matrix& a, double jitter, const Options& opt
 std::optional<Solution> try_cholesky_solve(const Matrix& a, const Matrix& b, const Destination& x, double jitter,
                                            const Options& options) try {
   const double copies = core::volume(a.rows(), a.cols(), 3 * io::bytes_of(working_precision(a.precision())));
-  const bool can_keep = copies <= core::volume(core::runtime().capacity().host_memory, core::runtime().ranks().count());
+  const bool can_keep = copies <= core::volume(core::job().capacity().host_memory, core::job().ranks().count());
   const auto solve = [&](auto& cholesky, Matrix* /*copy*/) -> Solution {
     Matrix unknowns = working_copy(b);
     Report report = cholesky.solve(unknowns, x);

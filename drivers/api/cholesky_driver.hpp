@@ -42,7 +42,7 @@ template <class T> class CholeskyDriver {
     if (jitter > 0) core::shift(a_, jitter);
     factor_.emplace(a_, math_, options.seed);
     if (!options.check) return;
-    core::runtime().wait();
+    core::job().wait();
     validate_a();
     check_.emplace(a_, norm_ + jitter, options.seed);
   }
@@ -85,7 +85,7 @@ template <class T> class CholeskyDriver {
     const Input input = take_in(right_side, tile_size);
     keep(right_side, input);
     const core::Matrix<T>& b = input.as<T>();
-    if (check_) core::runtime().wait();
+    if (check_) core::job().wait();
     const auto remembered = check_ ? std::optional(check_->remember(b, input.finite_norm())) : std::nullopt;
 
     Driver driver = blank_;
@@ -101,7 +101,7 @@ template <class T> class CholeskyDriver {
   void clear_upper_triangle() {
     if (std::exchange(is_cleared_, true)) return;
     core::fill_triangle(a_, core::Part::lower);
-    core::runtime().wait();
+    core::job().wait();
   }
 
  private:

@@ -111,7 +111,7 @@ ArnoldiDecomposition run_arnoldi(const Operator& a, const Matrix* start, core::I
     require_no_overflow(core::norms_of(tiles_of<T>(h)), "Hessenberg matrix", a.precision());
     Matrix q = driver.zeros(process.basis().shape());
     core::copy(process.basis(), tiles_of<T>(q));
-    core::runtime().wait();
+    core::job().wait();
     return {std::move(q), std::move(h), process.ritz_values(), breakdowns, orthogonality, std::move(report)};
   };
   return drive(a, Operands(a, start), options, decompose);

@@ -52,7 +52,7 @@ template <class T> struct MassMatrix {
   /// B := L where B = L·Lᴴ, and A := L⁻¹·A·L⁻ᴴ. It gives the new norm of A.
   long double reduce_to_standard(core::EighSolver<T>& solver, std::uint64_t seed) {
     factor.emplace(tiles, core::Math::strict, seed).start();
-    core::runtime().wait();
+    core::job().wait();
     if (const std::optional<core::Index> pivot = factor->failed_pivot())
       throw core::NumericalError(not_definite(name, io::precision_for<T>, *pivot));
     factor->start_estimate();

@@ -54,13 +54,13 @@ void read_whole(const Matrix& matrix, core::Index tile_size) {
   const auto empty = [&]<class T>(T) -> io::AnyMatrix { return core::Matrix<T>(data.unread->shape, tile_size); };
   const io::AnyMatrix tiles = io::with_type(matrix.precision(), empty);
   data.unread->fill(tiles);
-  core::runtime().wait();
+  core::job().wait();
   keep(matrix, {tiles});
 }
 
 core::SymmetryNorms validate(const Matrix& matrix, core::Index tile_size, core::Intake intake) {
   const Input input = take_in(matrix, tile_size, intake);
-  core::runtime().wait();
+  core::job().wait();
   keep(matrix, input);
   return input.validate();
 }
@@ -122,7 +122,7 @@ Destination::Destination(const ArrayView* array, core::Shape shape, std::initial
     const ConstArrayView* const source = Internals::of(*input).array();
     return source != nullptr && io::overlap(*source, *array);
   };
-  is_early_ = core::runtime().ranks().count() == 1 && std::ranges::none_of(inputs, is_overwritten);
+  is_early_ = core::job().ranks().count() == 1 && std::ranges::none_of(inputs, is_overwritten);
 }
 
 }  // namespace starla::detail

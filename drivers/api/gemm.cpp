@@ -26,12 +26,13 @@ core::Index tile_bytes(const Matrix& a) {
   return std::min(size, a.rows()) * std::min(size, a.cols()) * io::bytes_of(a.precision());
 }
 
-/// The columns of an array on the only GPU, if its tasks can use them where they lie.
+/// The columns of an array on the job's only GPU, if its tasks can use them where they lie.
 template <class T> std::optional<core::View<T>> columns_in_place(const ConstArrayView& array) {
   const core::Index ld = array.cols > 1 ? array.col_stride : array.rows;
-  const bool is_usable = array.device && core::Residence::holds() && core::runtime().gpu_nodes().size() == 1 &&
-                         array.rows > 0 && array.cols > 0 && (array.row_stride == 1 || array.rows == 1) &&
-                         ld >= array.rows && ld <= std::numeric_limits<int>::max();
+  const bool is_usable = core::GpuOnlyScope::holds() && core::job().gpus() == 1 &&
+                         array.device == core::job().device() && array.rows > 0 && array.cols > 0 &&
+                         (array.row_stride == 1 || array.rows == 1) && ld >= array.rows &&
+                         ld <= std::numeric_limits<int>::max();
   if (!is_usable) return std::nullopt;
   return core::View<T>{io::on_gpu<T>(array).entries.data, array.rows, array.cols, ld};
 }
@@ -90,7 +91,7 @@ Report multiply_as(Driver& driver, const Matrix& a, const Matrix& b, const Matri
   };
   std::optional<core::GemmCheck<T>> check;
   if (options.check) {
-    core::runtime().wait();
+    core::job().wait();
     check.emplace(product, left, right, result, validate(), options.seed);
   } else {
     driver.validate(validate, first.is_arriving || second.is_arriving);

@@ -16,10 +16,10 @@ using Magnitudes = core::Csr<double>;
 Magnitudes magnitudes_of(const Internals::Owner& runtime, const io::Source& source) {
   const bool is_complex = has_imaginary_parts(source.precision);
   const double entries = source.sparse_entries.value_or(core::volume(source.shape.rows, source.shape.cols));
-  core::runtime().guard([&] {
-    core::runtime().host_memory().require_ram(48 * (entries + static_cast<double>(source.shape.rows)), source.name);
+  core::job().guard([&] {
+    core::job().host_memory().require_ram(48 * (entries + static_cast<double>(source.shape.rows)), source.name);
   });
-  core::runtime().wait();
+  core::job().wait();
   std::vector<std::complex<double>> dense;
   if (!source.sparse_entries) dense = Internals::load(runtime, source, {}).entries<std::complex<double>>();
   return {source.shape, [&](const Magnitudes::Visitor& visit) {

@@ -9,9 +9,9 @@
 #include "starla/error.hpp"
 #include "starla/operator.hpp"
 #include "starla/partition.hpp"
-#include "tasks/confinement.hpp"
 #include "tasks/room.hpp"
 #include "tasks/runtime.hpp"
+#include "tasks/scopes.hpp"
 
 namespace starla {
 
@@ -21,7 +21,11 @@ struct OperandLocation {
     return array.device ? OperandLocation{true, {*array.device}} : OperandLocation{};
   }
   /// The location of the tiles that the current call makes.
-  static OperandLocation of_new_tiles() { return {core::Residence::holds()}; }
+  static OperandLocation of_new_tiles() {
+    if (!core::GpuOnlyScope::holds()) return {};
+    const std::optional<int> device = core::job().gpus() == 1 ? core::job().device() : std::nullopt;
+    return device ? OperandLocation{true, {*device}} : OperandLocation{true};
+  }
 
   friend OperandLocation operator|(OperandLocation a, const OperandLocation& b) {
     a.is_on_gpu = a.is_on_gpu || b.is_on_gpu;
@@ -51,6 +55,7 @@ struct Matrix::Data {
   std::optional<core::Index> given_tile;
   std::shared_ptr<const io::Source> unread;  ///< while there is one, `tiles` is empty and tells only the precision
   OperandLocation location;
+  core::SharedState state;
 };
 
 namespace detail {
@@ -86,16 +91,17 @@ struct Internals {
 /// Throws the exception in flight as an Error.
 [[noreturn]] void rethrow_as_error();
 
-/// Every public function does its work through this: the workers are awake, and failures become Errors.
+/// Every public function does its work through this, as a job whose failures become Errors.
 /// The runtime is held by value, since the work may destroy the last matrix that uses it.
-template <class F> auto call(std::shared_ptr<core::Runtime> runtime, F&& work) {  // NOLINT(performance-*)
+template <class F>
+auto call(std::shared_ptr<core::Runtime> runtime, F&& work, const core::Needs& needs = {}) {  // NOLINT(performance-*)
   try {
     // The type of the work tells the public functions apart.
     if constexpr (std::is_void_v<decltype(work())>) {
-      runtime->call(typeid(F).name(), std::ref(work));
+      runtime->call(typeid(F).name(), needs, std::ref(work));
     } else {
       std::optional<std::decay_t<decltype(work())>> result;
-      runtime->call(typeid(F).name(), [&] { result.emplace(work()); });
+      runtime->call(typeid(F).name(), needs, [&] { result.emplace(work()); });
       return std::move(*result);
     }
   } catch (...) {

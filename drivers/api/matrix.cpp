@@ -31,8 +31,8 @@ std::unique_ptr<io::Source> detail::open(const Runtime& runtime, const std::stri
   opened.wait();
   return call(Internals::of(runtime), [&] {
     std::unique_ptr<io::Source> source;
-    core::runtime().guard([&] { source = opened.get(); });
-    core::runtime().wait();
+    core::job().guard([&] { source = opened.get(); });
+    core::job().wait();
     const std::array<core::Index, 4> kind{source->shape.rows, source->shape.cols,
                                           static_cast<core::Index>(source->precision), source->sparse_entries ? 1 : 0};
     require_same_bytes(Internals::of(runtime), std::as_bytes(std::span(kind)), "the shape or type of " + input);
@@ -76,11 +76,13 @@ Matrix Internals::unread(const Owner& runtime, std::shared_ptr<const io::Source>
 
 Matrix Internals::load(const Owner& runtime, const io::Source& source, const MatrixOptions& options,
                        core::Tiling tiling) {
-  return call(runtime, [&] {
+  Operands operands(runtime);
+  operands.needs.bytes = core::volume(source.shape.rows, source.shape.cols, io::bytes_of(source.precision));
+  return call(operands, [&] {
     Matrix matrix = zeros(runtime, source.shape, {precision_for(source, options), options.tile}, tiling);
     matrix.data_->name = source.name;
     source.fill(matrix.data_->tiles);
-    core::runtime().wait();
+    core::job().wait();
     return matrix;
   });
 }
@@ -122,7 +124,7 @@ Matrix Matrix::clone() const {
     const auto duplicate = []<class T>(const core::Matrix<T>& original) -> io::AnyMatrix {
       core::Matrix<T> copy(original.shape(), original.tile_size());
       core::copy(original, copy);
-      core::runtime().wait();
+      core::job().wait();
       return copy;
     };
     Matrix copy = Internals::adopt(data.runtime, std::visit(duplicate, tiles_of(*this)), data.given_tile);
@@ -165,7 +167,7 @@ Matrix hermitian_from(Uplo triangle, Matrix a) {
       const core::Matrix<T>& tiles = tiles_of<T>(a);
       triangle == Uplo::lower ? core::fill_triangle(tiles, core::Part::hermitian) : core::mirror_upper_triangle(tiles);
     });
-    core::runtime().wait();
+    core::job().wait();
   });
   return a;
 }

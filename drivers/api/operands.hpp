@@ -25,22 +25,22 @@ struct Operands {
   Internals::Owner runtime;
   std::optional<Precision> precision;  ///< the working precision of the first matrix or operator
   OperandLocation location;
-  double bytes = 0;         ///< of all operands
-  double device_bytes = 0;  ///< of those that lie on a GPU
+  core::Needs needs;
   bool has_unread = false;
 
  private:
-  void add_input(const Internals::Owner& owner, core::Shape shape, Precision stored, const OperandLocation& where);
-  void add_bytes(double size, const OperandLocation& where);
+  template <class Data> void add_input(const Data& data, core::Shape shape, Precision stored);
 };
 
 /// A call on operands from a GPU stays on the GPU, if there is room for temporaries of twice their size.
 template <class F> auto call(const Operands& operands, F&& work) {
-  return call(operands.runtime, [&] {
-    const auto room = static_cast<double>(operands.runtime->capacity().gpu_tile_memory());
-    const core::Residence residence(operands.location.is_on_gpu && 3 * operands.bytes <= room);
+  core::Needs needs = operands.needs;
+  needs.devices.assign(operands.location.devices.begin(), operands.location.devices.end());
+  const auto in_scope = [&] {
+    const core::GpuOnlyScope scope(operands.location.is_on_gpu && core::job().capacity().can_hold(needs.dense_bytes));
     return work();
-  });
+  };
+  return call(operands.runtime, in_scope, needs);
 }
 
 }  // namespace starla::detail

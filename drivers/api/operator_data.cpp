@@ -12,8 +12,13 @@ Operator::Data::Data(std::shared_ptr<core::Runtime> owner, Any any, std::string 
     joint_ = kind == "sum" ? Joint::sum : (kind == "product" ? Joint::product : Joint::none);
     terms_ = std::ssize(typed->parts());
     uses_ = typed->uses();
+    std::vector<core::Handle*> tiles;
+    typed->list_tiles(tiles);
+    for (const core::Handle* tile : std::set(tiles.begin(), tiles.end()))
+      stored_bytes += static_cast<double>(tile->layout().bytes());
   };
   std::visit(describe, op_);
+  for (const core::SharedState& operand : core::job().objects()) state.join(operand);
 }
 
 Operator::Data::Data(Joint joint, Pointer left, Pointer right)
@@ -22,11 +27,14 @@ Operator::Data::Data(Joint joint, Pointer left, Pointer right)
       location(left->location | right->location),
       shape{left->shape.rows, right->shape.cols},
       precision(left->precision),
+      stored_bytes(left->stored_bytes + right->stored_bytes),
+      state(left->state),
       joint_(joint),
       terms_(left->terms_in(joint) + right->terms_in(joint)),
       uses_(left->uses_ + right->uses_),
       operands_{std::move(left), std::move(right)} {
   core::require_few_parts(uses_);
+  state.join(operands_[1]->state);
 }
 
 Operator::Data::~Data() {

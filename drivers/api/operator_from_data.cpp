@@ -27,8 +27,8 @@ core::OperatorPtr<T> sparse_from(const io::Source& source, Precision stored, std
   if (tile) core::require_sensible_tiles(shape, *tile, 0);
   // The matrix is held twice: whole, and in blocks.
   const double bytes = 12 * static_cast<double>(shape.rows) + 2 * *source.sparse_entries * (sizeof(T) + sizeof(int));
-  core::runtime().guard([&] { core::runtime().host_memory().require_ram(bytes, source.name); });
-  core::runtime().wait();
+  core::job().guard([&] { core::job().host_memory().require_ram(bytes, source.name); });
+  core::job().wait();
 
   core::Csr<T> csr(shape, [&](const auto& visit) {
     source.visit_entries([&](const io::Triplet& entry) { visit(entry.row, entry.col, core::convert<T>(entry.value)); });
@@ -99,7 +99,9 @@ template <class T>
 Operator Operator::of(const Runtime& runtime, std::int64_t rows, std::int64_t cols, Products<T> products) {
   using Core = typename CoreOf<T>::Type;
   require_size(rows, cols);
-  return call(Internals::of(runtime), [&] {
+  Operands operands(runtime);
+  if (products.cuda && products.device) operands.location.devices = {*products.device};
+  return call(operands, [&] {
     if (!products.cpu && !products.cuda)
       throw std::invalid_argument("the operator has neither a cpu nor a cuda function");
     if (products.hermitian && rows != cols)
@@ -108,9 +110,11 @@ Operator Operator::of(const Runtime& runtime, std::int64_t rows, std::int64_t co
       throw core::ResourceError("the operator has only a cuda function, and no such worker is in use");
     std::optional<int> gpu;
     if (products.cuda && core::has_full_gpus()) {
-      const bool has_choice = products.device && core::runtime().ranks().rank() == 0;
-      core::runtime().guard([&] { gpu = has_choice ? core::runtime().gpu_with(*products.device, "the operator") : 0; });
-      core::runtime().wait();
+      const int own = core::job().device().value_or(0);
+      const int device = core::job().ranks().rank() == 0 ? products.device.value_or(own) : own;
+      core::job().guard([&] { gpu = core::job().gpu_with(device, "the operator"); });
+      operands.location.devices = {device};
+      core::job().wait();
     }
     const auto adapted =
         [](std::function<void(const Multiplication<T>&)> multiply) -> typename core::UserProducts<Core>::Function {
@@ -123,7 +127,7 @@ Operator Operator::of(const Runtime& runtime, std::int64_t rows, std::int64_t co
     const core::OperatorPtr<Core> user = std::make_shared<core::UserOperator<Core>>(
         core::Shape{rows, cols}, products.hermitian,
         core::UserProducts<Core>{adapted(std::move(products.cpu)), adapted(std::move(products.cuda)), gpu});
-    return operator_of<Core>(Operands(runtime), user);
+    return operator_of<Core>(operands, user);
   });
 }
 

@@ -30,6 +30,8 @@ struct Operator::Data {
   OperandLocation location;
   core::Shape shape;
   Precision precision;
+  double stored_bytes = 0;
+  core::SharedState state;  ///< is one with that of each part
 
  private:
   Joint joint_ = Joint::none;

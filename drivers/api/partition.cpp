@@ -28,7 +28,7 @@ Partition partition(const Graph& graph, const PartitionOptions& partition, const
   return call(data.runtime, [&] {
     Driver driver(Operands(data.runtime), options);
     driver.warn(data.notes);
-    const core::Confinement confinement(core::workers_for_partition(data.edges, driver.report().warnings));
+    const core::WorkerScope workers(core::workers_for_partition(data.edges, driver.report().warnings));
     core::Partitioner partitioner(
         data.edges, data.vertex_weights,
         {static_cast<int>(partition.parts), limit, partition.refine, in_core(partition.laplacian),

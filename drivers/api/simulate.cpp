@@ -75,24 +75,24 @@ Prediction write_graph(SimulatedJob job, const std::string& input, const Simulat
   require(job == SimulatedJob::svd || shape.rows == shape.cols, "{} is {}x{}, not square", input, shape.rows,
           shape.cols);
 
-  core::Runtime& core = *Internals::of(runtime);
-  const core::Runtime::Awake awake(core);
+  const core::Runtime::Awake awake(*Internals::of(runtime));
+  core::Job own(*Internals::of(runtime), {});
   constexpr core::Index streams = 4;
-  core.log_graphs(log, {.cpus = 1,
-                        .gpus = machine.gpus,
-                        .streams = streams,
-                        .gpu_memory = machine.gpu_memory,
-                        .gpu_workspace = streams * core::stream_workspace(machine.gpu_memory),
-                        .host_memory = core::Index{1} << 50});
-  const core::Residence residence(true);
+  own.log_graphs(log, {.cpus = 1,
+                       .gpus = machine.gpus,
+                       .streams = streams,
+                       .gpu_memory = machine.gpu_memory,
+                       .gpu_workspace = streams * core::stream_workspace(machine.gpu_memory),
+                       .host_memory = core::Index{1} << 50});
+  const core::GpuOnlyScope scope(true);
   core::require_possible(shape, sizeof(double));
   const core::Matrix<double> a(shape, tiling_of(job)(shape, sizeof(double), options.tile));
   core::generate({.kind = core::Formula::Kind::normal, .shape = shape}, a);
-  core.wait();
+  own.wait();
   const core::Index before = log.tasks();
   log.note(core::graph_begins);
   submit_job(job, a);
-  core.wait();
+  own.wait();
   log.note(core::graph_ends);
   if (!file.flush()) throw core::ResourceError(fmt::format("cannot write {}: {}", path, std::strerror(errno)));
   std::vector<std::string> warnings;

@@ -155,7 +155,7 @@ Svd dense_svd(Driver& driver, const Matrix& a, const SvdRequest& request) {
 Svd svd(Matrix a, const SvdOptions& svd, const Options& options) {
   const SvdRequest request(svd, shape_of(a), name_of(a));
   if (Internals::of(a).is_sparse() && request.is_randomized())
-    return call(Internals::of(a).runtime, [&] { return starla::svd(Operator(std::move(a)), svd, options); });
+    return call(Operands(a), [&] { return starla::svd(Operator(std::move(a)), svd, options); });
   return drive(Operands(a), options, [&](Driver& driver, auto) { return dense_svd(driver, a, request); });
 }
 

@@ -13,25 +13,25 @@ core::Index TimedRun::bytes_per_gpu() const {
   used.insert(outputs.begin(), outputs.end());
   core::Index bytes = 0;
   for (const core::Handle* handle : used) bytes += handle->layout().bytes();
-  return bytes / (core::runtime().ranks().count() * std::max<core::Index>(core::runtime().capacity().gpus, 1));
+  return bytes / (core::job().ranks().count() * std::max<core::Index>(core::job().capacity().gpus, 1));
 }
 
 // A graph that streams, or that takes long to submit, would delay the error for a bad input too much.
 bool TimedRun::can_start_early(const Options& options) const {
   constexpr std::size_t most_tiles = 1024;
-  const auto& runtime = core::runtime();
-  const bool has_room = runtime.capacity().gpus == 0 || core::Residence::holds() ||
-                        2 * bytes_per_gpu() <= runtime.capacity().gpu_tile_memory();
+  const auto& job = core::job();
+  const bool has_room = job.capacity().gpus == 0 || core::GpuOnlyScope::holds() ||
+                        2 * bytes_per_gpu() <= job.capacity().gpu_tile_memory();
   return inputs_are_arriving && !options.isolated && !options.resident && has_room && stored.size() <= most_tiles;
 }
 
 void TimedRun::place_inputs(bool resident) const {
-  const bool is_there = core::Residence::holds();
+  const bool is_there = core::GpuOnlyScope::holds();
   const std::set<core::Handle*> read(inputs.begin(), inputs.end());
   for (core::Handle* handle : stored) {
-    if (core::runtime().capacity().gpus > 0 && !is_there && !(resident && read.contains(handle))) handle->evict();
+    if (core::job().capacity().gpus > 0 && !is_there && !(resident && read.contains(handle))) handle->evict();
   }
-  core::runtime().wait();
+  core::job().wait();
   for (const core::Handle* handle : inputs) {
     if (resident && (!is_there || handle->has_home())) handle->move_to_gpu();
   }
@@ -39,27 +39,27 @@ void TimedRun::place_inputs(bool resident) const {
 
 void TimedRun::validate_or_cancel() const try { validate(); } catch (...) {
   // If a task has failed, the norms were incomplete, and wait() throws the true cause.
-  if (core::runtime().has_failed()) core::runtime().wait();
-  core::runtime().abandon();
+  if (core::job().has_failed()) core::job().wait();
+  core::job().abandon();
   throw;
 }
 
 Report TimedRun::run(const Options& options, double flops, const std::function<void()>& graph) const {
-  auto& runtime = core::runtime();
-  const core::Capacity& capacity = runtime.capacity();
-  std::vector<std::string> warnings = runtime.machine().warnings;
+  auto& job = core::job();
+  const core::Capacity& capacity = job.capacity();
+  std::vector<std::string> warnings = job.warnings();
   if (options.resident && capacity.gpus == 0) warnings.emplace_back("no GPU is in use, so nothing was resident");
-  const bool resident = (options.resident && capacity.gpus > 0) || core::Residence::holds();
+  const bool resident = (options.resident && capacity.gpus > 0) || core::GpuOnlyScope::holds();
 
   // A trace must show the graph alone, and ranks must agree that the inputs are valid before they go on.
-  const bool may_overlap = runtime.ranks().count() == 1 && !runtime.is_recording();
+  const bool may_overlap = job.ranks().count() == 1 && !job.is_recording();
   const bool starts_early = may_overlap && can_start_early(options);
   const bool ends_early = starts_early || (may_overlap && epilogue_exports);
   // A brief graph is validated after its end, since waking up in its middle would take longer than the graph does.
   const bool validates_meanwhile = starts_early && flops > (capacity.gpus > 0 ? 1e11 : 1e9);
 
   if (!starts_early && validate) {
-    runtime.wait();
+    job.wait();
     validate();
   }
   if (options.resident && resident && bytes_per_gpu() > capacity.gpu_tile_memory()) {
@@ -68,8 +68,8 @@ Report TimedRun::run(const Options& options, double flops, const std::function<v
                     core::format_bytes(static_cast<double>(bytes_per_gpu() + capacity.gpu_workspace)),
                     core::format_bytes(static_cast<double>(capacity.gpu_memory))));
   }
-  runtime.note_tile_size(tile);
-  if (needs_workspaces) runtime.use_full_workspaces();
+  job.note_tile_size(tile);
+  if (needs_workspaces) job.use_full_workspaces();
   if (!starts_early) place_inputs(resident);
 
   const auto timed = [&] {
@@ -82,12 +82,12 @@ Report TimedRun::run(const Options& options, double flops, const std::function<v
     if (epilogue) epilogue();
     if (validates_meanwhile) validate_or_cancel();
   };
-  const core::Measurement taken = runtime.measure(flops, timed, {starts_early, ends_early ? overlapped : nullptr});
-  if (runtime.counters().has_missed_fp64)
-    warnings.push_back(runtime.machine().gpus.front().name + " has no FP64, so this ran on the CPUs");
+  const core::Measurement taken = job.measure(flops, timed, {starts_early, ends_early ? overlapped : nullptr});
+  if (job.counters().has_missed_fp64)
+    warnings.push_back(job.machine().gpus.front().name + " has no FP64, so this ran on the CPUs");
   if (!ends_early && epilogue) {
     epilogue();
-    runtime.wait();
+    job.wait();
   }
   if (starts_early && !validates_meanwhile) validate();
   return {.seconds = taken.seconds,

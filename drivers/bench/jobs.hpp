@@ -20,7 +20,7 @@ struct Setup {
   /// For a resident run, straight onto the GPU, as `starla --resident` does.
   Matrix load(const Options& options = {}) const {
     return detail::call(detail::Internals::of(runtime), [&] {
-      const core::Residence residence(options.resident);
+      const core::GpuOnlyScope scope(options.resident);
       return Matrix::load(runtime, input, matrix);
     });
   }
@@ -30,7 +30,7 @@ struct Setup {
       throw std::invalid_argument("this job compares f64 or f32");
     return matrix.precision == Precision::f64;
   }
-  bool has_gpu() const { return detail::Internals::of(runtime)->capacity().gpus > 0; }
+  bool has_gpu() const { return detail::Internals::of(runtime)->machine().capacity.gpus > 0; }
 };
 
 Table compare_cholesky(const Setup& setup, bool invert);

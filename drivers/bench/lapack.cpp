@@ -16,7 +16,7 @@ using namespace core;
 /// Times `work`, which returns LAPACK's info, on a fresh copy of `a` in `whole`.
 template <class T, class F> double time_on_copy(const core::Matrix<T>& a, View<T> whole, F work) {
   for_each_block(a, whole, [](View<T> tile, View<T> block) { copy<T>(Cpu{}, tile, block); });
-  openblas_set_num_threads(narrow(runtime().capacity().cpus));
+  openblas_set_num_threads(narrow(core::Runtime::current().machine().capacity.cpus));
   int info = 0;
   const double seconds = seconds_of([&] { info = work(); });
   openblas_set_num_threads(1);

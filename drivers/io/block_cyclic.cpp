@@ -5,7 +5,7 @@
 #include "codelets/elementwise/copy.hpp"
 #include "drivers/io/memory_array.hpp"
 #include "graphs/base/blocks.hpp"
-#include "tasks/runtime.hpp"
+#include "tasks/job.hpp"
 #include "tasks/submit.hpp"
 
 namespace starla::io {
@@ -37,7 +37,7 @@ void for_each_parcel(const core::Matrix<T>& a, const BlockCyclic& layout, F f, G
         f(a(i, j), a.origin(i, j), rank, share, block);
     }
     if (i + 1 < a.tile_rows()) return;
-    core::runtime().wait();
+    core::job().wait();
     end_column();
   });
 }

@@ -3,7 +3,7 @@
 #include "codelets/backend/gpu_driver.hpp"
 #include "drivers/io/memory_array.hpp"
 #include "graphs/base/exchange.hpp"
-#include "tasks/runtime.hpp"
+#include "tasks/job.hpp"
 
 namespace starla::io {
 
@@ -15,7 +15,7 @@ void BlockSource::fill(const AnyMatrix& matrix) const {
   const auto load = [&]<class T>(const core::Matrix<T>& a) {
     const core::PendingNorms unread =
         core::import_tiles(reader_of<T>(as_block_source(*this)), a, core::Intake::entries);
-    core::runtime().wait();
+    core::job().wait();
   };
   std::visit(load, matrix);
 }

@@ -54,8 +54,7 @@ void require_readable(const ConstArrayView& array, Precision precision) {
   core::Runtime& runtime = core::Runtime::current();
   if (array.device) {
     runtime.gpus().with(*array.device, "the array");
-    if (runtime.ranks().count() > 1)
-      throw std::invalid_argument("with several ranks, arrays must be on the host");
+    if (runtime.ranks().count() > 1) throw std::invalid_argument("with several ranks, arrays must be on the host");
     if (array.precision != precision) throw std::invalid_argument("an array on a GPU cannot change its precision");
     if (reinterpret_cast<std::uintptr_t>(array.data) % bytes_of(precision) != 0)
       throw std::invalid_argument(
@@ -107,8 +106,8 @@ void convert(const ConstArrayView& from, const ArrayView& to) {
 std::unique_ptr<BlockSource> open_memory(const ConstArrayView& array) { return std::make_unique<Memory>(array); }
 
 template <class T> core::GpuArray<T> on_gpu(const ConstArrayView& array) {
-  const int gpu = core::runtime().gpu_with(*array.device, "the array");
-  core::runtime().follow(gpu, static_cast<CUstream_st*>(array.stream));
+  const int gpu = core::job().gpu_with(*array.device, "the array");
+  core::job().follow(gpu, static_cast<CUstream_st*>(array.stream));
   return {{static_cast<T*>(const_cast<void*>(array.data)), array.row_stride, array.col_stride}, gpu};
 }
 
@@ -122,7 +121,7 @@ template <class T> core::OutsideArray<T> writer_of(const ArrayView& array) {
 void copy_to_memory(const AnyMatrix& matrix, const ArrayView& array) {
   const auto copy_tiles = [&]<class T>(const core::Matrix<T>& a) {
     core::PendingNorms unread;
-    if (core::runtime().ranks().count() == 1) {
+    if (core::job().ranks().count() == 1) {
       unread = core::export_tiles(a, core::Part::all, writer_of<T>(array));
     } else {
       a.for_each_index([&](Index i, Index j) {
@@ -130,7 +129,7 @@ void copy_to_memory(const AnyMatrix& matrix, const ArrayView& array) {
             [&](core::In<T> tile) { convert(array_view(tile), block_of(array, a.origin(i, j), tile.shape())); });
       });
     }
-    core::runtime().wait();
+    core::job().wait();
   };
   std::visit(copy_tiles, matrix);
 }

@@ -7,7 +7,7 @@
 #include "codelets/base/entrywise.hpp"
 #include "drivers/io/source.hpp"
 #include "graphs/base/blocks.hpp"
-#include "tasks/runtime.hpp"
+#include "tasks/job.hpp"
 
 namespace starla::io {
 namespace {
@@ -69,20 +69,20 @@ template <class T> void write_columns(OutputFile& file, Format format, const std
 }
 
 template <class F> void on_first_rank(F work) {
-  if (core::runtime().ranks().rank() == 0) core::runtime().guard(work);
+  if (core::job().ranks().rank() == 0) core::job().guard(work);
 }
 
 /// The closed file, on the first rank.
 template <class T> std::unique_ptr<OutputFile> save_tiles(const core::Matrix<T>& a, const std::string& path) {
   const Format format = format_of(path);
-  core::Job& runtime = core::runtime();
+  core::Job& job = core::job();
   std::unique_ptr<OutputFile> file;
   on_first_rank([&] {
     file = std::make_unique<OutputFile>(path, format == Format::matrix_market_gzip);
     file->write(header<Written<T>>(format, a.shape()));
   });
 
-  const Index room = std::min(runtime.capacity().host_memory / 16, Index{1} << 28) / Index{sizeof(Written<T>)};
+  const Index room = std::min(job.capacity().host_memory / 16, Index{1} << 28) / Index{sizeof(Written<T>)};
   const core::Op order = is_table(format) ? core::Op::adjoint : core::Op::none;
   const Shape lines = a.shape().under(order);  // in the order of the file, one to a column
   const Index width = std::clamp<Index>(room / std::max<Index>(lines.rows, 1), 1, a.tile_size());
@@ -103,9 +103,9 @@ template <class T> std::unique_ptr<OutputFile> save_tiles(const core::Matrix<T>&
     on_first_rank(
         [&] { is_table(format) ? write_rows<Written<T>>(*file, format, whole) : write_columns(*file, format, strip); });
   }
-  runtime.wait();
+  job.wait();
   on_first_rank([&] { file->close(); });
-  runtime.wait();
+  job.wait();
   return file;
 }
 
@@ -120,7 +120,7 @@ void Outputs::require(const std::string& path, bool is_text) {
     throw std::invalid_argument(fmt::format("two results cannot both be written to {}{}", path,
                                             earlier->second == path ? "" : ", which is also " + earlier->second));
   });
-  core::runtime().wait();
+  core::job().wait();
 }
 
 void Outputs::save(const AnyMatrix& matrix, const std::string& path) {
@@ -134,13 +134,13 @@ void Outputs::save_text(std::string_view text, const std::string& path) {
     file->close();
     files_.push_back(std::move(file));
   });
-  core::runtime().wait();
+  core::job().wait();
 }
 
 void Outputs::commit() {
   on_first_rank([&] { OutputFile::commit(files_); });
   files_.clear();
-  core::runtime().wait();
+  core::job().wait();
 }
 
 }  // namespace starla::io

@@ -7,7 +7,7 @@
 #include <filesystem>
 #include <map>
 
-#include "tasks/runtime.hpp"
+#include "tasks/job.hpp"
 
 namespace starla::io {
 
@@ -36,7 +36,7 @@ void Source::fill(const AnyMatrix& matrix) const {
     });
     add_batch();
   };
-  core::runtime().guard([&] { std::visit(fill_tiles, matrix); });
+  core::job().guard([&] { std::visit(fill_tiles, matrix); });
 }
 
 std::string lower_case(std::string_view text) {

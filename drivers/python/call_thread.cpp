@@ -39,7 +39,8 @@ CallThread::CallThread() try {
   id_ = thread.get_id();
   thread.detach();
 } catch (const std::system_error& error) {
-  throw Error(Error::Kind::resources, std::string("the system refused a thread, as under a low ulimit: ") + error.what());
+  throw Error(Error::Kind::resources,
+              std::string("the system refused a thread, as under a low ulimit: ") + error.what());
 }
 
 std::future<void> CallThread::queue(std::function<void()> work, bool stays_awake) {

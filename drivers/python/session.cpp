@@ -250,7 +250,8 @@ void close_at_exit() {
   session.exiting = std::this_thread::get_id();
   {
     const WithoutGil unlocked;
-    for (std::unique_lock turn(session.calls, std::defer_lock); !turn.try_lock_for(10ms);) session.set_interrupted(true);
+    for (std::unique_lock turn(session.calls, std::defer_lock); !turn.try_lock_for(10ms);)
+      session.set_interrupted(true);
     session.set_interrupted(false);
   }
   if (is_running()) close(std::nullopt);

@@ -1,7 +1,7 @@
 #include "graphs/band/bulge_chasing.hpp"
 
 #include "codelets/band/chase.hpp"
-#include "tasks/runtime.hpp"
+#include "tasks/job.hpp"
 
 namespace starla::core {
 

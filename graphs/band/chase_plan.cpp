@@ -3,8 +3,8 @@
 #include "codelets/band/chase.hpp"
 #include "codelets/band/diamonds.hpp"
 #include "codelets/band/narrow_band.hpp"
+#include "tasks/job.hpp"
 #include "tasks/room.hpp"
-#include "tasks/runtime.hpp"
 #include "tasks/tuning.hpp"
 
 namespace starla::core {
@@ -29,7 +29,7 @@ ChasePlan::ChasePlan(Index matrix_order, Index tile_size, Index element_bytes, V
   chunk_columns = on_gpu ? ceil_div(n, 2) : width * std::clamp<Index>(n / width / parallel_tasks(4), 4, 32);
   sweeps_per_task = on_gpu || n <= chunk_columns ? std::min(n, most_sweeps_per_task) : chunk_columns / width;
   if (vectors == VectorKind::none) return;
-  has_diamonds = on_gpu && vectors == VectorKind::real && runtime().capacity().has_fast_fp64_mma;
+  has_diamonds = on_gpu && vectors == VectorKind::real && job().capacity().has_fast_fp64_mma;
   bundle_sweeps = affordable_columns(std::min(tuning().bundle_sweeps, round_up(n, width)), width, sweep_bytes(),
                                      has_diamonds ? 8 : 4);
   if (on_gpu) sweeps_per_task = bundle_sweeps;

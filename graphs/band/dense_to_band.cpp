@@ -1,7 +1,7 @@
 #include "graphs/band/dense_to_band.hpp"
 
 #include "graphs/qr/panel_sweeps.hpp"
-#include "tasks/runtime.hpp"
+#include "tasks/job.hpp"
 #include "tasks/tuning.hpp"
 
 namespace starla::core {
@@ -25,7 +25,7 @@ template <class T> BandReduction<T> reduce_to_band(const Matrix<T>& a, const Swe
 
 Index widest_band(Shape shape, Index element_bytes, Index narrow) {
   const bool spills =
-      runtime().host_memory().has_scratch() && shape.size() * element_bytes > runtime().capacity().host_memory / 2;
+      job().host_memory().has_scratch() && shape.size() * element_bytes > job().capacity().host_memory / 2;
   const Index most = all_gpus() > 0 ? tuning().streamed_band : (spills ? tuning().spilled_band : narrow);
   constexpr Index least_panels = 16;  // with fewer, narrowing the band would cost more than the sweeps
   Index width = narrow;

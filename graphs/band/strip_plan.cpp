@@ -1,7 +1,7 @@
 #include "graphs/band/strip_plan.hpp"
 
+#include "tasks/job.hpp"
 #include "tasks/room.hpp"
-#include "tasks/runtime.hpp"
 #include "tasks/tuning.hpp"
 
 namespace starla::core {
@@ -12,7 +12,7 @@ StripPlan::StripPlan(Shape matrix, bool hermitian, Index panel_width, Index tile
       panel(panel_width),
       element_bytes(bytes),
       math(updates),
-      is_spread(all_gpus() > 1 || runtime().ranks().count() > 1) {
+      is_spread(all_gpus() > 1 || job().ranks().count() > 1) {
   const bool on_gpu = all_gpus() > 0;
   const Index column_bytes = shape.rows * element_bytes;
   const Tuning& tuned = tuning();
@@ -20,7 +20,7 @@ StripPlan::StripPlan(Shape matrix, bool hermitian, Index panel_width, Index tile
       tuned.update_delay * (math == Math::fast ? 4 : (on_gpu && shape.cols > tuned.long_delay_order ? 2 : 1));
   delay = affordable_columns(longest, panel, column_bytes, 48);
   // With many GPUs, the panels take as long as the others' updates. A short delay puts one under each panel.
-  if (runtime().gpus() >= std::max<Index>(tuned.gpus_for_panel_gpu, 3) && runtime().ranks().count() == 1 &&
+  if (job().gpus() >= std::max<Index>(tuned.gpus_for_panel_gpu, 3) && job().ranks().count() == 1 &&
       volume(shape.rows, shape.cols, element_bytes) < volume(all_gpus() / 2, room_for_temporaries())) {
     panel_gpus = 1;
     delay = panel;

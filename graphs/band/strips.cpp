@@ -25,8 +25,8 @@ template <class T> class Strips {
         other_bytes_(other_bytes),
         factors_{padded({plan.shape.rows, plan.factor_columns()}), padded({plan.shape.cols, plan.factor_columns()})},
         correction_(padded({plan.shape.rows, plan.panel})) {
-    const Capacity& capacity = runtime().capacity();
-    const Index ranks = runtime().ranks().count();
+    const Capacity& capacity = job().capacity();
+    const Index ranks = job().ranks().count();
     const Index holders = capacity.gpus - plan.panel_gpus;
     lanes_ = ranks * (capacity.gpus == 0 ? capacity.cpus : std::max<Index>(holders, 2));
     for (const Tile<T>& factor : factors_) submit({}, Clear<T>{}, factor);
@@ -113,7 +113,7 @@ template <class T> class Strips {
   static constexpr Priority urgent{2};
 
   /// Of the panels and the delayed factors.
-  static Placement home() { return {0, runtime().capacity().gpus > 1 ? 0 : -1}; }
+  static Placement home() { return {0, job().capacity().gpus > 1 ? 0 : -1}; }
   /// GEMM is faster on aligned columns.
   static Shape aligned(Shape shape) { return {round_up(shape.rows, 16), shape.cols}; }
   static Tile<T> padded(Shape shape, Placement placement = home()) {
@@ -251,7 +251,7 @@ template <class T> class Strips {
     }
   }
 
-  static bool has_several_gpus() { return runtime().gpus() > 1 && runtime().ranks().count() == 1; }
+  static bool has_several_gpus() { return job().gpus() > 1 && job().ranks().count() == 1; }
   int gpu_of_lane(Index lane) const { return static_cast<int>(plan_.panel_gpus + lane); }
 
   void finish_update() {

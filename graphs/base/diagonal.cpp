@@ -2,7 +2,7 @@
 
 #include "codelets/elementwise/take_diagonal.hpp"
 #include "graphs/base/blocks.hpp"
-#include "tasks/runtime.hpp"
+#include "tasks/job.hpp"
 #include "tasks/submit.hpp"
 
 namespace starla::core {
@@ -23,7 +23,7 @@ template <class T> Numbers PendingDiagonal<T>::get() const {
     run.read([&](In<T> part) {
       std::transform(part.data, part.data + part.rows, std::back_inserter(entries), as_number<T>);
     });
-  runtime().wait();
+  job().wait();
   return entries;
 }
 

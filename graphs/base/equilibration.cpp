@@ -34,7 +34,7 @@ Lengths ColumnNorms::get() const {
       for (Index k = 0; k < own.rows; ++k) sums[part.first + k] += own(k);
     });
   }
-  runtime().wait();
+  job().wait();
   Lengths norms(count_);
   std::ranges::transform(sums, norms.begin(), &SquareSum::root);
   return norms;

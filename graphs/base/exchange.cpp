@@ -13,7 +13,7 @@ constexpr Index above_all = Index{1} << 29, below_all = -above_all;
 /// The cells of a tile that get a task each. On the host, a large tile is work for several cores.
 template <class Array> Shape cell_shape(Shape tile, bool must_be_square) {
   const Index edge = tuning().copy_cell;
-  if (Array::is_on_gpu || tile.size() <= 4 * edge * edge || runtime().capacity().cpus < 2) return tile;
+  if (Array::is_on_gpu || tile.size() <= 4 * edge * edge || job().capacity().cpus < 2) return tile;
   return must_be_square ? Shape{edge, edge} : block_shape(tile, edge);
 }
 
@@ -79,7 +79,7 @@ template <class Array, class T> PendingNorms export_to(const Matrix<T>& a, Part 
 template <class T> PendingNorms import_tiles(const OutsideArray<T>& from, const Matrix<T>& a, Intake intake) {
   if constexpr (!is_16_bit<T>) {
     // A tile and its mirror image may have different owners.
-    if (intake == Intake::pairs && runtime().ranks().count() > 1) {
+    if (intake == Intake::pairs && job().ranks().count() > 1) {
       import_tiles(from, a, Intake::entries);
       return start_symmetry_norms(a);
     }

@@ -26,7 +26,7 @@ template <class T> PendingNorms start_norms(const Matrix<T>& a, Part part) {
 template <class T> PendingNorms start_symmetry_norms(const Matrix<T>& a) {
   const TileCache cache(a);
   // Each waiting task holds a buffer for another rank's tile.
-  if (runtime().ranks().count() > 1) TileCache::limit_tasks_ahead(8 + 2 * runtime().capacity().cpus);
+  if (job().ranks().count() > 1) TileCache::limit_tasks_ahead(8 + 2 * job().capacity().cpus);
   PendingNorms pending;
   a.for_each_index([&](Index i, Index j) {
     if (i < j) return;

@@ -54,7 +54,7 @@ template <class W> double probed_distance(const Matrix<W>& x, const Matrix<W>& y
       for_each_entry(Cpu{}, first.shape(), [&](Index r, Index c) { squares.add(first(r, c) - second(r, c)); });
     });
   });
-  runtime().wait();
+  job().wait();
   return static_cast<double>(squares.root()) / std::sqrt(static_cast<double>(x.cols()));
 }
 

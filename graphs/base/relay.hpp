@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "codelets/elementwise/copy.hpp"
-#include "tasks/runtime.hpp"
+#include "tasks/job.hpp"
 #include "tasks/submit.hpp"
 
 namespace starla::core {
@@ -14,7 +14,7 @@ template <class T> class Relay {
  public:
   /// For the next `readers` GPUs after its own.
   Relay(const Tile<T>& block, Index readers, Priority priority) : block_(block) {
-    const Index gpus = runtime().ranks().count() == 1 && block.handle().gpu() >= 0 ? runtime().gpus() : 1;
+    const Index gpus = job().ranks().count() == 1 && block.handle().gpu() >= 0 ? job().gpus() : 1;
     Tile<T> previous = block;
     for (Index k = 0; k < std::min(gpus, readers + 1) && gpus > 1; ++k) {
       const Tile<T> next(block.shape(), Placement{0, static_cast<int>((block.handle().gpu() + k) % gpus)});

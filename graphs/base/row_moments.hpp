@@ -2,7 +2,7 @@
 
 #include "codelets/elementwise/welford.hpp"
 #include "graphs/base/vectors.hpp"
-#include "tasks/runtime.hpp"
+#include "tasks/job.hpp"
 #include "tasks/submit.hpp"
 
 namespace starla::core {
@@ -26,7 +26,7 @@ template <class T> class RowMoments {
     std::vector<Moments<Wide<T>>> rows;
     for (const auto& block : blocks_)
       block.read([&](auto part) { rows.insert(rows.end(), part.data, part.data + part.rows); });
-    runtime().wait();
+    job().wait();
     return rows;
   }
 

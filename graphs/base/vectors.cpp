@@ -57,7 +57,7 @@ HostMatrix<Wide<T>> sum_over_blocks(Codelet codelet, const Vectors<T>& x, const 
 
 }  // namespace
 
-int owner_of_block(Index block) { return static_cast<int>(block % runtime().ranks().count()); }
+int owner_of_block(Index block) { return static_cast<int>(block % job().ranks().count()); }
 
 template <class T>
 Vectors<T>::Vectors(Shape shape, Index block_rows) : shape_(shape), block_rows_(std::max<Index>(block_rows, 1)) {
@@ -176,14 +176,14 @@ template <class T> std::vector<double> column_norms(const Vectors<T>& x) {
 template <class T> HostMatrix<T> download(const Tile<T>& tile) {
   HostMatrix<T> entries(tile.shape());
   tile.read([&](In<T> value) { entries.paste(0, 0, value); });
-  runtime().wait();
+  job().wait();
   return entries;
 }
 
 template <class T> HostMatrix<T> download(const Vectors<T>& x) {
   HostMatrix<T> entries(x.shape());
   for (Index k = 0; k < x.blocks(); ++k) x[k].read([&](In<T> value) { entries.paste(x.rows_of(k).begin, 0, value); });
-  runtime().wait();
+  job().wait();
   return entries;
 }
 

@@ -3,7 +3,7 @@
 #include "codelets/blas/probe.hpp"
 #include "graphs/base/probes.hpp"
 #include "graphs/blas/gemm.hpp"
-#include "tasks/runtime.hpp"
+#include "tasks/job.hpp"
 #include "tasks/submit.hpp"
 #include "tasks/tile_cache.hpp"
 

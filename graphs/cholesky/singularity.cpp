@@ -57,7 +57,7 @@ template <class T> Numbers SingularityTest<T>::diagonal() const {
       for (Index i = 0; i < iterate.rows; ++i) entries.emplace_back(abs_squared(widen(iterate(i, 1))));
     });
   }
-  runtime().wait();
+  job().wait();
   return entries;
 }
 

@@ -30,7 +30,7 @@ void BandVectors<T>::write(Side side, Index first, ChaseReflectors<T> q, Op op, 
       cuts(std::min(x.shape().under(op).cols, order_), plan_.panel_width, plan_.panel_width);
   for (Index begin = 0; begin < std::ssize(runs); begin += plan_.panels_at_once) {
     const Index end = std::min(begin + plan_.panels_at_once, std::ssize(runs));
-    if (begin > 0 || cache_.streams()) runtime().catch_up();  // the panels before free their memory
+    if (begin > 0 || cache_.streams()) job().catch_up();  // the panels before free their memory
     std::vector<Tile<T>> panels;
     Tile<Real<T>> scratch;
     for (Index k = begin; k < end; ++k) {

@@ -8,8 +8,8 @@
 #include "codelets/spectral/secular.hpp"
 #include "graphs/base/vectors.hpp"
 #include "graphs/dc/deflation.hpp"
+#include "tasks/job.hpp"
 #include "tasks/room.hpp"
-#include "tasks/runtime.hpp"
 #include "tasks/submit.hpp"
 #include "tasks/tuning.hpp"
 
@@ -79,7 +79,7 @@ template <class R> void BidiagonalSvd<R>::solve_leaves(Index count) {
   }
   for (Index k = 0; k < count; ++k)
     summaries[k].read([&](In<double> part) { summary_.paste(leaves_[k].columns.begin, 0, part); });
-  runtime().wait();
+  job().wait();
 }
 
 template <class R> void BidiagonalSvd<R>::merge(Index count) {

@@ -3,7 +3,7 @@
 #include "codelets/spectral/bisect.hpp"
 #include "codelets/spectral/to_squares.hpp"
 #include "graphs/base/vectors.hpp"
-#include "tasks/runtime.hpp"
+#include "tasks/job.hpp"
 #include "tasks/submit.hpp"
 #include "tasks/tuning.hpp"
 
@@ -23,7 +23,7 @@ static Vectors<double> start_bisection(const Tile<double>& entries, int digits, 
   Vectors<double> shares({entries.shape().rows, 1}, plan.values_per_task);
   const int bits = std::min(digits + 2, std::numeric_limits<double>::digits);
   for (Index k = 0; k < shares.blocks(); ++k) {
-    const Index gpu = runtime().gpus() > 1 ? k / runtime().ranks().count() % runtime().gpus() : -1;
+    const Index gpu = job().gpus() > 1 ? k / job().ranks().count() % job().gpus() : -1;
     submit({.gpu = static_cast<int>(gpu)}, Bisect<Count>{shares.rows_of(k).begin, bits}, entries, shares[k]);
   }
   return shares;

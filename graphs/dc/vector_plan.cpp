@@ -8,7 +8,7 @@ VectorPlan::VectorPlan(const ChasePlan& chase)
     : height(chase.vector_height()),
       element_bytes(chase.arithmetic_bytes),
       leaf_size(tuning().divide_and_conquer_leaf) {
-  const Capacity& capacity = runtime().capacity();
+  const Capacity& capacity = job().capacity();
   const Tuning& tuned = tuning();
   const bool on_gpu = has_full_gpus();
   const Index workers = parallel_tasks() * (on_gpu ? capacity.streams : 1);
@@ -31,7 +31,7 @@ VectorPlan::VectorPlan(const ChasePlan& chase)
     each = panel_width * column_bytes;
   }
   panels_at_once =
-      std::min(std::max<Index>(room / each, 1) * runtime().ranks().count(), on_gpu ? chase.order + 1 : 2 * workers);
+      std::min(std::max<Index>(room / each, 1) * job().ranks().count(), on_gpu ? chase.order + 1 : 2 * workers);
 }
 
 }  // namespace starla::core

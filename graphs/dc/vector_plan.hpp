@@ -1,8 +1,8 @@
 #pragma once
 
 #include "graphs/band/chase_plan.hpp"
+#include "tasks/job.hpp"
 #include "tasks/room.hpp"
-#include "tasks/runtime.hpp"
 
 namespace starla::core {
 

@@ -7,7 +7,7 @@
 #include "graphs/operators/dense.hpp"
 #include "graphs/operators/exact.hpp"
 #include "graphs/operators/hermitian_system.hpp"
-#include "tasks/runtime.hpp"
+#include "tasks/job.hpp"
 #include "tasks/tuning.hpp"
 
 namespace starla::core {
@@ -38,7 +38,7 @@ template <class T> std::optional<EigenOutcome<T>> by_schur(const Eigenproblem<T>
 
 template <class T> std::optional<EigenOutcome<T>> by_dense_form(const Eigenproblem<T>& problem) {
   const Index order = problem.a->rows();
-  const bool has_room = volume(order, 10 * order, sizeof(T)) <= static_cast<double>(runtime().capacity().host_memory);
+  const bool has_room = volume(order, 10 * order, sizeof(T)) <= static_cast<double>(job().capacity().host_memory);
   if (order > tuning().dense_eigenvalues_order || !has_room) return std::nullopt;
   return problem.goal.hermitian ? by_refined_eigh(problem) : by_schur(problem);
 }

@@ -2,7 +2,7 @@
 
 #include "codelets/backend/host_solvers.hpp"
 #include "graphs/base/orthonormal.hpp"
-#include "tasks/runtime.hpp"
+#include "tasks/job.hpp"
 #include "tasks/tuning.hpp"
 
 namespace starla::core {

@@ -18,7 +18,7 @@ Accuracy PendingAccuracy::get() const {
       for (Index k = 0; k < own.rows; ++k) sums[part.first + k] += own(k);
     });
   }
-  runtime().wait();
+  job().wait();
   Accuracy worst;
   for (const ResidualSums& sum : sums) {
     const auto relative = [&](const SquareSum& part) {

@@ -41,7 +41,7 @@ template <class T> class HermitianBackup {
       if (i == j) submit({}, Copy<T>{}, diagonal_[i], a_(i, i));
       if (i > j) submit({}, Copy<T>{{.op = Op::adjoint}}, a_(j, i), a_(i, j));
     });
-    runtime().wait();
+    job().wait();
   }
 
  private:

@@ -229,7 +229,7 @@ template <class T> class DenseFunction {
     submit({}, codelet, whole(0, 0), summary);
     SchurFindings found;
     summary.read([&](In<SchurFindings> own) { found = own(0); });
-    runtime().wait();
+    job().wait();
 
     if (!(found.value_error <= std::max(epsilon<T>, 64 * epsilon<W> * static_cast<double>(a.rows())))) {
       if (const std::optional<Matrix<W>> result = by_resolvents(f_, a)) return stored("resolvents", *result);

@@ -12,7 +12,7 @@
 #include "graphs/operators/algebra.hpp"
 #include "graphs/operators/exact.hpp"
 #include "graphs/solvers/factorise.hpp"
-#include "tasks/runtime.hpp"
+#include "tasks/job.hpp"
 #include "tasks/tuning.hpp"
 
 namespace starla::core {
@@ -124,7 +124,7 @@ template <class T> class Function final : public Operator<T> {
   }
   bool may_be_formed() const {
     constexpr Index largest_schur = 4096;
-    const double room = volume(runtime().capacity().host_memory, runtime().ranks().count());
+    const double room = volume(job().capacity().host_memory, job().ranks().count());
     if (volume(this->rows(), this->rows(), 8 * sizeof(T)) > room && this->rows() > 1024) return false;
     const bool is_tiled = inner()->is_hermitian() || is_hermitian_inside() || f_.is_by_squaring();
     const bool is_stored = without_weight(inner()).second->traits().name == std::string_view("dense");

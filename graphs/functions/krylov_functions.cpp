@@ -6,7 +6,7 @@
 #include "graphs/eigh/schur_form.hpp"
 #include "graphs/krylov/arnoldi.hpp"
 #include "graphs/operators/exact.hpp"
-#include "tasks/runtime.hpp"
+#include "tasks/job.hpp"
 
 namespace starla::core {
 namespace {
@@ -169,8 +169,7 @@ template <class T>
 Numbers projected_function(const MatrixFunction& f, const HostMatrix<Wide<T>>& h, bool is_hermitian, double largest) {
   if (!is_hermitian) {
     SmallMatrix result;
-    runtime().on_every_rank(
-        [&] { result = small_function(f, SmallMatrix::copy_of(h.view()), {.rounding = epsilon<T>}); });
+    job().on_every_rank([&] { result = small_function(f, SmallMatrix::copy_of(h.view()), {.rounding = epsilon<T>}); });
     return first_column(result);
   }
   const Schur<Wide<T>> schur = schur_form(h, true);

@@ -79,7 +79,7 @@ template <class To, class From> class Promotion {
     if (name != "dense") return std::make_shared<Converting<To, From>>(a);
     const Matrix<To> entries(a->shape(), operator_tiling(a->shape(), sizeof(To), {}));
     copy(dense_form(*a), entries);
-    runtime().wait();
+    job().wait();
     return dense_operator(entries,
                           a->is_hermitian() ? kind_of_entries(entries, symmetry_norms_of(entries)) : Kind::general);
   }

@@ -27,7 +27,7 @@ template <class W> RowSums rate_sums(const Matrix<W>& a, Op op, double shift) {
       for (Index k = 0; k < own.rows; ++k) sums[part.first + k] += own(k);
     });
   }
-  runtime().wait();
+  job().wait();
   RowSums rows{op, Numbers(a.rows())};
   std::ranges::transform(sums, rows.sums.begin(), &CompensatedSum::value);
   return rows;

@@ -8,7 +8,7 @@
 #include "graphs/base/norms.hpp"
 #include "graphs/base/vectors.hpp"
 #include "graphs/blas/gemm.hpp"
-#include "tasks/runtime.hpp"
+#include "tasks/job.hpp"
 
 namespace starla::core {
 
@@ -33,7 +33,7 @@ template <class To, class From> Matrix<To> in_type(const Matrix<From>& a) {
 template <class T> Matrix<T> matrix_product(const Matrix<T>& a, const Matrix<T>& b) {
   Matrix<T> c(a.shape(), a.tile_size());
   gemm({.beta = 0}, a, b, c);
-  runtime().wait();  // or all products of a chain would hold memory at once
+  job().wait();  // or all products of a chain would hold memory at once
   return c;
 }
 

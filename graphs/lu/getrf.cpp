@@ -112,7 +112,7 @@ template <class T> class LuSteps {
       store(k, panels[k - group.begin], group.end == count_);
       panels[k - group.begin].tile = {};
     }
-    if (plan_.has_several_groups()) runtime().catch_up();  // the next group needs this one's memory
+    if (plan_.has_several_groups()) job().catch_up();  // the next group needs this one's memory
   }
 
   Gathered<T> reload(Index k) const { return {lu_, {{columns(k).begin, n_}, columns(k)}, place_of(k), urgency(k)}; }
@@ -167,7 +167,7 @@ template <class T> void permute_rows(const Tile<int>& sources, const Matrix<T>& 
   const Index at_once = std::max<Index>(room_for_temporaries() / 4 / (to.rows() * width * Index{sizeof(T)}), 1);
   Index count = 0;
   for (const Range cols : cuts(to.cols(), width, to.tile_size())) {
-    if (++count % at_once == 0) runtime().catch_up();
+    if (++count % at_once == 0) job().catch_up();
     const Region strip{{0, to.rows()}, cols};
     Gathered<T>(from, strip, {to(0, cols.begin / to.tile_size()).owner()}, {}).scatter(to, &sources, {});
   }

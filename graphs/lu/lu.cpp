@@ -105,7 +105,7 @@ template <class T> void LuFactor<T>::invert(const Matrix<T>& x) const {
   const Index n = x.rows();
   const Index size = x.tile_size();
   const bool has_room = affordable_columns(size, 1, n * Index{sizeof(T)}, 8) == size;
-  if (x.tile_rows() < 2 || !has_room || runtime().ranks().count() > 1) return solve(Op::none, x, x);
+  if (x.tile_rows() < 2 || !has_room || job().ranks().count() > 1) return solve(Op::none, x, x);
   const auto [l, u] = lu_triangles(Op::none);
   for (Index k = 0; k < x.tile_cols(); ++k) {
     const auto from_diagonal = [&](const Matrix<T>& a, Index cols) {
@@ -117,7 +117,7 @@ template <class T> void LuFactor<T>::invert(const Matrix<T>& x) const {
   const Vectors<T> c = in_blocks_of(size, pivoting_.column_scales);
   const Index at_once = std::max<Index>(room_for_temporaries() / 4 / (n * size * Index{sizeof(T)}), 1);
   for (Index i = 0; i < x.tile_rows(); ++i) {
-    if ((i + 1) % at_once == 0) runtime().catch_up();  // every strip that has been submitted may take memory
+    if ((i + 1) % at_once == 0) job().catch_up();  // every strip that has been submitted may take memory
     const Tile<T> strip({x(i, 0).shape().rows, n}, 0);
     for (Index j = 0; j < x.tile_cols(); ++j) {
       submit({}, ScatterColumns<T>{rows_.has_value()}, pivoting_.sources.row_range(j * size, x(i, j).shape().cols),
@@ -185,7 +185,7 @@ template <class T> std::vector<Index> LuFactor<T>::pivots() const {
       for (Index k = own.rows / 2; k < own.rows; ++k) all.push_back(first + own(k, 0));
     });
   }
-  runtime().wait();
+  job().wait();
   return all;
 }
 

@@ -3,8 +3,8 @@
 #include <bit>
 
 #include "codelets/lu/getrf.hpp"
+#include "tasks/job.hpp"
 #include "tasks/room.hpp"
-#include "tasks/runtime.hpp"
 #include "tasks/tuning.hpp"
 
 namespace starla::core {
@@ -25,12 +25,12 @@ Index fastest_width(Index order) {
 LuPlan::LuPlan(Index matrix_order, Index tile, Index bytes_of_an_element)
     : order(matrix_order), tile_size(tile), element_bytes(bytes_of_an_element) {
   const Index shares =
-      std::max<Index>(runtime().capacity().gpus > 0 ? runtime().capacity().streams : runtime().capacity().cpus, 4) + 3;
+      std::max<Index>(job().capacity().gpus > 0 ? job().capacity().streams : job().capacity().cpus, 4) + 3;
   const auto affordable =
       static_cast<std::uint64_t>(affordable_columns(widest_lu_panel, 1, order * element_bytes, shares));
   width =
       std::max<Index>(std::min({fastest_width(order), order, tile, static_cast<Index>(std::bit_floor(affordable))}), 1);
-  const Index room = all_gpus() > 0 ? room_on_gpus() : room_for_temporaries() * runtime().ranks().count();
+  const Index room = all_gpus() > 0 ? room_on_gpus() : room_for_temporaries() * job().ranks().count();
   const double fitting = static_cast<double>(room) / static_cast<double>(std::max<Index>(panel_bytes(), 1));
   group = std::clamp<Index>(static_cast<Index>(fitting - passing_panels), 1, std::max<Index>(panels(), 1));
 }

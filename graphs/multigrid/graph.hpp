@@ -4,7 +4,7 @@
 
 #include "codelets/backend/host_matrix.hpp"
 #include "codelets/partition/adjacency.hpp"
-#include "tasks/runtime.hpp"
+#include "tasks/job.hpp"
 #include "tasks/tile.hpp"
 
 namespace starla::core {
@@ -36,7 +36,7 @@ Graph upload(const HostGraph& graph, const HostMatrix<double>& vertices);
 template <class T> T read_one(const Tile<T>& tile) {
   T value{};
   tile.read([&](In<T> entries) { value = entries(0); });
-  runtime().wait();
+  job().wait();
   return value;
 }
 

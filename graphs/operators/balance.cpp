@@ -5,7 +5,7 @@
 
 #include "codelets/base/interrupt.hpp"
 #include "graphs/operators/exact.hpp"
-#include "tasks/runtime.hpp"
+#include "tasks/job.hpp"
 
 namespace starla::core {
 namespace {
@@ -101,7 +101,7 @@ class BlockBalancer {
       search_from(rows, rows.front());
       try_symmetry(rows);
       for (int round = 0, calm = 0; round < most_rounds && calm < 3; ++round) {
-        if (runtime().ranks().count() == 1) throw_if_interrupted();
+        if (job().ranks().count() == 1) throw_if_interrupted();
         // The last row of a search lies at an end of the graph. Random roots give layers in other directions.
         search_from(rows, round % 2 == 0 ? rows.back() : rows[random() % rows.size()]);
         const double tilt = move_layers(rows);

@@ -2,7 +2,7 @@
 
 #include "graphs/base/orthonormal.hpp"
 #include "graphs/operators/dense.hpp"
-#include "tasks/runtime.hpp"
+#include "tasks/job.hpp"
 
 namespace starla::core {
 namespace {

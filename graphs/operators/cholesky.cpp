@@ -9,7 +9,7 @@
 #include "graphs/operators/algebra.hpp"
 #include "graphs/operators/exact.hpp"
 #include "graphs/operators/forwarding.hpp"
-#include "tasks/confinement.hpp"
+#include "tasks/scopes.hpp"
 #include "tasks/tile_cache.hpp"
 
 namespace starla::core {
@@ -33,7 +33,7 @@ template <class T> Matrix<T> with_lower_tiles_on_host(const Matrix<T>& outline) 
 template <class T> Matrix<T> lower_form(const Operator<T>& a) {
   require_possible(a.shape(), sizeof(T));
   Matrix<T> l = Matrix<T>::temporary(a.shape(), square_tiling(a.shape(), sizeof(T)));
-  if (!Residence::has_room_for(static_cast<double>(lower_bytes(l)))) l = with_lower_tiles_on_host(l);
+  if (!GpuOnlyScope::has_room_for(static_cast<double>(lower_bytes(l)))) l = with_lower_tiles_on_host(l);
   write_dense(a, l, Part::lower);
   return l;
 }
@@ -56,7 +56,7 @@ template <class T> class CholeskyInverse final : public ForwardingOperator<T> {
       : ForwardingOperator<T>("cholesky-inverse", product<T>({adjoint(forward), forward})), l_(l) {}
 
   void write_columns(Op op, Index first, const Vectors<T>& y) const override {
-    const Index room = runtime().capacity().host_memory / 3 * runtime().ranks().count();
+    const Index room = job().capacity().host_memory / 3 * job().ranks().count();
     if (!lower_ && lower_bytes(l_) > std::max(room, room_on_gpus())) return this->inner()->write_columns(op, first, y);
     if (!lower_) lower_ = inverted();
     const TileCache cache(lower_bytes(l_), l_.tile_bytes());
@@ -81,10 +81,10 @@ template <class T> class CholeskyInverse final : public ForwardingOperator<T> {
     inverse.for_each_index([&](Index i, Index j) {
       if (i >= j) submit({}, Copy<T>{}, l_(i, j), inverse(i, j));
     });
-    runtime().wait();  // which widens the window of tasks again
+    job().wait();  // which widens the window of tasks again
     potri(inverse, Math::strict);
     for (Index k = 0; k < inverse.tile_rows(); ++k) submit({}, FillTriangle<T>{Part::hermitian}, inverse(k, k));
-    runtime().wait();  // so that an interrupt leaves nothing half done
+    job().wait();  // so that an interrupt leaves nothing half done
     return inverse;
   }
 
@@ -115,7 +115,7 @@ template <class T> std::optional<Factor<T>> by_cholesky(const Operator<T>& a, co
     request.warn(uneven_triangles);
   factor.start();
   factor.start_estimate();
-  runtime().wait();
+  job().wait();
   if (const std::optional<Index> pivot = factor.failed_pivot()) {
     if (!is_forced) return std::nullopt;
     throw Indefinite(fmt::format("pivot {} is not positive", *pivot + 1));

@@ -3,7 +3,7 @@
 #include "graphs/factors/general_factor.hpp"
 #include "graphs/operators/cholesky.hpp"
 #include "graphs/operators/exact.hpp"
-#include "tasks/runtime.hpp"
+#include "tasks/job.hpp"
 #include "tasks/tuning.hpp"
 
 namespace starla::core {
@@ -53,8 +53,7 @@ DenseMethod dense_method(Solver solver) {
 }  // namespace
 
 template <class T> bool has_room_for_direct(const Operator<T>& a) {
-  return volume(a.rows(), a.cols(), sizeof(T)) <=
-         volume(runtime().capacity().host_memory / 3, runtime().ranks().count());
+  return volume(a.rows(), a.cols(), sizeof(T)) <= volume(job().capacity().host_memory / 3, job().ranks().count());
 }
 
 template <class T> bool is_quick_to_factor(const Operator<T>& a) {

@@ -9,8 +9,8 @@
 #include "graphs/operators/algebra.hpp"
 #include "graphs/operators/balance.hpp"
 #include "graphs/operators/hermitian_system.hpp"
+#include "tasks/job.hpp"
 #include "tasks/room.hpp"
-#include "tasks/runtime.hpp"
 #include "tasks/submit.hpp"
 #include "tasks/tuning.hpp"
 
@@ -80,7 +80,7 @@ template <class T> void write_dense(const Operator<T>& a, const Matrix<T>& targe
           submit({}, Copy<T>{}, cut(strip[k], whole, piece.region), piece.block);
       }
     }
-    runtime().wait();  // or the temporaries of all strips would exist at once
+    job().wait();  // or the temporaries of all strips would exist at once
   }
 }
 

@@ -6,7 +6,7 @@
 
 #include "graphs/base/hermitian.hpp"
 #include "graphs/base/row_moments.hpp"
-#include "tasks/runtime.hpp"
+#include "tasks/job.hpp"
 
 namespace starla::core {
 namespace {
@@ -137,7 +137,7 @@ template <class T> Index block_rows_for(const Operator<T>& a, Index columns) {
 template <class T> Index strip_width(const Operator<T>& a, Index most, Index bytes) {
   const Index length = a.longest_side();
   const Index block = std::min(length, a.traits().block_rows > 0 ? a.traits().block_rows : length);
-  Index width = std::min(most, std::min(bytes, runtime().capacity().host_memory / 32) / Index{sizeof(T)} / length);
+  Index width = std::min(most, std::min(bytes, job().capacity().host_memory / 32) / Index{sizeof(T)} / length);
   while (width > 1 && !is_comfortable_task(4 * block * width * Index{sizeof(T)})) width /= 2;
   return std::max<Index>(width > 64 && width < most ? width / 64 * 64 : width, 1);
 }
@@ -150,8 +150,8 @@ void require_finite_product(const Norms& entries) {
 
 void require_room_for_numbers(Index count, const char* purpose) {
   if (count < 1 << 20) return;
-  runtime().guard([&] { runtime().host_memory().require_ram(volume(count, 3, sizeof(Number)), purpose); });
-  runtime().wait();
+  job().guard([&] { job().host_memory().require_ram(volume(count, 3, sizeof(Number)), purpose); });
+  job().wait();
 }
 
 // A real operator takes the real and the imaginary part as two columns.

@@ -43,9 +43,8 @@ template <class T> SparseBlocks<T>::SparseBlocks(const Csr<T>& a, Index block_ro
     requests.push_back({block.index, {std::max(block.entries, 1), 1}, sizeof(T), owner});
     bytes_ += integers * Index{sizeof(int)} + block.entries * Index{sizeof(T)};
   }
-  runtime().guard([&] {
-    runtime().host_memory().require(static_cast<double>(bytes_) / runtime().ranks().count(), "the sparse matrix");
-  });
+  job().guard(
+      [&] { job().host_memory().require(static_cast<double>(bytes_) / job().ranks().count(), "the sparse matrix"); });
   const std::vector<std::shared_ptr<Handle>> handles = allocate_tiles(requests);
   for (std::size_t k = 0; k < blocks_.size(); ++k) {
     blocks_[k].pattern = Tile<int>(handles[2 * k]);

@@ -3,7 +3,7 @@
 #include "codelets/operators/circulant.hpp"
 #include "codelets/operators/toeplitz_tile.hpp"
 #include "graphs/operators/algebra.hpp"
-#include "tasks/runtime.hpp"
+#include "tasks/job.hpp"
 #include "tasks/submit.hpp"
 #include "tasks/tuning.hpp"
 
@@ -58,7 +58,7 @@ template <class T> class Toeplitz final : public Operator<T> {
     const Index column_bytes = 2 * spectrum_.rows() * Index{sizeof(Phasor)};
     const Index most_bytes = tuning().toeplitz_bytes;
     const Index width = std::clamp<Index>(
-        std::min(most_bytes, runtime().capacity().gpu_tile_memory() / 32 + (1 << 20)) / column_bytes, 1, x.cols());
+        std::min(most_bytes, job().capacity().gpu_tile_memory() / 32 + (1 << 20)) / column_bytes, 1, x.cols());
     require_room({(width + 1) * column_bytes + 2 * x.shape().size() * Index{sizeof(T)}});
     const Tile<Phasor> work({spectrum_.rows(), 2 * width}, 0);
     for (const Range run : cuts(x.cols(), width, width)) {

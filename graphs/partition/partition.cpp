@@ -85,7 +85,7 @@ std::vector<int> Partitioner::run() {
   const int cycles = goal_.refines ? std::clamp(1'000'000 / (graph_.edges + 1), 1, 4) : 0;
   for (int cycle = 0; cycle < cycles; ++cycle) refine(graph_, labels, balance_, scramble(goal_.seed, cycle));
   labels.read([&](In<int> entries) { std::copy_n(entries.data, entries.rows, result.begin()); });
-  runtime().wait();
+  job().wait();
   repack(host_, weights_, goal_.parts, goal_.limit, result);
   return result;
 }

@@ -2,8 +2,8 @@
 
 #include "codelets/elementwise/copy.hpp"
 #include "graphs/base/vectors.hpp"
+#include "tasks/job.hpp"
 #include "tasks/room.hpp"
-#include "tasks/runtime.hpp"
 #include "tasks/submit.hpp"
 #include "tasks/tuning.hpp"
 
@@ -16,7 +16,7 @@ bool suits_cholesky_qr(const Matrix<float>& a, const QrPlan& plan) {
   const Index widest = tuning().cholesky_qr_columns;
   const SweepPlan& sweeps = plan.sweeps;
   if (!plan.has_tree() || sweeps.op != Op::none || a.cols() > std::min(widest, a.tile_size())) return false;
-  if (all_gpus() > 1 || runtime().ranks().count() > 1 || sweeps.streams_reflectors) return false;
+  if (all_gpus() > 1 || job().ranks().count() > 1 || sweeps.streams_reflectors) return false;
   // V is one block, in one tile. Beside it are A, Q, and both A and V in FP64.
   return (sweeps.block == 0 || sweeps.block >= a.cols()) &&
          affordable_columns(a.cols(), 1, a.rows() * Index{sizeof(float)}, 8) == a.cols();

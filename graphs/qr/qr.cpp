@@ -85,7 +85,7 @@ template <class T> class QrTree {
   /// Every group that has been submitted takes memory for a panel.
   void limit_groups_in_flight(const Matrix<T>& a) const {
     if (all_gpus() > 0 && 4 * a.bytes() <= room_on_gpus()) return;
-    const Capacity& capacity = runtime().capacity();
+    const Capacity& capacity = job().capacity();
     const Index tasks_of_a_panel = 3 * plan_.group + 5;
     const Index workers = capacity.gpus > 0 ? capacity.gpus * capacity.streams : capacity.cpus;
     TileCache::limit_tasks_ahead(

@@ -1,6 +1,6 @@
 #include "graphs/krylov/arnoldi.hpp"
 #include "graphs/solvers/iterations.hpp"
-#include "tasks/runtime.hpp"
+#include "tasks/job.hpp"
 
 namespace starla::core {
 namespace {
@@ -52,7 +52,7 @@ Outcome gmres(const Operator<T>& a, const Operator<T>& preconditioner, const Vec
               Limits limits) {
   constexpr Index between_looks = 8;
   const Index n = a.rows();
-  const Index most_entries = std::min(Index{1} << 24, runtime().capacity().host_memory / 64);
+  const Index most_entries = std::min(Index{1} << 24, job().capacity().host_memory / 64);
   const Index steps = std::min({n, limits.iterations, std::clamp<Index>(most_entries / n, 40, 2000)});
   Arnoldi<T> process(n, block_rows_for(a, steps + 1), steps, 0);
   const Apply<T> apply = [&](const Vectors<T>& from, const Vectors<T>& to) {

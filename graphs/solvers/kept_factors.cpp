@@ -3,7 +3,7 @@
 #include <bit>
 #include <mutex>
 
-#include "tasks/runtime.hpp"
+#include "tasks/job.hpp"
 
 namespace starla::core {
 namespace {
@@ -39,7 +39,7 @@ void forget_factors() {
 }
 
 void make_room_for_factor(double bytes) {
-  if (kept_bytes + bytes > volume(runtime().capacity().host_memory / 3, runtime().ranks().count())) forget_factors();
+  if (kept_bytes + bytes > volume(job().capacity().host_memory / 3, job().ranks().count())) forget_factors();
   kept_bytes += bytes;
 }
 

@@ -3,7 +3,7 @@
 #include "graphs/operators/direct.hpp"
 #include "graphs/solvers/kept_factors.hpp"
 #include "graphs/solvers/sparse_lu.hpp"
-#include "tasks/runtime.hpp"
+#include "tasks/job.hpp"
 #include "tasks/submit.hpp"
 #include "tasks/tuning.hpp"
 

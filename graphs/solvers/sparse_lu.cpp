@@ -1,7 +1,7 @@
 #include "graphs/solvers/sparse_lu.hpp"
 
 #include "graphs/operators/rules.hpp"
-#include "tasks/runtime.hpp"
+#include "tasks/job.hpp"
 #include "tasks/submit.hpp"
 
 namespace starla::core {
@@ -27,7 +27,7 @@ template <class W> std::shared_ptr<const SparseColumns<W>> nonzero_columns(Csr<W
 template <class Summary> Summary awaited(const Tile<Summary>& tile) {
   Summary summary;
   tile.read([&](In<Summary> value) { summary = value(0); });
-  runtime().wait();
+  job().wait();
   return summary;
 }
 
@@ -85,7 +85,7 @@ template <class W>
 std::optional<FactoredSparse<W>> sparse_lu(Csr<W> adjoint, bool is_hermitian, Pivoting pivoting, double most_flops) {
   const std::shared_ptr<const SparseColumns<W>> a = nonzero_columns(std::move(adjoint));
   const SparseWork limit{most_flops / arithmetic_cost<W>(1).flops,
-                         static_cast<double>(runtime().capacity().host_memory) / 2 / sizeof(W)};
+                         static_cast<double>(job().capacity().host_memory) / 2 / sizeof(W)};
   SparseAttempt<W> attempt = attempt_sparse_lu(a, {is_hermitian, pivoting, false, limit});
   if (attempt.is_in_doubt) {
     SparseAttempt<W> second = attempt_sparse_lu(a, {is_hermitian, pivoting, true, limit});

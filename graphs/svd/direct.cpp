@@ -6,7 +6,7 @@
 #include "graphs/svd/polar.hpp"
 #include "graphs/svd/singular_values.hpp"
 #include "graphs/svd/singular_vectors.hpp"
-#include "tasks/confinement.hpp"
+#include "tasks/scopes.hpp"
 
 namespace starla::core {
 
@@ -36,7 +36,7 @@ template <class T> void DirectSvd<T>::run(long double norm, const Factors<Work>*
       values_ = svd_by_gram(a_, norm, factors != nullptr ? goal_.count : plan_.shape.cols, factors, goal_.math);
       return;
     }
-    const bool tries_polar = goal_.may_choose && Residence::holds() && suits_polar_svd(a_, norm);
+    const bool tries_polar = goal_.may_choose && GpuOnlyScope::holds() && suits_polar_svd(a_, norm);
     auto polar_values = tries_polar ? polar_svd(a_, *factors) : std::nullopt;
     is_polar_ = polar_values.has_value();
     values_ = is_polar_ ? std::move(*polar_values) : singular_vectors(a_, norm, plan_, *factors);

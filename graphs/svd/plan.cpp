@@ -52,7 +52,7 @@ Footprint SvdPlan::footprint() const {
 void SvdPlan::require_room() const {
   core::require_room(footprint());
   const auto workspace = static_cast<double>(std::max(band_workspace(), qr ? qr->workspace() : 0));
-  if (all_gpus() == 0) runtime().guard([&] { runtime().host_memory().require(workspace, "the SVD"); });
+  if (all_gpus() == 0) job().guard([&] { job().host_memory().require(workspace, "the SVD"); });
   if (vectors) require_room_for_temporaries(reflector_bytes(), "the reflectors");
 }
 

@@ -35,7 +35,7 @@ std::vector<long double> singular_vectors(const Matrix<T>& a, long double norm, 
   vectors.write(Side::left, 0, std::move(q2), u.op, u.matrix);
   back_transform(q1, u);
   if (qr) back_transform(qr->q, u);
-  if (plan.vectors->shared_scratch > 0) runtime().catch_up();  // or both sides' panels would take memory at once
+  if (plan.vectors->shared_scratch > 0) job().catch_up();  // or both sides' panels would take memory at once
   vectors.write(Side::right, 0, std::move(p2), v.op, v.matrix);
   back_transform(p1, v);
 

@@ -81,7 +81,7 @@ class GpuMemory {
   Driver driver_;
   Index budget_ = 0, best_budget_ = 0, in_use_ = 0, spare_ = 0, workspace_bytes_ = 0;
   std::map<JobId, Account> accounts_;
-  Index accounted_ = 0;  ///< the bytes in all open accounts
+  Index accounted_ = 0;       ///< the bytes in all open accounts
   bool was_refused_ = false;  ///< by the device, since the budget was set
   std::optional<Stall> stall_;
   std::map<void*, Index> workspaces_;

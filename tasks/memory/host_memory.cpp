@@ -80,7 +80,8 @@ std::optional<std::string> HostMemory::shortage(double bytes, const std::string&
 
 void HostMemory::require(double bytes, const std::string& purpose) const {
   if (has_scratch()) return;
-  if (const auto message = shortage(bytes, purpose)) throw ResourceError(*message + "; a scratch folder can take the rest");
+  if (const auto message = shortage(bytes, purpose))
+    throw ResourceError(*message + "; a scratch folder can take the rest");
 }
 
 void HostMemory::require_ram(double bytes, const std::string& purpose) const {

@@ -274,7 +274,8 @@ void Ranks::meet([[maybe_unused]] Stage stage, [[maybe_unused]] std::string_view
                  const std::exception_ptr& failure) {
 #ifdef STARLA_MPI
   if (roll_call_) {
-    const Attendance own{false, stage, std::hash<std::string_view>{}(name), next_tag_, operations_.exchange(0), Failure(failure)};
+    const Attendance own{
+        false, stage, std::hash<std::string_view>{}(name), next_tag_, operations_.exchange(0), Failure(failure)};
     // A rank that is deeper in its work throws when it sees this answer, and so comes here too.
     const auto is_deeper = [&](const Attendance& other) { return other.stage > stage; };
     const std::vector<Attendance>& all = roll_call_->exchange(own);

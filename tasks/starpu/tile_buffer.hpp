@@ -15,8 +15,8 @@ struct TileBuffer {
   void* data = nullptr;
   Shape shape;
   Index element_bytes = 0;
-  bool spilled = false;  ///< `data` maps a scratch file
-  Index stride = 0;      ///< between columns that are not contiguous, which only a tile that never moves may have
+  bool spilled = false;    ///< `data` maps a scratch file
+  Index stride = 0;        ///< between columns that are not contiguous, which only a tile that never moves may have
   TileUse* use = nullptr;  ///< common to all copies
 
   Index bytes() const { return shape.size() * element_bytes; }

@@ -34,7 +34,8 @@ std::optional<std::vector<Index>> listed_gpus(const char* variable, Index presen
 /// Each task must then name the GPUs that have started, and StarPU needs a thread for each GPU and a patch of ours.
 bool can_start_gpus_on_demand([[maybe_unused]] const Settings& settings) {
 #ifdef STARLA_OWN_STARPU
-  return settings.alone && settings.trace.empty() && Environment::text("STARPU_SCHED").value_or("dm").starts_with("dm") &&
+  return settings.alone && settings.trace.empty() &&
+         Environment::text("STARPU_SCHED").value_or("dm").starts_with("dm") &&
          !Environment::text("STARPU_CUDA_THREAD_PER_DEV") && !Environment::text("STARPU_CUDA_THREAD_PER_WORKER");
 #else
   return false;

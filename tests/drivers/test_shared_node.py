@@ -1,8 +1,8 @@
 """GPUs that other jobs hold, and a driver that does not work."""
 
 import collections
-import re
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path

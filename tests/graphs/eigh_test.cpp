@@ -164,7 +164,7 @@ TEST_P(EighIn, AnyPlanGivesEigenpairs) {
         core::HermitianEigensystem<T> system(tiles(input), norm(a), plan);
         values = system.values();
         system.write_vectors(first, tiles(x));
-        core::runtime().wait();
+        core::job().wait();
       });
     });
     expect_pairs(a, {values.begin() + first, values.end()}, Dense(x), GetParam());
@@ -228,12 +228,12 @@ TEST(Eigh, LargeProjectedProblemsRunInTasks) {
     core::HostMatrix<double> h({a.rows, a.cols});
     for_each_entry(core::Cpu{}, h.shape(), [&](Index i, Index j) { h(i, j) = a(i, j).real(); });
     inside([&] {
-      const Index before = core::runtime().counters().submitted_tasks;
+      const Index before = core::job().counters().submitted_tasks;
       const core::Schur<double> schur = core::schur_form(h, hermitian);
       const core::HostMatrix<double> error = h - schur.z * schur.t * schur.z.adjoint();
       EXPECT_TRUE(within_rounding(norm({a.rows, a.cols, error}), norm(a), a.rows, Precision::f64));
       if (shared_runtime().rank() == 0) {
-        EXPECT_GT(core::runtime().counters().submitted_tasks, before);
+        EXPECT_GT(core::job().counters().submitted_tasks, before);
       }
     });
   }

@@ -69,7 +69,7 @@ TEST_P(QrIn, AnyPlanGivesAQr) {
         factor.q.ungqr(detail::tiles_of<T>(q));
         factor.q.unmqr(core::Side::right, core::Op::none, detail::tiles_of<T>(reflected));
         core::copy(factor.r, detail::tiles_of<T>(r));
-        core::runtime().wait();
+        core::job().wait();
       });
     });
     const Dense upper = turned(Dense(r));

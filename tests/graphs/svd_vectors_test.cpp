@@ -117,7 +117,7 @@ TEST_P(VectorsIn, AnyPlanGivesAnSvd) {
         plan.vectors->panels_at_once = draw(1, 3);
         plan.stream_vectors(trial % 3 == 0);
         values = core::singular_vectors(tiles(input), norm(a), plan, {tiles(u), tiles(vt)});
-        core::runtime().wait();
+        core::job().wait();
       });
     });
     expect_svd(a, Dense(u), {values.begin(), values.end()}, Dense(vt), GetParam());

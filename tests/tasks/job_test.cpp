@@ -40,7 +40,8 @@ class HeldCall {
       may_go_on_.wait();
       std::copy_n(m.x, 4, m.y);
     };
-    return gemm(Operator::of<double>(shared_runtime(), 4, 4, {product}), Matrix::load(shared_runtime(), "gen:normal:4x1"));
+    return gemm(Operator::of<double>(shared_runtime(), 4, 4, {product}),
+                Matrix::load(shared_runtime(), "gen:normal:4x1"));
   }
 
   std::latch has_begun_{1}, may_go_on_{1};
@@ -52,7 +53,8 @@ TEST(Jobs, ACallEndsWhileAnotherIsInItsProduct) {
   const WithRuntime own({.cpus = 2, .alone = true});
   HeldCall held;
   EXPECT_NEAR(logdet_in_tiles(90, 16), kms_logdet(90), 1e-12);
-  EXPECT_TRUE(fails(Error::Kind::numerical, "", [] { const Cholesky bad((-1.0 * Operator::identity(shared_runtime(), 3)).dense()); }));
+  EXPECT_TRUE(fails(Error::Kind::numerical, "",
+                    [] { const Cholesky bad((-1.0 * Operator::identity(shared_runtime(), 3)).dense()); }));
   const Report report = held.finish().report;
   EXPECT_LT(report.cpu_tasks + report.cuda_tasks, 10) << "it counts only its own tasks";
 }
@@ -101,7 +103,8 @@ TEST(Jobs, DrawnCallsFromSeveralThreadsKeepWithinABudgetForFew) {
         if (is_bad) a.back() = -1;
         std::vector<double> x(n * n);
         const auto factor = [&] {
-          cholesky_into(Matrix::borrow(shared_runtime(), ArrayView::on_host(a.data(), n, n, n), {.tile = 64}), ArrayView::on_host(x.data(), n, n, n));
+          cholesky_into(Matrix::borrow(shared_runtime(), ArrayView::on_host(a.data(), n, n, n), {.tile = 64}),
+                        ArrayView::on_host(x.data(), n, n, n));
         };
         if (is_bad) {
           EXPECT_TRUE(fails(Error::Kind::numerical, std::to_string(n), factor));

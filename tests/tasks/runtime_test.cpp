@@ -23,7 +23,7 @@ TEST(Tasks, AnErrorLeavesItsTaskOnEveryRankAndTheRuntimeGoesOn) {
       const core::Matrix<double> a({8, 8}, 4);
       submit({}, Throwing{}, a(1, 0));
       core::shift(a, 1);
-      core::runtime().wait();
+      core::job().wait();
     });
   }));
   EXPECT_NEAR(Cholesky(Matrix::load(shared_runtime(), "gen:kms:10")).logdet(), 9 * std::log(0.75), 1e-14);
@@ -32,9 +32,9 @@ TEST(Tasks, AnErrorLeavesItsTaskOnEveryRankAndTheRuntimeGoesOn) {
 TEST(Tasks, ANarrowWindowHoldsSubmissionBack) {
   inside([] {
     const core::Matrix<double> a({1, 1}, 1);
-    const core::Counters& counters = core::runtime().counters();
-    const core::Measurement taken = core::runtime().measure(0, [&] {
-      core::runtime().narrow_task_window(8);
+    const core::Counters& counters = core::job().counters();
+    const core::Measurement taken = core::job().measure(0, [&] {
+      core::job().narrow_task_window(8);
       for (Index submitted = 1; submitted <= 200; ++submitted) {
         core::shift(a, 1);
         if (a(0, 0).handle().is_local()) {
@@ -94,7 +94,7 @@ TEST(Budget, AResidentRunMovesNothing) {
   };
   EXPECT_EQ(run(true).bytes_to_gpu + run(true).bytes_from_gpu, 0);
   Index workspace = 0;
-  inside([&] { workspace = core::runtime().capacity().gpu_workspace; });
+  inside([&] { workspace = core::job().capacity().gpu_workspace; });
   EXPECT_LT(run(true).gpu_peak_bytes - workspace, 11 * 256 * 256 * 8);
   EXPECT_EQ(run(false).bytes_to_gpu, 10 * 256 * 256 * 8);
   EXPECT_EQ(run(false).bytes_from_gpu, 10 * 256 * 256 * 8);
