@@ -47,6 +47,7 @@ Job::Job(Runtime& runtime, const Needs& needs) : runtime_(runtime), capacity_(ma
 }
 
 Job::~Job() {
+  wait_until_pending(0);
   for (const Seat& seat : seats_) seat.device->leave(id(), seat.stream);
   current_job = nullptr;
   core::interrupt_flag = nullptr;

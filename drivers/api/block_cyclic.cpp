@@ -52,7 +52,7 @@ Matrix from_block_cyclic(const Runtime& runtime, const BlockCyclic& layout, cons
   return call(owner, [&] {
     const Precision precision = working_precision(options.precision.value_or(local.precision));
     require_layout(owner, layout, local, static_cast<Index>(precision));
-    owner->on_every_rank([&] { require_imaginary_parts_kept(local.precision, precision); });
+    core::job().on_every_rank([&] { require_imaginary_parts_kept(local.precision, precision); });
     Matrix a = Internals::zeros(owner, {layout.rows, layout.cols}, {precision, options.tile});
     io::with_arithmetic_type(precision, [&]<class T>(T) { io::read_block_cyclic(tiles_of<T>(a), layout, local); });
     return a;
@@ -66,10 +66,10 @@ void to_block_cyclic(const Matrix& a, const BlockCyclic& layout, const ArrayView
     require(layout.rows == a.rows() && layout.cols == a.cols(), "the matrix is {}x{}, and the layout {}x{}", a.rows(),
             a.cols(), layout.rows, layout.cols);
     require(a.precision() == working_precision(a.precision()), "ScaLAPACK has no 16-bit types");
-    owner->on_every_rank([&] { require_imaginary_parts_kept(a.precision(), local.precision); });
+    core::job().on_every_rank([&] { require_imaginary_parts_kept(a.precision(), local.precision); });
     io::with_arithmetic_type(a.precision(),
                              [&]<class T>(T) { io::write_block_cyclic(tiles_of<T>(a), layout, local, only); });
-    owner->wait();
+    core::job().wait();
   });
 }
 

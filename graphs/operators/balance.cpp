@@ -1,6 +1,7 @@
 #include "graphs/operators/balance.hpp"
 
 #include <numeric>
+#include <span>
 #include <random>
 
 #include "codelets/base/interrupt.hpp"

@@ -105,10 +105,14 @@ CALLS = [cholesky, solve, eigh, svdvals, shared_operator, own_function, not_fini
 
 def interrupted_call(random, grid):
     timer = threading.Timer(random.uniform(0.02, 0.3), signal.pthread_kill, [threading.get_ident(), signal.SIGINT])
-    with pytest.raises(KeyboardInterrupt):
+
+    def call_for_ever():
         timer.start()
         while True:
             starla.diag(grid, method="hutchinson", probes=100000)
+
+    with pytest.raises(KeyboardInterrupt):
+        call_for_ever()
     timer.join()
     close(starla.cholesky(np.eye(3)), np.eye(3))
 

@@ -201,5 +201,5 @@ def test_the_example_under_torchrun_takes_a_card_and_a_share_of_the_cores_for_ea
     for rank in range(2):
         assert re.findall(r"context (\d)", Path(f"log{rank}").read_text()) == [str(rank)]
     first, second = (set(Path(f"cores{rank}").read_text().split()) for rank in range(2))
-    assert first and second
+    assert min(len(first), len(second)) >= 1
     assert first.isdisjoint(second) or starla("info")["topology"]["cores"] == 1
