@@ -1,8 +1,8 @@
 #include "graphs/operators/balance.hpp"
 
 #include <numeric>
-#include <span>
 #include <random>
+#include <span>
 
 #include "codelets/base/interrupt.hpp"
 #include "graphs/operators/exact.hpp"
