@@ -72,7 +72,7 @@ def shared_operator(n, random, shared):
 
 def own_function(n, random, shared):
     scale = random.uniform(1, 2)
-    close(starla.trace(starla.Operator.of(lambda x: scale * x, (n, n))), scale * n)
+    close(starla.trace(starla.Operator.of(lambda x: scale * x, (n, n), float)), scale * n)
     assert starla.last_report().cpu_tasks + starla.last_report().cuda_tasks > 0
 
 
@@ -91,13 +91,13 @@ def indefinite(n, random, shared):
 
 
 def raising_function(n, random, shared):
-    own = threading.current_thread().name
+    own = str(threading.get_ident())
 
     def product(x):
         raise LookupError(own)
 
     with pytest.raises(LookupError, match=f"^{own}$"):
-        starla.trace(starla.Operator.of(product, (n, n)))
+        starla.trace(starla.Operator.of(product, (n, n), float))
 
 
 CALLS = [cholesky, solve, eigh, svdvals, shared_operator, own_function, not_finite, indefinite, raising_function]
@@ -149,7 +149,7 @@ def soak(seconds, seed):
         thread.join()
     quarters = [round(max(part, default=0)) for part in np.array_split(memory, 4)]
     print(f"{counts.total()} calls: {dict(counts)}; the most MiB in each quarter: {quarters}")
-    assert failures == []
+    assert failures == [], failures
     assert counts.keys() == {call.__name__ for call in CALLS} | {"interrupt"}
     assert quarters[3] <= 1.1 * max(quarters[:2]) + 100
 

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from mock_arrays import PRELUDE
 
 sl = pytest.importorskip("starla")
 
@@ -123,7 +122,7 @@ def test_a_small_svd_keeps_its_accuracy_whichever_way_it_goes(torch, shape):
     assert "polar-cusolver" in methods
 
 
-def test_an_array_on_a_gpu_is_read_and_written_there(script, mock_gpus):
+def test_an_array_on_a_gpu_is_read_and_written_there(script_with_gpu_arrays, mock_gpus):
     code = """
 starla.configure(cpus=0, gpus=2)
 a = np.random.default_rng(0).normal(size=(150, 90))[::-1]
@@ -134,10 +133,10 @@ for device in [0, 1]:
 with pytest.raises(starla.ResourceError, match="GPU 2, which Starla does not use"):
     borrow(a, 2)
 """
-    script(PRELUDE + code, env=mock_gpus(3))
+    script_with_gpu_arrays(code, env=mock_gpus(3))
 
 
-def test_cpu_workers_leave_an_array_on_its_gpu(script, mock_gpus):
+def test_cpu_workers_leave_an_array_on_its_gpu(script_with_gpu_arrays, mock_gpus):
     code = """
 starla.configure(cpus=1, gpus=1)
 waits = mock.mock_device_waits()
@@ -155,10 +154,10 @@ for order, tile in [("C", 64), ("F", 64), ("C", None)]:
     np.testing.assert_allclose(lower, np.linalg.cholesky(a.T @ a), atol=1e-11)
 assert mock.mock_device_waits() == waits, "the device was synchronised"
 """
-    script(PRELUDE + code, env=mock_gpus(1))
+    script_with_gpu_arrays(code, env=mock_gpus(1))
 
 
-def test_spare_memory_goes_back_after_a_second(script, mock_gpus):
+def test_spare_memory_goes_back_after_a_second(script_with_gpu_arrays, mock_gpus):
     code = """
 import time
 def resident():
@@ -174,10 +173,10 @@ while mock.mock_allocated_bytes() > on_gpus + (1 << 20) or resident() > on_host 
     time.sleep(0.1)
 assert starla.logdet(2 * a) == pytest.approx(2500 * np.log(2))
 """
-    script(PRELUDE + code, env={**mock_gpus(1), "MALLOC_MMAP_THRESHOLD_": "100000"})
+    script_with_gpu_arrays(code, env={**mock_gpus(1), "MALLOC_MMAP_THRESHOLD_": "100000"})
 
 
-def test_memory_that_is_taken_after_the_start_never_hangs_a_call(script, mock_gpus):
+def test_memory_that_is_taken_after_the_start_never_hangs_a_call(script_with_gpu_arrays, mock_gpus):
     code = """
 starla.configure(cpus=0, gpus=1, gpu_memory=512 << 20)
 a = np.eye(2500) + 1
@@ -198,4 +197,4 @@ mock.mock_take_memory(ctypes.c_long(0), ctypes.c_long(0))
 np.testing.assert_allclose(kept @ np.ones(600), 601)
 assert starla.logdet(a) == pytest.approx(np.log(2501))
 """
-    script(PRELUDE + code, env=mock_gpus(1))
+    script_with_gpu_arrays(code, env=mock_gpus(1))

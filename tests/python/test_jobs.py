@@ -8,7 +8,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from mock_arrays import PRELUDE
 
 sl = pytest.importorskip("starla")
 EXAMPLES = Path(__file__).parents[2] / "drivers" / "examples"
@@ -24,7 +23,7 @@ def product(x):
     assert may_go_on.wait(100), "the other call has waited for this one"
     return x
 
-operator = starla.Operator.of(product, ({order}, {order}))
+operator = starla.Operator.of(product, ({order}, {order}), float)
 thread = threading.Thread(target=lambda: traces.append((operator @ np.ones({order})).sum()))
 thread.start()
 has_begun.wait()
@@ -57,7 +56,7 @@ def test_each_thread_has_its_own_report():
     assert second.startswith("lu")
 
 
-@pytest.mark.parametrize("budget", ["host_memory=6 << 20, gpus=0", "gpu_memory=12 << 20, gpus=1"])
+@pytest.mark.parametrize("budget", ["host_memory=8 << 20, gpus=0", "gpu_memory=12 << 20, gpus=1"])
 def test_jobs_that_do_not_fit_together_wait(script, mock_gpus, budget):
     code = f"""
 import numpy as np, starla
@@ -109,8 +108,8 @@ def factor_on(device, n=300):
 
 
 @pytest.fixture
-def on_four_gpus(script, mock_gpus):
-    return lambda code, **env: script(PRELUDE + CARDS + code, env={**mock_gpus(4), "MOCK_LOG": "log", **env})
+def on_four_gpus(script_with_gpu_arrays, mock_gpus):
+    return lambda code, **env: script_with_gpu_arrays(CARDS + code, env={**mock_gpus(4), "MOCK_LOG": "log", **env})
 
 
 def test_a_process_opens_only_the_cards_of_its_arrays(on_four_gpus):
@@ -130,12 +129,12 @@ assert cards() == [1, 2, 3]
 """)
 
 
-def test_a_job_beside_other_cards_is_the_job_on_one_card(script, mock_gpus):
+def test_a_job_beside_other_cards_is_the_job_on_one_card(script_with_gpu_arrays, mock_gpus):
     code = """
 report = factor_on({}, 2500)
-print(report.method, report.cuda_tasks, report.cpu_tasks, report.gpu_peak_bytes)
+print(report.method, report.cpu_tasks, report.gpu_peak_bytes)
 """
-    alone, beside = (script(PRELUDE + CARDS + code.format(count - 1), env=mock_gpus(count)) for count in (1, 4))
+    alone, beside = (script_with_gpu_arrays(CARDS + code.format(count - 1), env=mock_gpus(count)) for count in (1, 4))
     assert alone == beside
 
 
@@ -143,7 +142,7 @@ def test_the_hosts_data_goes_to_the_current_card(on_four_gpus):
     on_four_gpus("""
 mock.cudaSetDevice(2)
 starla.svdvals(np.eye(300))
-assert (cards(), starla.last_report().cuda_tasks > 0) == ([2], True)
+assert (cards(), starla.last_report().bytes_to_gpu > 0) == ([2], True)
 """)
 
 
@@ -171,13 +170,14 @@ with pytest.raises(starla.ResourceError, match="GPU 0 is full"):
     code = """
 with pytest.warns(starla.StarlaWarning, match="is exclusive to another process"):
     assert (starla.cholesky(np.eye(300)) == np.eye(300)).all()
-assert starla.last_report().cuda_tasks == 0
+assert starla.last_report().bytes_to_gpu == 0
 """
     on_four_gpus(code, MOCK_EXCLUSIVE="0123")
 
 
 SHARE = """
-import os, pathlib, runpy, sys
+import os, pathlib, runpy, sys, torch
+torch.cuda.is_available = lambda: False  # PyTorch has no kernels for the mock GPUs
 os.environ["MOCK_LOG"] = "log" + os.environ["LOCAL_RANK"]
 runpy.run_path(sys.argv[1], run_name="__main__")
 workers = [task for task in pathlib.Path("/proc/self/task").iterdir() if (task / "comm").read_text().startswith("CPU")]
@@ -187,8 +187,7 @@ pathlib.Path("cores" + os.environ["LOCAL_RANK"]).write_text(" ".join(map(str, co
 
 
 def test_the_example_under_torchrun_takes_a_card_and_a_share_of_the_cores_for_each_process(starla, mock_gpus):
-    if pytest.importorskip("torch").backends.cuda.is_built():
-        pytest.skip("needs a PyTorch without CUDA, which would take the mock GPUs for real ones")
+    pytest.importorskip("torch")
     Path("share.py").write_text(SHARE)
     words = ["-m", "torch.distributed.run", "--nproc-per-node=2"]
     words += ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
