@@ -7,6 +7,7 @@
 
 #include "graphs/base/entrywise.hpp"
 #include "tasks/job.hpp"
+#include "tests/support/dense.hpp"
 #include "tests/support/runtime.hpp"
 
 namespace starla::test {
