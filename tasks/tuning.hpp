@@ -81,6 +81,15 @@ struct Tuning : private TuningBasis {
   /// Several cores copy a large tile in or out, in squares of this order.
   STARLA_SIZE(copy_cell, 512);
 
+  // Validation beside a graph
+
+  /// A graph on up to so many tiles may start before its inputs are validated. More would take so long to submit that
+  /// the error for a bad input would come late.
+  STARLA_LIMIT(early_start_tiles, 1024);
+  /// A graph of more flops is validated while it runs, so that it can be cancelled. A briefer one ends sooner than the
+  /// caller's thread would wake.
+  STARLA_LIMIT(cancellable_flops, any_gpu_or_cpu(by(&GpuRates::flops32, 100'000'000'000), 1'000'000'000));
+
   // Streaming
 
   /// Beyond so many tasks ahead for each GPU, more prefetching hides no more of the transfers.
@@ -122,6 +131,8 @@ struct Tuning : private TuningBasis {
   STARLA_LIMIT(library_eigvalsh_order, gpu_or_cpu(1024, 256));
   /// Up to this order, cuSOLVER's SVD by the polar decomposition is faster than the two stages.
   STARLA_LIMIT(polar_svd_order, 1024);
+  /// A matrix in larger tiles than this is copied into those of the two-stage SVD.
+  STARLA_LIMIT(largest_svd_tile, 4096);
   /// Up to this order, the projected SVD of an iteration goes to LAPACK directly.
   STARLA_LIMIT(lapack_svd_order, 600);
   /// Up to this order, LAPACK has a Schur form done before a task would have started.
@@ -179,6 +190,11 @@ struct Tuning : private TuningBasis {
   STARLA_SIZE(kernel_block, gpu_or_cpu(by_speed(16384), 4096));
   /// A task transforms so many bytes of a Toeplitz product. On a CPU they stay in the cache.
   STARLA_SIZE(toeplitz_bytes, gpu_or_cpu(32 * mib, mib));
+  /// A product of an operator with a matrix takes at most so many columns at once.
+  STARLA_SIZE(product_strip_columns, 512);
+  /// A solve takes so many right-hand sides at once, or more of short ones, up to so many entries.
+  STARLA_SIZE(solve_strip_columns, 2048);
+  STARLA_LIMIT(solve_strip_entries, 1 << 22);
   /// An estimator multiplies at most so many probes, of at most so many bytes, at once.
   STARLA_SIZE(probes_at_once, gpu_or_cpu(16384, 512));
   STARLA_SIZE(probe_bytes, gpu_or_cpu(1024 * mib, 32 * mib));

@@ -1,6 +1,6 @@
 // Sends a matrix to the driver that serves it: Cholesky in place, a general factor, or the solvers of operators.
-#include "drivers/api/attempts.hpp"
-#include "drivers/api/operator_internals.hpp"
+#include "drivers/api/cholesky_attempt.hpp"
+#include "drivers/api/general_driver.hpp"
 #include "starla/cholesky.hpp"
 
 namespace starla {
@@ -17,30 +17,60 @@ template <class How> std::optional<core::DenseMethod> dense_method_for(const Mat
   return how.method == Method::lu ? std::optional(core::DenseMethod::lu) : std::nullopt;
 }
 
+Solution solve_as_operator(Matrix a, const Matrix& b, const Destination& x, const SolveOptions& how,
+                           const Options& options) {
+  Solution solution = solve(Operator(std::move(a)), b, how, options);
+  x.write(tiles_of(solution.x));
+  return solution;
+}
+
+/// Where there is room for it, a matrix whose solution may need refinement is kept, as an operator.
+std::optional<Solution> try_cholesky_solve(Matrix& a, const Matrix& b, const Destination& x, double jitter,
+                                           const Options& options) try {
+  const double copies = core::volume(a.rows(), a.cols(), 3 * io::bytes_of(working_precision(a.precision())));
+  const bool can_keep = copies <= core::volume(core::job().capacity().host_memory, core::job().ranks().count());
+  const auto solve = [&](auto& cholesky, Matrix& /*factor*/) -> Solution {
+    Matrix unknowns = working_copy(b);
+    Report report = cholesky.solve(unknowns, x);
+    return {std::move(unknowns), NAN, true, 0, std::move(report), NAN};
+  };
+  const Chooser chooser = can_keep ? Chooser::starla_for_solve : Chooser::starla;
+  return naming(name_of(a), [&] { return try_cholesky<Solution>(a, jitter, options, chooser, solve); });
+} catch (const NeedsRefinement&) {
+  return solve_as_operator(working_copy(a), b, x, {.jitter = jitter}, options);
+}
+
 Solution solve_matrix(Matrix a, const Matrix& b, const ArrayView* into, const SolveOptions& how,
                       const Options& options) {
   require_right_side(a, b);
   return call(Operands(a, b, into, options), [&] {
     const Destination x(into, {a.cols(), b.cols()}, {&a, &b});
-    const auto as_operator = [&] { return solve_as_operator(std::move(a), b, x, how, options); };
     const std::optional<core::DenseMethod> method = dense_method_for(a, how);
-    if (!method) return as_operator();
-    return core::choose_factor(
-        *method, shape_of(a), [&] { return try_cholesky_solve(a, b, x, how.jitter, options); },
-        [&] { return how.jitter == 0 ? general_solve(a, b, x, *method, options) : as_operator(); });
+    const auto by_cholesky = [&] { return try_cholesky_solve(a, b, x, how.jitter, options); };
+    const auto in_general = [&] {
+      if (!method || how.jitter != 0) return solve_as_operator(std::move(a), b, x, how, options);
+      return with_general_factor(a, *method, 0, options, [&](auto&& factor) { return factor.solve(b, x); });
+    };
+    return method ? core::choose_factor(*method, shape_of(a), by_cholesky, in_general) : in_general();
   });
 }
 
 MatrixResult invert_matrix(Matrix a, const ArrayView* into, const Options& options, double jitter) {
   require_square(a);
-  const std::string name = name_of(a);
   return call(Operands(a, into, options), [&] {
     const Destination x(into, shape_of(a), {&a});
     if (Internals::of(a).is_sparse()) tiles_of(a);  // its inverse is dense anyway
-    return core::choose_factor(
-        core::DenseMethod::automatic, shape_of(a),
-        [&] { return naming(name, [&] { return try_cholesky_inverse(a, x, jitter, options); }); },
-        [&] { return general_inverse(a, x, jitter, options); });
+    const auto invert = [&](auto& cholesky, Matrix& factor) -> MatrixResult {
+      Report report = cholesky.invert(x);
+      return {std::move(factor), std::move(report)};
+    };
+    const auto by_cholesky = [&, name = name_of(a)] {
+      return naming(name, [&] { return try_cholesky<MatrixResult>(a, jitter, options, Chooser::starla, invert); });
+    };
+    constexpr auto method = core::DenseMethod::automatic;
+    return core::choose_factor(method, shape_of(a), by_cholesky, [&] {
+      return with_general_factor(a, method, jitter, options, [&](auto&& factor) { return factor.invert(x); });
+    });
   });
 }
 
@@ -50,32 +80,32 @@ LogDeterminant matrix_logdet(Matrix a, const LogdetOptions& how, const Options& 
     const Cholesky factor(std::move(a), options, how.jitter);
     return {factor.logdet(), 1.0, 0, true, factor.report()};
   }
+  const auto of_cholesky = [&](auto& cholesky, Matrix& /*factor*/) -> LogDeterminant {
+    try {
+      Report report = cholesky.factor({});
+      return {cholesky.logdet(), 1.0, 0, true, std::move(report)};
+    } catch (const core::Singular& evidence) {
+      if (!allows_singular) throw;
+      return zero_determinant(evidence, {.method = "cholesky"});
+    }
+  };
+  const auto by_cholesky = [&] {
+    return naming(name_of(a),
+                  [&] { return try_cholesky<LogDeterminant>(a, how.jitter, options, Chooser::starla, of_cholesky); });
+  };
+  const std::optional<core::DenseMethod> method = dense_method_for(a, how);
+  const auto in_general = [&] {
+    if (method && how.jitter == 0)
+      return with_general_factor(a, *method, 0, options, [&](auto&& factor) { return factor.logdet(allows_singular); });
+    const Operator whole(std::move(a));
+    return allows_singular ? slogdet(whole, how, options) : logdet(whole, how, options);
+  };
   return call(Operands(a, options), [&] {
-    const auto as_operator = [&] { return operator_logdet(Operator(std::move(a)), how, options, allows_singular); };
-    const auto cholesky = [&]() -> std::optional<LogDeterminant> {
-      try {
-        return try_cholesky_logdet(a, how.jitter, options);
-      } catch (const core::Singular& evidence) {
-        if (!allows_singular) throw;
-        return zero_determinant(evidence, {.method = "cholesky"});
-      }
-    };
-    const std::optional<core::DenseMethod> method = dense_method_for(a, how);
-    if (!method) return as_operator();
-    return core::choose_factor(
-        *method, shape_of(a), [&] { return naming(name_of(a), cholesky); },
-        [&] { return how.jitter == 0 ? general_logdet(a, *method, options, allows_singular) : as_operator(); });
+    return method ? core::choose_factor(*method, shape_of(a), by_cholesky, in_general) : in_general();
   });
 }
 
 }  // namespace
-
-Solution detail::solve_as_operator(Matrix a, const Matrix& b, const Destination& x, const SolveOptions& how,
-                                   const Options& options) {
-  Solution solution = solve(Operator(std::move(a)), b, how, options);
-  x.write(tiles_of(solution.x));
-  return solution;
-}
 
 Solution solve(Matrix a, const Matrix& b, const SolveOptions& solve, const Options& options) {
   return solve_matrix(std::move(a), b, nullptr, solve, options);

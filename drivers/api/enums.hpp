@@ -1,6 +1,7 @@
 // The core's counterparts of the public enumerations. Not installed.
 #pragma once
 
+#include "drivers/api/validation.hpp"
 #include "graphs/estimators/estimate.hpp"
 #include "graphs/partition/partition.hpp"
 #include "starla/names.hpp"
@@ -8,79 +9,47 @@
 
 namespace starla::detail {
 
-template <class From, class To> To counterpart(From value, std::initializer_list<std::pair<From, To>> pairs) {
-  for (const auto& [from, to] : pairs) {
-    if (from == value) return to;
-  }
-  throw Error(Error::Kind::input,
-              "the option " + std::to_string(static_cast<int>(value)) + " is no value of its enumeration");
+/// `counterparts` has one entry for each value of the public enumeration, in the order of its declaration.
+template <class From, class To, std::size_t count> To counterpart(From value, const To (&counterparts)[count]) {
+  static_assert(count == std::size(EnumNames<From>::all));
+  const auto number = static_cast<int>(value);
+  require(number >= 0 && number < int{count}, "the option {} is no value of its enumeration", number);
+  return counterparts[number];
 }
 
 inline core::Backend in_core(Backend value) {
-  using From = Backend;
-  using To = core::Backend;
-  return counterpart<From, To>(value,
-                               {{From::automatic, To::automatic}, {From::cuda, To::cuda}, {From::opencl, To::opencl}});
+  using enum core::Backend;
+  return counterpart(value, {automatic, cuda, opencl});
 }
 
 inline core::Solver in_core(SolveMethod value) {
-  using From = SolveMethod;
-  using To = core::Solver;
-  return counterpart<From, To>(value, {{From::automatic, To::automatic},
-                                       {From::cholesky, To::cholesky},
-                                       {From::lu, To::lu},
-                                       {From::qr, To::qr},
-                                       {From::cg, To::cg},
-                                       {From::gmres, To::gmres}});
+  using enum core::Solver;
+  return counterpart(value, {automatic, cholesky, qr, cg, gmres, lu});
 }
 
 inline core::Solver in_core(LogdetMethod value) {
-  using From = LogdetMethod;
-  using To = core::Solver;
-  return counterpart<From, To>(value, {{From::automatic, To::automatic},
-                                       {From::cholesky, To::cholesky},
-                                       {From::lu, To::lu},
-                                       {From::qr, To::qr},
-                                       {From::slq, To::slq}});
+  using enum core::Solver;
+  return counterpart(value, {automatic, cholesky, qr, slq, lu});
 }
 
 inline core::Which in_core(Which value) {
-  using From = Which;
-  using To = core::Which;
-  return counterpart<From, To>(value, {{From::largest_magnitude, To::largest_magnitude},
-                                       {From::smallest_magnitude, To::smallest_magnitude},
-                                       {From::largest_real, To::largest_real},
-                                       {From::smallest_real, To::smallest_real}});
+  using enum core::Which;
+  return counterpart(value, {largest_magnitude, smallest_magnitude, largest_real, smallest_real});
 }
 
 inline core::Preconditioning in_core(Preconditioner value) {
-  using From = Preconditioner;
-  using To = core::Preconditioning;
-  return counterpart<From, To>(value, {{From::automatic, To::automatic},
-                                       {From::none, To::none},
-                                       {From::jacobi, To::jacobi},
-                                       {From::polynomial, To::polynomial},
-                                       {From::multilevel, To::multilevel}});
+  using enum core::Preconditioning;
+  return counterpart(value, {automatic, none, jacobi, polynomial, multilevel});
 }
 
 inline core::Estimator in_core(Estimator value) {
-  using From = Estimator;
-  using To = core::Estimator;
-  return counterpart<From, To>(value, {{From::automatic, To::automatic},
-                                       {From::exact, To::exact},
-                                       {From::hutchinson, To::hutchinson},
-                                       {From::hutch_plus_plus, To::hutch_plus_plus},
-                                       {From::xtrace, To::exchangeable},
-                                       {From::xdiag, To::exchangeable}});
+  using enum core::Estimator;
+  return counterpart(value, {automatic, exact, hutchinson, hutch_plus_plus, exchangeable, exchangeable});
 }
 
 inline core::LaplacianKind in_core(Laplacian value) {
-  using From = Laplacian;
-  using To = core::LaplacianKind;
-  return counterpart<From, To>(value, {{From::automatic, To::automatic},
-                                       {From::combinatorial, To::combinatorial},
-                                       {From::normalized, To::normalised},
-                                       {From::generalized, To::generalised}});
+  using enum core::LaplacianKind;
+  return counterpart(value, {automatic, combinatorial, normalised, generalised});
 }
 
 inline Laplacian in_public(core::LaplacianKind kind) {

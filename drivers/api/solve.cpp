@@ -1,8 +1,8 @@
 // Solves and determinants of operators.
 #include "starla/solve.hpp"
 
-#include "drivers/api/attempts.hpp"
 #include "drivers/api/enums.hpp"
+#include "drivers/api/general_driver.hpp"
 #include "drivers/api/operator_internals.hpp"
 #include "graphs/operators/algebra.hpp"
 #include "graphs/operators/column_strips.hpp"
@@ -86,6 +86,14 @@ LogDeterminant logdet_as(Driver& driver, const Operator& given, const LogdetOpti
   return {found.value, sign, found.standard_error, converged, std::move(report), is_real};
 }
 
+LogDeterminant operator_logdet(const Operator& a, const LogdetOptions& how, const Options& options,
+                               bool allows_singular) {
+  require_square(a);
+  return drive(a, Operands(a), options, [&]<class T>(Driver& driver, const core::OperatorPtr<T>&) {
+    return logdet_as<T>(driver, a, how, allows_singular);
+  });
+}
+
 }  // namespace
 
 Solution solve(const Operator& a, const Matrix& b, const SolveOptions& solve, const Options& options) {
@@ -96,19 +104,6 @@ Solution solve(const Operator& a, const Matrix& b, const SolveOptions& solve, co
     require_square(a);
   return drive(a, Operands(a, b), options,
                [&]<class T>(Driver& driver, const core::OperatorPtr<T>&) { return solve_as<T>(driver, a, b, solve); });
-}
-
-LogDeterminant detail::zero_determinant(const core::Singular& evidence, Report report) {
-  if (!evidence.is_exact) report.warnings.emplace_back(evidence.what());
-  return {-std::numeric_limits<double>::infinity(), 0.0, 0, true, std::move(report)};
-}
-
-LogDeterminant detail::operator_logdet(const Operator& a, const LogdetOptions& how, const Options& options,
-                                       bool allows_singular) {
-  require_square(a);
-  return drive(a, Operands(a), options, [&]<class T>(Driver& driver, const core::OperatorPtr<T>&) {
-    return logdet_as<T>(driver, a, how, allows_singular);
-  });
 }
 
 LogDeterminant logdet(const Operator& a, const LogdetOptions& logdet, const Options& options) {

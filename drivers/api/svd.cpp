@@ -143,7 +143,8 @@ Svd dense_svd(Driver& driver, const Matrix& a, const SvdRequest& request) {
   if (request.is_gram() || request.vectors || request.center) widen_16_bits(a);
   const bool may_choose = request.is_automatic && !data.given_tile && (!request.full_matrices || a.rows() == a.cols());
   const auto compute = [&]<class T>(const core::Matrix<T>& tiles) {
-    if (!data.given_tile && !request.is_gram() && core::is_worth_retiling_for_svd(tiles, request.vectors))
+    if (!data.given_tile && !request.is_gram() &&
+        core::is_worth_retiling_for_svd(tiles.tile_size(), tiles.bytes(), request.vectors))
       retile(a, request.tiling()(tiles.shape(), sizeof(T), {}));
     return direct_svd(driver, tiles_of<T>(a), norm, request, may_choose);
   };

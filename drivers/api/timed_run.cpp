@@ -5,6 +5,7 @@
 #include <set>
 
 #include "drivers/api/internals.hpp"
+#include "tasks/tuning.hpp"
 
 namespace starla::detail {
 
@@ -18,11 +19,11 @@ core::Index TimedRun::bytes_per_gpu() const {
 
 // A graph that streams, or that takes long to submit, would delay the error for a bad input too much.
 bool TimedRun::can_start_early(const Options& options) const {
-  constexpr std::size_t most_tiles = 1024;
   const auto& job = core::job();
   const bool has_room = job.capacity().gpus == 0 || core::GpuOnlyScope::holds() ||
                         2 * bytes_per_gpu() <= job.capacity().gpu_tile_memory();
-  return inputs_are_arriving && !options.isolated && !options.resident && has_room && stored.size() <= most_tiles;
+  return inputs_are_arriving && !options.isolated && !options.resident && has_room &&
+         std::ssize(stored) <= core::tuning().early_start_tiles;
 }
 
 void TimedRun::place_inputs(bool resident) const {
@@ -55,8 +56,7 @@ Report TimedRun::run(const Options& options, double flops, const std::function<v
   const bool may_overlap = job.ranks().count() == 1 && !job.is_recording();
   const bool starts_early = may_overlap && can_start_early(options);
   const bool ends_early = starts_early || (may_overlap && epilogue_exports);
-  // A brief graph is validated after its end, since waking up in its middle would take longer than the graph does.
-  const bool validates_meanwhile = starts_early && flops > (capacity.gpus > 0 ? 1e11 : 1e9);
+  const bool validates_meanwhile = starts_early && flops > static_cast<double>(core::tuning().cancellable_flops);
 
   if (!starts_early && validate) {
     job.wait();

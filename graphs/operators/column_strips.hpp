@@ -20,17 +20,8 @@ struct ColumnStrips {
   }
 };
 
-template <class T> ColumnStrips strips_for_product(const Operator<T>& a, Index columns) {
-  const Index width = strip_width(a, 512);
-  return {width, block_rows_for(a, std::min(columns, width))};
-}
-
-/// Short vectors go in wider strips.
-template <class T> ColumnStrips strips_for_solve(const Operator<T>& a, Index columns) {
-  constexpr Index usual_width = 2048;
-  const Index most = std::max(usual_width, (Index{1} << 22) / std::max<Index>(a.rows(), 1));
-  const Index width = strip_width(a, std::min(columns, most));
-  return {width, block_rows_for(a, std::min(width, usual_width))};
-}
+/// The strips for a product or a solve with so many columns.
+template <class T> ColumnStrips strips_for_product(const Operator<T>& a, Index columns);
+template <class T> ColumnStrips strips_for_solve(const Operator<T>& a, Index columns);
 
 }  // namespace starla::core

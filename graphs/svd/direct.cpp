@@ -7,8 +7,14 @@
 #include "graphs/svd/singular_values.hpp"
 #include "graphs/svd/singular_vectors.hpp"
 #include "tasks/scopes.hpp"
+#include "tasks/tuning.hpp"
 
 namespace starla::core {
+
+// Vectors gain more from their own tiles than a copy costs, where the host has ample room for it.
+bool is_worth_retiling_for_svd(Index tile_size, Index bytes, bool wants_vectors) {
+  return tile_size > tuning().largest_svd_tile || (wants_vectors && bytes < job().capacity().host_memory / 8);
+}
 
 template <class T>
 DirectSvd<T>::DirectSvd(Matrix<T> a, const DirectSvdGoal& goal)

@@ -20,9 +20,7 @@ struct SvdRatios {
 };
 
 /// Whether a matrix whose tiles were chosen for another routine should be copied into those of the two-stage route.
-template <class T> bool is_worth_retiling_for_svd(const Matrix<T>& a, bool wants_vectors) {
-  return a.tile_size() > 4096 || (wants_vectors && a.bytes() < job().capacity().host_memory / 8);
-}
+bool is_worth_retiling_for_svd(Index tile_size, Index bytes, bool wants_vectors);
 
 /// A matrix in 16 bits gives only its values, by the two-stage route.
 template <class T> class DirectSvd {

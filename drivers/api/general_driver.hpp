@@ -1,9 +1,18 @@
-#include "drivers/api/attempts.hpp"
+// The routines around an LU or a QR of a square matrix, which they keep. Not installed.
+#pragma once
+
+#include "drivers/api/driver.hpp"
+#include "graphs/base/clear.hpp"
 #include "graphs/base/hermitian.hpp"
 #include "graphs/factors/general_check.hpp"
+#include "starla/solve.hpp"
 
 namespace starla::detail {
-namespace {
+
+inline LogDeterminant zero_determinant(const core::Singular& evidence, Report report) {
+  if (!evidence.is_exact) report.warnings.emplace_back(evidence.what());
+  return {-std::numeric_limits<double>::infinity(), 0.0, 0, true, std::move(report)};
+}
 
 /// Runs a routine on the general factor of A, in one graph with the factorisation, while A may still be arriving.
 template <class T> class GeneralDriver {
@@ -46,7 +55,7 @@ template <class T> class GeneralDriver {
     driver_.result(x, delivery);
     factor_with(2 * a_.rows() / 3, start);
     if (naming(name(), [&] { return settle(); })) {
-      x.for_each_index([&](core::Index i, core::Index j) { core::submit({}, core::Clear<T>{}, x(i, j)); });
+      core::clear(x);
       redo(x, delivery, start);
     }
     if (factor_.has_doubtful_scales()) redo(x, delivery, [&] { factor_.refine_inverse(x); });
@@ -115,27 +124,12 @@ template <class T> class GeneralDriver {
   long double norm_ = 0;
 };
 
+/// Calls routine(the GeneralDriver for the working type of A).
 template <class F>
 auto with_general_factor(const Matrix& a, core::DenseMethod method, double jitter, const Options& options, F routine) {
   widen(a);
   return io::with_arithmetic_type(a.precision(),
                                   [&]<class T>(T) { return routine(GeneralDriver<T>(a, method, jitter, options)); });
-}
-
-}  // namespace
-
-Solution general_solve(const Matrix& a, const Matrix& b, const Destination& x, core::DenseMethod method,
-                       const Options& options) {
-  return with_general_factor(a, method, 0, options, [&](auto&& factor) { return factor.solve(b, x); });
-}
-
-MatrixResult general_inverse(const Matrix& a, const Destination& x, double jitter, const Options& options) {
-  return with_general_factor(a, core::DenseMethod::automatic, jitter, options,
-                             [&](auto&& factor) { return factor.invert(x); });
-}
-
-LogDeterminant general_logdet(const Matrix& a, core::DenseMethod method, const Options& options, bool allows_singular) {
-  return with_general_factor(a, method, 0, options, [&](auto&& factor) { return factor.logdet(allows_singular); });
 }
 
 }  // namespace starla::detail
