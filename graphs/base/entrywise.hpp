@@ -8,6 +8,7 @@
 #include "codelets/elementwise/generate.hpp"
 #include "codelets/elementwise/shift.hpp"
 #include "graphs/base/blocks.hpp"
+#include "tasks/room.hpp"
 #include "tasks/submit.hpp"
 #include "tasks/tile_cache.hpp"
 
@@ -18,15 +19,24 @@ template <class T> void generate(const Formula& formula, const Matrix<T>& a) {
   a.for_each_index([&](Index i, Index j) { submit({}, Generate<T>{formula, a.origin(i, j)}, a(i, j)); });
 }
 
-/// to := from, in any two tilings.
-template <class From, class To> void copy(const Matrix<From>& from, const Matrix<To>& to) {
+/// to := op(from), in any two tilings and types.
+template <class From, class To> void copy(const Matrix<From>& from, const Matrix<To>& to, Op op = Op::none) {
   const TileCache cache(from.bytes() + to.bytes(), to.tile_bytes());
   to.for_each_index([&](Index i, Index j) {
     const Region target = region_of(to, {i, j});
-    for (const Piece<From>& piece : pieces(from, target)) {
-      submit({}, Copy<From, To>{}, piece.block, cut(to(i, j), target, piece.region));
-    }
+    for (const Piece<From>& piece : pieces(from, target.under(op)))
+      submit({}, Copy<From, To>{{.op = op}}, piece.block, cut(to(i, j), target, piece.region.under(op)));
   });
+}
+
+/// op(A) in new tiles and in any type. Without a `tiling`, it keeps the tile size of A as far as wider entries allow.
+template <class To, class From> Matrix<To> copy_as(const Matrix<From>& a, Tiling tiling = nullptr, Op op = Op::none) {
+  const Shape shape = a.shape().under(op);
+  Index tile_size = tiling != nullptr ? tiling(shape, sizeof(To), {}) : a.tile_size();
+  if (tiling == nullptr && sizeof(To) > sizeof(From)) tile_size = std::min(tile_size, square_tiling(shape, sizeof(To)));
+  Matrix<To> twin(shape, tile_size);
+  copy(a, twin, op);
+  return twin;
 }
 
 /// Y := β·Y + α·X, in one tiling.

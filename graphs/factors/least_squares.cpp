@@ -37,9 +37,9 @@ bool has_full_rank(const ScaledQr<T>& qr, Shape shape, double smallest, const Le
   return smallest > margin * root * std::max(goal.rule.cutoff, static_cast<double>(terms) * epsilon<T>);
 }
 
-bool are_uneven(const Lengths& lengths) {
+bool are_further_apart_than(double ratio, const Lengths& lengths) {
   const long double longest = std::ranges::max(lengths);
-  return std::ranges::any_of(lengths, [&](long double length) { return length > 0 && longest > even_ratio * length; });
+  return std::ranges::any_of(lengths, [&](long double length) { return length > 0 && longest > ratio * length; });
 }
 
 template <class T> Matrix<T> copy_of_r(const ScaledQr<T>& qr, Tiling tiling) {
@@ -89,10 +89,10 @@ template <class T> void solve_by_qr(const ScaledQr<T>& qr, Index rank, const Mat
 /// of A as it is, which has this rank.
 template <class T>
 std::optional<std::pair<QrInverse<T>, Index>> equilibrated_inverse(const Matrix<T>& a, RankRule rule, Index plain_rank,
-                                                                   bool has_stiff_rows) {
+                                                                   bool is_graded) {
   const Matrix<T> tall = a.rows() >= a.cols() ? a : copy_as<T>(a, qr_tiling, Op::adjoint);
   const RevealedRank<T> revealed(tall, rule);
-  if (revealed.rank < plain_rank + (has_stiff_rows ? 0 : 1)) return std::nullopt;
+  if (revealed.rank < plain_rank + (is_graded ? 0 : 1)) return std::nullopt;
   return std::pair(QrInverse<T>::of_any_rank(tall, revealed, rule), revealed.rank);
 }
 
@@ -134,10 +134,15 @@ LeastSquaresOutcome least_squares(const Matrix<T>& a, const Reread<T>& reread, c
     outcome.values = singular_values_of(copy_of_r(qr, svd_tiling));
     outcome.rank = goal.rule.rank(outcome.values);
   }
-  const bool may_hide_rank = outcome.rank < order && (are_uneven(qr.lengths()) || rows().exceeds(even_ratio));
-  if (goal.rule.is_default ? has_stiff_rows || may_hide_rank : has_stiff_rows && outcome.rank == order) {
+  const bool is_deficient = outcome.rank < order;
+  const bool may_hide_rank =
+      is_deficient && (are_further_apart_than(even_ratio, qr.lengths()) || rows().exceeds(even_ratio));
+  // The SVD that a deficient matrix takes is accurate only beside the longest columns.
+  const bool is_graded =
+      has_stiff_rows || (is_deficient && are_further_apart_than(stiff_ratio(a.shape()), qr.lengths()));
+  if (goal.rule.is_default ? is_graded || may_hide_rank : has_stiff_rows && outcome.rank == order) {
     const Matrix<T> given = reread();
-    if (const auto inverse = equilibrated_inverse(given, goal.rule, outcome.rank, has_stiff_rows)) {
+    if (const auto inverse = equilibrated_inverse(given, goal.rule, outcome.rank, is_graded)) {
       inverse->first.solve(op, b, x);
       gemm({.alpha = -1}, given, x, b);
       outcome.rank = inverse->second;
@@ -183,7 +188,7 @@ template <class T> Index pseudoinverse(const Matrix<T>& a, const Matrix<T>& x, s
     scale(Side::left, terms.reciprocals, terms.vt, terms.vt);
     gemm({.op_a = Op::adjoint, .op_b = Op::adjoint, .beta = 0}, terms.vt, terms.u, result);
   }
-  copy_into(result, x, turn);
+  copy(result, x, turn);
   return rank;
 }
 

@@ -30,24 +30,6 @@ struct RankRule {
 /// Rows or columns whose sizes lie within this ratio cannot hide a part of the rank.
 constexpr double even_ratio = 16;
 
-/// to := op(from), in any two tilings and types.
-template <class From, class To> void copy_into(const Matrix<From>& from, const Matrix<To>& to, Op op) {
-  const TileCache cache(from.bytes() + to.bytes(), to.tile_bytes());
-  to.for_each_index([&](Index i, Index j) {
-    const Region target = region_of(to, {i, j});
-    for (const Piece<From>& piece : pieces(from, target.under(op)))
-      submit({}, Copy<From, To>{{.op = op}}, piece.block, cut(to(i, j), target, piece.region.under(op)));
-  });
-}
-
-/// op(A) in new tiles and in any type.
-template <class To, class From> Matrix<To> copy_as(const Matrix<From>& a, Tiling tiling, Op op = Op::none) {
-  const Shape shape = a.shape().under(op);
-  Matrix<To> twin(shape, tiling(shape, sizeof(To), {}));
-  copy_into(a, twin, op);
-  return twin;
-}
-
 /// A = U·diag(values)·Vᴴ with thin factors.
 template <class T> struct ThinSvd {
   /// It uses A up.

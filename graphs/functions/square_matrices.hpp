@@ -14,14 +14,6 @@ namespace starla::core {
 
 template <class T> constexpr bool is_wide = std::is_same_v<T, Wide<T>>;
 
-/// A copy with entries of type To.
-template <class To, class From> Matrix<To> copy_as(const Matrix<From>& a) {
-  Matrix<To> twin(a.shape(), sizeof(To) > sizeof(From) ? std::min(a.tile_size(), square_tiling(a.shape(), sizeof(To)))
-                                                       : a.tile_size());
-  copy(a, twin);
-  return twin;
-}
-
 /// A itself if it has entries of type To, and otherwise a copy that has.
 template <class To, class From> Matrix<To> in_type(const Matrix<From>& a) {
   if constexpr (std::is_same_v<To, From>)
