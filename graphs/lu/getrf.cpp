@@ -58,7 +58,7 @@ template <class T> class LuSteps {
         // A, its panels and LU compete for the GPUs.
         cache_(TileCache::as_planned(plan.has_several_groups() || 3 * a.bytes() > room_on_gpus())),
         table_({n_, count_ + 1}, 0),
-        result_{Vectors<T>({n_, 1}, plan.width), table_.block({}, {n_, 1}), {}, {}} {}
+        result_{Vectors<T>({n_, 1}, plan.width), table_.block({}, {n_, 1}), {}, {}, {}} {}
 
   Pivoting<T> run() && {
     if (&a_(0, 0).handle() != &lu_(0, 0).handle()) lu_.discard();
@@ -85,7 +85,7 @@ template <class T> class LuSteps {
       const Gathered<T>& panel = panels.emplace_back(a_, Region{{0, n_}, columns(j)}, place_of(j), urgency(j), d_);
       panel.tile.handle().set_index({0, j});
       release(a_, panel.region);
-      submit(urgency(j), EquilibrateColumns<T>{}, panel.tile, result_.column_scales[j], summary(j));
+      submit(urgency(j), EquilibrateColumns<T>{}, panel.tile, result_.column_scales[j], summary(result_.of_scaling, j));
     }
     for (Index k = 0; k < group.end; ++k) {
       const Step step(k);
@@ -95,7 +95,7 @@ template <class T> class LuSteps {
         release(lu_, l.region);
       } else {
         const Tile<int>& moves = result_.moves.emplace_back(Shape{2 * columns(k).size(), 2}, l.tile.owner());
-        submit(urgency(k, Lane::critical), Getrf<T>{first}, l.tile, moves, summary(k));
+        submit(urgency(k, Lane::critical), Getrf<T>{first}, l.tile, moves, summary(result_.of_panels, k));
         submit(urgency(k), TrackRows{first}, moves, table_.block({}, {n_, k + 2}));
       }
       // A streamed factorisation has no room for the copies.
@@ -133,8 +133,8 @@ template <class T> class LuSteps {
     }
   }
 
-  const Tile<LuStatistics>& summary(Index k) {
-    return result_.statistics.emplace_back(Tile<LuStatistics>::summary(place_of(k).rank));
+  const Tile<LuStatistics>& summary(std::vector<Tile<LuStatistics>>& list, Index k) const {
+    return list.emplace_back(Tile<LuStatistics>::summary(place_of(k).rank));
   }
 
   const Matrix<T>& a_;

@@ -14,7 +14,7 @@ template <class T> struct Pivoting {
   Vectors<T> column_scales;      ///< C
   Tile<int> sources;             ///< row i of P·A is row sources(i) of A
   std::vector<Tile<int>> moves;  ///< of each panel
-  std::vector<Tile<LuStatistics>> statistics;
+  std::vector<Tile<LuStatistics>> of_scaling, of_panels;
 };
 
 /// lu := L and U, packed. It has the tiling of A, and may be A. `d` is a column that holds D, or null for the identity.

@@ -164,15 +164,17 @@ template <class T> Matrix<T> LuFactor<T>::unscaled() && {
 
 template <class T> const LuQuality& LuFactor<T>::quality() const {
   if (quality_) return *quality_;
-  const LuStatistics sum = read_sum(pivoting_.statistics);
-  const double condition = sum.one_norm * inverse_norm_.peek().entries.largest;
+  const LuStatistics sum = read_sum(pivoting_.of_panels);
+  const LuStatistics scaling = peek_sum(pivoting_.of_scaling);
+  const double condition = scaling.one_norm * inverse_norm_.peek().entries.largest;
   LuQuality& found = quality_.emplace();
   if (sum.first_zero != LuStatistics::none) found.zero_pivot = sum.first_zero;
   if (lu_.rows() > 0) found.rcond = std::isfinite(condition) && !found.zero_pivot ? std::min(1 / condition, 1.0) : 0;
   // A random matrix grows by about the root of its order.
   found.has_grown = sum.largest_in_u > static_cast<double>(8 * lu_.rows() + 64);
-  found.log_determinant = sum.log_determinant;
-  if (rows_) found.log_determinant -= rows_->log_determinant();
+  // The scales of the rows and of the columns may be huge and cancel. They are powers of two, so their sum is exact.
+  const double of_scales = scaling.log_determinant - (rows_ ? rows_->log_determinant() : 0);
+  found.log_determinant = sum.log_determinant + std::round(of_scales / std::numbers::ln2) * std::numbers::ln2;
   found.sign = as_number(sum.phase) / std::abs(as_number(sum.phase));
   if (found.zero_pivot) std::tie(found.log_determinant, found.sign) = std::pair(-INFINITY, 0);
   return found;
