@@ -95,7 +95,7 @@ template <class T> class CholeskyDriver {
     if (chooser_ == Chooser::caller && factor_->is_lost_in_rounding())
       throw core::NumericalError(lost_in_rounding(name_, precision));
     judge_condition(driver);
-    return driver.finish([&] { return check_->of_solution(b, driver.result_norm(), *remembered); });
+    return driver.finish([&] { return check_->of_solution(a_, b, driver.result_norm(), *remembered); });
   }
 
   void clear_upper_triangle() {

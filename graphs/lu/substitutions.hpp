@@ -4,7 +4,7 @@
 #include "graphs/base/conditioning.hpp"
 #include "graphs/base/diagonal.hpp"
 #include "graphs/base/entrywise.hpp"
-#include "graphs/base/probes.hpp"
+#include "graphs/base/row_check.hpp"
 #include "graphs/blas/triangular.hpp"
 #include "graphs/lu/lu.hpp"
 
@@ -46,11 +46,12 @@ struct Substitutions {
 /// Keeps a copy of B, to judge the solution that takes its place.
 template <class T> class SubstitutionCheck {
  public:
-  explicit SubstitutionCheck(const Matrix<T>& b) : b_(copy_of(b)) {}
+  explicit SubstitutionCheck(const Matrix<T>& b) : b_(copy_as<T>(b)) {}
 
-  /// ‖B − (the product of the triangles)·X‖ over n·ε, ‖X‖ and bounds on the triangles' norms.
+  /// ‖B − (the product of the triangles)·X‖ over n·ε, ‖X‖ and bounds on the triangles' norms, or the ratio of the
+  /// worst row if that is larger.
   double of(const Substitutions& steps, const Matrix<T>& a, long double a_norm, const Matrix<T>& x) const {
-    const Matrix<T> product = copy_of(x);
+    const Matrix<T> product = copy_as<T>(x);
     steps.undo(a, product);
     add({1, -1}, b_, product);
     long double bound = growth<T>(a.rows()) * epsilon<T> * norms_of(x).squares.root();
@@ -60,14 +61,32 @@ template <class T> class SubstitutionCheck {
       bound *= (is_l ? 0 : a_norm) + (triangle.diag == Diag::unit ? std::sqrt(a.rows()) : 0);
     }
     const long double error = norms_of(product).squares.root();
-    return error == 0 ? 0 : static_cast<double>(error / bound);
+    return worse_ratio(error == 0 ? 0 : static_cast<double>(error / bound), of_rows(steps, a, a_norm, x));
   }
 
  private:
-  static Matrix<T> copy_of(const Matrix<T>& x) {
-    Matrix<T> twin(x.shape(), x.tile_size());
-    copy(x, twin);
-    return twin;
+  static ProbedFactor<T> as_factor(Triangle triangle, const Matrix<T>& a, long double a_norm) {
+    const bool is_lower = triangle.uplo == Uplo::lower;
+    if (triangle.diag == Diag::non_unit)
+      return {a, {triangle.op, is_lower ? Part::lower : Part::upper}, reciprocal_scale(a_norm)};
+    if (is_lower) return {a, {triangle.op, Part::unit_lower}};
+    return {copy_as<T>(a, nullptr, Op::adjoint), {opposite(triangle.op), Part::unit_lower}};
+  }
+  double of_rows(const Substitutions& steps, const Matrix<T>& a, long double a_norm, const Matrix<T>& x) const {
+    const double b_scale = reciprocal_scale(norms_of(b_).squares.root());
+    const Probes<T> weights = weighted_probes<T>(column_weights(b_, b_scale), b_.tile_size(), 0);
+    const Probes<T> sums = multiply(b_, {}, b_scale, weights);
+    std::vector<ProbedFactor<T>> factors{{copy_as<T>(x), {}, b_scale}};
+    // The interchanges lie between the triangles and B, or for the adjoint between them and X.
+    if (steps.pivots != nullptr && steps.op == Op::none)
+      permute_rows(row_sources(*steps.pivots, Op::none), sums, sums);
+    else if (steps.pivots != nullptr)
+      permute_rows(row_sources(*steps.pivots, Op::none), x, factors[0].matrix);
+    for (auto triangle = steps.triangles.rbegin(); triangle != steps.triangles.rend(); ++triangle) {
+      factors.push_back(as_factor(*triangle, a, a_norm));
+      factors[0].scale /= factors.back().scale;
+    }
+    return rowwise_ratio(factors, weights, sums, 1);
   }
 
   Matrix<T> b_;

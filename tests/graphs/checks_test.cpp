@@ -7,6 +7,7 @@
 #include "graphs/estimators/check.hpp"
 #include "graphs/factors/refinement.hpp"
 #include "graphs/lu/lu_check.hpp"
+#include "graphs/lu/substitutions.hpp"
 #include "graphs/operators/dense.hpp"
 #include "graphs/solvers/judge.hpp"
 #include "graphs/svd/values_check.hpp"
@@ -41,10 +42,11 @@ class Checks : public testing::Test {
 
 TEST_F(Checks, OfCholesky) {
   const auto check = [&] { return core::CholeskyCheck<double>(tiles(a), norm(a), 0); };
-  expect_sharp(Dense(Cholesky(given(a)).lower()), [&](const Dense& l) { return check().of_factor(tiles(l)); });
+  expect_sharp(Dense(Cholesky(given(a)).lower()), [&](const Dense& x) { return check().of_factor(tiles(x)); });
   expect_sharp(Dense(inverse(given(a)).matrix), [&](const Dense& x) { return check().of_inverse(tiles(x), norm(x)); });
+  const Dense l(Cholesky(given(a)).lower());
   expect_sharp(Dense(solve(given(a), given(b)).x), [&](const Dense& x) {
-    return check().of_solution(tiles(x), norm(x), check().remember(tiles(b), norm(b)));
+    return check().of_solution(tiles(l), tiles(x), norm(x), check().remember(tiles(b), norm(b)));
   });
 }
 
@@ -54,6 +56,50 @@ TEST_F(Checks, OfLu) {
                [&](const Dense& packed) { return core::lu_ratio(tiles(a), norm(a), tiles(packed), lu.pivots(), 0); });
   expect_sharp(Dense(inverse(given(a)).matrix),
                [&](const Dense& x) { return core::inverse_ratio(tiles(a), norm(a), tiles(x), norm(x), 0); });
+}
+
+/// The first row and column of A are in other units, in which they outweigh all else. The wrong entry lies in the last.
+TEST_F(Checks, OfFactorsAndInversesSeeEachRow) {
+  const auto in_units = [](const Dense& y, double first_row, double first_column) {
+    return Dense(y.rows, y.cols,
+                 [&](Index i, Index j) { return y(i, j) * (i == 0 ? first_row : 1) * (j == 0 ? first_column : 1); });
+  };
+  constexpr double unit = 0x1p40;
+  const Dense heavy = in_units(a, unit, unit);
+  const Dense l(Cholesky(given(a)).lower());
+  const Dense inverted(inverse(given(a)).matrix);
+  const auto check = [&] { return core::CholeskyCheck<double>(tiles(heavy), norm(heavy), 0); };
+  expect_sharp(l, [&](const Dense& y) { return check().of_factor(tiles(in_units(y, unit, 1))); });
+  expect_sharp(inverted, [&](const Dense& y) {
+    const Dense x = in_units(y, 1 / unit, 1 / unit);
+    return check().of_inverse(tiles(x), norm(x));
+  });
+  expect_sharp(inverted, [&](const Dense& y) {
+    const Dense x = in_units(y, 1 / unit, 1 / unit);
+    return core::inverse_ratio(tiles(heavy), norm(heavy), tiles(x), norm(x), 0);
+  });
+  expect_sharp(Dense(solve(given(a), given(b)).x), [&](const Dense& y) {
+    const Dense x = in_units(y, 1 / unit, 1);
+    const Dense sides = in_units(b, unit, 1);
+    return check().of_solution(tiles(in_units(l, unit, 1)), tiles(x), norm(x),
+                               check().remember(tiles(sides), norm(sides)));
+  });
+
+  expect_sharp(Dense(solve(given(a), given(b)).x), [&](const Dense& y) {
+    const Dense factor = in_units(l, unit, 1);
+    const core::Substitutions steps{{{}, {.op = core::Op::adjoint}}};
+    return core::SubstitutionCheck<double>(tiles(in_units(b, unit, 1)))
+        .of(steps, tiles(factor), norm(factor), tiles(in_units(y, 1 / unit, 1)));
+  });
+
+  const Lu lu(given(heavy));
+  const Dense packed(lu.factors());
+  Dense wrong = packed;
+  wrong(n - 1, n - 1) *= 1 + 1e-6;
+  inside([&] {
+    EXPECT_LT(core::lu_ratio(tiles(heavy), norm(heavy), tiles(packed), lu.pivots(), 0), 30);
+    EXPECT_GT(core::lu_ratio(tiles(heavy), norm(heavy), tiles(wrong), lu.pivots(), 0), 30);
+  });
 }
 
 TEST_F(Checks, OfSolvesSeeEachRow) {
