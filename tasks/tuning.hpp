@@ -139,8 +139,10 @@ struct Tuning : private TuningBasis {
   STARLA_LIMIT(untasked_schur_order, 256);
   /// At 0, every result of those library solvers fails its verification, so that the fallback runs.
   STARLA_LIMIT(accepts_library_results, 1);
-  /// A Hermitian matrix counts as graded if its rows differ in size by this factor.
+  /// A large Hermitian matrix counts as graded if its rows differ in size by this factor.
   STARLA_SIZE(graded_range, 1'000'000);
+  /// At this order, Jacobi's method for a singular graded matrix takes one core some minutes.
+  STARLA_LIMIT(jacobi_order, 2048);
   /// A wide band passes over the matrix less often, which pays where the matrix crosses a bus.
   STARLA_SIZE(streamed_band, gpu_or_cpu(std::min<Index>(by_flops_per_bus_byte(1024), 1024), 512));
   /// The same holds where the matrix comes from scratch files.
@@ -217,6 +219,8 @@ struct Tuning : private TuningBasis {
   STARLA_LIMIT(dense_eigenvalues_order, dense_eigh_order);
   /// Below this order, a Krylov basis of the whole space is as quick as shift-and-invert.
   STARLA_LIMIT(shift_order, 800);
+  /// At this order, reading the columns of a user's function, to balance it, takes some minutes.
+  STARLA_LIMIT(stored_function_order, 1 << 17);
   /// Inverse iteration mends eigenpairs up to this order. It factors dense forms while the number of pairs times the
   /// cube of the order is within the second limit.
   STARLA_LIMIT(inverse_iteration_order, unlimited);

@@ -6,36 +6,19 @@
 #include "codelets/backend/lapack.hpp"
 #include "codelets/base/errors.hpp"
 #include "codelets/base/interrupt.hpp"
+#include "codelets/spectral/column_rotation.hpp"
 
 namespace starla::core {
 namespace {
 
-template <class W> double vector_length(Index count, const W* x, Index step = 1) {
-  return for_type<W>(nullptr, cblas_dnrm2, nullptr, cblas_dznrm2)(narrow(count), x, narrow(step));
-}
-
 /// Rotates two columns of these lengths until they are orthogonal, and tells whether they were not.
 template <class W> bool orthogonalise_pair(Index rows, W* x, W* y, double& x_length, double& y_length) {
   if (x_length == 0 || y_length == 0) return false;
-  W product{};
-  if constexpr (is_complex<W>)
-    cblas_zdotc_sub(narrow(rows), x, 1, y, 1, &product);
-  else
-    product = cblas_ddot(narrow(rows), x, 1, y, 1);
+  const W product = vector_dot(rows, x, y);
   const double size = std::abs(as_number(product));
   const double overlap = size / x_length / y_length;
   if (overlap <= 2 * epsilon<W> * std::sqrt(rows) || size < std::numeric_limits<double>::min()) return false;
-  const double cotangent = (y_length / x_length - x_length / y_length) / (2 * overlap);  // of twice the angle
-  const double tangent = std::copysign(1.0, cotangent) / (std::abs(cotangent) + std::hypot(1.0, cotangent));
-  const double cosine = 1 / std::hypot(1.0, tangent);
-  const W sine = product / size * (tangent * cosine);
-  for (Index i = 0; i < rows; ++i) {
-    const W old = x[i];
-    x[i] = old * cosine - y[i] * conj(sine);
-    y[i] = y[i] * cosine + old * sine;
-  }
-  x_length = vector_length(rows, x);
-  y_length = vector_length(rows, y);
+  rotate_columns(rows, x, y, product, x_length, y_length);
   return true;
 }
 

@@ -38,8 +38,8 @@ template <class T> class Level {
     for (long double before = INFINITY;;) {
       const Matrix<T> image = new_product(Op::none, a_, y_);
       projected = new_product(Op::adjoint, y_, image);
-      const long double error = decouple(new_product(Op::adjoint, x_, image));
-      orthogonalise_others();
+      long double error = decouple(new_product(Op::adjoint, x_, image));
+      error += orthogonalise_others();
       if (error <= epsilon<T> * norms_of(projected).squares.root() || !(error < before / 4)) break;
       before = error;
     }
@@ -76,8 +76,8 @@ template <class T> class Level {
   }
 
   /// The other columns have errors of ε in the rows in which they should be tiny. Those lie along Y, and this removes
-  /// them.
-  void orthogonalise_others() {
+  /// them. It returns the error that they have made in those rows of X·Λ·Xᴴ.
+  long double orthogonalise_others() {
     const Matrix<T> weighted = l_.rows() > 0 ? Matrix<T>::temporary(y_.shape(), y_.tile_size()) : y_;
     if (l_.rows() > 0) {
       copy(y_, weighted);
@@ -89,6 +89,10 @@ template <class T> class Level {
     std::fill(others.begin() + columns_.begin, others.begin() + columns_.end, 0);
     scale(Side::left, others, overlaps, overlaps);
     gemm({.op_b = Op::adjoint, .alpha = -1}, y_, overlaps, x_);
+    const Lengths lengths = ColumnNorms(overlaps, Op::adjoint).get();
+    long double error = 0;
+    for (Index k = 0; k < x_.cols(); ++k) error += lengths[k] * lengths[k] * std::abs(values_[k]);
+    return error;
   }
 
   const Matrix<T>& a_;
@@ -112,8 +116,14 @@ template <class T> Lengths row_scales(const Matrix<T>& a) {
   return scales;
 }
 
+template <class T> double graded_range(Index order) {
+  // The bound on the errors of a small matrix is lower. The floor keeps random matrices from passing it by chance.
+  const double by_order = std::max(volume(8 * order, 8 * order), 2048.0);
+  return std::min({by_order, static_cast<double>(tuning().graded_range), 0.01 / epsilon<T>});
+}
+
 template <class T> bool is_graded(const Matrix<T>& a, const SymmetryNorms& found) {
-  const long double small = found.entries.largest / std::min<double>(tuning().graded_range, 0.01 / epsilon<T>);
+  const long double small = found.entries.largest / graded_range<T>(a.rows());
   return found.least_diagonal < small && std::ranges::min(row_scales(a)) < small;
 }
 
@@ -134,6 +144,7 @@ void refine_by_levels(const Matrix<T>& a, const Matrix<T>& x, std::vector<long d
 
 #define INSTANTIATE(T)                                             \
   template Lengths row_scales(const Matrix<T>&);                   \
+  template double graded_range<T>(Index);                          \
   template bool is_graded(const Matrix<T>&, const SymmetryNorms&); \
   template void refine_by_levels(const Matrix<T>&, const Matrix<T>&, std::vector<long double>&, const Matrix<T>&);
 STARLA_FOR_ARITHMETIC_TYPES(INSTANTIATE)

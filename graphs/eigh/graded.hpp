@@ -9,8 +9,11 @@ namespace starla::core {
 /// Those of a Hermitian A with both triangles. A row of zeros gets the least of the others. It waits.
 template <class T> Lengths row_scales(const Matrix<T>& a);
 
-/// Whether the scales of the rows differ so much that small eigenvalues would lose six digits, or nearly all of FP32's.
-/// It waits only if the diagonal leaves that open.
+/// The factor between the scales of two rows from which a matrix counts as graded. Its small eigenvalues would then
+/// lose six digits, or nearly all of FP32's. A matrix of order under 125 may lose fewer.
+template <class T> double graded_range(Index order);
+
+/// Whether the scales of the rows differ by more than that. It waits only if the diagonal leaves that open.
 template <class T> bool is_graded(const Matrix<T>& a, const SymmetryNorms& found);
 
 /// The factor by which an eigenvalue may lie under the largest, and still have an error of about n·ε times its size.

@@ -5,6 +5,7 @@
 #include "graphs/cholesky/cholesky.hpp"
 #include "graphs/eigh/columns.hpp"
 #include "graphs/eigh/graded.hpp"
+#include "graphs/eigh/lost_rows.hpp"
 
 namespace starla::core {
 
@@ -39,6 +40,7 @@ template <class T> void EighSolver<T>::solve(const EighPlan& plan) {
   write_unrefined_vectors(0, a_);
   fill_triangle(*original_, Part::hermitian);
   refine_by_levels(*original_, a_, values_, l_);
+  if (l_.rows() == 0) recover_lost_rows(*original_, a_, values_);
 }
 
 template <class T> void EighSolver<T>::write_unrefined_vectors(Index first, const Matrix<T>& x) {
