@@ -155,14 +155,29 @@ EigenOutcome<T> solve_rescaled(const Eigenproblem<T>& problem, Rescaled<T> resca
   return outcome;
 }
 
-template <class T> EigenOutcome<T> solve_balanced(const Eigenproblem<T>& problem) {
-  std::optional<Rescaled<T>> rescaled = balanced(problem);
-  if (!rescaled) return solve_as_given(problem);
-  if (rescaled->problem.has_balanced_mass) Pencil(problem).mass_factor();  // it proves M positive definite
-  return solve_rescaled(problem, std::move(*rescaled), [](const Eigenproblem<T>& similar) {
+template <class T> EigenOutcome<T> solve_similar(const Eigenproblem<T>& problem, Rescaled<T> rescaled) {
+  if (rescaled.problem.has_balanced_mass) Pencil(problem).mass_factor();  // it proves M positive definite
+  return solve_rescaled(problem, std::move(rescaled), [](const Eigenproblem<T>& similar) {
     std::optional<EigenOutcome<T>> ruled = by_rule(similar);  // a triangular matrix has become diagonal
     return ruled ? std::move(*ruled) : solve_as_given(similar);
   });
+}
+
+/// Whether a search on the unbalanced problem has gone so badly that balancing is worth a product for each column.
+template <class T> bool calls_for_entries(const Eigenproblem<T>& problem, const EigenOutcome<T>& outcome) {
+  if (!problem.a->traits().may_change) return false;
+  // A search that the user has cut short must stay cheap.
+  if (!outcome.has_ended()) return 10 * outcome.search.products >= problem.a->rows();
+  return outcome.doubt || first_shortfall(problem, outcome.pairs);
+}
+
+template <class T> EigenOutcome<T> solve_balanced(const Eigenproblem<T>& problem) {
+  if (std::optional<Rescaled<T>> rescaled = balanced(problem)) return solve_similar(problem, std::move(*rescaled));
+  EigenOutcome<T> outcome = solve_as_given(problem);
+  if (const auto stored = calls_for_entries(problem, outcome) ? with_stored_entries(problem) : std::nullopt) {
+    if (std::optional<Rescaled<T>> rescaled = balanced(*stored)) return solve_similar(*stored, std::move(*rescaled));
+  }
+  return outcome;
 }
 
 }  // namespace

@@ -34,8 +34,8 @@ template <class T> class InverseIteration {
 
   /// `size` is that of the value, or of its neighbours if it is near 0. It tells whether a factor was cheap.
   bool mend(Pair& pair, double size) {
-    // The nearer shift converges at once, but a factor may refuse it as singular.
-    for (const double offset : {1e-12, 1e-6}) {
+    // A near shift converges at once, but a factor may refuse it as singular. The last one is slow in a cluster.
+    for (const double offset : {1e-12, 1e-9, 1e-6}) {
       try {
         const OperatorPtr<Widest> shifted = wide_.shifted(pair.value + offset * size);
         std::optional<Factor<Widest>> factor = sparse_factor(shifted, {}, SparseBudget::quick);

@@ -2,9 +2,12 @@
 
 #include "graphs/operators/algebra.hpp"
 #include "graphs/operators/balance.hpp"
+#include "graphs/operators/dense.hpp"
+#include "graphs/operators/direct.hpp"
 #include "graphs/operators/exact.hpp"
 #include "graphs/operators/sparse.hpp"
 #include "graphs/operators/sparse_form.hpp"
+#include "tasks/tuning.hpp"
 
 namespace starla::core {
 namespace {
@@ -34,13 +37,10 @@ template <class T, class F> OperatorPtr<T> with_changed_entries(const Csr<Wide<T
 /// Whether no part is a function whose products may be expensive, and whose adjoint may be missing.
 template <class T> bool is_transparent(const Operator<T>& a) { return !a.traits().may_change; }
 
-/// The nonzero entries, if they are quick to read and few enough for the host. A factor reads them all anyway.
-template <class T> std::optional<Csr<Wide<T>>> nonzero_entries(const OperatorPtr<T>& a, bool is_factored) {
-  if (std::optional<Csr<Wide<T>>> entries = sparse_form(a)) return entries;
+/// The nonzero entries from the operator's columns, if they are few enough for the host.
+template <class T> std::optional<Csr<Wide<T>>> read_nonzero_entries(const OperatorPtr<T>& a) {
   const Index n = a->rows();
   const bool is_diagonal = a->traits().is_diagonal;
-  if (!is_diagonal && !a->traits().has_entries && n > (is_transparent(*a) || is_factored ? 8192 : largest_whole_space))
-    return std::nullopt;
   const double most = std::max(0x1p20, volume(n, 64));
   std::vector<std::tuple<Index, Index, Wide<T>>> found;
   for (const Number entry : is_diagonal ? diagonal_of_part(*a, 0).value_or(Numbers()) : Numbers())
@@ -59,6 +59,14 @@ template <class T> std::optional<Csr<Wide<T>>> nonzero_entries(const OperatorPtr
   return Csr<Wide<T>>(a->shape(), [&](const auto& visit) {
     for (const auto& [i, j, value] : found) visit(i, j, value);
   });
+}
+
+/// The same if they are also quick to read. A factor reads them all anyway.
+template <class T> std::optional<Csr<Wide<T>>> nonzero_entries(const OperatorPtr<T>& a, bool is_factored) {
+  if (std::optional<Csr<Wide<T>>> entries = sparse_form(a)) return entries;
+  const bool is_quick = a->traits().is_diagonal || a->traits().has_entries ||
+                        a->rows() <= (is_transparent(*a) || is_factored ? 8192 : largest_whole_space);
+  return is_quick ? read_nonzero_entries(a) : std::nullopt;
 }
 
 /// The size of the entries that no diagonal similarity changes: those on the diagonal, and geometric means across it.
@@ -174,8 +182,23 @@ template <class T> std::optional<Rescaled<T>> balanced(const Eigenproblem<T>& pr
   return is_transparent(*problem.a) ? balanced_by_products(problem) : std::nullopt;
 }
 
-#define INSTANTIATE(T)                                                        \
-  template std::optional<Rescaled<T>> with_unit_mass(const Eigenproblem<T>&); \
+template <class T> std::optional<Eigenproblem<T>> with_stored_entries(const Eigenproblem<T>& problem) {
+  const Operator<T>& a = *problem.a;
+  if (problem.goal.hermitian || a.is_hermitian() || is_transparent(a) || a.rows() > tuning().stored_function_order)
+    return std::nullopt;
+  Eigenproblem<T> stored = problem;
+  if (const std::optional<Csr<Wide<T>>> entries = read_nonzero_entries(problem.a))
+    stored.a = with_changed_entries<T>(*entries, false, [](Index, Index, Wide<T> value) { return value; });
+  else if (has_room_for_direct(a))
+    stored.a = dense_operator(dense_form(a), Kind::general);
+  else
+    return std::nullopt;
+  return stored;
+}
+
+#define INSTANTIATE(T)                                                                 \
+  template std::optional<Eigenproblem<T>> with_stored_entries(const Eigenproblem<T>&); \
+  template std::optional<Rescaled<T>> with_unit_mass(const Eigenproblem<T>&);          \
   template std::optional<Rescaled<T>> balanced(const Eigenproblem<T>&);
 STARLA_FOR_ARITHMETIC_TYPES(INSTANTIATE)
 

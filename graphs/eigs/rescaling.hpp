@@ -19,4 +19,8 @@ template <class T> std::optional<Rescaled<T>> with_unit_mass(const Eigenproblem<
 /// otherwise from products.
 template <class T> std::optional<Rescaled<T>> balanced(const Eigenproblem<T>& problem);
 
+/// The same problem with a stored copy of A, if A rests on a user's function and is not Hermitian. Balancing needs
+/// entries or an adjoint, and such a function may have neither. It takes one product for each column.
+template <class T> std::optional<Eigenproblem<T>> with_stored_entries(const Eigenproblem<T>& problem);
+
 }  // namespace starla::core
