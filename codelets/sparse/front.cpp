@@ -87,7 +87,7 @@ template <class W> class Eliminator {
     const double best = largest_magnitude(column + k, front_.candidates - k);
     const double largest = std::max(best, largest_magnitude(column + front_.candidates, a_.rows - front_.candidates));
     has_failed_ = largest == 0;
-    constexpr double threshold = 0.03;
+    const double threshold = pivoting_ == Pivoting::strict ? 0.5 : 0.03;
     if (has_failed_ || !(best > threshold * largest)) return -1;
     // The matching has chosen the diagonal with the whole matrix in view.
     constexpr double preference = 0.25;

@@ -8,6 +8,7 @@ namespace starla::core {
 
 enum class Pivoting {
   threshold,         ///< any fully summed row whose entry is not far below the largest of the column
+  strict,            ///< the same within a factor of 2, which delays more pivots
   positive_diagonal  ///< as in Cholesky's method
 };
 

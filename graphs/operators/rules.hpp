@@ -8,6 +8,7 @@
 
 #include "graphs/base/conditioning.hpp"
 #include "graphs/base/vectors.hpp"
+#include "graphs/factors/accuracy.hpp"
 
 namespace starla::core {
 
@@ -74,6 +75,8 @@ struct LogDeterminant {
 template <class T> struct Factor {
   OperatorPtr<T> inverse;
   std::function<LogDeterminant()> logdet;
+  /// Of the last product with `inverse`. Only an iteration on the operator itself has judged that already.
+  std::function<std::optional<Accuracy>()> last_accuracy = [] { return std::nullopt; };
 };
 
 template <class T> using Factoriser = Factor<T> (*)(const OperatorPtr<T>&, const Request&);

@@ -4,6 +4,8 @@
 #include <numeric>
 
 #include "graphs/operators/algebra.hpp"
+#include "graphs/operators/dense.hpp"
+#include "graphs/operators/direct.hpp"
 #include "graphs/operators/exact.hpp"
 #include "graphs/solvers/factorise.hpp"
 #include "graphs/solvers/refine.hpp"
@@ -11,10 +13,11 @@
 namespace starla::core {
 namespace {
 
-/// Refinement multiplies by the operand, so its cost would grow exponentially with the depth of nested inverses.
-template <class T> bool holds_an_inverse(const Operator<T>& a) {
-  return a.traits().name == std::string_view("inverse") ||
-         std::ranges::any_of(a.parts(), [](const OperatorPtr<T>& part) { return holds_an_inverse(*part); });
+/// How deeply inverses are nested in A.
+template <class T> int depth_of_inverses(const Operator<T>& a) {
+  int depth = 0;
+  for (const OperatorPtr<T>& part : a.parts()) depth = std::max(depth, depth_of_inverses(*part));
+  return depth + (a.traits().name == std::string_view("inverse") ? 1 : 0);
 }
 
 template <class T> class Inverse final : public Operator<T> {
@@ -25,7 +28,7 @@ template <class T> class Inverse final : public Operator<T> {
                     {a}) {}
 
   void write_columns(Op op, Index first, const Vectors<T>& y) const override {
-    kept().inverse->write_columns(op, first, y);
+    is_refined() ? Operator<T>::write_columns(op, first, y) : kept().inverse->write_columns(op, first, y);
     require_success();
   }
   double product_cost() const override { return kept().inverse->product_cost(); }
@@ -56,14 +59,29 @@ template <class T> class Inverse final : public Operator<T> {
 
  private:
   const OperatorPtr<T>& inner() const { return this->parts().front(); }
-  RefinedSolver<T>& solver() const { return solver_ ? *solver_ : solver_.emplace(inner(), request_); }
+  /// Refinement multiplies by the operand, so its cost would grow exponentially with the depth of the inverses in that.
+  /// A deep operand is therefore refined against its dense form, where that costs little beside its factor.
+  RefinedSolver<T>& solver() const {
+    if (solver_) return *solver_;
+    RefinedSolver<T> found(inner(), request_);
+    constexpr int refined_depth = 2;
+    if (found.is_stable() || depth_of_inverses(*inner()) <= refined_depth) return solver_.emplace(std::move(found));
+    const double entries = volume(this->rows(), this->rows());
+    constexpr double few_entries = 1 << 20;
+    may_refine_ =
+        has_room_for_direct(*inner()) && entries <= std::max(few_entries, found.factor().inverse->product_cost());
+    if (!may_refine_) return solver_.emplace(std::move(found));
+    return solver_.emplace(dense_operator(dense_form(*inner()), Kind::general), request_);
+  }
+  bool is_refined() const { return !solver().is_stable() && may_refine_; }
   const Factor<T>& kept() const { return solver().factor(); }
   void forget() const override {
     solver_.reset();
+    may_refine_ = true;
     *request_.log = {};
   }
   void multiply(const Action& action, const Vectors<T>& x, const Vectors<T>& y) const override {
-    if (is_nested_ || solver().is_stable()) {
+    if (!is_refined()) {
       kept().inverse->apply(action, x, y);
     } else {
       const Vectors<T> solution = x.another();
@@ -77,9 +95,9 @@ template <class T> class Inverse final : public Operator<T> {
     if (!failure.empty()) throw NumericalError("an inverse could not be applied: " + failure);
   }
 
-  bool is_nested_ = holds_an_inverse(*inner());
   Request request_;
   mutable std::optional<RefinedSolver<T>> solver_;
+  mutable bool may_refine_ = true;
 };
 
 }  // namespace

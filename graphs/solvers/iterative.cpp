@@ -38,23 +38,20 @@ template <class T> class IterativeInverse final : public Operator<T> {
         a_(scaled(scale_, a)),
         may_be_definite_(hermitian && request.solver != Solver::gmres) {}
 
-  std::optional<Accuracy> accuracy_for(const Operator<T>& a) const {
-    return !direct_ && &a == given().get() ? std::optional(accuracy_) : std::nullopt;
-  }
-  /// Only those who need a product for each column ask, and a factor serves them better.
+  std::optional<Accuracy> last_accuracy() const { return direct_ ? std::nullopt : std::optional(accuracy_); }
+  /// Only those who need a product for each column ask.
   double product_cost() const override {
-    if (!direct_ && request_.tolerance == 0) try_direct(exact_budget());
+    factor_for_many_columns();
     constexpr double usual_iterations = 300;
     return direct_ ? direct_->inverse->product_cost() : usual_iterations * Operator<T>::product_cost();
   }
   /// Sparse factors give the diagonal without a solve for each column.
   std::optional<Numbers> diagonal(Index offset) const override {
-    const bool is_exact = request_.solver == Solver::automatic && request_.tolerance == 0;
-    if (!direct_ && is_exact && offset == 0) direct_ = sparse_factor(given(), request_, exact_budget());
+    if (request_.tolerance == 0 && offset == 0) try_sparse(exact_budget());
     return direct_ ? direct_->inverse->diagonal(offset) : std::nullopt;
   }
   void write_columns(Op op, Index first, const Vectors<T>& y) const override {
-    product_cost();
+    factor_for_many_columns();
     direct_ ? direct_->inverse->write_columns(op, first, y) : Operator<T>::write_columns(op, first, y);
   }
 
@@ -84,12 +81,18 @@ template <class T> class IterativeInverse final : public Operator<T> {
 
  private:
   const OperatorPtr<T>& given() const { return this->parts().front(); }
+  /// A factor serves them better than an iteration, if the budget for exact results allows one.
+  void factor_for_many_columns() const {
+    if (request_.tolerance == 0) try_direct(exact_budget());
+  }
+  void try_sparse(double most_flops) const {
+    if (!direct_ && request_.solver == Solver::automatic) direct_ = sparse_factor(given(), request_, most_flops);
+  }
   /// Tells whether there is a direct factor now.
   bool try_direct(double most_flops) const {
     if (direct_ || request_.solver != Solver::automatic) return direct_.has_value();
     // Each solve with sparse factors takes at least a hundred passes over a vector.
-    if (100 * entry_cost * volume(this->rows(), this->rows()) <= most_flops)
-      direct_ = sparse_factor(given(), request_, most_flops);
+    if (100 * entry_cost * volume(this->rows(), this->rows()) <= most_flops) try_sparse(most_flops);
     if (!direct_ && (std::isinf(most_flops) ? has_room_for_direct(*a_) : is_affordable_to_factor(*a_)))
       direct_ = direct_factor(*given(), request_);
     return direct_.has_value();
@@ -139,7 +142,8 @@ template <class T> class IterativeInverse final : public Operator<T> {
       }
     }
     const OperatorPtr<T> a = op == Op::none ? a_ : adjoint(a_);
-    const auto [left, right] = jacobi(*a);
+    auto& kept = jacobi_[op == Op::none ? 0 : 1];
+    const auto [left, right] = kept ? *kept : kept.emplace(jacobi(*a));
     const OperatorPtr<T> equilibrated = product<T>({left, a});
     const Vectors<T> sides = times(*left, b);
     Index most = 0;
@@ -183,9 +187,7 @@ template <class T> class IterativeInverse final : public Operator<T> {
       return fmt::format("{} reached a relative residual of {:.3g} in {} iterations, and the tolerance is {}", method,
                          accuracy.residual, steps, tolerance);
     }
-    if (accuracy.backward_error <= tolerance || is_backward_stable<T>(accuracy, this->rows()) ||
-        accuracy.backward_error <= product_error(*given()))
-      return {};
+    if (accuracy.backward_error <= tolerance || is_as_good_as_products(*given(), accuracy)) return {};
     return fmt::format(
         "{} left a row with a backward error of {:.3g} after {} iterations, which is more than {} allows", method,
         accuracy.backward_error, steps, tolerance > 0 ? "the tolerance" : "rounding");
@@ -209,7 +211,7 @@ template <class T> class IterativeInverse final : public Operator<T> {
   }
   void multiply(const Action& action, const Vectors<T>& x, const Vectors<T>& y) const override {
     constexpr Index many_columns = 256;
-    if (x.cols() >= many_columns) product_cost();
+    if (x.cols() >= many_columns) factor_for_many_columns();
     accuracy_ = {};
     const Index width = strip_width(*a_, 32);
     for (const Range run : cuts(x.cols(), width, width)) {
@@ -225,6 +227,7 @@ template <class T> class IterativeInverse final : public Operator<T> {
   OperatorPtr<T> a_;
   mutable bool may_be_definite_;
   mutable std::optional<Preconditioner<T>> preconditioner_;
+  mutable std::array<std::optional<std::array<OperatorPtr<T>, 2>>, 2> jacobi_;  ///< for A and for its adjoint
   mutable std::optional<Matrix<T>> column_scales_;
   mutable std::optional<Factor<T>> direct_;
   mutable Accuracy accuracy_;  ///< of the last product
@@ -252,17 +255,10 @@ template <class T> Factor<T> iterative_factor(const OperatorPtr<T>& a, const Req
         fmt::format("{} needs a Hermitian operator, and this one is not", request.solver == Solver::cg ? "CG" : "SLQ"));
   }
   const auto inverse = std::make_shared<IterativeInverse<T>>(a, request, hermitian || is_asked_for);
-  return {inverse, [inverse] { return inverse->logdet(); }};
+  return {inverse, [inverse] { return inverse->logdet(); }, [inverse] { return inverse->last_accuracy(); }};
 }
 
-template <class T> std::optional<Accuracy> accuracy_of_iteration(const Operator<T>& inverse, const Operator<T>& a) {
-  const auto* const iteration = dynamic_cast<const IterativeInverse<T>*>(&inverse);
-  return iteration != nullptr ? iteration->accuracy_for(a) : std::nullopt;
-}
-
-#define INSTANTIATE(T)                                                        \
-  template Factor<T> iterative_factor(const OperatorPtr<T>&, const Request&); \
-  template std::optional<Accuracy> accuracy_of_iteration(const Operator<T>&, const Operator<T>&);
+#define INSTANTIATE(T) template Factor<T> iterative_factor(const OperatorPtr<T>&, const Request&);
 STARLA_FOR_ARITHMETIC_TYPES(INSTANTIATE)
 
 }  // namespace starla::core

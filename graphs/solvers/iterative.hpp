@@ -1,6 +1,5 @@
 #pragma once
 
-#include "graphs/factors/accuracy.hpp"
 #include "graphs/operators/operator.hpp"
 
 namespace starla::core {
@@ -8,8 +7,5 @@ namespace starla::core {
 /// CG and SLQ for a Hermitian operator until it proves indefinite, GMRES for others, and CG on the normal equations
 /// of a tall one. Unless the request names one of them, a failure leads to a direct method where that has room.
 template <class T> Factor<T> iterative_factor(const OperatorPtr<T>& a, const Request& request);
-
-/// That of the last product with `inverse`, if that was an iteration on A itself, which has judged it already.
-template <class T> std::optional<Accuracy> accuracy_of_iteration(const Operator<T>& inverse, const Operator<T>& a);
 
 }  // namespace starla::core

@@ -4,7 +4,6 @@
 #include "graphs/operators/converting.hpp"
 #include "graphs/operators/direct.hpp"
 #include "graphs/solvers/factorise.hpp"
-#include "graphs/solvers/iterative.hpp"
 #include "graphs/solvers/judge.hpp"
 #include "graphs/solvers/sparse_direct.hpp"
 #include "graphs/solvers/sparse_in_fp64.hpp"
@@ -68,7 +67,7 @@ template <class T> void RefinedSolver<T>::refine_in_fp64(Op op, const Vectors<T>
 
 template <class T> Accuracy RefinedSolver<T>::solve_square(Op op, const Vectors<T>& b, const Vectors<T>& x) const {
   factor_.inverse->apply({.op = op, .math = request_.math}, b, x);
-  if (const std::optional<Accuracy> known = accuracy_of_iteration(*factor_.inverse, *a_)) return *known;
+  if (const std::optional<Accuracy> known = factor_.last_accuracy()) return *known;
   if (wide_) refine_in_fp64(op, b, x);
   const Vectors<T> r = b.another();
   const auto judge = [&] { return judge_solution(*a_, op, column_scales_, b, x, r, request_.seed); };
@@ -119,8 +118,7 @@ template <class T> bool RefinedSolver<T>::take_safer_factor() {
 template <class T> Accuracy RefinedSolver<T>::solve(Op op, const Vectors<T>& b, const Vectors<T>& x) {
   for (;;) {
     const Accuracy accuracy = a_->is_square() ? solve_square(op, b, x) : solve_tall(b, x);
-    const bool is_settled = is_backward_stable<T>(accuracy, a_->rows()) || std::isinf(accuracy.backward_error) ||
-                            accuracy.backward_error <= product_error(*a_) ||
+    const bool is_settled = is_as_good_as_products(*a_, accuracy) || std::isinf(accuracy.backward_error) ||
                             (request_.log->is_iterative && request_.tolerance > 0) || !request_.log->failure.empty();
     if (singular_ && !(is_settled && accuracy.residual <= std::sqrt(epsilon<T>))) throw Singular(*singular_);
     if (is_settled || !take_safer_factor()) return accuracy;

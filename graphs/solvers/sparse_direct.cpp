@@ -16,13 +16,15 @@ template <class T> class SparseInverse final : public Operator<T> {
   SparseInverse(const Operator<T>& a, const FactoredSparse<Wide<T>>& factored, Position corner)
       : Operator<T>({"sparse-lu", a.shape().under(Op::adjoint), a.rows(), a.kind()}),
         solve_{factored.lu, factored.quality.tally.work.entries, corner, Op::none, {}},
-        multiply_adds_(factored.quality.tally.work.multiply_adds) {}
+        factored_(factored),
+        matrix_(has_grown(factored) ? factored.lu->matrix : nullptr) {}
 
   std::optional<Numbers> diagonal(Index offset) const override {
     if (offset != 0 || solve_.corner.row != 0) return std::nullopt;
     if (diagonal_.empty()) {
       const Tile<Wide<T>> entries({this->rows(), 1}, 0);
-      submit({}, SparseInverseDiagonal<Wide<T>>{solve_.lu, multiply_adds_}, entries);
+      const auto [lu, quality] = matrix_ ? with_strict_pivots(matrix_, factored_).value_or(factored_) : factored_;
+      submit({}, SparseInverseDiagonal<Wide<T>>{lu, quality.tally.work.multiply_adds}, entries);
       diagonal_ = download(entries).numbers();
       for (Number& entry : diagonal_) entry = this->is_hermitian() ? entry.real() : entry;
     }
@@ -37,6 +39,11 @@ template <class T> class SparseInverse final : public Operator<T> {
   }
 
  private:
+  /// Refinement makes up for large entries in the factors, but the diagonal of the inverse gets none.
+  static bool has_grown(const FactoredSparse<Wide<T>>& factored) {
+    constexpr double harmless_growth = 8;
+    return factored.lu->method.pivoting == Pivoting::threshold && factored.quality.growth > harmless_growth;
+  }
   void multiply(const Action& action, const Vectors<T>& x, const Vectors<T>& y) const override {
     SparseGetrs<T> solve = solve_;
     solve.op = action.op;
@@ -54,7 +61,8 @@ template <class T> class SparseInverse final : public Operator<T> {
   }
 
   SparseGetrs<T> solve_;
-  double multiply_adds_;
+  FactoredSparse<Wide<T>> factored_;
+  std::shared_ptr<const SparseColumns<Wide<T>>> matrix_;  ///< kept only if the factors have grown
   mutable Numbers diagonal_;
 };
 
@@ -98,10 +106,11 @@ std::optional<Factor<T>> by_sparse_lu(const Operator<T>& a, Csr<Wide<T>> a_adjoi
   const Pivoting pivoting = request.solver == Solver::cholesky ? Pivoting::positive_diagonal : Pivoting::threshold;
   const auto factored = sparse_lu(std::move(a_adjoint), a.is_hermitian(), pivoting, most_flops);
   if (!factored) return std::nullopt;
+  const OperatorPtr<T> inverse = kept_inverse(a, *factored, {}, request);
   factored->lu->matrix.reset();  // the caller refines
   const SparseQuality& quality = factored->quality;
   if (is_nearly_singular<T>(quality.rcond)) request.warn(nearly_singular_warning(quality.rcond));
-  return Factor<T>{kept_inverse(a, *factored, {}, request), [determinant = quality.determinant] {
+  return Factor<T>{inverse, [determinant = quality.determinant] {
                      return LogDeterminant{determinant.logarithm, as_number(determinant.sign)};
                    }};
 }

@@ -95,7 +95,20 @@ std::optional<FactoredSparse<W>> sparse_lu(Csr<W> adjoint, bool is_hermitian, Pi
   return attempt.factored;
 }
 
-#define INSTANTIATE(W) template std::optional<FactoredSparse<W>> sparse_lu(Csr<W>, bool, Pivoting, double);
+template <class W>
+std::optional<FactoredSparse<W>> with_strict_pivots(const std::shared_ptr<const SparseColumns<W>>& a,
+                                                    const FactoredSparse<W>& factored) {
+  SparseMethod method = factored.lu->method;
+  method.pivoting = Pivoting::strict;
+  constexpr double brief = 1e9;
+  method.limit.multiply_adds = 2 * factored.quality.tally.work.multiply_adds + brief;
+  return attempt_sparse_lu(a, method).factored;
+}
+
+#define INSTANTIATE(W)                                                                                         \
+  template std::optional<FactoredSparse<W>> with_strict_pivots(const std::shared_ptr<const SparseColumns<W>>&, \
+                                                               const FactoredSparse<W>&);                      \
+  template std::optional<FactoredSparse<W>> sparse_lu(Csr<W>, bool, Pivoting, double);
 INSTANTIATE(double)
 INSTANTIATE(Complex<double>)
 

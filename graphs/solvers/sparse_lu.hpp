@@ -17,4 +17,9 @@ template <class W> struct FactoredSparse {
 template <class W>
 std::optional<FactoredSparse<W>> sparse_lu(Csr<W> adjoint, bool is_hermitian, Pivoting pivoting, double most_flops);
 
+/// The same matrix, factored again with the same scales and strict pivoting. Nothing if that takes far more work.
+template <class W>
+std::optional<FactoredSparse<W>> with_strict_pivots(const std::shared_ptr<const SparseColumns<W>>& a,
+                                                    const FactoredSparse<W>& factored);
+
 }  // namespace starla::core
