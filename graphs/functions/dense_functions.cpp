@@ -61,10 +61,7 @@ template <class T> class DenseFunction {
     const Matrix<T> entries = in_type<T>(result);
     if (!std::isfinite(norms_of(entries).largest)) throw NumericalError(f_.name() + " overflows");
     FunctionForm<T> form{method, dense_operator(entries, Kind::general)};
-    if (error > std::sqrt(epsilon<T>)) {
-      form.warning = fmt::format("{} of this matrix is ill-conditioned, and its relative error may be {:.0e}",
-                                 f_.name(), std::min(error, 1.0));
-    }
+    if (error > std::sqrt(epsilon<T>)) form.warning = ill_conditioned_function(f_, error);
     return form;
   }
   template <class U> FunctionForm<T> stored(const char* method, const Squared<U>& result) const {
@@ -250,6 +247,11 @@ template <class T> class DenseFunction {
 };
 
 }  // namespace
+
+std::string ill_conditioned_function(const MatrixFunction& f, double error) {
+  return fmt::format("{} of this matrix is ill-conditioned, and its relative error may be {:.0e}", f.name(),
+                     std::min(error, 1.0));
+}
 
 template <class T>
 FunctionForm<T> dense_function(const MatrixFunction& f, const OperatorPtr<T>& a, bool is_hermitian, bool wants_fp64) {

@@ -30,4 +30,7 @@ template <class T> Numbers in_range(const MatrixFunction& f, Numbers values) {
   throw NumericalError(f.name() + " overflows");
 }
 
+/// The warning for a result with this relative error.
+std::string ill_conditioned_function(const MatrixFunction& f, double error);
+
 }  // namespace starla::core

@@ -8,6 +8,7 @@
 #include "graphs/functions/krylov_functions.hpp"
 #include "graphs/functions/promotion.hpp"
 #include "graphs/functions/square_matrices.hpp"
+#include "graphs/functions/stiff_exponential.hpp"
 #include "graphs/functions/symmetry.hpp"
 #include "graphs/operators/algebra.hpp"
 #include "graphs/operators/exact.hpp"
@@ -230,8 +231,8 @@ template <class T> class Function final : public Operator<T> {
     if (found_.form) return found_.form->apply(action, x, y);
     const OperatorPtr<T> a = action.op == Op::none ? inner() : adjoint(inner());
     const Vectors<T> result = x.another();
-    const KrylovOutcome outcome = apply_by_krylov(f_, *a, is_hermitian_inside(), x, result);
-    if (outcome.error <= f_.tolerance) {
+    KrylovOutcome outcome = apply_by_krylov(f_, *a, is_hermitian_inside(), x, result);
+    if (outcome.error <= f_.tolerance || (!may_be_formed() && try_stiff_exponential(a, x, result, outcome))) {
       SolveLog::note(log_.methods, outcome.method);
       log_.error = std::max(log_.error.value_or(0), outcome.error);
       return add(action.blend(), result, y);
@@ -245,6 +246,19 @@ template <class T> class Function final : public Operator<T> {
     found_.form->apply(action, x, y);
   }
 
+  /// Tells whether y holds a result, and then replaces the outcome. Only FP64 comes this far with a stiff operator.
+  bool try_stiff_exponential(const OperatorPtr<T>& a, const Vectors<T>& x, const Vectors<T>& y,
+                             KrylovOutcome& outcome) const {
+    if constexpr (is_wide<T>) {
+      if (f_.kind != FunctionKind::exp) return false;
+      const double error = stiff_exponential(a, is_hermitian_inside(), f_.tolerance, x, y);
+      // The entries of a stiff matrix may fix its slow parts to fewer digits than the tolerance asks for.
+      if (!(error <= std::max(f_.tolerance, default_tolerance<float>))) return false;
+      if (error > f_.tolerance) found_.warning = ill_conditioned_function(f_, error);
+      outcome = {"shift-invert", error};
+    }
+    return is_wide<T>;
+  }
   std::string failure_of(const KrylovOutcome& outcome) const {
     if (outcome.lacks_precision) {
       return fmt::format(
