@@ -153,6 +153,40 @@ def inverses_of_rows_or_columns_in_any_units(draw):
 
 
 @case
+def checks_of_inverses_and_kept_factors(draw):
+    """They judge each row, and must pass the results for any matrix that is well-conditioned in some units."""
+    n = draw.order(most=65)
+    a = families.hard_matrix(draw, n)
+    if best_condition(a) * n * draw.eps > 0.01 or "pivot_growth" in draw.story[-1]:
+        return
+    b, how = right_sides(draw, a), {**draw.options(n), "check": True}
+    draw.call("inv", draw.array(a), **how)
+    factors = draw.call("lu_factor", draw.array(a), **how)
+    draw.call("lu_solve", factors, b.astype(draw.dtype), draw.pick([0, 2]), **how)
+    roots = np.sqrt(abs(np.diag(a)))
+    if roots.all() and np.array_equal(a, a.conj().T) and np.linalg.eigvalsh(a / roots / roots[:, None])[0] > 0:
+        draw.call("cho_solve", draw.call("cho_factor", draw.array(a), **how), b.astype(draw.dtype), **how)
+
+
+@case
+def nested_inverses(draw):
+    """The operand equals A, but half of it passes through inverses of the identity, one inside the other."""
+    n, sl = draw.order(least=2, most=17), package()
+    a = families.hard_matrix(draw, n, [families.row_scaled, families.markov, families.saddle_point])
+    nested = sl.Operator(np.eye(n, dtype=draw.dtype))
+    for _ in range(draw.pick([1, 2, 5])):
+        nested = sl.inv(sl.Operator(np.eye(n, dtype=draw.dtype) / 2) + nested * 0.5)
+    b = right_sides(draw, a)
+
+    def through_inv(b):
+        return sl.inv(sl.Operator((a / 2).astype(draw.dtype)) + sl.Operator((a / 2).astype(draw.dtype)) @ nested) @ b
+
+    x = solved(draw, a, b, through_inv, b.astype(draw.dtype))
+    if x is not None and not draw.warnings:
+        judge_rows(draw, a, b, x, 1)
+
+
+@case
 def kept_lu_factors(draw):
     n = draw.order(most=65)
     a = families.hard_matrix(draw, n)

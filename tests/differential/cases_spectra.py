@@ -88,15 +88,26 @@ def judge_qr(draw, a, q, r):
     assert not np.tril(r, -1).any()
 
 
+def is_beyond_refinement(draw, a):
+    """Whether the rows span more than 1/ε², and the diagonal does not show their scales. Then the check rightly fails
+    for values that are lost far under the largest. LAPACK loses all under ε times the largest."""
+    roots, rows = np.sqrt(abs(np.diag(a))), abs(a).max(axis=1)
+    return (
+        rows.min(where=rows > 0, initial=np.inf) < draw.eps**2 * rows.max()
+        and (draw.eps * abs(a) > np.outer(roots, roots)).any()
+    )
+
+
 @case
 def hermitian_eigenproblems(draw):
     n = draw.order()
     a = hermitian_matrix(draw, n)
-    judge_eigenpairs(draw, a, *draw.call("eigh", operand(draw, a), **options(draw, n)))
+    unchecked = {"check": False} if is_beyond_refinement(draw, a) else {}
+    judge_eigenpairs(draw, a, *draw.call("eigh", operand(draw, a), **options(draw, n) | unchecked))
     first, last = sorted(draw.random.integers(n, size=2))
     exact, bound = np.linalg.eigvalsh(a), n * draw.eps * norm(a)
     draw.judge("the values alone", draw.call("eigvalsh", operand(draw, a), **draw.options(n)) - exact, bound)
-    values, x = draw.call("eigh", operand(draw, a), subset_by_index=(first, last), **draw.options(n))
+    values, x = draw.call("eigh", operand(draw, a), subset_by_index=(first, last), **draw.options(n) | unchecked)
     draw.judge("a subset", values - exact[first : last + 1], bound)
     draw.judge("a subset's residual", norm(extended(a) @ x - extended(x) * values), bound)
 
@@ -115,6 +126,24 @@ def graded_eigenproblems(draw):
     values, x = draw.call("eigh", operand(draw, a), **options(draw, n))
     bounds = judge_graded_pairs(draw, a, np.eye(n), values, x)
     draw.judge("the values alone", draw.call("eigvalsh", operand(draw, a), **draw.options(n)) - values, bounds)
+
+
+@case
+def singular_graded_eigenproblems(draw):
+    """Covariances of repeated or of few variables in unlike units, and indefinite matrices of low rank."""
+    n = draw.order(least=2, most=33)
+    factor = draw.normal(n, draw.random.integers(1, n))
+    signs = draw.pick([1, 1, draw.random.choice([-1, 1], factor.shape[1])])
+    variables = draw.pick([np.arange(n), draw.random.integers(n, size=n)])
+    factor = (draw.scales(n)[:, None] * factor)[variables]
+    a = factor * signs @ adjoint(factor)
+    a = draw.rounded((a + adjoint(a)) / 2)
+    draw.thresholds(graded_range=[1])
+    values, x = draw.call("eigh", operand(draw, a), **options(draw, n))
+    judge_eigenpairs(draw, a, values, x)
+    x = extended(x)
+    sizes = np.sqrt(np.maximum(np.sum(abs(factor) ** 2, axis=1), abs(x) ** 2 @ abs(values)))
+    draw.judge("X·Λ·Xᴴ", x * values @ adjoint(x) - a, n * draw.eps * np.outer(sizes, sizes))
 
 
 @case

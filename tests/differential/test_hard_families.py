@@ -15,11 +15,18 @@ def test_hard_matrices_against_a_higher_precision(package, name):
 @pytest.mark.parametrize(
     ("name", "seed"),
     [
+        ("derivative_of_a_root", 1300006),
+        *(("determinants_in_any_units", seed) for seed in [1200186, 1300035, 1500040, 3801835, 4202187, 4300126]),
         ("exponentials_of_stiff_chains", 3700067),
+        *(("functions_of_graded_covariances", seed) for seed in [3500060, 3900012, 4300300]),
+        ("hermitian_eigenproblems", 3700101),
         ("inverses_of_rows_or_columns_in_any_units", 3201731),
         ("least_squares_of_hard_matrices", 1300063),
         ("least_squares_with_columns_in_any_units", 3300014),
+        ("least_squares_with_columns_in_any_units", 4100016),
+        ("markov_chains", 4201702),
         ("solves_of_operators", 1100011),
+        *(("sparse_inverse_diagonals", seed) for seed in [1000040, 1100333, 3500422]),
     ],
 )
 def test_rare_draws(package, name, seed):
