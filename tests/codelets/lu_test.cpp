@@ -1,5 +1,6 @@
 #include "codelets/lu/condition.hpp"
 #include "codelets/lu/equilibrate.hpp"
+#include "codelets/lu/getrs.hpp"
 #include "tests/support/both_bodies.hpp"
 
 namespace starla::test {
@@ -66,6 +67,24 @@ TYPED_TEST(LuCuda, EntrywiseBodiesMatchCpu) {
   Array<int> sources(700, 1);
   for (int k = 0; k < 700; ++k) sources(k) = 5 + k * 3 % 700;
   EXPECT_EQ(bodies_differ<2>(PermuteRows<T>{5}, sources, a, a), 0);
+}
+
+template <class T> using LuSolveBodies = BothBodies<T>;
+TYPED_TEST_SUITE(LuSolveBodies, ArithmeticTypes);
+
+TYPED_TEST(LuSolveBodies, MatchCpu) {
+  using T = TypeParam;
+  for (const int n : {1, 200}) {
+    // Both triangles have a dominant diagonal.
+    Array<T> lu = random_array<T>(n, n, 100);
+    for (T& entry : lu.entries) entry = entry / static_cast<Real<T>>(100);
+    Array<int> sources(n, 1);
+    for (int k = 0; k < n; ++k) sources(k) = k * 3 % n;
+    EXPECT_LT(bodies_differ<4>(Getrs<T>{core::Math::strict}, lu, sources, random_array<T>(n, 1), random_array<T>(n, 5),
+                               Array<T>(n, 5)),
+              50 * core::epsilon<T>);
+    EXPECT_LT(bodies_differ<1>(HagerStep<T>{}, lu, random_array<T>(n, 1)), 200 * core::epsilon<T>);
+  }
 }
 
 }  // namespace

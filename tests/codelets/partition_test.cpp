@@ -1,11 +1,15 @@
 #include <map>
 
 #include "codelets/partition/contract.hpp"
+#include "codelets/partition/cut_sections.hpp"
+#include "codelets/partition/gather_rows.hpp"
 #include "codelets/partition/laplacian_product.hpp"
 #include "codelets/partition/match.hpp"
 #include "codelets/partition/number_pairs.hpp"
 #include "codelets/partition/pair_singles.hpp"
 #include "codelets/partition/refine.hpp"
+#include "codelets/partition/sample_embedding.hpp"
+#include "codelets/partition/sum_pairs.hpp"
 #include "tests/support/both_bodies.hpp"
 
 namespace starla::test {
@@ -14,7 +18,7 @@ namespace {
 using namespace core;
 
 /// With a hub, vertices without edges, and four parts.
-class GraphCuda : public CudaBodies<double> {
+class GraphCuda : public BothBodies<double> {
  protected:
   static constexpr int order = 3001;
 
@@ -58,6 +62,9 @@ TEST_F(GraphCuda, CoarseningMatchesCpu) {
   mates = std::get<4>(same_on_both<4>(PairSingles{order, true, 4, true}, pattern, weights, vertices, labels, mates,
                                       Array<Key>(order, 2), pairs));
   auto [numbered, coarse, size] = same_on_both<1>(NumberPairs{}, mates, labels, count);
+  const Array<double> x = random_array<double>(order, 3);
+  EXPECT_EQ(bodies_differ<2>(SumPairs{}, numbered, x, Array<double>(size(0), 3)), 0);
+  EXPECT_EQ(bodies_differ<2>(GatherRows<double>{}, coarse, x, x), 0);
   const Contract contract{order, size(0), edges};
   const auto edges_of = [&](auto results) {
     const Adjacency graph(contract.coarse_order, std::get<4>(results).view(), std::get<5>(results).view());
@@ -84,6 +91,30 @@ TEST_F(GraphCuda, TheLaplacianMatchesCpu) {
       same_on_both<3>(LaplacianRows{}, pattern, weights, vertices, Array<double>(order, LaplacianRows::columns)));
   const Array<double> x = random_array<double>(order, 7);
   EXPECT_LT(bodies_differ<4>(LaplacianProduct{{2, -1}, true}, pattern, weights, rows, x, x), 1e-14);
+}
+
+TEST_F(GraphCuda, GeometricCutsMatchCpu) {
+  // Whole coordinates and directions give both bodies the same order of the vertices.
+  Array<double> x(order, 2);
+  for_each_entry(Cpu{}, {order, 2}, [&](Index v, Index j) { x(v, j) = static_cast<double>(v * (7 + 6 * j) % order); });
+  EXPECT_LT(bodies_differ<4>(SampleEmbedding{}, pattern, weights, vertices, x,
+                             Array<double>(500, SampleEmbedding::columns(2))),
+            1e-15);
+  // Six parts come from two sections along one axis, and then three along the other.
+  Array<int> starts(7, 1);
+  for (const bool is_first : {true, false}) {
+    Array<double> plan(6, CutSections::direction + 2);
+    for (int region = 0; region < 6; region += is_first ? 6 : 3) {
+      plan(region, CutSections::parts) = is_first ? 6 : 3;
+      plan(region, CutSections::sections) = is_first ? 2 : 3;
+      plan(region, CutSections::direction + (is_first ? 0 : 1)) = 1;
+    }
+    const auto cut = same_on_both<3>(CutSections{is_first}, plan, vertices, x, labels, starts, Array<Key>(order, 2),
+                                     pairs, Array<double>(order + 1, 1));
+    labels = std::get<3>(cut);
+    starts = std::get<4>(cut);
+  }
+  EXPECT_NEAR(static_cast<double>(std::ranges::count(labels.entries, 5)), order / 6.0, 30);
 }
 
 }  // namespace

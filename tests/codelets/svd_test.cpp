@@ -104,11 +104,10 @@ TYPED_TEST(SvdCuda, ChaseMatchesCpuWithMoreHopsThanBlocks) {
   for (const bool hermitian : {false, true}) {
     const Chase<T> task{order, width, 0, 5, 0, order, true, true, 0, hermitian};
     // Rounding errors grow along so long a sweep, in the entries but not in their norm.
-    const auto run = [&](auto body) {
-      return std::get<0>(body(task, band, Array<T>(band.rows, 1), Array<T>(width + 1, 5)));
-    };
-    const Array<T> expected = run([](const auto&... all) { return on_cpu(all...); });
-    const Array<T> found = run([](const auto&... all) { return on_gpu(all...); });
+    const Array<T> none(band.rows, 1);
+    const Array<T> carry(width + 1, 5);
+    const Array<T> expected = std::get<0>(on_cpu(task, band, none, carry));
+    const Array<T> found = std::get<0>(on_gpu(task, band, none, carry));
     const auto squares = [](const Array<T>& a) {
       return std::accumulate(a.entries.begin(), a.entries.end(), 0.0L,
                              [](auto sum, T x) { return sum + abs_squared(x); });

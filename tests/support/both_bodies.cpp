@@ -22,6 +22,7 @@ core::Gpu& GpuBench::gpu() {
 }
 
 void* GpuBench::mirror(void* host, std::size_t bytes) {
+  if (!has_gpu()) return host;
   void* device = nullptr;
   core::check(cudaMalloc(&device, bytes), "cudaMalloc");
   core::check(cudaMemcpy(device, host, bytes, cudaMemcpyDefault), "cudaMemcpy");
@@ -30,6 +31,7 @@ void* GpuBench::mirror(void* host, std::size_t bytes) {
 }
 
 void GpuBench::copy_back() {
+  if (!has_gpu()) return;
   core::check(cudaDeviceSynchronize(), "the CUDA body");
   for (const auto& [host, device, bytes] : mirrors_)
     core::check(cudaMemcpy(host, device, bytes, cudaMemcpyDefault), "cudaMemcpy");

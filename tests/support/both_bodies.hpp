@@ -14,15 +14,17 @@ namespace starla::test {
 
 using core::Index;
 
-/// An operand, with a leading dimension larger than its height.
+/// An operand. By default its leading dimension is larger than its height.
 template <class T> struct Array {
-  Array(Index height, Index width) : rows(height), cols(width), entries((height + 1) * width, T{}) {}
+  Array(Index height, Index width, Index padding = 1)
+      : rows(height), cols(width), ld(height + padding), entries(ld * width, T{}) {}
+  explicit Array(core::Shape shape, Index padding = 1) : Array(shape.rows, shape.cols, padding) {}
 
-  core::View<T> view(T* data) const { return {data, rows, cols, rows + 1}; }
+  core::View<T> view(T* data) const { return {data, rows, cols, ld}; }
   core::View<T> view() { return view(entries.data()); }
   T& operator()(Index i, Index j = 0) { return view()(i, j); }
 
-  Index rows, cols;
+  Index rows, cols, ld;
   std::vector<T> entries;
 };
 
@@ -65,7 +67,8 @@ template <class Codelet, class... T> std::tuple<Array<T>...> on_cpu(const Codele
   return {operands...};
 }
 
-/// A GPU worker with little workspace, so that kernels have to block, and copies of host arrays.
+/// A GPU worker with little workspace, so that kernels have to block, and copies of host arrays. Without a GPU, each
+/// array is its own copy.
 class GpuBench {
  public:
   GpuBench();
@@ -85,15 +88,17 @@ class GpuBench {
   std::vector<std::tuple<void*, void*, std::size_t>> mirrors_;
 };
 
-/// The operands after the CUDA body.
-template <class Codelet, class... T>
-std::tuple<Array<T>...> on_gpu([[maybe_unused]] const Codelet& codelet, Array<T>... operands) {
+/// The operands after the CUDA body. Without a GPU, the CPU body stands in.
+template <class Codelet, class... T> std::tuple<Array<T>...> on_gpu(const Codelet& codelet, Array<T>... operands) {
 #ifdef STARLA_CUDA
-  GpuBench bench;
-  call_body(codelet, &Codelet::cuda, GpuBench::gpu(), bench.mirror(operands)...);
-  bench.copy_back();
+  if (has_gpu()) {
+    GpuBench bench;
+    call_body(codelet, &Codelet::cuda, GpuBench::gpu(), bench.mirror(operands)...);
+    bench.copy_back();
+    return {operands...};
+  }
 #endif
-  return {operands...};
+  return on_cpu(codelet, operands...);
 }
 
 /// The distance between the two bodies' results in operand `k`.
@@ -102,11 +107,19 @@ double bodies_differ(const Codelet& codelet, const Array<T>&... operands) {
   return distance(std::get<k>(on_cpu(codelet, operands...)), std::get<k>(on_gpu(codelet, operands...)), lower);
 }
 
+using RealTypes = testing::Types<float, double>;
 using ArithmeticTypes = testing::Types<float, double, core::Complex<float>, core::Complex<double>>;
 
 template <class T> class CudaBodies : public testing::Test {
  protected:
   void SetUp() override { SKIP_WITHOUT_GPU(); }
+};
+
+/// For quick comparisons. They also run without a GPU, which tests their operands and the CPU body, and count as
+/// skipped unless that fails.
+template <class T> class BothBodies : public testing::Test {
+ protected:
+  void TearDown() override { SKIP_WITHOUT_GPU(); }
 };
 
 }  // namespace starla::test
