@@ -85,7 +85,7 @@ def test_a_card_leaves_and_returns_between_calls(script, mock_gpus):
     code = """
 import os, warnings, numpy as np, starla
 warnings.simplefilter("ignore")
-starla.configure(cpus=0)
+starla.configure(cpus=0, gpus=3)
 a = np.random.default_rng(0).normal(size=(300, 300))
 kept = starla.Operator(a, tile=64)
 for os.environ["MOCK_BUSY"], busy in [("", 0), ("0", 1), ("12", 2), ("", 0)]:

@@ -19,16 +19,14 @@ import scipy.linalg
 import starla
 
 ON_GPU = os.environ.get("STARLA_TEST_DEVICE") == "cuda"
+if ON_GPU:
+    import torch
 LARGEST_ORDER = 1200 if ON_GPU else 160
 ORDER_OF_SHARED = 100
 
 
 def placed(a, random):
-    if ON_GPU and random.integers(2):
-        import torch
-
-        return torch.from_numpy(a).cuda()
-    return a
+    return torch.from_numpy(a).cuda() if ON_GPU and random.integers(2) else a
 
 
 def close(found, expected):

@@ -1,5 +1,6 @@
 """Products that are Python functions of a block of vectors."""
 
+import importlib
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -60,7 +61,8 @@ def await_current_streams() -> None:
 
     A function runs on a worker's thread, and can see from there only what the default stream holds.
     """
-    torch, cupy = sys.modules.get("torch"), sys.modules.get("cupy")
+    # Another thread may be in the middle of importing one of them.
+    torch, cupy = (importlib.import_module(name) if sys.modules.get(name) else None for name in ("torch", "cupy"))
     if torch and torch.cuda.is_initialized():
         for stream in map(torch.cuda.current_stream, range(torch.cuda.device_count())):
             if stream.cuda_stream:
