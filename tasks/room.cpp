@@ -26,7 +26,7 @@ Index least_gpu_budget(Footprint footprint) {
   return budget;
 }
 
-/// Spilled tiles in use get a quarter of the budget, and so do temporaries.
+/// With scratch files, a quarter of the host's budget is for the spilled tiles in use, and a quarter for temporaries.
 Index least_host_budget(Footprint footprint) {
   if (!job().host_memory().has_scratch()) return 0;
   return 4 * std::max(std::max<Index>(job().capacity().cpus, 1) * footprint.task_bytes, footprint.shared_bytes);
@@ -118,7 +118,7 @@ Index default_tile(Shape shape, Index element_bytes, const FootprintOf& footprin
   } else if (longest > tile && longest <= tuned.half_tile_order && (all_gpus() > 1 || !leaves_room(tile, 4))) {
     tile = ceil_div(tile, 2);
   }
-  // Streaming needs room well beyond the least.
+  // A graph streams well only with twice the room that its tasks need.
   while (tile > tuned.least_tile && !leaves_room(tile, 2)) tile /= 2;
   return tile;
 }
@@ -153,7 +153,7 @@ Index product_tiling(Shape shape, Index element_bytes, std::optional<Index> give
   const Index length = std::max(shape.rows, shape.cols);
   Index tile = square_tiling(shape, element_bytes);
   if (width > 0 && width <= skinny_width && length > 16 * tile) {
-    // Powers of two, so that the tiles of operands of different widths nest.
+    // The lengths are powers of two, so that the tiles of operands of different widths nest.
     const Index workers = parallel_tasks(4);
     const auto suits = [&](Index rows) {
       return rows <= length / workers && rows * width * element_bytes <= tuning().long_tile_bytes &&

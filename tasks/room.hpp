@@ -1,4 +1,5 @@
-// Whether a job's tasks fit the budgets. StarPU would hang on those that do not.
+// Tells whether a job's tasks fit the memory budgets, and chooses tile sizes that do. StarPU would hang on a task that
+// does not fit.
 #pragma once
 
 #include <functional>
@@ -14,7 +15,7 @@ struct Footprint {
   Index task_bytes = 0;    ///< operands of one task, which every worker may hold at once
   Index shared_bytes = 0;  ///< operands that those tasks share
 
-  /// Of two stages that follow each other.
+  /// The footprint of this stage followed by the `next` one.
   Footprint then(Footprint next) const {
     return {std::max(task_bytes, next.task_bytes), std::max(shared_bytes, next.shared_bytes)};
   }
@@ -23,11 +24,11 @@ struct Footprint {
 /// A job's footprint for a tile size.
 using FootprintOf = std::function<Footprint(Index tile_size)>;
 
-/// Of graphs whose tasks have at most three tiles, as GEMM has.
+/// The footprint of a graph whose tasks have at most three tiles, as GEMM has.
 FootprintOf three_tiles(Shape shape, Index element_bytes);
 
 bool fits(Footprint footprint);
-/// Throws with the least budget that would do.
+/// Throws unless the footprint fits. The message names the least budget that would do.
 void require_room(Footprint footprint);
 
 /// Throws, on every rank, unless the GPUs or the hosts can hold temporaries of this size.
@@ -47,9 +48,11 @@ bool leaves_room_to_stream(Footprint footprint, Index workspace);
 
 /// The GPUs of all ranks.
 Index all_gpus();
-/// Whether there are GPUs that can run every task. Otherwise all but dense updates and copies are planned for CPUs.
+/// Whether there are GPUs that can run every task. Other GPUs run only dense updates and copies, and the rest of a
+/// graph is planned for the CPUs.
 bool has_full_gpus();
-/// How many tasks at a time keep all ranks busy: one for each such GPU, or else so many for each core.
+/// How many tasks at a time keep all ranks busy: one for each GPU that runs every task, or else `per_core` for each
+/// core.
 Index parallel_tasks(Index per_core = 1);
 
 /// The workspace that a GPU's budget gives each stream.
@@ -61,15 +64,15 @@ Index default_tile(Shape shape, Index element_bytes, const FootprintOf& footprin
 /// The tile size for graphs of GEMMs. A matrix that lies on one GPU gets a few large tiles.
 Index square_tiling(Shape shape, Index element_bytes);
 
-/// Rows for the blocks of a vector, such that each worker has a share worth a task.
+/// The number of rows in each block of a vector, such that each worker has a share that is worth a task.
 Index default_block_rows(Index length);
 
-/// How a job has its matrix cut. It takes the size that the user gave, if any, and throws if the job cannot run with
-/// it.
+/// A function that chooses a job's tile size. It takes the size that the user gave, if any, and throws if the job
+/// cannot run with that size.
 using Tiling = Index (*)(Shape shape, Index element_bytes, std::optional<Index> given);
-/// `tile`, unless that throws for the reason why it will not do.
+/// Returns `tile`, or throws with the reason why the job cannot run with that size.
 Index checked_tile(Shape shape, Index element_bytes, Index tile, const FootprintOf& footprint);
-/// For graphs of GEMMs. A skinny matrix gets long tiles.
+/// The Tiling of graphs of GEMMs. A skinny matrix gets long tiles.
 Index product_tiling(Shape shape, Index element_bytes, std::optional<Index> given);
 
 }  // namespace starla::core

@@ -11,7 +11,7 @@ namespace starla::core {
 namespace {
 
 constexpr Index most_sweeps_per_task = 4096;
-/// In blocks, a reflector takes so many times its length: V and V·T, each half zeros, and padding.
+/// A reflector in blocked form takes so many times its length: V and V·T, each half zeros, and padding.
 constexpr Index blocked_size = 5;
 
 }  // namespace
@@ -25,7 +25,7 @@ ChasePlan::ChasePlan(Index matrix_order, Index tile_size, Index element_bytes, V
   if (!on_gpu && is_hermitian && vectors == VectorKind::none &&
       order <= tuning().narrow_band_order_per_core * parallel_tasks())
     width = std::min(width, tuning().narrow_band);
-  // A GPU runs all sweeps in flight in one kernel. On CPUs, each needs a task and chunks of its own.
+  // A GPU runs all overlapping sweeps in one kernel. On CPUs, each sweep needs a task and chunks of its own.
   chunk_columns = on_gpu ? ceil_div(n, 2) : width * std::clamp<Index>(n / width / parallel_tasks(4), 4, 32);
   sweeps_per_task = on_gpu || n <= chunk_columns ? std::min(n, most_sweeps_per_task) : chunk_columns / width;
   if (vectors == VectorKind::none) return;

@@ -22,11 +22,11 @@ struct ChasePlan {
   bool streams_reflectors = false;
   bool has_diamonds = false;  ///< real reflectors go back in one kernel on FP64 tensor cores, and not by GEMMs
 
-  /// Of the vectors that go back through the chase, with room for its blocks that reach beyond the matrix.
+  /// The rows of the vectors that go back through the chase, with room for blocks that reach beyond the matrix.
   Index vector_height() const { return round_up(order + 2 * width, 16); }
-  /// Of the band's chunks, and of a band of `given_width` that is narrowed to them.
+  /// The memory of the band's chunks, and of a band of `given_width` that is narrowed to them.
   Index band_bytes(Index given_width) const;
-  /// Two bundles in blocks, and one as recorded.
+  /// The memory of two bundles in blocked form, and of one as the chase recorded it.
   Index bundle_bytes() const { return bundle_sweeps * sweep_bytes(); }
 
  private:

@@ -31,7 +31,7 @@ template <class T> void ChaseReflectors<T>::add(const Tile<T>& record) {
 template <class T>
 template <class Entry, class F>
 void ChaseReflectors<T>::for_each_bundle(Shape storage, bool is_last, F apply) {
-  // Two in turn, so that one bundle is grouped while the other is applied, and no more take memory.
+  // Two tiles take turns, so that one bundle is grouped while the other is applied, and no more take memory.
   const Tile<Entry> storages[] = {{storage, records_[0].owner()}, {storage, records_[0].owner()}};
   for (Index k = std::ssize(records_) - 1; k >= 0; --k) {
     apply(bundle(k), records_[k], storages[k % 2]);

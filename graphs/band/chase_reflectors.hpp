@@ -13,15 +13,15 @@ template <class T> class ChaseReflectors {
   explicit ChaseReflectors(const ChasePlan& plan)
       : plan_(plan), cache_(TileCache::as_planned(plan.streams_reflectors)) {}
 
-  /// The next sweeps, as ChaseBlocks::record describes them.
+  /// Stores the reflectors of the next sweeps, laid out as ChaseBlocks::record describes.
   void add(const Tile<T>& record);
-  /// X := Q·X for panels of the plan's height, whose rows beyond the order are zeros. The last time, each
-  /// resident bundle is dropped after its use.
+  /// X := Q·X for panels of the plan's height, whose rows beyond the order are zeros. With `is_last`, each bundle on a
+  /// GPU is dropped after its use.
   void apply(const std::vector<Tile<T>>& panels, bool is_last);
 
  private:
   ChaseBlocks bundle(Index k) const;
-  /// apply(bundle, its record, a tile of this shape for its blocks), from the last bundle to the first.
+  /// Calls apply(bundle, its record, a tile of shape `storage` for its blocks), from the last bundle to the first.
   template <class Entry, class F> void for_each_bundle(Shape storage, bool is_last, F apply);
 
   ChasePlan plan_;

@@ -13,7 +13,7 @@ template <class T> struct CompactBand {
   /// It is a sliver of the matrix, and its tasks are too short to cross ranks.
   static constexpr int owner = 0;
 
-  /// Zeros.
+  /// A band of zeros.
   explicit CompactBand(const ChasePlan& plan)
       : order(plan.order), chunk_columns(plan.chunk_columns), width(plan.width) {
     for (Index k = 0; k * chunk_columns < order || k < 2; ++k)

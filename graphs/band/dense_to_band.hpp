@@ -18,10 +18,10 @@ template <class T> struct BandReduction {
   BlockReflectors<Arithmetic<T>> q, p;
 };
 
-/// In place, for a tall op(A). The band is as wide as the plan's panel.
+/// Reduces a tall op(A) in place, to a band that is as wide as the plan's panel.
 template <class T> BandReduction<T> reduce_to_band(const Matrix<T>& a, const SweepPlan& plan);
 
-/// The widest such panel that is worth its flops: `narrow`, times a power of two.
+/// The widest panel that is worth its flops in that reduction. It is `narrow` times a power of two.
 Index widest_band(Shape shape, Index element_bytes, Index narrow);
 
 }  // namespace starla::core

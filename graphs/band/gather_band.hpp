@@ -5,8 +5,8 @@
 
 namespace starla::core {
 
-/// Takes a band out of its tiles, and discards them. One that is wider than the plan's is narrowed, and the reflectors
-/// of that are not kept.
+/// Copies a band out of its tiles, and discards the tiles. A band that is wider than the plan's is narrowed, and the
+/// reflectors of that step are not kept.
 template <class T> CompactBand<Arithmetic<T>> gather_band(const TiledBand<T>& band, const ChasePlan& plan);
 
 }  // namespace starla::core

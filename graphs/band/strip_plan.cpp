@@ -19,7 +19,7 @@ StripPlan::StripPlan(Shape matrix, bool hermitian, Index panel_width, Index tile
   const Index longest =
       tuned.update_delay * (math == Math::fast ? 4 : (on_gpu && shape.cols > tuned.long_delay_order ? 2 : 1));
   delay = affordable_columns(longest, panel, column_bytes, 48);
-  // With many GPUs, the panels take as long as the others' updates. A short delay puts one under each panel.
+  // One GPU does nothing but factor panels. With the shortest delay, the others do one update during each panel.
   if (job().gpus() >= std::max<Index>(tuned.gpus_for_panel_gpu, 3) && job().ranks().count() == 1 &&
       volume(shape.rows, shape.cols, element_bytes) < volume(all_gpus() / 2, room_for_temporaries())) {
     panel_gpus = 1;
@@ -29,7 +29,7 @@ StripPlan::StripPlan(Shape matrix, bool hermitian, Index panel_width, Index tile
   if (!on_gpu) {
     width = std::min(tile_size, std::max<Index>(shape.cols / parallel_tasks(2), tuned.least_cpu_strip));
   } else if (all_gpus() == 1 && tile_size >= tuned.tile) {
-    // Few strips make few tasks.
+    // A single GPU takes wide strips, which make few tasks.
     const bool is_narrow = shape.cols > tuned.narrow_strips_above && shape.cols <= tuned.narrow_strips_up_to;
     width = is_hermitian ? (is_narrow ? tuned.tile : tuned.large_tile) : round_up(shape.cols, panel);
   }

@@ -11,12 +11,13 @@
 namespace starla::core {
 namespace {
 
-/// The trailing matrix, as S − L·Rᴴ with S in strips. Where those are spread over GPUs or ranks, an update lags one
-/// reflection behind: its factors travel during that one's product, and it runs while the next panel is factored.
+/// The trailing matrix, held as S − L·Rᴴ with S in strips of columns. Where the strips are spread over GPUs or ranks,
+/// each update lags one reflection behind. Its factors travel during the product of the next reflection, and it runs
+/// while the panel after that is factored.
 template <class T> class Strips {
  public:
   struct Reflection {
-    Tile<T> head;  ///< the rows of the panel that it left out
+    Tile<T> head;  ///< the rows of the panel that were skipped
     Tile<T> r, v, t, u;
   };
 
@@ -108,18 +109,18 @@ template <class T> class Strips {
     Region live;
     Tile<T> left;
     std::map<Index, Tile<T>> of_lanes = {};   ///< the right factor's rows for all strips of a lane
-    std::map<Index, Tile<T>> of_strips = {};  ///< blocks of those
+    std::map<Index, Tile<T>> of_strips = {};  ///< each strip's block of those rows
   };
   static constexpr Priority urgent{2};
 
-  /// Of the panels and the delayed factors.
+  /// Where the panels and the delayed factors lie.
   static Placement home() { return {0, job().capacity().gpus > 1 ? 0 : -1}; }
   /// GEMM is faster on aligned columns.
   static Shape aligned(Shape shape) { return {round_up(shape.rows, 16), shape.cols}; }
   static Tile<T> padded(Shape shape, Placement placement = home()) {
     return Tile<T>(aligned(shape), placement).block({}, shape);
   }
-  /// The one with the rows of op(A).
+  /// The delayed factor that has as many rows as op(A).
   const Tile<T>& factor_of(Op op) const { return factors_[op == Op::none ? 0 : 1]; }
   Tile<T> delayed(Op op, Range rows) const { return factor_of(op).block({rows.begin, 0}, {rows.size(), used_}); }
 
@@ -169,7 +170,8 @@ template <class T> class Strips {
     if (k > first_) cache_.release(strips_[k].tile, NextUse::next_sweep);
   }
 
-  /// f(its number, its block, the region of that) for the strips' shares of `live`, the resident ones first.
+  /// Calls f(the strip's number, its block, the block's region) for each strip's share of `live`. The strips that stay
+  /// on the GPUs come first.
   template <class F> void for_each_share(Region live, F f) const {
     for (const bool streamed : {false, true}) {
       for (Index k = first_; k < std::ssize(strips_); ++k) {
@@ -181,7 +183,8 @@ template <class T> class Strips {
     }
   }
 
-  /// op(the block `live` of S)·U + `correction`, in two parts. Each lane of strips has a sum of its own.
+  /// Computes op(the block `live` of S)·U + `correction`, as two parts to be added. A lane is a set of strips whose
+  /// tasks run in turn, and each lane has a sum of its own.
   std::array<Tile<T>, 2> multiply(Op op, Region live, const Tile<T>& u, const Tile<T>& correction) {
     std::map<Index, Tile<T>> sums{{!plan_.is_spread && lanes_ > 1 ? 1 : -1, correction}};
     Index shares = 0;
@@ -208,14 +211,15 @@ template <class T> class Strips {
     return {parts[parts.size() - 2], parts.back()};
   }
 
-  /// One that travels has no spare rows. It is added up on the panels' GPU, where it need not wait for an update.
+  /// The tile for a lane's sum. A sum that travels has no spare rows, and lies on the panels' GPU, where it need not
+  /// wait for an update.
   Tile<T> lane_sum(Index lane, Shape shape, int rank) {
     if (plan_.is_spread) return padded(shape, {rank, home().gpu});
     if (!lane_sums_.contains(lane)) lane_sums_[lane] = padded(correction_.shape());
     return lane_sums_[lane].block({}, shape);
   }
 
-  /// `factors` gives those of a strip's share.
+  /// Subtracts L·Rᴴ from the strips. `factors` gives the rows of L and R for a strip's share.
   template <class F> void update(Region live, F factors) const {
     for_each_share(live, [&](Index k, const Tile<T>& block, Region part) {
       const auto [left, right] = factors(k, part);
@@ -224,7 +228,7 @@ template <class T> class Strips {
     });
   }
 
-  /// Does nothing until enough columns wait.
+  /// Sends the delayed factors to the lanes, once they have enough columns for an update.
   void send_factors(Region live) {
     const Index first = sent_.empty() ? 0 : sent_.front().left.shape().cols;
     const Index count = used_ - first;
@@ -245,7 +249,7 @@ template <class T> class Strips {
       const Tile<T>& parcel = sent.of_lanes[lane] = padded({rows, count});
       for (const auto& [k, cols] : shares)
         pack(Op::adjoint, cols, sent.of_strips[k] = parcel.row_range(rows -= cols.size(), cols.size()));
-      // StarPU would fetch it only when the update is ready.
+      // An empty task brings L to the lane's GPU now. StarPU would fetch it only when the update is ready.
       if (has_several_gpus())
         submit({-1, Lane::any, gpu_of_lane(lane)}, Rendezvous<T, Out<T>>{}, sent.left, Tile<T>({1, 1}, 0));
     }
@@ -277,8 +281,8 @@ template <class T> class Strips {
   std::vector<Strip> strips_;
   std::deque<SentFactors> sent_;  ///< in the order of their columns
   Index lanes_ = 1;
-  Index used_ = 0;   ///< columns of the factors
-  Index first_ = 0;  ///< of the strips that live
+  Index used_ = 0;   ///< the columns of the factors that are in use
+  Index first_ = 0;  ///< the first strip that has not been dropped
   TileCache cache_ = TileCache::for_sweeps();
 };
 

@@ -14,7 +14,8 @@ template <class T> struct StripReduction {
   BlockReflectors<T> q, p;
 };
 
-/// It discards A's tiles. Of a Hermitian A, it reads the lower triangle. `reflectors` says how they are stored.
+/// Reduces A to a band, and discards its tiles. Only the lower triangle of a Hermitian A is read. `reflectors` says how
+/// the reflectors are stored.
 template <class T>
 StripReduction<T> reduce_by_strips(const Matrix<T>& a, const StripPlan& plan, const SweepPlan& reflectors,
                                    const ChasePlan& chase);

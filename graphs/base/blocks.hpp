@@ -62,7 +62,7 @@ template <class T> std::vector<Piece<T>> pieces(const Matrix<T>& a, Region regio
 /// The block of a region that lies in one tile.
 template <class T> Tile<T> block_at(const Matrix<T>& a, Region region) { return pieces(a, region).front().block; }
 
-/// The runs into which the multiples of two sizes cut a length.
+/// Cuts the range from 0 to `length` at every multiple of either size.
 inline std::vector<Range> cuts(Index length, Index size, Index other_size) {
   std::vector<Range> runs;
   for (Index begin = 0; begin < length; begin = runs.back().end) {

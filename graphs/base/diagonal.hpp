@@ -9,7 +9,7 @@ namespace starla::core {
 template <class T> class PendingDiagonal {
  public:
   explicit PendingDiagonal(const Matrix<T>& a, Index offset = 0);
-  /// It waits for all tasks.
+  /// Waits for all tasks, and returns the entries.
   Numbers get() const;
 
  private:

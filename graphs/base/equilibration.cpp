@@ -13,7 +13,8 @@ namespace starla::core {
 template <class T> ColumnNorms::ColumnNorms(const Matrix<T>& a, Op op) : count_(a.shape().under(op).cols) {
   const TileCache cache(a);
   const Shape tiles = Shape{a.tile_rows(), a.tile_cols()}.under(op);
-  // Tasks that add to one tile follow each other, and every such tile costs a transfer in the end.
+  // The tasks that add to one sum run in turn, but each further sum costs a transfer. So a column gets only as many
+  // sums as keep the workers busy.
   const Index chains = ceil_div(parallel_tasks(2), std::max<Index>(tiles.cols, 1));
   for (Index j = 0; j < tiles.cols; ++j) {
     std::map<std::pair<int, Index>, Tile<SquareSum>> sums;  // by rank, so that no tile travels

@@ -16,7 +16,7 @@ using Scales = std::vector<double>;
 class ColumnNorms {
  public:
   template <class T> explicit ColumnNorms(const Matrix<T>& a, Op op = Op::none);
-  /// It waits for all tasks.
+  /// Waits for all tasks, and returns the norms.
   Lengths get() const;
 
  private:
@@ -52,7 +52,7 @@ inline Side side_of_columns(Op op) { return op == Op::none ? Side::right : Side:
 
 /// Y := D·X or X·D, for the diagonal D that a column holds, in any tilings. X and Y may be the same.
 template <class T> void scale(Side side, const Matrix<T>& d, const Matrix<T>& x, const Matrix<T>& y);
-/// The same for a D that every rank has. An empty one stands for the identity, and then X must be Y.
+/// Scales likewise by a diagonal that every rank has. An empty diagonal stands for the identity, and then X must be Y.
 template <class T> void scale(Side side, const Scales& d, const Matrix<T>& x, const Matrix<T>& y);
 
 }  // namespace starla::core

@@ -10,15 +10,15 @@ namespace {
 
 constexpr Index above_all = Index{1} << 29, below_all = -above_all;
 
-/// The cells of a tile that get a task each. On the host, a large tile is work for several cores.
+/// The shape of the blocks of a tile that get a task each. On the host, several cores share a large tile.
 template <class Array> Shape cell_shape(Shape tile, bool must_be_square) {
   const Index edge = tuning().copy_cell;
   if (Array::is_on_gpu || tile.size() <= 4 * edge * edge || job().capacity().cpus < 2) return tile;
   return must_be_square ? Shape{edge, edge} : block_shape(tile, edge);
 }
 
-/// Tiles arrive by rows, as a factorisation needs them. A GPU copies them while its chain of small tasks leaves it
-/// idle. CPUs load them first, so that bad input is refused soon.
+/// The priority of loading a tile. Tiles arrive by rows, as a factorisation needs them. A GPU copies them at low
+/// priority, while it would be idle. CPUs load them first, so that bad input is refused soon.
 template <class Array> Priority urgency(Position tile, Index tile_cols) {
   return {(Array::is_on_gpu ? -1 : above_all) - tile.row * tile_cols - tile.col,
           tile.row == 0 ? Lane::any : Lane::bulk};

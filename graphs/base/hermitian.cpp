@@ -11,7 +11,7 @@
 namespace starla::core {
 namespace {
 
-/// Powers of two near the sizes to the power −`exponent`, in the blocks of A.
+/// For each size, a power of two near size^(−exponent). The factors are cut into blocks like the rows of A.
 template <class T> Vectors<T> unit_factors(const Matrix<T>& a, const Lengths& sizes, long double exponent) {
   long double least = INFINITY;
   for (const long double size : sizes) least = size > 0 ? std::min(least, size) : least;
@@ -20,11 +20,11 @@ template <class T> Vectors<T> unit_factors(const Matrix<T>& a, const Lengths& si
   return upload(HostMatrix<T>::column_of(factors), a.tile_size());
 }
 
-/// Where rows(i)·cols(j)·(A − Aᴴ)(i, j), below the diagonal, is more than a rounding error beside 1.
+/// Finds a place below the diagonal where rows(i)·cols(j)·(A − Aᴴ)(i, j) is more than a rounding error beside 1.
 template <class T>
 std::optional<Position> find_scaled_gap(const Matrix<T>& a, const Vectors<T>& rows, const Vectors<T>& cols) {
   const TileCache cache(2 * a.bytes(), a.tile_bytes());
-  TileCache::limit_tasks_ahead(parallel_tasks(5));  // each holds a copy of a tile
+  TileCache::limit_tasks_ahead(parallel_tasks(5));  // each task holds a copy of a tile
   std::vector<Tile<SymmetryNorms>> parts;
   a.for_each_index([&](Index i, Index j) {
     if (i < j) return;
@@ -40,7 +40,7 @@ std::optional<Position> find_scaled_gap(const Matrix<T>& a, const Vectors<T>& ro
            parts.emplace_back(Tile<SymmetryNorms>::summary(lower.owner())));
   });
   const Norms gaps = read_sum(parts).gaps;
-  constexpr int scaled_size = 4;  // at most, since the factors are powers of two
+  constexpr int scaled_size = 4;  // the scaled entries are at most this large
   return is_nearly_hermitian<T>(gaps.largest, scaled_size) ? std::nullopt : std::optional(gaps.where);
 }
 
@@ -69,7 +69,8 @@ template <class T> std::optional<Position> find_asymmetry(const Matrix<T>& a, co
   if (is_safely_hermitian<T>(found)) return std::nullopt;
   const Lengths lengths = ColumnNorms(a).get();
   if (const auto place = find_asymmetry(a, symmetry_scales(magnitudes(diagonal_of(a)), lengths))) return place;
-  // A penalty on the diagonal raises that scale far above the other of the two rows.
+  // A huge diagonal entry, such as a penalty, raises the joint scale of two rows far above that of the smaller row. So
+  // each row's own scale is tried too.
   const Vectors<T> d = unit_factors(a, lengths, 1);
   const Vectors<T> ones = unit_factors(a, lengths, 0);
   if (const auto place = find_scaled_gap(a, d, ones)) return place;

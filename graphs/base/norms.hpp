@@ -15,13 +15,13 @@ struct PendingNorms {
   SymmetryNorms peek() const;
 };
 
-/// The Frobenius norm and the largest entry, which is NaN or infinite if any is. Part::lower leaves out the tiles above
-/// the diagonal.
+/// Submits the tasks for the Frobenius norm and the largest entry, which is NaN or infinite if any entry is.
+/// Part::lower leaves out the tiles above the diagonal.
 template <class T> PendingNorms start_norms(const Matrix<T>& a, Part part = Part::all);
-/// The same for a square A, and in the same pass for (A − Aᴴ)/2.
+/// Submits the tasks for those norms of a square A, and in the same pass for those of (A − Aᴴ)/2.
 template <class T> PendingNorms start_symmetry_norms(const Matrix<T>& a);
 
-/// These wait for all tasks.
+/// These two compute the same norms, and wait for all tasks.
 template <class T> Norms norms_of(const Matrix<T>& a, Part part = Part::all);
 template <class T> SymmetryNorms symmetry_norms_of(const Matrix<T>& a);
 

@@ -18,17 +18,17 @@ template <class T> Probes<T> random_probes(Index rows, Index tile_size, std::uin
 /// op(scale·part of A)·X. The scale keeps products of extreme matrices in range.
 template <class T> Probes<T> multiply(const Matrix<T>& a, Transfer how, double scale, const Probes<T>& x);
 
-/// ‖X‖ and ‖X − Y‖ over the square root of the number of columns. These wait.
+/// These two give ‖X‖ and ‖X − Y‖, over the square root of the number of columns. They wait for their tasks.
 template <class W> double probed_norm(const Matrix<W>& x);
 template <class W> double probed_distance(const Matrix<W>& x, const Matrix<W>& y);
 
-/// An error over its bound, which may be 0 if the error is.
+/// The ratio of an error to its bound. It is 0 without an error, even if the bound is 0.
 inline double error_ratio(double error, double bound) { return error == 0 ? 0 : error / bound; }
 
 /// A power of four near 1/norm.
 double reciprocal_scale(long double norm);
 
-/// The factor that an error bound gives to the order: n, or √n where n·ε would allow too much.
+/// How an error bound grows with the order n: as n, or as √n where n·ε would allow too much.
 template <class T> double growth(Index n) {
   const auto order = static_cast<double>(std::max<Index>(n, 1));
   return sizeof(Real<T>) == 4 && n > 1000 ? std::sqrt(order) : order;

@@ -12,7 +12,7 @@ namespace starla::core {
 /// fetch the whole tile at once, through the link of its owner.
 template <class T> class Relay {
  public:
-  /// For the next `readers` GPUs after its own.
+  /// Copies the block to the next `readers` GPUs after the one that holds it.
   Relay(const Tile<T>& block, Index readers, Priority priority) : block_(block) {
     const Index gpus = job().ranks().count() == 1 && block.handle().gpu() >= 0 ? job().gpus() : 1;
     Tile<T> previous = block;
@@ -23,7 +23,7 @@ template <class T> class Relay {
     }
   }
 
-  /// The one on the GPU of that tile.
+  /// The copy that lies on the same GPU as `reader`.
   const Tile<T>& beside(const Tile<T>& reader) const {
     const auto same =
         std::ranges::find(copies_, reader.handle().gpu(), [](const Tile<T>& own) { return own.handle().gpu(); });

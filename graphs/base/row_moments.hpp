@@ -21,7 +21,7 @@ template <class T> class RowMoments {
     count_ += y.cols();
   }
 
-  /// It waits.
+  /// Waits for the tasks, and returns the moments of each row.
   std::vector<Moments<Wide<T>>> read() const {
     std::vector<Moments<Wide<T>>> rows;
     for (const auto& block : blocks_)

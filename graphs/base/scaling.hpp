@@ -13,9 +13,9 @@ template <class T> bool has_safe_squares(long double norm) {
   return sizeof(Real<T>) == 8 ? std::abs(size) < 200 : (size > -4 && size < 40);
 }
 
-/// Brings the norm to where no square over- or underflows, by a power of two whose exponent it returns.
-/// No entry ever exceeds twice the norm, so FP16 is taken as high as that allows. A is left in its working type.
-/// For Part::lower, the tiles above the diagonal are left alone.
+/// Scales A by a power of two, so that no square over- or underflows, and returns the exponent. FP16 is scaled as high
+/// as it can be, given that no entry ever exceeds twice the norm. A is left in its working type. For Part::lower, the
+/// tiles above the diagonal are left alone.
 template <class T> int scale_into_range(const Matrix<T>& a, long double norm, Part part = Part::all) {
   const int size = norm > 0 ? std::ilogb(norm) : 0;
   const int exponent = is_16_bit<T> ? 13 - size : (has_safe_squares<T>(norm) ? 0 : -size);

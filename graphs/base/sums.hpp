@@ -27,7 +27,7 @@ template <class W> void add_up(const std::vector<Tile<W>>& parts) {
   }
 }
 
-/// For parts that come one by one. It keeps only a few of them alive.
+/// Adds up parts that are submitted one by one, and keeps only a few of them in memory.
 template <class W> class RunningSum {
  public:
   void add(Tile<W> part, std::size_t level = 0) {

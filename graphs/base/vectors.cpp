@@ -17,7 +17,8 @@
 namespace starla::core {
 namespace {
 
-/// visit(block of x, block of y) for the runs that lie in one block of each: `rows` of x, and y's from `first_row` on.
+/// Calls visit(block of x, block of y) for each run of rows that lies in one block of both. It pairs `rows` of x with
+/// the rows of y from `first_row` on.
 template <class T, class F>
 void for_each_overlap(const Vectors<T>& x, Range rows, const Vectors<T>& y, Index first_row, F visit) {
   for (Index i = rows.begin, k = first_row, count = 0; i < rows.end && x.cols() > 0; i += count, k += count) {
@@ -29,7 +30,7 @@ void for_each_overlap(const Vectors<T>& x, Range rows, const Vectors<T>& y, Inde
   }
 }
 
-/// visit(block of A, block of x) likewise, for the columns of A from `first_column` on.
+/// Calls visit(block of A, block of x) likewise, for the columns of A from `first_column` on.
 template <class T, class F>
 void for_each_overlap(const Matrix<T>& a, Index first_column, const Vectors<T>& x, F visit) {
   for (Index k = 0; k < x.blocks(); ++k) {

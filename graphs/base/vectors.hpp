@@ -11,14 +11,14 @@
 
 namespace starla::core {
 
-/// Temporaries, undefined until they are written. Copies share the blocks.
+/// The blocks are temporaries, undefined until they are written. Copies of this object share them.
 template <class T> class Vectors {
  public:
   Vectors() = default;
   Vectors(Shape shape, Index block_rows);
-  /// In one block, on the first rank.
+  /// Vectors that consist of one tile of the first rank.
   explicit Vectors(const Tile<T>& whole) : shape_(whole.shape()), block_rows_(shape_.rows), blocks_{whole} {}
-  /// New ones in the same blocks of rows.
+  /// New vectors in the same blocks of rows.
   Vectors another() const { return {shape_, block_rows_}; }
   Vectors another(Index cols) const { return {{rows(), cols}, block_rows_}; }
 
@@ -31,13 +31,13 @@ template <class T> class Vectors {
   Range rows_of(Index block) const { return {block * block_rows_, std::min(rows(), (block + 1) * block_rows_)}; }
   const Tile<T>& operator[](Index block) const { return blocks_[block]; }
 
-  /// The same blocks, for a height of which has_blocks_of() holds.
+  /// The same vectors with another nominal block height, for which has_blocks_of() must hold.
   Vectors with_block_rows(Index block_rows) const {
     Vectors same = *this;
     same.block_rows_ = block_rows;
     return same;
   }
-  /// Tasks on these still depend on whole blocks.
+  /// Some of the columns. Tasks on them still depend on whole blocks.
   Vectors columns(Index first, Index count) const;
 
  private:
@@ -51,35 +51,35 @@ int owner_of_block(Index block);
 
 template <class T> void clear(const Vectors<T>& x);
 template <class T> void generate(const Formula& formula, const Vectors<T>& x, Index first_column = 0);
-/// Standard normal entries: those of an endless matrix for this seed, from `first_column` on.
+/// Fills x with standard normal entries: the columns from `first_column` on of an endless matrix that the seed fixes.
 template <class T> void fill_random(const Vectors<T>& x, std::uint64_t seed, Index first_column = 0) {
   generate({.kind = Formula::Kind::normal, .seed = seed}, x, first_column);
 }
 
-/// Random signs, likewise.
+/// Fills x with random signs in the same way.
 template <class T> void fill_signs(const Vectors<T>& x, std::uint64_t seed, Index first_column);
-/// The columns of the identity from `first_column` on.
+/// Fills x with the columns of the identity from `first_column` on.
 template <class T> void fill_units(const Vectors<T>& x, Index first_column);
-/// Entries that every rank has.
+/// Makes vectors of entries that every rank has on its host.
 template <class T> Vectors<T> upload(const HostMatrix<T>& entries, Index block_rows);
-/// The same in one tile of the first rank, rounded from FP64.
+/// Rounds such entries from FP64 into one tile of the first rank.
 template <class T> Tile<T> rounded_tile(const HostMatrix<Wide<T>>& z) {
   Tile<T> tile(z.shape(), 0);
   tile.write([&](View<T> entries) { copy<Wide<T>, T>(Cpu{}, z.view(), entries); });
   return tile;
 }
-/// It shares the blocks, and has their height for its tile size, unless a single one is wider.
+/// A matrix that shares the blocks of x. Its tile size is their height, unless a single block is wider.
 template <class T> Matrix<T> as_matrix(const Vectors<T>& x);
 
-/// These take any blocks and tiles.
+/// These copy between any blocks and tiles.
 template <class T> void copy(const Vectors<T>& from, const Vectors<T>& to);
 template <class T> void copy(const Matrix<T>& from, const Vectors<T>& to, Index first_column = 0);
 template <class T> void copy(const Vectors<T>& from, const Matrix<T>& to, Index first_column = 0);
 /// y := β·y + α·x.
 template <class T> void add(Blend blend, const Vectors<T>& x, const Vectors<T>& y);
-/// The same for `rows` of x and as many of y, from `first_row` on.
+/// Adds likewise, from `rows` of x to as many rows of y from `first_row` on.
 template <class T> void add(Blend blend, const Vectors<T>& x, Range rows, const Vectors<T>& y, Index first_row);
-/// x itself if it has such blocks, and otherwise a copy that has.
+/// Returns x itself if its blocks have this height, and otherwise a copy whose blocks do.
 template <class T> Vectors<T> in_blocks_of(Index block_rows, const Vectors<T>& x);
 
 /// y := β·y + α·x·z, for x and y in the same blocks.
@@ -89,11 +89,11 @@ template <class T> void scale_columns(Blend blend, const Vectors<T>& x, const Nu
 /// The first columns of x := x·z.
 template <class T> void rotate(const Vectors<T>& x, const HostMatrix<Wide<T>>& z);
 
-// The rest waits for its result, which has the same bits on every rank.
+// The functions below wait for their result, which has the same bits on every rank.
 
 /// xᴴ·y, for x and y in the same blocks.
 template <class T> HostMatrix<Wide<T>> gram(const Vectors<T>& x, const Vectors<T>& y);
-/// Its diagonal alone.
+/// The diagonal of xᴴ·y.
 template <class T> Numbers column_dots(const Vectors<T>& x, const Vectors<T>& y);
 template <class T> Norms norms_of(const Vectors<T>& x);
 template <class T> std::vector<double> column_norms(const Vectors<T>& x);

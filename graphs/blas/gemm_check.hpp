@@ -11,7 +11,7 @@ template <class T> class GemmCheck {
   struct Norms {
     long double a, b, c;
   };
-  /// Made before C is overwritten.
+  /// The check must be made before C is overwritten.
   GemmCheck(const Product& product, const Matrix<T>& a, const Matrix<T>& b, const Matrix<Arithmetic<T>>& c, Norms norms,
             std::uint64_t seed);
 

@@ -7,7 +7,8 @@
 
 namespace starla::core {
 
-/// A triangle of C += α·op(A)·op(A)ᴴ, in any two tilings and with one pass over A. The other one is left undefined.
+/// Updates one triangle of C += α·op(A)·op(A)ᴴ, in any two tilings and with one pass over A. The other triangle is left
+/// undefined.
 template <class T> void herk(Uplo uplo, Op op, double alpha, const Matrix<T>& a, const Matrix<T>& c, Math math) {
   const std::vector<Range> runs = cuts(c.rows(), a.tile_size(), c.tile_size());
   for (const Range inner : cuts(a.shape().under(op).cols, a.tile_size(), a.tile_size())) {

@@ -51,7 +51,7 @@ template <class T> class TriangularBlocks {
 template <class T> void substitute(const Trsm<T>& solve, const Matrix<T>& a, const Matrix<T>& b) {
   const TriangularBlocks<T> blocks(solve.side, solve.triangle, a, b);
   const Index n = blocks.count();
-  // A backward solve usually follows a forward one.
+  // A backward solve usually follows a forward one, so all its tasks get lower priorities.
   const auto urgency = [&](Index k) { return Priority{(solve.triangle.acts_as_lower() ? 0 : -n) - k}; };
   for (const Range strip : blocks.strips()) {
     for (Index k = 0; k < n; ++k) {

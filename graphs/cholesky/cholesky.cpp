@@ -88,7 +88,7 @@ template <class T> class CholeskySteps {
   }
 
  private:
-  /// In core, rows weigh most, since the tiles arrive from the host by rows.
+  /// In core, the upper rows come first, since the tiles arrive from the host by rows.
   Priority urgency(Index k, Index i, Index j) const {
     if (cache_.streams()) return {stage_};
     return {5 * n_ - 3 * i - j - k, i <= k + 1 ? Lane::critical : Lane::bulk};
@@ -128,8 +128,8 @@ template <class T> class CholeskySteps {
     }
   }
 
-  /// The rows above `end`, a group at a time. A group's tiles arrive column by column, and row j leaves after column
-  /// j, so the bus has an even load.
+  /// Factors the tile rows above `end`, a group of rows at a time. A group's tiles arrive column by column, and row j
+  /// leaves after column j, so the bus has an even load.
   void left_looking(Index end) {
     Index begin = end - 1;
     while (begin > 0 && (end - begin + 1) * begin <= cache_.group_tiles()) --begin;

@@ -42,7 +42,7 @@ template <class T> class CholeskyCheck {
         error_ratio(scaled_error, unit_ * probed_norm(weighted(weights_, awz_)) * probed_norm(scaled_x)));
   }
 
-  /// What of_solution needs of B, which the solve overwrites.
+  /// Keeps what of_solution needs to know of B, which the solve overwrites.
   struct RightSide {
     double scale;
     Probes<T> probed;         ///< Bᴴ·Z

@@ -9,7 +9,7 @@
 namespace starla::core {
 namespace {
 
-/// The factorisation waits for the first tasks, and the end of the call for the last.
+/// The highest priority, since the factorisation waits for the first of these tasks, and the call for the last.
 constexpr Index at_once = Index{1} << 28;
 
 }  // namespace
@@ -43,7 +43,7 @@ template <class T> void SingularityTest<T>::start(const Matrix<T>& l) {
   }
 }
 
-// It is 0 after an overflow.
+// The estimate is 0 after an overflow.
 template <class T> double SingularityTest<T>::smallest_eigenvalue() const {
   if (halfway_.empty()) return 1;
   const long double root = peek_sum(halfway_).root() / peek_sum(at_end_).root();

@@ -7,17 +7,17 @@
 
 namespace starla::core {
 
-/// Estimates the smallest eigenvalue of a Hermitian A that is scaled to a unit diagonal. Positive pivots do not rule
-/// out that it is lost in rounding errors. It takes one step of inverse iteration with the Cholesky factor.
+/// Estimates the smallest eigenvalue of a Hermitian A that is scaled to a unit diagonal, by one step of inverse
+/// iteration with the Cholesky factor. That eigenvalue may be lost in rounding errors although all pivots are positive.
 template <class T> class SingularityTest {
  public:
-  /// Before A is factored in place.
+  /// The test must be made before A is factored in place.
   SingularityTest(const Matrix<T>& a, std::uint64_t seed);
-  /// Once the factorisation has been submitted.
+  /// Submits the iteration, once the factorisation has been submitted.
   void start(const Matrix<T>& l);
-  /// Once all tasks have ended.
+  /// Returns the estimate, once all tasks have ended.
   double smallest_eigenvalue() const;
-  /// The diagonal of A. It waits.
+  /// Waits for the tasks, and returns the diagonal that A had.
   Numbers diagonal() const;
 
  private:

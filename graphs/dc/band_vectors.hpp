@@ -7,18 +7,18 @@
 
 namespace starla::core {
 
-/// The vectors of a band: those of a real bidiagonal, turned by its phases and taken back through the chase, a panel at
-/// a time.
+/// Forms the singular vectors of a band, a panel at a time. Those of a real bidiagonal are multiplied by its phases,
+/// and then by the reflectors of the chase.
 template <class T> class BandVectors {
  public:
-  /// The arguments are those of a RealBidiagonal. It waits.
+  /// `entries` and `phases` are those of a RealBidiagonal. The constructor waits for its tasks.
   BandVectors(const HostMatrix<double>& entries, Tile<T> phases, const VectorPlan& plan, bool streams);
 
   const std::vector<double>& singular_values() const { return svd_.values(); }
 
   /// op(X) := [Q·(the bidiagonal's vectors on that side, from `first` on); 0]. Columns beyond the bidiagonal's are
-  /// those of the identity. It uses Q up. `outer` is a further Q of the same order, to apply while the panels are at
-  /// hand.
+  /// those of the identity. Q is destroyed. `outer` is a further Q of the same order, which is applied while the panels
+  /// are in memory.
   void write(Side side, Index first, ChaseReflectors<T> q, Op op, const Matrix<T>& x,
              const BlockReflectors<T>* outer = nullptr) const;
 

@@ -11,10 +11,10 @@ namespace starla::core {
 /// tables. Any columns of it can be formed on their own, which lets U and V stream in panels.
 template <class R> class BidiagonalSvd {
  public:
-  /// Row k of `entries` has the two in row k of the bidiagonal. It waits.
+  /// Row k of `entries` has the two entries in row k of the bidiagonal. The constructor waits for its tasks.
   BidiagonalSvd(const HostMatrix<double>& entries, Index leaf_size);
 
-  /// Descending.
+  /// The singular values, in descending order.
   const std::vector<double>& values() const { return values_; }
   /// The first rows of `panel` := the vectors from `first` on. One more row is overwritten with zeros.
   /// `scratch` is at least as large as the panel.
@@ -32,7 +32,7 @@ template <class R> class BidiagonalSvd {
 
   void solve_leaves(Index count);
   void merge(Index count);
-  /// Of node k among `count`.
+  /// The columns of node k in a level of `count` nodes.
   Range columns_of(Index k, Index count) const;
 
   HostMatrix<double> bidiagonal_;  ///< scaled, and with a last column of zeros, so that all nodes are alike

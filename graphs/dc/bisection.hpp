@@ -12,15 +12,15 @@ struct BisectionPlan {
   Index values_per_task;
 };
 
-/// Descending, and over `bound`, which none may reach. It waits.
+/// The singular values divided by `bound`, which none may reach, in descending order. It waits for its tasks.
 template <class T> std::vector<double> bisect(const CompactBand<T>& b, double bound, const BisectionPlan& plan);
 
-/// Those of a symmetric tridiagonal, by tasks that may not have run yet.
+/// The eigenvalues of a symmetric tridiagonal, by tasks that may not have run yet.
 class PendingEigenvalues {
  public:
   /// Row k of `entries` has T(k, k) and T(k, k + 1). The values are found to so many binary digits.
   PendingEigenvalues(const HostMatrix<double>& entries, int digits, const BisectionPlan& plan);
-  /// Ascending. It waits.
+  /// Waits for the tasks, and returns the values in ascending order.
   std::vector<double> get() const;
 
  private:

@@ -11,7 +11,7 @@ namespace starla::core {
 struct VectorPlan {
   explicit VectorPlan(const ChasePlan& chase);
 
-  /// Includes the scratch panel of the merges, the buffer of the back-transformation, and a level's table.
+  /// The memory of a panel, with the scratch of the merges, the buffer of the back-transformation, and a level's table.
   Index panel_bytes() const { return height * (9 * panel_width * element_bytes / 4 + 128); }
 
   Index height, element_bytes;

@@ -28,7 +28,7 @@ template <class T> struct Gathered {
   }
 
   Tile<T> rows_from(Index first) const { return cut(tile, region, {{first, region.rows.end}, region.cols}); }
-  /// Writes it back, with row i from row sources(i) if there are any.
+  /// Writes the region back to `a`. With `sources`, row i is taken from row sources(i).
   void scatter(const Matrix<T>& a, const Tile<int>* sources, Priority priority) const {
     for (const Piece<T>& piece : pieces(a, region)) {
       const Range rows = piece.region.rows;
@@ -62,11 +62,11 @@ template <class T> class LuSteps {
 
   Pivoting<T> run() && {
     if (&a_(0, 0).handle() != &lu_(0, 0).handle()) lu_.discard();
-    // The tiles of half a panel are on their way at a time. More would push the group out.
+    // The tiles of half a panel may be on their way at a time. More would push the group off the GPU.
     if (plan_.has_several_groups()) TileCache::limit_tasks_ahead(a_.tile_rows() / 2 + plan_.group + 2);
     const std::vector<Range> groups = cuts(count_, plan_.group, plan_.group);
     for (const Range group : groups) factor(group);
-    // The columns of L that have left still lack the later interchanges.
+    // The columns of L that earlier groups have stored still lack the later interchanges.
     for (Index k = groups.back().begin - 1; k >= 0; --k) store(k, reload(k), true);
     return std::move(result_);
   }
@@ -74,7 +74,7 @@ template <class T> class LuSteps {
  private:
   Range columns(Index k) const { return {k * plan_.width, std::min(n_, (k + 1) * plan_.width)}; }
   Placement place_of(Index k) const { return place({0, k}, {1, count_}); }
-  /// Earlier panels first, so that each is ready as soon as it can be.
+  /// Earlier panels come first, so that each is ready as soon as it can be.
   Priority urgency(Index k, Lane lane = Lane::bulk) const {
     return plan_.has_several_groups() ? Priority{} : Priority{count_ - k, count_ > 1 ? lane : Lane::any};
   }

@@ -11,14 +11,15 @@ namespace starla::core {
 
 /// How an LU has turned out.
 struct LuQuality {
-  std::optional<Index> zero_pivot;  ///< the first
+  std::optional<Index> zero_pivot;  ///< the first pivot that is exactly zero
   double rcond = 1;                 ///< in the 1-norm, of the equilibrated matrix
-  bool has_grown = false;           ///< the entries of U, beyond what keeps a solve backward stable
+  bool has_grown = false;           ///< whether U has grown too much for a backward stable solve
   double log_determinant = 0;
   Number sign = 1;
 };
 
-/// LAPACK's pivots, counted from 0, as the `sources` of permute_rows: for P, or with Op::adjoint for its inverse.
+/// Turns LAPACK's pivots, counted from 0, into the `sources` of permute_rows: for P, or with Op::adjoint for its
+/// inverse.
 Tile<int> row_sources(const std::vector<Index>& pivots, Op op);
 
 /// X := op(A)⁻¹·B where P·A = L·U. X and B may be the same.
@@ -28,7 +29,8 @@ void getrs(Op op, const Matrix<T>& lu, const Tile<int>& sources, const Matrix<T>
 /// P·D·A·C = L·U, with powers of two in the diagonal D and C, and an estimate of the condition number.
 template <class T> class LuFactor {
  public:
-  /// It overwrites `lu`, which has the tiling of A, and does not wait. Without `rows`, D is the identity.
+  /// Submits the factorisation into `lu`, which has the tiling of A, and does not wait. Without `rows`, D is the
+  /// identity.
   LuFactor(const Matrix<T>& a, Matrix<T> lu, Math math, std::uint64_t seed, std::optional<RowScaling<T>> rows = {});
 
   /// X := op(A)⁻¹·B, in any tilings. They may be the same.
@@ -38,11 +40,11 @@ template <class T> class LuFactor {
   /// A column that holds C.
   Matrix<T> column_scales() const { return as_matrix(pivoting_.column_scales); }
 
-  // The rest waits.
+  // The functions below wait for the factorisation.
   const LuQuality& quality() const;
   /// Row i was interchanged with row pivots()[i], in turn.
   std::vector<Index> pivots() const;
-  /// The first pivot that is not zero only through rounding errors, if there seems to be one.
+  /// The first pivot that seems to differ from zero by rounding errors alone.
   std::optional<Index> lost_pivot() const;
   Scales row_scales_on_host() const;
   Scales column_scales_on_host() const;

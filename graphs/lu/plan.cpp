@@ -10,7 +10,8 @@
 namespace starla::core {
 namespace {
 
-/// Beside a group, there is room for the panel that passes it, the next one, and half as much for tiles on their way.
+/// Beside a group of panels, a GPU needs room for the panel that passes it, for the next one, and for half a panel of
+/// tiles that are on their way.
 constexpr double passing_panels = 2.5;
 
 Index fastest_width(Index order) {

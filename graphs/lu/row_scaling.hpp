@@ -6,24 +6,25 @@
 
 namespace starla::core {
 
-/// How far apart the rows of op(A) lie, from tasks that may not have run yet.
+/// Measures how much the rows of op(A) differ in size, by tasks that may not have run yet.
 class RowSpread {
  public:
   template <class T> explicit RowSpread(const Matrix<T>& a, Op op = Op::none);
-  /// It waits.
+  /// Waits for the tasks, and tells whether two rows differ by more than `ratio`.
   bool exceeds(double ratio) const;
 
  private:
   std::vector<Tile<RowSizes>> parts_;
 };
 
-/// The diagonal D that equilibrates rows of these sizes. A task decides whether they need it, so nothing waits for
-/// that.
+/// The diagonal D that equilibrates the rows of a matrix. A task decides whether they need scaling, so the host does
+/// not wait for that decision.
 template <class T> class RowScaling {
  public:
-  /// It uses the sizes up. D is the identity if they lie within `tolerated_ratio` of each other.
+  /// `sizes` are those of the rows, and may be overwritten. D is the identity if they lie within `tolerated_ratio` of
+  /// each other.
   RowScaling(const Vectors<T>& sizes, double tolerated_ratio);
-  /// For the largest entries of the rows of A, which is not empty.
+  /// Takes the largest entry of each row for its size. A may not be empty.
   RowScaling(const Matrix<T>& a, double tolerated_ratio);
 
   /// A column that holds D.

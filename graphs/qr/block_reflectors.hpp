@@ -9,7 +9,7 @@ namespace starla::core {
 
 /// Rows of a matrix, in runs that follow each other.
 using RowRuns = std::vector<Range>;
-/// Some of them, counted along the runs.
+/// The rows with the numbers in `part`, counted along the runs.
 RowRuns slice(const RowRuns& runs, Range part);
 
 /// A unitary Q, stored as a product of blocks I − V·T·Vᴴ (Schreiber and Van Loan, 1989). Only determinant() waits.

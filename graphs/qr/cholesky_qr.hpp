@@ -6,8 +6,8 @@
 
 namespace starla::core {
 
-/// It gives nothing, and leaves A as it was, unless the plan suits it and A is conditioned well enough for Q to be
-/// orthonormal in FP32. It waits.
+/// Returns nothing, and leaves A as it was, unless the plan suits the method and A is conditioned well enough for Q to
+/// be orthonormal in FP32. It waits for its tasks.
 std::optional<QrFactor<float>> try_cholesky_qr(const Matrix<float>& a, const QrPlan& plan);
 
 }  // namespace starla::core

@@ -49,7 +49,7 @@ template <class T> void PanelSweeps<T>::eliminate(Op op, Region block, Index col
   for (const Position tile : tiles) {
     if (cache_.keeps(a_(tile.row, tile.col))) subtract_pending(tile);
   }
-  // By first column and rank: each rank adds up its own tiles, so that none of them travels.
+  // The products Vᴴ·A, by first column and by rank. Each rank adds up its own tiles, so that none of them travels.
   std::map<Index, std::map<int, Tile<Sum>>> projections;
   for (const Position tile : tiles) {
     const Region whole = region_of(a_, tile);
@@ -148,7 +148,7 @@ template <class T> void PanelSweeps<T>::begin_sweep(Region live) {
   std::vector<Position> from_corner = from_top;
   std::ranges::stable_sort(from_corner, std::greater(), [](Position tile) { return std::min(tile.row, tile.col); });
 
-  constexpr Index spare_percent = 8;  // the temporaries of two sweeps overlap for a moment
+  constexpr Index spare_percent = 8;  // a margin on the estimate of the workspace
   Sweep sweep{.tile_bytes = a_.tile_bytes(),
               .workspace = plan_.workspace(live.shape()) * (100 + spare_percent) / 100,
               .other_bytes = other_bytes_};

@@ -15,8 +15,8 @@ namespace starla::core {
 /// subtraction is left pending, and the next sweep does it on its own visit to each tile.
 template <class T> class PanelSweeps {
  public:
-  /// Of op(A), with the plan's op, only the diagonal and the `width` above it are wanted in the end.
-  /// Finished tiles outside them are discarded. `other_bytes` compete with A for the GPU.
+  /// With the plan's op, only the diagonal of op(A) and `width` diagonals above it are wanted in the end. Finished
+  /// tiles outside them are discarded. `other_bytes` compete with A for the GPU.
   PanelSweeps(Matrix<T> a, const SweepPlan& plan, Index width, Index other_bytes = 0);
 
   /// In `block` of op(A), factors the first `columns` as a panel, appends its reflectors to `q`, and updates the
@@ -39,7 +39,7 @@ template <class T> class PanelSweeps {
   void release(Position tile, Region still_needed);
   void begin_sweep(Region live);
   std::vector<Position> visiting_order(Region live) const;
-  /// Gives V and T.
+  /// Returns the panel's V and T.
   std::pair<Tile<T>, Tile<Sum>> factor_panel(Op op, Region panel, Region still_needed);
 
   Matrix<T> a_;

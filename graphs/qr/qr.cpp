@@ -82,7 +82,7 @@ template <class T> class QrTree {
     return r;
   }
 
-  /// Every group that has been submitted takes memory for a panel.
+  /// Limits how many groups are submitted ahead, since each takes memory for a panel.
   void limit_groups_in_flight(const Matrix<T>& a) const {
     if (all_gpus() > 0 && 4 * a.bytes() <= room_on_gpus()) return;
     const Capacity& capacity = job().capacity();

@@ -14,10 +14,10 @@ template <class T> struct QrFactor {
   bool is_from_gram = false;
 };
 
-/// It uses A up, and may wait. No square of an entry that matters may over- or underflow.
+/// Factors op(A), destroys A, and may wait for tasks. No square of an entry that matters may over- or underflow.
 template <class T> QrFactor<T> geqrf(const Matrix<T>& a, const QrPlan& plan);
 
-/// A GPU's reflectors leave phases on the diagonal of a complex R. It moves them into Q, as LAPACK has it. Q may have
+/// Moves the phases that a GPU's reflectors leave on the diagonal of a complex R into Q, as LAPACK has them. Q may have
 /// no columns.
 template <class T> void make_diagonal_real(const Matrix<T>& q, const Matrix<T>& r);
 

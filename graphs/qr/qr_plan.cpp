@@ -45,7 +45,7 @@ QrPlan::QrPlan(Shape matrix, Op op, Index tile_size, Index element_bytes, bool k
     else
       sweeps.panel = std::max(least_panel, sweeps.panel / 2);
   }
-  // A, its reflectors and Q.
+  // A, its reflectors and Q are each that large.
   sweeps.streams_reflectors = all_gpus() > 0 && 3 * reflector_bytes() > static_cast<double>(room_on_gpus());
 }
 

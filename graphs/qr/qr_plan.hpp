@@ -7,7 +7,7 @@ namespace starla::core {
 
 /// The sizes with which op(A) is factored. They follow from the shape and the capacity alone.
 struct QrPlan {
-  /// The widest panels, and then the tallest groups, that the budgets allow.
+  /// Chooses the widest panels, and then the tallest groups, that the budgets allow.
   QrPlan(Shape matrix, Op op, Index tile_size, Index element_bytes, bool keeps_q);
 
   Shape shape;      ///< of op(A)
@@ -29,7 +29,7 @@ struct QrPlan {
 Index tile_for_sweeps(Shape matrix, Index element_bytes, Index most, const FootprintOf& footprint);
 
 Index qr_tiling(Shape matrix, Index element_bytes, std::optional<Index> given);
-/// For the QR of a wide matrix's adjoint, and of any other matrix itself.
+/// The Tiling for the QR of a wide matrix's adjoint, or of any other matrix itself.
 Index tall_qr_tiling(Shape matrix, Index element_bytes, std::optional<Index> given);
 
 inline Op op_to_make_tall(Shape matrix) { return matrix.rows >= matrix.cols ? Op::none : Op::adjoint; }

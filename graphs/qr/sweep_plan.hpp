@@ -11,7 +11,7 @@ struct SweepPlan {
   Index tile_size, element_bytes;
   Index panel = 1;  ///< the columns that one sweep clears
   Index block = 0;  ///< the columns of a block of stored reflectors: a multiple of the panel, or 0 to store none
-  bool streams_reflectors = false;  ///< they and what they are applied to do not all fit the GPUs
+  bool streams_reflectors = false;  ///< whether they and their operands exceed the GPUs
   Math math = Math::strict;         ///< of the trailing updates
 
   /// Sets `block` to what the budgets allow.
@@ -19,7 +19,7 @@ struct SweepPlan {
 
   /// Bytes of the panels and products that live during a sweep over a part of this shape.
   Index workspace(Shape part) const;
-  /// With `side_by_side`, every worker may have a panel of its own.
+  /// The memory that a sweep needs. With `side_by_side`, every worker may have a panel of its own.
   Footprint footprint(bool side_by_side = false) const;
 };
 

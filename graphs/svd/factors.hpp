@@ -6,7 +6,7 @@ namespace starla::core {
 
 /// The first columns of U and rows of Vᴴ, in the tiles of A.
 template <class T> struct Factors {
-  /// One of them, as the op(matrix) whose columns are the vectors.
+  /// One of the two factors, as the op(matrix) whose columns are the vectors.
   struct Columns {
     const Matrix<T>& matrix;
     Op op;

@@ -17,13 +17,13 @@ struct SvdPlan {
 
   std::optional<QrPlan> qr;  ///< if op(A) is first reduced to its R
   SweepPlan band;            ///< for vectors, it leaves the chase's narrow band at once
-  std::optional<StripPlan>
-      strips;  ///< if the matrix stays on the GPUs, it is not swept, and `band` only stores reflectors
+  /// A matrix that stays on the GPUs is reduced on strips, and `band` then only says how reflectors are stored.
+  std::optional<StripPlan> strips;
   ChasePlan chase;
   BisectionPlan bisection;
   std::optional<VectorPlan> vectors;
 
-  /// For reflectors and factors that do not all fit the GPUs.
+  /// Sets whether the reflectors and the vectors stream, which they must if they do not all fit the GPUs.
   void stream_vectors(bool streams);
 
   Footprint footprint() const;

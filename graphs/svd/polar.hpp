@@ -7,11 +7,11 @@
 
 namespace starla::core {
 
-/// Whether that is the faster way to the vectors of a matrix that is on the GPU already.
+/// Whether this method is the faster way to the vectors of a matrix that is on the GPU already.
 template <class T> bool suits_polar_svd(const Matrix<T>& a, long double norm);
 
-/// Writes all vectors, and gives the values. Nothing where the library could not keep its accuracy. A is
-/// left as it was.
+/// Writes all vectors, and returns the values. It returns nothing if the library's result is not accurate. A is left as
+/// it was.
 template <class T> std::optional<std::vector<long double>> polar_svd(const Matrix<T>& a, const Factors<T>& factors);
 
 }  // namespace starla::core

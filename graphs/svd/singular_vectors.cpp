@@ -9,7 +9,7 @@
 namespace starla::core {
 namespace {
 
-/// The vectors, which are the columns of op(X), := Q·themselves.
+/// Multiplies the vectors, which are the columns of op(X), by Q from the left.
 template <class T> void back_transform(const BlockReflectors<T>& q, const typename Factors<T>::Columns& x) {
   q.unmqr(x.op == Op::none ? Side::left : Side::right, x.op, x.matrix);
 }

@@ -7,7 +7,7 @@
 
 namespace starla::core {
 
-/// As singular_values, for a plan with vectors. It also submits the tasks that write the factors.
+/// Does what singular_values does, for a plan with vectors, and also submits the tasks that write the factors.
 template <class T>
 std::vector<long double> singular_vectors(const Matrix<T>& a, long double norm, const SvdPlan& plan,
                                           const Factors<T>& factors);
