@@ -83,6 +83,13 @@ SimulatedMachine SimulatedMachine::read(const std::string& path) {
   return machine;
 }
 
+GpuRates SimulatedMachine::gpu_rates() const {
+  const Kernel& other = kernels.at("other");
+  const double flops = 1e15 / (kernels.contains("gemm") ? kernels.at("gemm") : other).us_per_gflop;
+  return {
+      .flops64 = flops, .flops32 = flops, .bandwidth = 1e15 / other.us_per_gb, .bus_bandwidth = 1e9 * host_gb_per_s};
+}
+
 KernelTime SimulatedMachine::time(std::string_view kernel, const Load& load) const {
   const Kernel& k = kernels.find(kernels.contains(kernel) ? kernel : "other")->second;
   const double alone = k.fixed_us + k.us_per_launch * load.cost.launches +

@@ -6,6 +6,7 @@
 
 #include "tasks/graph_log.hpp"
 #include "tasks/starpu/trace.hpp"
+#include "tasks/system/machine.hpp"
 
 namespace starla::core {
 
@@ -19,6 +20,8 @@ struct SimulatedMachine {
   /// From a JSON file, or without a path the built-in one. It throws with the cause and the place.
   static SimulatedMachine read(const std::string& path);
   KernelTime time(std::string_view kernel, const Load& load) const;
+  /// The rates that the kernels' times imply, for the tuning table.
+  GpuRates gpu_rates() const;
 
   std::string name;
   Index gpus = 0, gpu_memory = 0;

@@ -94,6 +94,8 @@ struct Tuning : private TuningBasis {
 
   /// Beyond so many tasks ahead for each GPU, more prefetching hides no more of the transfers.
   STARLA_SIZE(streamed_tasks_ahead, 64);
+  /// While stored reflectors stream, so many tasks ahead fetch the next block without evicting the current one.
+  STARLA_SIZE(reflector_tasks_ahead, 16);
   /// A streamed temporary of this size is worth pinning, which is slow but makes its transfers several times as fast.
   STARLA_LIMIT(least_pinned_temporary, 8 * mib);
 
@@ -164,6 +166,10 @@ struct Tuning : private TuningBasis {
   STARLA_LIMIT(narrow_strips_up_to, by_speed(16384));
   /// One task narrows a band by so many wavefronts.
   STARLA_SIZE(wavefronts_per_task, 32);
+  /// On CPUs, a task of the chase covers between so many widths of the band. Fewer make tasks brief, and more leave
+  /// cores without one.
+  STARLA_SIZE(least_chase_chunk, 4);
+  STARLA_SIZE(most_chase_chunk, 32);
   /// The reflectors of so many sweeps of the chase are stored, and applied, together.
   STARLA_SIZE(bundle_sweeps, gpu_or_cpu(2048, 256));
   /// A task of bisection needs the first number of values to fill a GPU. The second keeps it brief.
@@ -190,6 +196,13 @@ struct Tuning : private TuningBasis {
   STARLA_SIZE(operator_tile, gpu_or_cpu(by_speed(4096), 512));
   /// A task evaluates a kernel matrix in a square of at most this order.
   STARLA_SIZE(kernel_block, gpu_or_cpu(by_speed(16384), 4096));
+  /// The low-rank approximation of a kernel matrix takes at most so many bytes on each GPU or rank. Kernel matrices are
+  /// chosen for their small memory, so it stays modest even where there is more.
+  STARLA_SIZE(kernel_approximation_bytes, 2400 * mib);
+  /// The entries of an operator are formed in strips of at least so many bytes.
+  STARLA_SIZE(entry_strip_bytes, 128 * mib);
+  /// A task transforms so many bytes of columns by FFT.
+  STARLA_SIZE(fourier_bytes, 32 * mib);
   /// A task transforms so many bytes of a Toeplitz product. On a CPU they stay in the cache.
   STARLA_SIZE(toeplitz_bytes, gpu_or_cpu(32 * mib, mib));
   /// A product of an operator with a matrix takes at most so many columns at once.
@@ -213,10 +226,16 @@ struct Tuning : private TuningBasis {
   STARLA_SIZE(dense_speedup, gpu_or_cpu(by(&GpuRates::flops64, 200), 8));
   /// A sparse factorisation may take so many flops even where the dense one would be faster.
   STARLA_LIMIT(sparse_flops, 0);
+  /// Up to this order, the diagonal and the trace of a part of an operator may come from products with it.
+  STARLA_LIMIT(exact_diagonal_order, 4096);
+  /// Up to this order, a part of an operator that is not Hermitian may be diagonalised through its Schur form.
+  STARLA_LIMIT(dense_schur_order, 1500);
   /// A Hermitian operator up to this order is quick to form and diagonalise.
   STARLA_LIMIT(dense_eigh_order, gpu_or_cpu(by_fp64_speed(16384), 4096));
   /// Up to this order, eigenpairs on which an iteration fails are taken from the dense form.
   STARLA_LIMIT(dense_eigenvalues_order, dense_eigh_order);
+  /// Up to this order, a Krylov search that stalls ends with a basis of the whole space, which is exact.
+  STARLA_LIMIT(whole_space_order, 3000);
   /// Below this order, a Krylov basis of the whole space is as quick as shift-and-invert.
   STARLA_LIMIT(shift_order, 800);
   /// At this order, reading the columns of a user's function, to balance it, takes some minutes.
@@ -234,6 +253,8 @@ struct Tuning : private TuningBasis {
   STARLA_LIMIT(formed_function_order, dense_eigh_order);
   /// Up to this order, a Schur form on one core is quick.
   STARLA_LIMIT(quick_schur_order, 1024);
+  /// Above this order, a Schur form is too slow for forming a function, even as a last resort.
+  STARLA_LIMIT(last_resort_schur_order, 4096);
   /// Up to this order, a function takes no longer in FP64 than in FP32.
   STARLA_LIMIT(fp64_function_order, 128);
 };

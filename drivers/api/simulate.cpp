@@ -83,7 +83,8 @@ Prediction write_graph(SimulatedJob job, const std::string& input, const Simulat
                        .streams = streams,
                        .gpu_memory = machine.gpu_memory,
                        .gpu_workspace = streams * core::stream_workspace(machine.gpu_memory),
-                       .host_memory = core::Index{1} << 50});
+                       .host_memory = core::Index{1} << 50,
+                       .gpu_rates = machine.gpu_rates()});
   const core::GpuOnlyScope scope(true);
   core::require_possible(shape, sizeof(double));
   const core::Matrix<double> a(shape, tiling_of(job)(shape, sizeof(double), options.tile));

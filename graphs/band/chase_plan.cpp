@@ -26,7 +26,9 @@ ChasePlan::ChasePlan(Index matrix_order, Index tile_size, Index element_bytes, V
       order <= tuning().narrow_band_order_per_core * parallel_tasks())
     width = std::min(width, tuning().narrow_band);
   // A GPU runs all overlapping sweeps in one kernel. On CPUs, each sweep needs a task and chunks of its own.
-  chunk_columns = on_gpu ? ceil_div(n, 2) : width * std::clamp<Index>(n / width / parallel_tasks(4), 4, 32);
+  const Index widths =
+      std::max(std::min(n / width / parallel_tasks(4), tuning().most_chase_chunk), tuning().least_chase_chunk);
+  chunk_columns = on_gpu ? ceil_div(n, 2) : width * widths;
   sweeps_per_task = on_gpu || n <= chunk_columns ? std::min(n, most_sweeps_per_task) : chunk_columns / width;
   if (vectors == VectorKind::none) return;
   has_diamonds = on_gpu && vectors == VectorKind::real && job().capacity().has_fast_fp64_mma;

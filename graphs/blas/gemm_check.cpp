@@ -11,6 +11,7 @@ namespace starla::core {
 namespace {
 
 constexpr Index probes = 4;
+constexpr Index tasks_ahead = 64;        // each may hold a chunk of probes
 constexpr Index chunk = Index{1} << 15;  // rows of probes in a task; a tall B's products are never held whole
 
 /// y += scale·(the `cell` of op(A))·x.
@@ -51,7 +52,7 @@ GemmCheck<T>::GemmCheck(const Product& product, const Matrix<T>& a, const Matrix
     return {static_cast<double>(factor.re / scale * scale_), static_cast<double>(factor.im / scale * scale_)};
   };
 
-  TileCache::limit_tasks_ahead(64);
+  TileCache::limit_tasks_ahead(tasks_ahead);
   fill_random(z_, ~seed);
   clear(expected_);
   for (const Range inner : cuts(b.rows(), chunk, chunk)) {
@@ -69,7 +70,7 @@ GemmCheck<T>::GemmCheck(const Product& product, const Matrix<T>& a, const Matrix
 }
 
 template <class T> double GemmCheck<T>::of(const Matrix<Arithmetic<T>>& c) const {
-  TileCache::limit_tasks_ahead(64);
+  TileCache::limit_tasks_ahead(tasks_ahead);
   probe(c, -scale_, z_, expected_);
   const auto error = static_cast<double>(norms_of(expected_).squares.root()) / std::sqrt(probes);
   return error == 0 ? 0 : error / bound_;

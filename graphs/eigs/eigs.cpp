@@ -8,6 +8,7 @@
 #include "graphs/operators/algebra.hpp"
 #include "graphs/operators/balance.hpp"
 #include "graphs/operators/exact.hpp"
+#include "tasks/tuning.hpp"
 
 namespace starla::core {
 namespace {
@@ -32,7 +33,7 @@ template <class T> EigenOutcome<T> by_krylov_schur(const Eigenproblem<T>& proble
   }
   // Without a factor, the smallest magnitudes of an indefinite matrix are out of a Krylov method's reach.
   const bool is_interior = problem.goal.which == Which::smallest_magnitude && problem.a->kind() < Kind::semidefinite &&
-                           problem.a->rows() > largest_whole_space;
+                           problem.a->rows() > tuning().whole_space_order;
   if (problem.is_automatic && pencil.try_to_shift(is_interior ? SparseBudget::generous : SparseBudget::quick)) {
     EigenOutcome<T> outcome = pencil.solve();
     if (problem.m || outcome.has_converged() || !outcome.search.finished) return outcome;

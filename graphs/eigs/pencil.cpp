@@ -124,7 +124,7 @@ template <class T> bool Pencil<T>::try_to_shift(SparseBudget budget) {
     std::optional<Factor<T>> factor;
     try {
       factor = sparse_factor(b, request, budget);
-      const bool needs_factor = is_urgent || (!wants_lowest && order > largest_whole_space);
+      const bool needs_factor = is_urgent || (!wants_lowest && order > tuning().whole_space_order);
       if (!factor && needs_factor && is_quick_to_factor(*b)) factor = direct_factor(*b, request);
       if (!factor) return std::optional(false);
       typical_gain(*factor->inverse, goal.seed);

@@ -65,7 +65,7 @@ template <class T> std::optional<Csr<Wide<T>>> read_nonzero_entries(const Operat
 template <class T> std::optional<Csr<Wide<T>>> nonzero_entries(const OperatorPtr<T>& a, bool is_factored) {
   if (std::optional<Csr<Wide<T>>> entries = sparse_form(a)) return entries;
   const bool is_quick = a->traits().is_diagonal || a->traits().has_entries ||
-                        a->rows() <= (is_transparent(*a) || is_factored ? 8192 : largest_whole_space);
+                        a->rows() <= (is_transparent(*a) || is_factored ? 8192 : tuning().whole_space_order);
   return is_quick ? read_nonzero_entries(a) : std::nullopt;
 }
 

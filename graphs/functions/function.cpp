@@ -124,13 +124,12 @@ template <class T> class Function final : public Operator<T> {
                                 : std::min(tuning().formed_function_order, tuning().quick_schur_order));
   }
   bool may_be_formed() const {
-    constexpr Index largest_schur = 4096;
     const double room = volume(job().capacity().host_memory, job().ranks().count());
     if (volume(this->rows(), this->rows(), 8 * sizeof(T)) > room && this->rows() > 1024) return false;
     const bool is_tiled = inner()->is_hermitian() || is_hermitian_inside() || f_.is_by_squaring();
     const bool is_stored = without_weight(inner()).second->traits().name == std::string_view("dense");
-    return this->rows() <=
-               (is_tiled ? tuning().formed_function_order : std::min(tuning().formed_function_order, largest_schur)) ||
+    return this->rows() <= (is_tiled ? tuning().formed_function_order
+                                     : std::min(tuning().formed_function_order, tuning().last_resort_schur_order)) ||
            (is_tiled && is_stored);
   }
 

@@ -2,6 +2,7 @@
 
 #include "graphs/krylov/chebyshev.hpp"
 #include "graphs/krylov/krylov_schur.hpp"
+#include "tasks/tuning.hpp"
 
 namespace starla::core {
 namespace {
@@ -19,7 +20,7 @@ template <class T> class Eigensolver {
 
   Eigenpairs<T> solve() {
     search();
-    if (result_.is_interior && a_.rows() <= largest_whole_space && result_.restarts < goal_.max_restarts) {
+    if (result_.is_interior && a_.rows() <= tuning().whole_space_order && result_.restarts < goal_.max_restarts) {
       takes_whole_space_ = true;
       search();
     }
@@ -40,17 +41,18 @@ template <class T> class Eigensolver {
   Index first_basis_size() const {
     const Index n = a_.rows();
     const Index size = std::max(3 * goal_.count + 8, goal_.count + 30);
-    return takes_whole_space_ || n <= 2 * size || (goal_.which == Which::smallest_magnitude && n <= largest_whole_space)
+    return takes_whole_space_ || n <= 2 * size ||
+                   (goal_.which == Which::smallest_magnitude && n <= tuning().whole_space_order)
                ? n
                : size;
   }
 
   /// Restarts until the basis grows. A filter's are expensive, so the whole space is soon the cheaper way.
-  Index patience() const { return filter_ && a_.rows() <= largest_whole_space ? 8 : 40; }
+  Index patience() const { return filter_ && a_.rows() <= tuning().whole_space_order ? 8 : 40; }
 
   Index grown(Index size) const {
     const Index n = a_.rows();
-    if (n <= largest_whole_space && (4 * size >= n || size > 100)) return n;
+    if (n <= tuning().whole_space_order && (4 * size >= n || size > 100)) return n;
     return 2 * size <= std::min({n / 2, Index{320}, (Index{1} << 24) / n}) ? 2 * size : size;
   }
 

@@ -5,9 +5,6 @@
 
 namespace starla::core {
 
-/// Up to this order, a search that stalls ends with a basis of the whole space, which is exact.
-constexpr Index largest_whole_space = 3000;
-
 enum class Which { largest_magnitude, smallest_magnitude, largest_real, smallest_real };
 
 struct EigenGoal {

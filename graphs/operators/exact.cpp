@@ -17,11 +17,10 @@
 namespace starla::core {
 namespace {
 
-constexpr Index largest_small_part = 4096;
-constexpr Index largest_schur = 1500;
-
 /// A GPU fills a narrow strip in less time than its tasks take.
-Index entry_strip_bytes() { return std::max(Index{128} << 20, has_full_gpus() ? room_for_temporaries() / 256 : 0); }
+Index entry_strip_bytes() {
+  return std::max(tuning().entry_strip_bytes, has_full_gpus() ? room_for_temporaries() / 256 : 0);
+}
 
 template <class T> Vectors<T> in_one_block(const Operator<T>& a) {
   Vectors<T> whole(a.shape(), a.rows());
@@ -110,12 +109,12 @@ template <class T> Numbers diagonal_by_products(const Operator<T>& a, Index offs
 template <class T> std::optional<Numbers> diagonal_of_part(const Operator<T>& a, Index offset) {
   if (a.diagonal_length(offset) == 0) return Numbers();
   std::optional<Numbers> entries = a.diagonal(offset);
-  if (!entries && a.diagonal_length(offset) <= largest_small_part) entries = diagonal_by_products(a, offset);
+  if (!entries && a.diagonal_length(offset) <= tuning().exact_diagonal_order) entries = diagonal_by_products(a, offset);
   return entries;
 }
 
 template <class T> std::optional<Number> trace_of_part(const Operator<T>& a) {
-  if (const auto sum = a.trace(); sum || a.rows() > largest_small_part) return sum;
+  if (const auto sum = a.trace(); sum || a.rows() > tuning().exact_diagonal_order) return sum;
   const Numbers entries = diagonal_by_products(a, 0);
   return std::accumulate(entries.begin(), entries.end(), Number());
 }
@@ -141,7 +140,7 @@ template <class T> std::optional<Eigensystem<T>> eigensystem_by_rule(const Opera
 template <class T> std::optional<Eigensystem<T>> eigensystem_of_part(const Operator<T>& a) {
   if (auto system = eigensystem_by_rule(a); system || !a.is_square()) return system;
   if (a.is_hermitian()) return a.rows() <= tuning().dense_eigh_order ? std::optional(by_eigh(a)) : std::nullopt;
-  if (a.rows() > largest_schur || !fits({2 * a.shape().size() * Index{sizeof(T)}})) return std::nullopt;
+  if (a.rows() > tuning().dense_schur_order || !fits({2 * a.shape().size() * Index{sizeof(T)}})) return std::nullopt;
   return by_schur_form(a);
 }
 

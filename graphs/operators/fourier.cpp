@@ -5,6 +5,7 @@
 #include "graphs/operators/forwarding.hpp"
 #include "tasks/job.hpp"
 #include "tasks/submit.hpp"
+#include "tasks/tuning.hpp"
 
 namespace starla::core {
 namespace {
@@ -16,7 +17,7 @@ template <class T> class Transform final : public Operator<T> {
  private:
   void multiply(const Action& action, const Vectors<T>& x, const Vectors<T>& y) const override {
     const Index column_bytes = 2 * x.rows() * Index{sizeof(Phasor)};
-    const Index most_bytes = std::min(Index{32} << 20, job().capacity().gpu_tile_memory() / 32 + (1 << 20));
+    const Index most_bytes = std::min(tuning().fourier_bytes, job().capacity().gpu_tile_memory() / 32 + (1 << 20));
     const Index width = std::clamp<Index>(most_bytes / column_bytes, 1, x.cols());
     require_room({width * column_bytes + 2 * x.shape().size() * Index{sizeof(T)}});
     const Tile<Phasor> work({x.rows(), 2 * width}, 0);

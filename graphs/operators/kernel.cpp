@@ -116,8 +116,8 @@ template <class T> class Kernel final : public Operator<T> {
   Index affordable_rank() const {
     const Capacity& capacity = job().capacity();
     const Index each = capacity.gpus > 0 ? capacity.gpu_tile_memory() / 2 : capacity.host_memory / 4;
-    // Kernels are chosen for their small memory, so it stays modest even where there is more.
-    const Index room = std::min(each, Index{2400} << 20) * std::max<Index>(capacity.gpus, 1) * job().ranks().count();
+    const Index room =
+        std::min(each, tuning().kernel_approximation_bytes) * std::max<Index>(capacity.gpus, 1) * job().ranks().count();
     Index rank = std::min({Index{1536}, this->rows() / 4, static_cast<Index>(4 * std::sqrt(this->rows())),
                            room / this->rows() / Index{sizeof(T)}});
     while (rank > 0 && !is_comfortable_task((targets_.block_rows() + rank) * rank * Index{sizeof(T)}))

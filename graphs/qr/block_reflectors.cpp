@@ -4,6 +4,7 @@
 #include "graphs/base/diagonal.hpp"
 #include "graphs/base/entrywise.hpp"
 #include "tasks/tile_cache.hpp"
+#include "tasks/tuning.hpp"
 
 namespace starla::core {
 
@@ -79,7 +80,7 @@ template <class T> void BlockReflectors<T>::apply(Side side, Op op, const Matrix
   if (side == Side::right) op = opposite(op);
   const Shape shape = x.shape().under(turn);
   for (const Range cols : cuts(shape.cols, x.tile_size(), x.tile_size())) {
-    if (cache_.streams()) TileCache::limit_tasks_ahead(16);
+    if (cache_.streams()) TileCache::limit_tasks_ahead(tuning().reflector_tasks_ahead);
     for (std::size_t k = 0; k < blocks_.size(); ++k) {
       const Block& block = blocks_[op == Op::none ? blocks_.size() - 1 - k : k];
       // The identity's earlier columns are still zero in the block's rows.

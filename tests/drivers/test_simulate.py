@@ -27,6 +27,11 @@ def test_one_gpu_takes_the_sum_of_its_kernels(simulate):
     assert result["seconds"] == pytest.approx(16384**3 / 3 / 1e12, rel=0.01)
 
 
+def test_a_slow_gpu_gets_smaller_tiles(simulate):
+    words = ["cholesky", "gen:spd:16384", "--gpus", 1]
+    assert (simulate(*words)["tile"], simulate(*words, *write_machine())["tile"]) == (2048, 1024)
+
+
 def test_latencies_add_up_along_the_critical_path_alone(simulate):
     machine = write_machine({"fixed_us": 1e5, "us_per_gflop": 0, "gpu_share": 0})
     result = simulate("cholesky", "gen:spd:8192", "--tile", 1024, "--gpus", 1, *machine)
