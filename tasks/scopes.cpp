@@ -9,6 +9,11 @@ namespace starla::core {
 WorkerScope::WorkerScope(Workers workers) : before_(std::exchange(job().task_settings().workers, workers)) {}
 WorkerScope::~WorkerScope() { job().task_settings().workers = before_; }
 
+ArithmeticScope::ArithmeticScope(Math math) : before_(std::exchange(job().task_settings().math, math)) {}
+ArithmeticScope::~ArithmeticScope() { job().task_settings().math = before_; }
+
+Math ArithmeticScope::current() { return job().task_settings().math; }
+
 GpuOnlyScope::GpuOnlyScope(bool wanted) : held_before_(holds()) {
   if (!wanted || job().gpus() == 0 || job().ranks().count() > 1) return;
   workers_.emplace(Workers::gpus);

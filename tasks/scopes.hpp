@@ -18,6 +18,21 @@ class WorkerScope {
   Workers before_;
 };
 
+/// Products and triangular solves use this arithmetic. A job starts out strict. What judges a result, and what an
+/// operator keeps for later calls, opens a strict scope of its own.
+class ArithmeticScope {
+ public:
+  explicit ArithmeticScope(Math math);
+  ArithmeticScope(const ArithmeticScope&) = delete;
+  ArithmeticScope& operator=(const ArithmeticScope&) = delete;
+  ~ArithmeticScope();
+
+  static Math current();
+
+ private:
+  Math before_;
+};
+
 /// If it is `wanted`, the job starts and ends on the GPUs: its tasks are confined to them, and its new
 /// matrices have no copy on the host.
 class GpuOnlyScope {

@@ -10,8 +10,8 @@ template <class T> struct Herk {
   Uplo uplo;
   Op op;
   double alpha;
-  Math math;
   bool is_urgent = false;
+  Math math = Math::strict;
 
   static constexpr auto name = "herk";
   static Cost cost(Shape a, Shape c) { return arithmetic_cost<T>(volume(a.rows, a.cols, c.rows) / 2); }

@@ -10,7 +10,7 @@ template <class T> struct Trmm {
   Side side;
   Triangle triangle;
   double alpha;
-  Math math;
+  Math math = Math::strict;
 
   static constexpr auto name = "trmm";
   static Cost cost(Shape a, Shape b) {

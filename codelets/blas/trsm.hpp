@@ -9,8 +9,8 @@ namespace starla::core {
 template <class T> struct Trsm {
   Side side;
   Triangle triangle;
-  Math math;
   bool is_rough = false;  ///< for one vector of an estimate, which may lose digits
+  Math math = Math::strict;
 
   static constexpr auto name = "trsm";
   static Cost cost(Shape a, Shape b) {

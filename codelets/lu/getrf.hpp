@@ -54,8 +54,8 @@ template <class T> struct Getrf {
 
 /// Takes a later panel B through the interchanges and the elimination of L. Both start at L's first row.
 template <class T> struct LuUpdate {
-  Math math;
   bool is_urgent;
+  Math math = Math::strict;
 
   static constexpr auto name = "lu_update";
   static Cost cost(Shape, Shape l, Shape b) {

@@ -19,7 +19,7 @@ constexpr std::array<Triangle, 2> lu_triangles(Op op) {
 
 /// X := C·U⁻¹·L⁻¹·P·B, for the diagonal C that a column holds. X is not B.
 template <class T> struct Getrs {
-  Math math;
+  Math math = Math::strict;
 
   static constexpr auto name = "getrs";
   static Cost cost(Shape lu, Shape, Shape, Shape b, Shape) {

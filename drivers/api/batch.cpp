@@ -52,7 +52,7 @@ void require_members(const Batch& result, core::Shape shape, const char* name) {
 Report cholesky_batch(const Runtime& runtime, const ConstBatch& a, const Batch& l, const Options& options) {
   require_square_members(a);
   const auto start = [&]<class T>(BatchMember& own, const core::Matrix<T>& matrix, long double) -> Verdict {
-    core::CholeskyFactor<T> factor(matrix, core::Math::strict, options.seed);
+    core::CholeskyFactor<T> factor(matrix, options.seed);
     factor.start();
     factor.start_estimate();
     own.write(matrix, l, core::Part::lower);

@@ -26,10 +26,8 @@ enum class Chooser { caller, starla, starla_for_solve };
 template <class T> class CholeskyDriver {
  public:
   CholeskyDriver(const Matrix& a, const Options& options, double jitter, Chooser chooser = Chooser::caller)
-      : blank_(Operands(a), options),
-        name_(name_of(a)),
-        chooser_(chooser),
-        math_(math_for(options, precision, notes_)) {
+      : blank_(Operands(a), options), name_(name_of(a)), chooser_(chooser) {
+    blank_.allow_fast_math(precision);
     note_jitter(jitter, precision, notes_);
     const core::Index tile_size = tile_size_for(a, core::product_tiling);
     core::require_room(core::three_tiles(shape_of(a), sizeof(T))(tile_size));
@@ -40,7 +38,7 @@ template <class T> class CholeskyDriver {
     a_ = unvalidated_->as<T>();
     is_one_call_ = a_.tile_rows() == 1 && !Internals::of(a).given_tile;
     if (jitter > 0) core::shift(a_, jitter);
-    factor_.emplace(a_, math_, options.seed);
+    factor_.emplace(a_, options.seed);
     if (!options.check) return;
     core::job().wait();
     validate_a();
@@ -68,7 +66,7 @@ template <class T> class CholeskyDriver {
     Driver driver = blank_;
     run(driver.result(a_, {"inverse", inverse, part}), cube() / 3, [&] {
       l_diagonal.emplace(a_);
-      core::potri(a_, math_);
+      core::potri(a_);
       if (part == core::Part::all && !factor_->failed_pivot()) core::fill_triangle(a_, core::Part::hermitian);
     });
     // The product of the norms bounds the condition number.
@@ -90,7 +88,7 @@ template <class T> class CholeskyDriver {
 
     Driver driver = blank_;
     driver.input(b).result(b, {"solution", x}).epilogue([&] { factor_->start_estimate(); });
-    const auto substitute = [&] { core::potrs(a_, b, math_); };
+    const auto substitute = [&] { core::potrs(a_, b); };
     run(driver, core::volume(a_.rows(), a_.rows(), b.cols()), substitute, &input);
     if (chooser_ == Chooser::caller && factor_->is_lost_in_rounding())
       throw core::NumericalError(lost_in_rounding(name_, precision));
@@ -171,7 +169,6 @@ template <class T> class CholeskyDriver {
   std::string name_;
   Chooser chooser_;
   std::vector<std::string> notes_;  ///< the warnings about A, which every report repeats
-  core::Math math_;
   core::Matrix<T> a_;
   std::optional<Input> unvalidated_;
   std::optional<Matrix> unread_copy_;

@@ -25,7 +25,16 @@ Driver& Driver::validate(std::function<void()> validate, bool are_arriving) {
   return *this;
 }
 
-core::Math Driver::math() { return math_for(options_, precision_, report_.warnings); }
+Driver& Driver::allow_fast_math(std::optional<Precision> stored) {
+  if (options_.math == Math::strict) return *this;
+  if (stored.value_or(precision_) == Precision::f32 && core::has_full_gpus())
+    math_ = core::Math::fast;
+  else if (core::all_gpus() > 0 && !core::has_full_gpus())
+    warn("fast math needs CUDA, so this run was strict");
+  else
+    warn("fast math applies to FP32 on a GPU, so this run was strict");
+  return *this;
+}
 
 Driver& Driver::without_workspaces() {
   next_.needs_workspaces = false;
@@ -54,7 +63,7 @@ void Driver::add_results_to_epilogue() {
 void Driver::run(double multiply_adds, const std::function<void()>& graph) {
   if (!next_results_.empty()) add_results_to_epilogue();
   const auto flops = [&]<class T>(T) { return core::arithmetic_cost<T>(multiply_adds).flops; };
-  const Report taken = next_.run(options_, io::with_arithmetic_type(precision_, flops), graph);
+  const Report taken = next_.run(options_, io::with_arithmetic_type(precision_, flops), [&] { in_arithmetic(graph); });
   next_ = {};
   add_costs(taken, report_);
   if (std::exchange(has_run_, true)) return;
@@ -102,15 +111,6 @@ Report Driver::finish(const std::function<double()>& check) {
     if (result.how.to.is_late()) result.how.to.write(result.tiles);
   }
   return std::move(report_);
-}
-
-core::Math math_for(const Options& options, Precision precision, std::vector<std::string>& warnings) {
-  if (options.math == Math::strict) return core::Math::strict;
-  if (precision == Precision::f32 && core::has_full_gpus()) return core::Math::fast;
-  warnings.emplace_back(core::all_gpus() > 0 && !core::has_full_gpus()
-                            ? "fast math needs CUDA, so this run was strict"
-                            : "fast math applies to FP32 on a GPU, so this run was strict");
-  return core::Math::strict;
 }
 
 void add_costs(const Report& part, Report& all) {

@@ -6,6 +6,7 @@
 #include "drivers/api/operands.hpp"
 #include "drivers/api/timed_run.hpp"
 #include "graphs/operators/operator.hpp"
+#include "tasks/scopes.hpp"
 
 namespace starla::detail {
 
@@ -60,13 +61,21 @@ class Driver {
   /// Makes a check of its arguments and the seed, if the caller wants one. It must see the inputs before the graph
   /// does.
   template <class C, class... Arguments> std::optional<C> prepare_check(const Arguments&... arguments) const {
+    const core::ArithmeticScope strict(core::Math::strict);
     return options_.check ? std::optional<C>(std::in_place, arguments..., options_.seed) : std::nullopt;
   }
 
   // Step 3: run.
 
-  /// The arithmetic for the graph. It warns where `fast` changes nothing.
-  core::Math math();
+  /// The graphs take fast math if the caller wants it. It warns where that changes nothing, as for entries that are
+  /// `stored` in another precision than FP32.
+  Driver& allow_fast_math(std::optional<Precision> stored = {});
+  bool is_fast() const { return math_ == core::Math::fast; }
+  /// Calls `work` in the arithmetic of the graphs, on which a plan may depend.
+  template <class F> auto in_arithmetic(F work) const {
+    const core::ArithmeticScope scope(math_);
+    return work();
+  }
   /// For a graph that needs next to no GPU memory beside its operands.
   Driver& without_workspaces();
   /// `submit` submits tasks that follow the graph, but do not count as part of it.
@@ -136,6 +145,7 @@ class Driver {
   Internals::Owner runtime_;
   Precision precision_;
   Options options_;
+  core::Math math_ = core::Math::strict;
   TimedRun next_;
   std::vector<Result> next_results_, results_;
   std::function<void(std::vector<std::string>&)> list_operator_warnings_;
@@ -153,8 +163,6 @@ template <class F> auto drive(Operands operands, const Options& options, F routi
   });
 }
 
-/// The arithmetic for data in this precision. It warns where `fast` changes nothing.
-core::Math math_for(const Options& options, Precision precision, std::vector<std::string>& warnings);
 /// Adds the time, the tasks and the traffic of one run to those of several.
 void add_costs(const Report& part, Report& all);
 

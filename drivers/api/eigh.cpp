@@ -5,6 +5,7 @@
 #include "graphs/dense/eigh_check.hpp"
 #include "graphs/eigh/solver.hpp"
 #include "graphs/factors/cholesky_factor.hpp"
+#include "tasks/scopes.hpp"
 
 namespace starla {
 namespace {
@@ -51,7 +52,8 @@ template <class T> core::SymmetryNorms read_hermitian(Driver& driver, const Matr
 template <class T> struct MassMatrix {
   /// B := L where B = L·Lᴴ, and A := L⁻¹·A·L⁻ᴴ. It gives the new norm of A.
   long double reduce_to_standard(core::EighSolver<T>& solver, std::uint64_t seed) {
-    factor.emplace(tiles, core::Math::strict, seed).start();
+    const core::ArithmeticScope strict(core::Math::strict);
+    factor.emplace(tiles, seed).start();
     core::job().wait();
     if (const std::optional<core::Index> pivot = factor->failed_pivot())
       throw core::NumericalError(not_definite(name, io::precision_for<T>, *pivot));
@@ -81,8 +83,8 @@ template <class T> Eigh eigh_as(Driver& driver, const Matrix& given, const Matri
   core::require_possible(shape_of(given), sizeof(T));
   const core::Index order = given.rows();
   const core::Index tile_size = core::eigh_tiling(shape_of(given), sizeof(T), given_tile);
-  const core::Math math = driver.math();
-  const core::EighPlan plan(order, tile_size, sizeof(T), core::vector_kind<T>(wanted.vectors), !given_tile, math);
+  const core::EighPlan plan = driver.allow_fast_math().in_arithmetic(
+      [&] { return core::EighPlan(order, tile_size, sizeof(T), core::vector_kind<T>(wanted.vectors), !given_tile); });
   plan.require_room();
   const core::SymmetryNorms found = read_hermitian<T>(driver, given, tile_size);
   const core::Matrix<T>& a = tiles_of<T>(given);
@@ -126,7 +128,7 @@ template <class T> Eigh eigh_as(Driver& driver, const Matrix& given, const Matri
 
   driver.method(is_from_library ? "heevd" : "two-stage");
   if (is_from_library) driver.vendor_method("heevd-cusolver");
-  if (is_from_library && math == core::Math::fast) driver.note_strict("a small eigenproblem");
+  if (is_from_library && driver.is_fast()) driver.note_strict("a small eigenproblem");
   if (is_refined) driver.report().method += "+refinement";
   if (has_b) b.judge_condition(driver);
   result.report = driver.finish([&] {

@@ -13,21 +13,19 @@ namespace {
 
 using namespace detail;
 
-core::EstimateGoal estimate_goal(Driver& driver, const EstimateOptions& how) {
+core::EstimateGoal estimate_goal(const Driver& driver, const EstimateOptions& how) {
   const core::Index least = how.method <= Estimator::hutchinson ? 2 : 6;
   const core::Index most = how.products.value_or(1 << 17);
   require(most >= least, "a standard error by this method needs at least {} products, and {} were allowed", least,
           most);
   std::optional<double> tolerance;
   if (how.tolerance || !how.products) tolerance = tolerance_for(how.tolerance, core::default_estimate_tolerance);
-  core::EstimateGoal goal{.method = in_core(how.method),
-                          .tolerance = tolerance,
-                          .most_products = most,
-                          .normal_probes = how.probe == Probe::normal,
-                          .seed = driver.options().seed,
-                          .prefers_exact = how.method == Estimator::automatic && !how.tolerance && !how.products};
-  goal.math = driver.math();
-  return goal;
+  return {.method = in_core(how.method),
+          .tolerance = tolerance,
+          .most_products = most,
+          .normal_probes = how.probe == Probe::normal,
+          .seed = driver.options().seed,
+          .prefers_exact = how.method == Estimator::automatic && !how.tolerance && !how.products};
 }
 
 /// Computes the diagonal at this offset. Without an offset, the only value is the trace.
@@ -39,7 +37,7 @@ Diagonal run_estimate(const Operator& given, std::optional<core::Index> offset, 
       return offset ? core::estimate_diagonal(a, *offset, wanted) : core::estimate_trace(a, wanted);
     };
     core::Estimate found;
-    driver.input(*a).run(0, [&] { found = estimate(goal); });
+    driver.input(*a).allow_fast_math().run(0, [&] { found = estimate(goal); });
     if (!std::isfinite(found.size())) throw core::NumericalError("the result overflows");
     const std::array methods{"", "exact", "hutchinson", "hutch++", offset ? "xdiag" : "xtrace"};
     driver.method(methods[static_cast<int>(found.method)]);

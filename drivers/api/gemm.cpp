@@ -63,8 +63,8 @@ Report multiply_as(Driver& driver, const Matrix& a, const Matrix& b, const Matri
   const Options& options = driver.options();
   core::Product product{.op_a = op_for_a(gemm),
                         .alpha = scalar_for("alpha", gemm.alpha, a.precision()),
-                        .beta = scalar_for("beta", gemm.beta, a.precision()),
-                        .math = math_for(options, a.precision(), driver.report().warnings)};
+                        .beta = scalar_for("beta", gemm.beta, a.precision())};
+  driver.allow_fast_math(a.precision());
   core::require_room({tile_bytes(a) + tile_bytes(b) + tile_bytes(c)});
   const Input first = take_in_multiplicand<T>(a, may_transpose(a, b, gemm, options));
   const Input second = &a == &b ? first : take_in_multiplicand<T>(b, may_transpose(a, b, gemm, options));
@@ -102,7 +102,7 @@ Report multiply_as(Driver& driver, const Matrix& a, const Matrix& b, const Matri
   const bool is_tall = core::is_tall_skinny(product, result.shape(), b.rows());
   driver.method(is_tall ? "tall-skinny" : "tiled");
   driver.run(core::volume(c.rows(), c.cols(), b.rows()), [&] { core::gemm(product, left, right, result); });
-  if (!is_tall && driver.report().cuda_tasks == 1 && product.math == core::Math::strict && !Internals::of(a).given_tile)
+  if (!is_tall && driver.report().cuda_tasks == 1 && !driver.is_fast() && !Internals::of(a).given_tile)
     driver.vendor_method("gemm-cublas");
   return driver.finish([&] { return check->of(result); });
 }

@@ -22,7 +22,8 @@ template <class T> class GeneralDriver {
       : driver_(Operands(a), options),
         input_(take_in(a, tile_size_for(a, core::lu_tiling))),
         a_(shifted(input_.as<T>(), jitter)),
-        factor_(a_, {method, driver_.math(), options.seed}) {
+        factor_(a_, {method, options.seed}) {
+    driver_.allow_fast_math();
     keep(a, input_);
   }
 

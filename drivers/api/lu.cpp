@@ -15,11 +15,10 @@ Lu::Lu(Matrix a, const Options& options, const LuOptions& lu) : factors_(std::mo
     const FiniteMatrix<T> matrix = driver.read<T>(factors_, core::lu_tiling);
     // Callers compare the pivots with LAPACK's, so rows that are only somewhat uneven stay as they are.
     core::GeneralFactor<T> factor(matrix, {.method = core::DenseMethod::lu,
-                                           .math = driver.math(),
                                            .seed = options.seed,
                                            .tolerated_ratio = lu.equilibrates_rows ? 1024 : INFINITY,
                                            .may_wait = true});
-    driver.output(factor.packed()).method("lu");
+    driver.output(factor.packed()).method("lu").allow_fast_math();
     driver.run(core::volume(matrix.rows(), matrix.rows(), matrix.rows()) / 3, [&] {
       factor.start();
       factor.settle();

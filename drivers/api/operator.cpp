@@ -30,11 +30,11 @@ MatrixResult apply_operator(const Operator& given, core::Op op, const Matrix& x,
   return drive(given, Operands(given, x), options, [&]<class T>(Driver& driver, const core::OperatorPtr<T>& a) {
     const core::Shape shape = a->shape().under(op);
     read_operand(given, shape.cols, x, "X");
-    const core::Action action{.op = op, .math = driver.math()};
+    driver.allow_fast_math();
     const core::ColumnStrips strips = core::strips_for_product(*a, x.cols());
     Matrix y = driver.zeros({shape.rows, x.cols()});
     driver.input(*a).input(tiles_of<T>(x)).result(tiles_of<T>(y), {"product"}).method("product").run(0, [&] {
-      strips.map(tiles_of<T>(x), tiles_of<T>(y), [&](const auto& from, const auto& to) { a->apply(action, from, to); });
+      strips.map(tiles_of<T>(x), tiles_of<T>(y), [&](const auto& from, const auto& to) { a->apply({op}, from, to); });
     });
     return MatrixResult{std::move(y), finish_with_functions(driver, *a, "a product with an operator")};
   });

@@ -44,14 +44,13 @@ core::Tiling tiling_of(SimulatedJob job) {
 /// Submits the graph that the routine's driver would time. The graph reads zeros from its tiles, and no task depends on
 /// those values.
 void submit_job(SimulatedJob job, const core::Matrix<double>& a) {
-  constexpr core::Math strict = core::Math::strict;
-  if (job == SimulatedJob::cholesky || job == SimulatedJob::inverse) core::potrf(a, strict);
+  if (job == SimulatedJob::cholesky || job == SimulatedJob::inverse) core::potrf(a);
   if (job == SimulatedJob::inverse) {
     const core::PendingDiagonal<double> diagonal(a);
-    core::potri(a, strict);
+    core::potri(a);
     core::fill_triangle(a, core::Part::hermitian);
   }
-  if (job == SimulatedJob::lu) core::LuFactor<double>(a, {a.shape(), a.tile_size()}, strict, 0).unscaled();
+  if (job == SimulatedJob::lu) core::LuFactor<double>(a, {a.shape(), a.tile_size()}, 0).unscaled();
   if (job == SimulatedJob::svd) {
     const core::SvdPlan plan(a.shape(), a.tile_size(), sizeof(double));
     plan.require_room();

@@ -77,8 +77,9 @@ double report_ratios(const core::SvdRatios& ratios, Svd& result) {
 template <class T>
 Svd direct_svd(Driver& driver, const core::Matrix<T>& a, long double norm, const SvdRequest& request, bool may_choose) {
   using Work = core::Arithmetic<T>;
-  const core::Math math = math_for(driver.options(), io::precision_for<T>, driver.report().warnings);
-  core::DirectSvd<T> solver(a, {request.count, request.is_gram(), request.vectors, may_choose, math});
+  core::DirectSvd<T> solver = driver.allow_fast_math(io::precision_for<T>).in_arithmetic([&] {
+    return core::DirectSvd<T>(a, {request.count, request.is_gram(), request.vectors, may_choose});
+  });
   Svd result;
   std::optional<core::Spread> spread;
   std::optional<core::Factors<Work>> factors;
@@ -92,7 +93,7 @@ Svd direct_svd(Driver& driver, const core::Matrix<T>& a, long double norm, const
 
   driver.input(a).run(solver.multiply_adds(), [&] { solver.run(norm, factors ? &*factors : nullptr); });
   driver.method(solver.is_polar() ? "polar-cusolver" : (request.is_gram() ? "gram" : "two-stage"));
-  if (solver.is_polar() && math == core::Math::fast) driver.note_strict("the polar method");
+  if (solver.is_polar() && driver.is_fast()) driver.note_strict("the polar method");
   driver.warn(solver.warnings());
   result.values = rounded_values(solver.wanted_values(), io::precision_for<T>);
   if (spread) report_centring(driver, *spread, a.rows(), result);
@@ -108,12 +109,12 @@ template <class T>
 Svd randomized_svd(Driver& driver, const core::OperatorPtr<T>& a, const SvdRequest& request,
                    const core::Matrix<T>& entries = {}) {
   const core::TripletGoal goal{request.count, tolerance_for(request.tolerance, core::default_estimate_tolerance),
-                               request.max_passes, driver.math(), driver.options().seed};
+                               request.max_passes, driver.options().seed};
   Svd result;
   std::optional<core::Factors<T>> factors;
   if (request.vectors || driver.options().check) factors = new_factors<T>(driver, request, {}, result);
   core::RandomizedSvd<T> solver(a, goal, request.center, entries);
-  driver.input(*a).method("randomized").run(0, [&] {
+  driver.input(*a).method("randomized").allow_fast_math().run(0, [&] {
     solver.run();
     if (factors) solver.write(*factors);
   });

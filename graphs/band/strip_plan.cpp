@@ -2,22 +2,23 @@
 
 #include "tasks/job.hpp"
 #include "tasks/room.hpp"
+#include "tasks/scopes.hpp"
 #include "tasks/tuning.hpp"
 
 namespace starla::core {
 
-StripPlan::StripPlan(Shape matrix, bool hermitian, Index panel_width, Index tile_size, Index bytes, Math updates)
+StripPlan::StripPlan(Shape matrix, bool hermitian, Index panel_width, Index tile_size, Index bytes)
     : shape(matrix),
       is_hermitian(hermitian),
       panel(panel_width),
       element_bytes(bytes),
-      math(updates),
       is_spread(all_gpus() > 1 || job().ranks().count() > 1) {
   const bool on_gpu = all_gpus() > 0;
   const Index column_bytes = shape.rows * element_bytes;
   const Tuning& tuned = tuning();
   const Index longest =
-      tuned.update_delay * (math == Math::fast ? 4 : (on_gpu && shape.cols > tuned.long_delay_order ? 2 : 1));
+      tuned.update_delay *
+      (ArithmeticScope::current() == Math::fast ? 4 : (on_gpu && shape.cols > tuned.long_delay_order ? 2 : 1));
   delay = affordable_columns(longest, panel, column_bytes, 48);
   // One GPU does nothing but factor panels. With the shortest delay, the others do one update during each panel.
   if (job().gpus() >= std::max<Index>(tuned.gpus_for_panel_gpu, 3) && job().ranks().count() == 1 &&

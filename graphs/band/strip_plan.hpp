@@ -8,13 +8,11 @@ namespace starla::core {
 /// The sizes of a reduction that goes straight to the chase's band, on tall strips of columns.
 struct StripPlan {
   /// `shape` is that of op(A), which is tall. The strips of a Hermitian matrix hold its lower triangle alone.
-  StripPlan(Shape shape, bool is_hermitian, Index panel, Index tile_size, Index element_bytes,
-            Math updates = Math::strict);
+  StripPlan(Shape shape, bool is_hermitian, Index panel, Index tile_size, Index element_bytes);
 
   Shape shape;
   bool is_hermitian;
   Index panel, element_bytes;
-  Math math;              ///< of the updates
   Index delay = 0;        ///< the columns that are cleared between two updates: a multiple of the panel
   Index strip_width = 0;  ///< a multiple of the panel
   bool is_spread;         ///< over several GPUs or ranks

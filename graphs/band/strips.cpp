@@ -223,8 +223,8 @@ template <class T> class Strips {
   template <class F> void update(Region live, F factors) const {
     for_each_share(live, [&](Index k, const Tile<T>& block, Region part) {
       const auto [left, right] = factors(k, part);
-      submit({k == first_ ? 1 : 0, Lane::any, block.handle().gpu()},
-             Gemm<T>{{.op_b = Op::adjoint, .alpha = -1, .math = plan_.math}}, left, right, block);
+      submit({k == first_ ? 1 : 0, Lane::any, block.handle().gpu()}, Gemm<T>{{.op_b = Op::adjoint, .alpha = -1}}, left,
+             right, block);
     });
   }
 

@@ -12,6 +12,7 @@
 #include "codelets/elementwise/signs.hpp"
 #include "graphs/base/equilibration.hpp"
 #include "graphs/base/sums.hpp"
+#include "tasks/scopes.hpp"
 #include "tasks/sum.hpp"
 
 namespace starla::core {
@@ -144,6 +145,7 @@ template <class T> Vectors<T> in_blocks_of(Index block_rows, const Vectors<T>& x
 }
 
 template <class T> void multiply(Blend blend, const Vectors<T>& x, const HostMatrix<Wide<T>>& z, const Vectors<T>& y) {
+  const ArithmeticScope strict(Math::strict);  // these products keep bases orthonormal
   const Tile<T> factor = rounded_tile<T>(z);
   for (Index k = 0; k < x.blocks(); ++k)
     submit({}, Gemm<T>{{.alpha = blend.alpha, .beta = blend.beta}}, x[k], factor, y[k]);

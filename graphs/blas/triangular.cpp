@@ -30,12 +30,12 @@ template <class T> class TriangularBlocks {
   Tile<T> b(Index k, Range strip) const { return block_at(b_, Region{runs_[k], strip}.under(turn_)); }
 
   /// Adds α times the share of block k to block i.
-  void add(Priority priority, double alpha, Index k, Index i, Range strip, Math math) const {
+  void add(Priority priority, double alpha, Index k, Index i, Range strip) const {
     const Tile<T> factor = block_at(a_, Region{runs_[i], runs_[k]}.under(turn_).under(op_));
     if (turn_ == Op::none)
-      submit(priority, Gemm<T>{{.op_a = op_, .alpha = alpha, .math = math}}, factor, b(k, strip), b(i, strip));
+      submit(priority, Gemm<T>{{.op_a = op_, .alpha = alpha}}, factor, b(k, strip), b(i, strip));
     else
-      submit(priority, Gemm<T>{{.op_b = op_, .alpha = alpha, .math = math}}, b(k, strip), factor, b(i, strip));
+      submit(priority, Gemm<T>{{.op_b = op_, .alpha = alpha}}, b(k, strip), factor, b(i, strip));
     cache_.release(factor, NextUse::later);
     if (strip.end == b_.shape().under(turn_).cols) factor.retire();
   }
@@ -56,35 +56,35 @@ template <class T> void substitute(const Trsm<T>& solve, const Matrix<T>& a, con
   for (const Range strip : blocks.strips()) {
     for (Index k = 0; k < n; ++k) {
       submit(urgency(k), solve, blocks.diagonal(k), blocks.b(k, strip));
-      for (Index i = k + 1; i < n; ++i) blocks.add(urgency(i), -1, k, i, strip, solve.math);
+      for (Index i = k + 1; i < n; ++i) blocks.add(urgency(i), -1, k, i, strip);
     }
   }
 }
 
 }  // namespace
 
-template <class T> void trsm(Side side, Triangle triangle, const Matrix<T>& a, const Matrix<T>& b, Math math) {
-  substitute(Trsm<T>{side, triangle, math}, a, b);
+template <class T> void trsm(Side side, Triangle triangle, const Matrix<T>& a, const Matrix<T>& b) {
+  substitute(Trsm<T>{side, triangle}, a, b);
 }
 
 template <class T> void rough_trsv(Triangle triangle, const Matrix<T>& a, const Matrix<T>& x) {
-  substitute(Trsm<T>{Side::left, triangle, Math::strict, true}, a, x);
+  substitute(Trsm<T>{Side::left, triangle, true}, a, x);
 }
 
-template <class T> void trmm(Side side, Triangle triangle, const Matrix<T>& a, const Matrix<T>& b, Math math) {
+template <class T> void trmm(Side side, Triangle triangle, const Matrix<T>& a, const Matrix<T>& b) {
   const TriangularBlocks<T> blocks(side, triangle, a, b);
   for (const Range strip : blocks.strips()) {
     for (Index k = blocks.count() - 1; k >= 0; --k) {
-      for (Index i = k + 1; i < blocks.count(); ++i) blocks.add({}, 1, k, i, strip, math);
-      submit({}, Trmm<T>{side, triangle, 1, math}, blocks.diagonal(k), blocks.b(k, strip));
+      for (Index i = k + 1; i < blocks.count(); ++i) blocks.add({}, 1, k, i, strip);
+      submit({}, Trmm<T>{side, triangle, 1}, blocks.diagonal(k), blocks.b(k, strip));
     }
   }
 }
 
-#define INSTANTIATE(T)                                                          \
-  template void trsm(Side, Triangle, const Matrix<T>&, const Matrix<T>&, Math); \
-  template void rough_trsv(Triangle, const Matrix<T>&, const Matrix<T>&);       \
-  template void trmm(Side, Triangle, const Matrix<T>&, const Matrix<T>&, Math);
+#define INSTANTIATE(T)                                                    \
+  template void trsm(Side, Triangle, const Matrix<T>&, const Matrix<T>&); \
+  template void rough_trsv(Triangle, const Matrix<T>&, const Matrix<T>&); \
+  template void trmm(Side, Triangle, const Matrix<T>&, const Matrix<T>&);
 STARLA_FOR_ARITHMETIC_TYPES(INSTANTIATE)
 
 }  // namespace starla::core

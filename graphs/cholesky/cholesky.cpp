@@ -18,17 +18,17 @@ namespace {
 // the rest streams past it once.
 
 /// L := L⁻¹, from the last column backwards and with true solves. Other orders lose digits on smooth kernels.
-template <class T> void trtri(const Matrix<T>& l, const TileCache& cache, Math math) {
+template <class T> void trtri(const Matrix<T>& l, const TileCache& cache) {
   const Index n = l.tile_rows();
   const auto urgency = [&](Index j, Index k) { return Priority{cache.streams() ? 0 : (j - 2 * n) * n + k}; };
   const auto apply_column = [&](Index k, Range columns, bool is_last_use) {
     for (Index i = k + 1; i < n; ++i) {
       for (Index j = columns.begin; j < columns.end; ++j)
-        submit(urgency(j, k), Gemm<T>{{.alpha = -1, .math = math}}, l(i, k), l(k, j), l(i, j));
+        submit(urgency(j, k), Gemm<T>{{.alpha = -1}}, l(i, k), l(k, j), l(i, j));
       if (is_last_use) cache.release(l(i, k), NextUse::later);
     }
     for (Index j = columns.begin; j < columns.end; ++j)
-      submit(urgency(j, k), Trmm<T>{Side::left, {}, -1, math}, l(k, k), l(k, j));
+      submit(urgency(j, k), Trmm<T>{Side::left, {}, -1}, l(k, k), l(k, j));
     if (is_last_use) cache.release(l(k, k), NextUse::later);
   };
   for (Index end = n, begin = 0; end > 0; end = begin) {
@@ -37,14 +37,14 @@ template <class T> void trtri(const Matrix<T>& l, const TileCache& cache, Math m
     for (Index j = end - 1; j >= begin; --j) {
       const Step step(j);
       for (Index k = end - 1; k > j; --k) apply_column(k, {j, j + 1}, j == begin);
-      for (Index i = j + 1; i < n; ++i) submit(urgency(j, n), Trsm<T>{Side::right, {}, math}, l(j, j), l(i, j));
+      for (Index i = j + 1; i < n; ++i) submit(urgency(j, n), Trsm<T>{Side::right, {}}, l(j, j), l(i, j));
       submit(urgency(j, n), Trtri<T>{}, l(j, j));
     }
   }
 }
 
 /// The lower triangle of L := Lᴴ·L.
-template <class T> void lauum(const Matrix<T>& l, const TileCache& cache, Math math) {
+template <class T> void lauum(const Matrix<T>& l, const TileCache& cache) {
   const Index n = l.tile_rows();
   const auto urgency = [&](Index k) { return Priority{cache.streams() ? 0 : -2 * n * n - k}; };
   const auto add_rows = [&](Range rows, Range targets, bool is_last_use) {
@@ -52,9 +52,9 @@ template <class T> void lauum(const Matrix<T>& l, const TileCache& cache, Math m
       for (Index i = std::max(j, targets.begin); i < targets.end; ++i) {
         for (Index k = rows.begin; k < rows.end; ++k) {
           if (i == j)
-            submit(urgency(k), Herk<T>{Uplo::lower, Op::adjoint, 1, math}, l(k, j), l(j, j));
+            submit(urgency(k), Herk<T>{Uplo::lower, Op::adjoint, 1}, l(k, j), l(j, j));
           else
-            submit(urgency(k), Gemm<T>{{.op_a = Op::adjoint, .math = math}}, l(k, i), l(k, j), l(i, j));
+            submit(urgency(k), Gemm<T>{{.op_a = Op::adjoint}}, l(k, i), l(k, j), l(i, j));
         }
         if (is_last_use) cache.release(l(i, j), NextUse::later);
       }
@@ -66,8 +66,7 @@ template <class T> void lauum(const Matrix<T>& l, const TileCache& cache, Math m
     add_rows({begin, end}, {0, begin}, true);
     for (Index k = begin; k < end; ++k) {
       add_rows({k, k + 1}, {begin, k}, k + 1 == end);
-      for (Index j = 0; j < k; ++j)
-        submit(urgency(k), Trmm<T>{Side::left, {.op = Op::adjoint}, 1, math}, l(k, k), l(k, j));
+      for (Index j = 0; j < k; ++j) submit(urgency(k), Trmm<T>{Side::left, {.op = Op::adjoint}, 1}, l(k, k), l(k, j));
       submit(urgency(k), Lauum<T>{}, l(k, k));
     }
   }
@@ -76,8 +75,8 @@ template <class T> void lauum(const Matrix<T>& l, const TileCache& cache, Math m
 /// The steps of the factorisation, in the two orders that it takes them.
 template <class T> class CholeskySteps {
  public:
-  CholeskySteps(const Matrix<T>& a, Math math)
-      : a_(a), n_(a.tile_rows()), cache_(a.bytes() / 2 + n_ * a.tile_bytes(), a.tile_bytes()), math_(math) {}
+  explicit CholeskySteps(const Matrix<T>& a)
+      : a_(a), n_(a.tile_rows()), cache_(a.bytes() / 2 + n_ * a.tile_bytes(), a.tile_bytes()) {}
 
   std::vector<Tile<DiagonalStatistics>> run() && {
     if (cache_.streams())
@@ -96,10 +95,9 @@ template <class T> class CholeskySteps {
 
   void update(Index k, Index i, Index j) const {
     if (i == j)
-      submit(urgency(k, j, j), Herk<T>{Uplo::lower, Op::none, -1, math_, j == k + 1}, a_(j, k), a_(j, j));
+      submit(urgency(k, j, j), Herk<T>{Uplo::lower, Op::none, -1, j == k + 1}, a_(j, k), a_(j, j));
     else
-      submit(urgency(k, i, j), Gemm<T>{{.op_b = Op::adjoint, .alpha = -1, .math = math_}}, a_(i, k), a_(j, k),
-             a_(i, j));
+      submit(urgency(k, i, j), Gemm<T>{{.op_b = Op::adjoint, .alpha = -1}}, a_(i, k), a_(j, k), a_(i, j));
   }
 
   void finish_column(Index k, Range rows) {
@@ -108,7 +106,7 @@ template <class T> class CholeskySteps {
         submit(urgency(k, k, k), Potrf<T>{k * a_.tile_size(), k > 0 && n_ - k >= tuning().busy_trailing_tiles},
                a_(k, k), pivots_.emplace_back(Tile<DiagonalStatistics>::summary(a_(k, k).owner())));
       else
-        submit(urgency(k, i, k), Trsm<T>{Side::right, {.op = Op::adjoint}, math_}, a_(k, k), a_(i, k));
+        submit(urgency(k, i, k), Trsm<T>{Side::right, {.op = Op::adjoint}}, a_(k, k), a_(i, k));
     }
   }
 
@@ -149,26 +147,23 @@ template <class T> class CholeskySteps {
   const Matrix<T>& a_;
   Index n_;
   TileCache cache_;
-  Math math_;
   Index stage_ = 0;
   std::vector<Tile<DiagonalStatistics>> pivots_;
 };
 
 }  // namespace
 
-template <class T> std::vector<Tile<DiagonalStatistics>> potrf(const Matrix<T>& a, Math math) {
-  return CholeskySteps<T>(a, math).run();
-}
+template <class T> std::vector<Tile<DiagonalStatistics>> potrf(const Matrix<T>& a) { return CholeskySteps<T>(a).run(); }
 
-template <class T> void potri(const Matrix<T>& l, Math math) {
+template <class T> void potri(const Matrix<T>& l) {
   const TileCache cache(lower_bytes(l), l.tile_bytes());
-  trtri(l, cache, math);
-  lauum(l, cache, math);
+  trtri(l, cache);
+  lauum(l, cache);
 }
 
-#define INSTANTIATE(T)                                                          \
-  template std::vector<Tile<DiagonalStatistics>> potrf(const Matrix<T>&, Math); \
-  template void potri(const Matrix<T>&, Math);
+#define INSTANTIATE(T)                                                    \
+  template std::vector<Tile<DiagonalStatistics>> potrf(const Matrix<T>&); \
+  template void potri(const Matrix<T>&);
 STARLA_FOR_ARITHMETIC_TYPES(INSTANTIATE)
 
 }  // namespace starla::core

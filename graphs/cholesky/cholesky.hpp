@@ -12,15 +12,15 @@ namespace starla::core {
 template <class T> Index lower_bytes(const Matrix<T>& a) { return (a.bytes() + a.tile_rows() * a.tile_bytes()) / 2; }
 
 /// A := L where A = L·Lᴴ. The sum of the returned tiles gives the log-determinant, or the failed pivot.
-template <class T> std::vector<Tile<DiagonalStatistics>> potrf(const Matrix<T>& a, Math math);
+template <class T> std::vector<Tile<DiagonalStatistics>> potrf(const Matrix<T>& a);
 
 /// B := (L·Lᴴ)⁻¹·B.
-template <class T> void potrs(const Matrix<T>& l, const Matrix<T>& b, Math math) {
-  trsm(Side::left, {}, l, b, math);
-  trsm(Side::left, {.op = Op::adjoint}, l, b, math);
+template <class T> void potrs(const Matrix<T>& l, const Matrix<T>& b) {
+  trsm(Side::left, {}, l, b);
+  trsm(Side::left, {.op = Op::adjoint}, l, b);
 }
 
 /// L := the lower triangle of (L·Lᴴ)⁻¹.
-template <class T> void potri(const Matrix<T>& l, Math math);
+template <class T> void potri(const Matrix<T>& l);
 
 }  // namespace starla::core

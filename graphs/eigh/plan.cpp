@@ -5,11 +5,10 @@
 
 namespace starla::core {
 
-EighPlan::EighPlan(Index matrix_order, Index tile_size, Index element_bytes, VectorKind kind, bool may_choose,
-                   Math math)
+EighPlan::EighPlan(Index matrix_order, Index tile_size, Index element_bytes, VectorKind kind, bool may_choose)
     : order(matrix_order),
       chase(order, tile_size, element_bytes, kind, true),
-      strips({order, order}, true, chase.width, tile_size, element_bytes, math),
+      strips({order, order}, true, chase.width, tile_size, element_bytes),
       reflectors{Op::none, {order, order}, tile_size, element_bytes, chase.width},
       bisection(order) {
   const bool wants_vectors = kind != VectorKind::none;

@@ -10,8 +10,7 @@ namespace starla::core {
 
 struct EighPlan {
   /// Unless it `may_choose`, even a small matrix goes through the two stages.
-  EighPlan(Index order, Index tile_size, Index element_bytes, VectorKind kind, bool may_choose = true,
-           Math math = Math::strict);
+  EighPlan(Index order, Index tile_size, Index element_bytes, VectorKind kind, bool may_choose = true);
 
   Index order;
   ChasePlan chase;

@@ -9,7 +9,7 @@ EstimateCheck check_estimate(const Operator<T>& a, Index length, const Estimate&
   constexpr Index least_probes = 256;
   constexpr Index most_probes = 8192;
   const auto probed = [&](Index probes) {
-    return estimate({Estimator::hutchinson, {}, probes, goal.normal_probes, Math::strict, ~goal.seed});
+    return estimate({Estimator::hutchinson, {}, probes, goal.normal_probes, ~goal.seed});
   };
   Estimate second = length > 0 ? probed(least_probes) : first;
   double own_error = first.error();

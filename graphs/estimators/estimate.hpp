@@ -12,7 +12,6 @@ struct EstimateGoal {
   std::optional<double> tolerance = {};  ///< without one, all products are used
   Index most_products = 0;
   bool normal_probes = false;
-  Math math = Math::strict;
   std::uint64_t seed = 0;
   bool prefers_exact = false;  ///< wherever that is within the budget of an exact result
 };

@@ -29,7 +29,7 @@ template <class T> void Prober<T>::draw(const Vectors<T>& z) {
 }
 
 template <class T> void Prober<T>::multiply(Op op, const Vectors<T>& x, const Vectors<T>& y, bool is_fresh) {
-  a_->apply({op, scale_, 0, goal_.math, is_fresh && !goal_.normal_probes}, x, y);
+  a_->apply({op, scale_, 0, is_fresh && !goal_.normal_probes}, x, y);
   if (std::exchange(products_, products_ + x.cols()) > 0) return;
   const Norms entries = norms_of(y);
   require_finite_product(entries);

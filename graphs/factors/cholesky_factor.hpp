@@ -11,8 +11,8 @@ namespace starla::core {
 template <class T> class CholeskyFactor {
  public:
   /// It notes the diagonal of A. None of these three waits.
-  CholeskyFactor(Matrix<T> a, Math math, std::uint64_t seed) : l_(std::move(a)), math_(math), test_(l_, seed) {}
-  void start() { pending_pivots_ = potrf(l_, math_); }
+  CholeskyFactor(Matrix<T> a, std::uint64_t seed) : l_(std::move(a)), test_(l_, seed) {}
+  void start() { pending_pivots_ = potrf(l_); }
   /// After start(), for the verdicts on the condition number. It does nothing the second time.
   void start_estimate();
 
@@ -39,7 +39,6 @@ template <class T> class CholeskyFactor {
   double smallest_eigenvalue();
 
   Matrix<T> l_;
-  Math math_;
   SingularityTest<T> test_;
   bool has_estimate_ = false;
   std::vector<Tile<DiagonalStatistics>> pending_pivots_;

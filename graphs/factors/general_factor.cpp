@@ -4,6 +4,7 @@
 #include "graphs/blas/gemm.hpp"
 #include "graphs/factors/lu_probes.hpp"
 #include "graphs/factors/refinement.hpp"
+#include "tasks/scopes.hpp"
 
 namespace starla::core {
 namespace {
@@ -26,17 +27,18 @@ GeneralFactor<T>::GeneralFactor(Matrix<T> a, const FactorOptions& options) : a_(
 template <class T> void GeneralFactor<T>::start() {
   if (options_.method == DenseMethod::qr) return take_qr();
   const bool is_even = options_.may_wait && rows_ && rows_->is_identity();
-  lu_.emplace(a_, std::exchange(packed_, {}), options_.math, options_.seed, is_even ? std::nullopt : rows_);
+  lu_.emplace(a_, std::exchange(packed_, {}), options_.seed, is_even ? std::nullopt : rows_);
 }
 
 template <class T> void GeneralFactor<T>::take_qr() {
+  const ArithmeticScope strict(Math::strict);  // QR is the last resort
   lu_.reset();
   qr_rcond_ = qr_.emplace(QrInverse<T>::of_full_rank(a_, options_.seed)).rcond();
 }
 
 template <class T> void GeneralFactor<T>::substitute(Op op, const Matrix<T>& b, const Matrix<T>& x) const {
   if (lu_) lu_->solve(op, b, x);
-  if (qr_) qr_->solve(op, b, x, options_.math);
+  if (qr_) qr_->solve(op, b, x);
 }
 
 template <class T> void GeneralFactor<T>::invert(const Matrix<T>& x) const {
@@ -51,6 +53,7 @@ template <class T> bool GeneralFactor<T>::has_doubtful_scales() const {
 }
 
 template <class T> void GeneralFactor<T>::refine_inverse(const Matrix<T>& x) {
+  const ArithmeticScope strict(Math::strict);
   // The scales are the columns' if the rows are better conditioned as they are.
   if (try_rows(std::nullopt, 1)) {
     x.for_each_index([&](Index i, Index j) { submit({}, Clear<T>{}, x(i, j)); });
@@ -69,7 +72,7 @@ template <class T> bool GeneralFactor<T>::is_plainly_good() const {
 }
 
 template <class T> bool GeneralFactor<T>::try_rows(std::optional<RowScaling<T>> rows, double gain) {
-  LuFactor<T> other(a_, {a_.shape(), a_.tile_size()}, options_.math, options_.seed, std::move(rows));
+  LuFactor<T> other(a_, {a_.shape(), a_.tile_size()}, options_.seed, std::move(rows));
   if (other.quality().has_grown || !(other.quality().rcond > gain * lu().quality().rcond)) return false;
   lu_ = std::move(other);
   return true;
@@ -117,6 +120,7 @@ template <class T> std::pair<double, Number> GeneralFactor<T>::determinant() con
 
 template <class T> void GeneralFactor<T>::judge(Solve& solve) const {
   if (solve.x.bytes() == 0) return;
+  const ArithmeticScope strict(Math::strict);
   // Each group costs a pass over A. Many columns seldom have their tiny entries in the same rows.
   constexpr Index few = 4;
   const Index groups = solve.x.cols() <= few ? solve.x.cols() : 1;

@@ -9,7 +9,6 @@ namespace starla::core {
 
 struct FactorOptions {
   DenseMethod method = DenseMethod::automatic;
-  Math math = Math::strict;
   std::uint64_t seed = 0;
   /// Rows whose largest entries lie within this ratio keep their scales. LAPACK's gesvx tolerates 10.
   double tolerated_ratio = 16;

@@ -41,7 +41,7 @@ template <class T> Matrix<T> product_for_qr(const Matrix<T>& a, const Matrix<T>&
 /// vectors finds them (Sorensen and Embree, 2016), with no pass over A for each column.
 template <class T> std::vector<Index> column_pivots(const Matrix<T>& a) {
   const Matrix<T> v = copy_as<T>(ThinSvd<T>(copy_as<T>(a, svd_vectors_tiling)).vt, lu_tiling, Op::adjoint);
-  return LuFactor<T>(v, v, Math::strict, 0).pivots();
+  return LuFactor<T>(v, v, 0).pivots();
 }
 
 template <class T> Matrix<T> in_tiles(const HostMatrix<Wide<T>>& entries) {
@@ -115,7 +115,7 @@ QrInverse<T> QrInverse<T>::of_any_rank(const Matrix<T>& a, const RevealedRank<T>
   return inverse;
 }
 
-template <class T> void QrInverse<T>::solve(Op op, const Matrix<T>& b, const Matrix<T>& x, Math math) const {
+template <class T> void QrInverse<T>::solve(Op op, const Matrix<T>& b, const Matrix<T>& x) const {
   if (x.bytes() == 0) return;
   if (!qr_) return x.for_each_index([&](Index i, Index j) { submit({}, Clear<T>{}, x(i, j)); });
   const Vectors<T> work({shape_.rows, b.cols()}, qr_->tile_size());
@@ -126,14 +126,14 @@ template <class T> void QrInverse<T>::solve(Op op, const Matrix<T>& b, const Mat
     scale(Side::left, d_, all, all);
     if (order_) permute_rows(order_->front(), all, all);
     qr_->q().unmqr(Side::left, Op::adjoint, all);
-    trsm(Side::left, qr_->triangle(), qr_->r(), top, math);
+    trsm(Side::left, qr_->triangle(), qr_->r(), top);
     scale(Side::left, qr_->d(), top, top);
     m_ ? gemm({.beta = 0}, *m_, top, x) : copy(top, x);
   } else {
     clear(work);
     m_ ? gemm({.op_a = op}, *m_, b, top) : copy(b, top);
     scale(Side::left, qr_->d(), top, top);
-    trsm(Side::left, qr_->triangle().under(op), qr_->r(), top, math);
+    trsm(Side::left, qr_->triangle().under(op), qr_->r(), top);
     qr_->q().unmqr(Side::left, Op::none, all);
     if (order_) permute_rows(order_->back(), all, all);
     scale(Side::left, d_, all, all);

@@ -31,7 +31,7 @@ template <class T> class QrInverse {
   static QrInverse of_any_rank(const Matrix<T>& a, const RevealedRank<T>& revealed, RankRule rule);
 
   /// X := op(A⁺)·B, in any tilings.
-  void solve(Op op, const Matrix<T>& b, const Matrix<T>& x, Math math = Math::strict) const;
+  void solve(Op op, const Matrix<T>& b, const Matrix<T>& x) const;
   /// An estimate, for the equilibrated matrix.
   double rcond() const { return rcond_; }
   /// The logarithm of the magnitude, and the phase, for a square matrix.

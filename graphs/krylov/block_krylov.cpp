@@ -28,8 +28,7 @@ template <class T> class Bidiagonalisation {
   Triplets<T> run() {
     Triplets<T> result;
     for (;; turn()) {
-      const Vectors<T> product =
-          times(a_, source_.all().columns(source_.size - newest_, newest_), {.op = op_, .math = goal_.math});
+      const Vectors<T> product = times(a_, source_.all().columns(source_.size - newest_, newest_), {.op = op_});
       ++result.passes;
       // Once the source spans its space, the projection is all of A.
       if (source_.size == source_.vectors.rows()) {

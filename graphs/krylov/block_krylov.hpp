@@ -8,7 +8,6 @@ struct TripletGoal {
   Index count;
   double tolerance;  ///< of a residual over its value
   Index most_passes;
-  Math math;
   std::uint64_t seed;
   long double offset = 0;  ///< the size of what cancels in the products, and so adds to their rounding errors
 };

@@ -47,12 +47,11 @@ template <class T> struct Gathered {
 
 template <class T> class LuSteps {
  public:
-  LuSteps(const Matrix<T>& a, const Matrix<T>& lu, const LuPlan& plan, Math math, const Tile<T>* d)
+  LuSteps(const Matrix<T>& a, const Matrix<T>& lu, const LuPlan& plan, const Tile<T>* d)
       : a_(a),
         lu_(lu),
         d_(d),
         plan_(plan),
-        math_(math),
         n_(plan.order),
         count_(plan.panels()),
         // A, its panels and LU compete for the GPUs.
@@ -103,7 +102,7 @@ template <class T> class LuSteps {
                            {count_ + 1, Lane::any});
       for (Index j = std::max(k + 1, group.begin); j < group.end; ++j) {
         const Tile<T> target = panels[j - group.begin].rows_from(first);
-        submit(urgency(j, j == k + 1 ? Lane::critical : Lane::bulk), LuUpdate<T>{math_, j == k + 1}, result_.moves[k],
+        submit(urgency(j, j == k + 1 ? Lane::critical : Lane::bulk), LuUpdate<T>{j == k + 1}, result_.moves[k],
                lower.beside(target), target);
       }
       k < group.begin ? l.tile.discard() : l.tile.retire();
@@ -141,7 +140,6 @@ template <class T> class LuSteps {
   const Matrix<T>& lu_;
   const Tile<T>* d_;
   const LuPlan& plan_;
-  Math math_;
   Index n_, count_;
   TileCache cache_;
   Tile<int> table_;  ///< as TrackRows keeps it
@@ -150,9 +148,8 @@ template <class T> class LuSteps {
 
 }  // namespace
 
-template <class T>
-Pivoting<T> getrf(const Matrix<T>& a, const Matrix<T>& lu, const LuPlan& plan, Math math, const Tile<T>* d) {
-  return plan.order == 0 ? Pivoting<T>() : LuSteps<T>(a, lu, plan, math, d).run();
+template <class T> Pivoting<T> getrf(const Matrix<T>& a, const Matrix<T>& lu, const LuPlan& plan, const Tile<T>* d) {
+  return plan.order == 0 ? Pivoting<T>() : LuSteps<T>(a, lu, plan, d).run();
 }
 
 template <class T> void permute_rows(const Tile<int>& sources, const Matrix<T>& from, const Matrix<T>& to) {
@@ -173,8 +170,8 @@ template <class T> void permute_rows(const Tile<int>& sources, const Matrix<T>& 
   }
 }
 
-#define INSTANTIATE(T)                                                                                 \
-  template Pivoting<T> getrf(const Matrix<T>&, const Matrix<T>&, const LuPlan&, Math, const Tile<T>*); \
+#define INSTANTIATE(T)                                                                           \
+  template Pivoting<T> getrf(const Matrix<T>&, const Matrix<T>&, const LuPlan&, const Tile<T>*); \
   template void permute_rows(const Tile<int>&, const Matrix<T>&, const Matrix<T>&);
 STARLA_FOR_ARITHMETIC_TYPES(INSTANTIATE)
 

@@ -20,7 +20,7 @@ template <class T> struct Pivoting {
 /// lu := L and U, packed. It has the tiling of A, and may be A. `d` is a column that holds D, or null for the identity.
 /// Nothing here waits.
 template <class T>
-Pivoting<T> getrf(const Matrix<T>& a, const Matrix<T>& lu, const LuPlan& plan, Math math, const Tile<T>* d = nullptr);
+Pivoting<T> getrf(const Matrix<T>& a, const Matrix<T>& lu, const LuPlan& plan, const Tile<T>* d = nullptr);
 
 /// Row i of `to` := row sources(i) of `from`, in any two tilings. They may be the same.
 template <class T> void permute_rows(const Tile<int>& sources, const Matrix<T>& from, const Matrix<T>& to);

@@ -41,23 +41,22 @@ Tile<int> row_sources(const std::vector<Index>& pivots, Op op) {
 }
 
 template <class T>
-void getrs(Op op, const Matrix<T>& lu, const Tile<int>& sources, const Matrix<T>& b, const Matrix<T>& x, Math math) {
+void getrs(Op op, const Matrix<T>& lu, const Tile<int>& sources, const Matrix<T>& b, const Matrix<T>& x) {
   if (x.bytes() == 0) return;
   if (op == Op::none)
     permute_rows(sources, b, x);
   else if (&b(0, 0).handle() != &x(0, 0).handle())
     copy(b, x);
-  for (const Triangle triangle : lu_triangles(op)) trsm(Side::left, triangle, lu, x, math);
+  for (const Triangle triangle : lu_triangles(op)) trsm(Side::left, triangle, lu, x);
   if (op == Op::adjoint) permute_rows(sources, x, x);
 }
 
 template <class T>
-LuFactor<T>::LuFactor(const Matrix<T>& a, Matrix<T> lu, Math math, std::uint64_t seed,
-                      std::optional<RowScaling<T>> rows)
-    : lu_(std::move(lu)), math_(math), rows_(std::move(rows)) {
+LuFactor<T>::LuFactor(const Matrix<T>& a, Matrix<T> lu, std::uint64_t seed, std::optional<RowScaling<T>> rows)
+    : lu_(std::move(lu)), rows_(std::move(rows)) {
   const LuPlan plan(a.rows(), a.tile_size(), sizeof(T));
   require_room(plan.footprint());
-  pivoting_ = getrf(a, lu_, plan, math, rows_ ? &rows_->diagonal() : nullptr);
+  pivoting_ = getrf(a, lu_, plan, rows_ ? &rows_->diagonal() : nullptr);
   start_estimate(seed);
 }
 
@@ -82,7 +81,7 @@ template <class T> void LuFactor<T>::solve(Op op, const Matrix<T>& b, const Matr
   if (op == Op::adjoint) {
     if (!inverse_sources_) inverse_sources_ = row_sources(pivots(), op);
     scale(Side::left, c, b, x);
-    getrs(op, lu_, *inverse_sources_, x, x, math_);
+    getrs(op, lu_, *inverse_sources_, x, x);
     if (rows_) scale(Side::left, Matrix<T>(rows_->diagonal()), x, x);
     return;
   }
@@ -92,9 +91,9 @@ template <class T> void LuFactor<T>::solve(Op op, const Matrix<T>& b, const Matr
   if (rows_) scale(Side::left, Matrix<T>(rows_->diagonal()), b, sides);
   if (is_small && &sides(0, 0).handle() != &x(0, 0).handle()) {
     for (Index j = 0; j < x.tile_cols(); ++j)
-      submit({}, Getrs<T>{math_}, lu_(0, 0), pivoting_.sources, c(0, 0), sides(0, j), x(0, j));
+      submit({}, Getrs<T>{}, lu_(0, 0), pivoting_.sources, c(0, 0), sides(0, j), x(0, j));
   } else {
-    getrs(op, lu_, pivoting_.sources, sides, x, math_);
+    getrs(op, lu_, pivoting_.sources, sides, x);
     scale(Side::left, c, x, x);
   }
 }
@@ -111,9 +110,9 @@ template <class T> void LuFactor<T>::invert(const Matrix<T>& x) const {
     const auto from_diagonal = [&](const Matrix<T>& a, Index cols) {
       return Matrix<T>({n - k * size, cols}, size, [&](Index i, Index j) { return a(k + i, k + j); });
     };
-    trsm(Side::left, l, from_diagonal(lu_, n - k * size), from_diagonal(x, x(k, k).shape().cols), math_);
+    trsm(Side::left, l, from_diagonal(lu_, n - k * size), from_diagonal(x, x(k, k).shape().cols));
   }
-  trsm(Side::left, u, lu_, x, math_);
+  trsm(Side::left, u, lu_, x);
   const Vectors<T> c = in_blocks_of(size, pivoting_.column_scales);
   const Index at_once = std::max<Index>(room_for_temporaries() / 4 / (n * size * Index{sizeof(T)}), 1);
   for (Index i = 0; i < x.tile_rows(); ++i) {
@@ -207,7 +206,7 @@ template <class T> std::optional<Index> LuFactor<T>::lost_pivot() const {
 
 #define INSTANTIATE(T)        \
   template class LuFactor<T>; \
-  template void getrs(Op, const Matrix<T>&, const Tile<int>&, const Matrix<T>&, const Matrix<T>&, Math);
+  template void getrs(Op, const Matrix<T>&, const Tile<int>&, const Matrix<T>&, const Matrix<T>&);
 STARLA_FOR_ARITHMETIC_TYPES(INSTANTIATE)
 
 }  // namespace starla::core

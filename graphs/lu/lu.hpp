@@ -24,14 +24,14 @@ Tile<int> row_sources(const std::vector<Index>& pivots, Op op);
 
 /// X := op(A)⁻¹·B where P·A = L·U. X and B may be the same.
 template <class T>
-void getrs(Op op, const Matrix<T>& lu, const Tile<int>& sources, const Matrix<T>& b, const Matrix<T>& x, Math math);
+void getrs(Op op, const Matrix<T>& lu, const Tile<int>& sources, const Matrix<T>& b, const Matrix<T>& x);
 
 /// P·D·A·C = L·U, with powers of two in the diagonal D and C, and an estimate of the condition number.
 template <class T> class LuFactor {
  public:
   /// Submits the factorisation into `lu`, which has the tiling of A, and does not wait. Without `rows`, D is the
   /// identity.
-  LuFactor(const Matrix<T>& a, Matrix<T> lu, Math math, std::uint64_t seed, std::optional<RowScaling<T>> rows = {});
+  LuFactor(const Matrix<T>& a, Matrix<T> lu, std::uint64_t seed, std::optional<RowScaling<T>> rows = {});
 
   /// X := op(A)⁻¹·B, in any tilings. They may be the same.
   void solve(Op op, const Matrix<T>& b, const Matrix<T>& x) const;
@@ -58,7 +58,6 @@ template <class T> class LuFactor {
   void start_estimate(std::uint64_t seed);
 
   Matrix<T> lu_;
-  Math math_;
   std::optional<RowScaling<T>> rows_;
   Pivoting<T> pivoting_;
   PendingNorms inverse_norm_;

@@ -26,9 +26,9 @@ struct Substitutions {
     if (zero != diagonal.end()) throw Singular::at_pivot(zero - diagonal.begin(), true);
   }
 
-  template <class T> void solve(const Matrix<T>& a, const Matrix<T>& x, Math math) const {
-    if (pivots != nullptr) return getrs(op, a, row_sources(*pivots, op), x, x, math);
-    for (const Triangle triangle : triangles) trsm(Side::left, triangle, a, x, math);
+  template <class T> void solve(const Matrix<T>& a, const Matrix<T>& x) const {
+    if (pivots != nullptr) return getrs(op, a, row_sources(*pivots, op), x, x);
+    for (const Triangle triangle : triangles) trsm(Side::left, triangle, a, x);
   }
 
   /// Multiplies X by what solve() divides it by.

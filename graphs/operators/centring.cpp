@@ -40,7 +40,7 @@ template <class T> class Centred final : public Operator<T> {
     } else {
       copy(x, samples);
       centre_(samples);
-      a.apply({action.op, action.alpha, action.beta, action.math}, samples, y);
+      a.apply({action.op, action.alpha, action.beta}, samples, y);
     }
   }
 

@@ -75,6 +75,7 @@ template <class T> class CholeskyInverse final : public ForwardingOperator<T> {
 
  private:
   Matrix<T> inverted() const {
+    const ArithmeticScope strict(Math::strict);  // later calls use what this keeps
     Matrix<T> inverse = Matrix<T>::temporary(l_.shape(), l_.tile_size());
     if (all_gpus() > 0 && lower_bytes(l_) > room_on_gpus()) inverse = with_lower_tiles_on_host(inverse);
     const TileCache cache(2 * lower_bytes(l_), l_.tile_bytes());
@@ -82,7 +83,7 @@ template <class T> class CholeskyInverse final : public ForwardingOperator<T> {
       if (i >= j) submit({}, Copy<T>{}, l_(i, j), inverse(i, j));
     });
     job().wait();  // which widens the window of tasks again
-    potri(inverse, Math::strict);
+    potri(inverse);
     for (Index k = 0; k < inverse.tile_rows(); ++k) submit({}, FillTriangle<T>{Part::hermitian}, inverse(k, k));
     job().wait();  // so that an interrupt leaves nothing half done
     return inverse;
@@ -110,7 +111,7 @@ template <class T> std::optional<Factor<T>> by_cholesky(const Operator<T>& a, co
   const SymmetryNorms found = is_trusted ? SymmetryNorms{norms_of(l, Part::lower)} : symmetry_norms_of(l);
   require_finite_product(found.entries);
   if (!is_trusted && !passes_as_hermitian(a, found, is_forced)) return std::nullopt;
-  CholeskyFactor<T> factor(l, request.math, request.seed);
+  CholeskyFactor<T> factor(l, request.seed);
   if (!is_safely_hermitian<T>(found) && find_asymmetry(l, magnitudes(factor.diagonal())))
     request.warn(uneven_triangles);
   factor.start();

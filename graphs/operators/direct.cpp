@@ -32,7 +32,7 @@ template <class T> class GeneralInverse final : public Operator<T> {
 template <class T> Factor<T> by_general_factor(const Operator<T>& a, DenseMethod method, const Request& request) {
   const Matrix<T> entries = dense_form(a, a.is_square() && method != DenseMethod::qr ? lu_tiling : qr_tiling);
   require_finite_product(norms_of(entries));
-  GeneralFactor<T> factor(entries, {.method = method, .math = request.math, .seed = request.seed, .may_wait = true});
+  GeneralFactor<T> factor(entries, {.method = method, .seed = request.seed, .may_wait = true});
   factor.start();
   factor.settle();
   request.note(factor.method());

@@ -43,7 +43,7 @@ template <class T> class EntrywiseProduct final : public Operator<T> {
       const Vectors<T> columns = strip.columns(0, run.size());
       write(action.op, run.begin, columns, spare.columns(0, run.size()));
       const Tile<T> rows = x[run.begin / x.block_rows()].row_range(run.begin % x.block_rows(), run.size());
-      const Gemm<T> step{{.alpha = action.alpha, .beta = run.begin == 0 ? action.beta : 1, .math = action.math}};
+      const Gemm<T> step{{.alpha = action.alpha, .beta = run.begin == 0 ? action.beta : 1}};
       for (Index k = 0; k < y.blocks(); ++k) submit({}, step, columns[k], rows, y[k]);
     }
   }

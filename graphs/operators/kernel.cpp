@@ -6,6 +6,7 @@
 #include "graphs/operators/algebra.hpp"
 #include "graphs/operators/dense.hpp"
 #include "graphs/operators/exact.hpp"
+#include "tasks/scopes.hpp"
 #include "tasks/sum.hpp"
 #include "tasks/tuning.hpp"
 
@@ -70,6 +71,7 @@ template <class T> class Kernel final : public Operator<T> {
   void approximate(double weight, Approximation<T>& sum) const override {
     const Index rank = weight > 0 && this->is_hermitian() ? affordable_rank() : 0;
     if (rank == 0) return Operator<T>::approximate(weight, sum);
+    const ArithmeticScope strict(Math::strict);  // the corner is nearly singular
     const Points chosen = landmarks(points_, rank);
     const Tile<Real<T>> marks = upload(chosen, chosen.rows())[0];
     const Tile<T> corner({chosen.rows(), chosen.rows()}, 0);
@@ -83,7 +85,7 @@ template <class T> class Kernel final : public Operator<T> {
     const Vectors<T> root({this->rows(), chosen.rows()}, targets_.block_rows());
     for (Index k = 0; k < root.blocks(); ++k) {
       submit({}, KernelTile<T>{covariance_}, targets_[k], marks, root[k]);
-      submit({}, Trsm<T>{Side::right, {.op = Op::adjoint}, Math::strict}, corner, root[k]);
+      submit({}, Trsm<T>{Side::right, {.op = Op::adjoint}}, corner, root[k]);
     }
     const Numbers explained = row_dots(root, root);
     for (Index k = 0; k < this->rows(); ++k) sum.diagonal[k] += weight * std::max(1 - explained[k].real(), 0.0);

@@ -97,7 +97,7 @@ template <class T> class Chain final : public Operator<T> {
     step.x_is_signs = action.x_is_signs;
     for (std::size_t k = first; k + 1 < factors().size(); ++k, step.x_is_signs = false)
       x = times(nth(action.op, k), x, step);
-    nth(action.op, factors().size() - 1).apply({action.op, action.alpha, action.beta, action.math}, x, y);
+    nth(action.op, factors().size() - 1).apply({action.op, action.alpha, action.beta}, x, y);
   }
   void multiply(const Action& action, const Vectors<T>& x, const Vectors<T>& y) const override {
     apply_from(0, action, x, y);

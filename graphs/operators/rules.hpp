@@ -44,7 +44,6 @@ struct Request {
   double tolerance = 0;  ///< of residuals; 0 asks for the accuracy of a direct method, also in a determinant
   double estimate_tolerance = default_estimate_tolerance;  ///< of a stochastic log-determinant
   std::optional<Index> max_iterations = {};
-  Math math = Math::strict;
   std::uint64_t seed = 0;
   std::shared_ptr<SolveLog> log = std::make_shared<SolveLog>();
   bool wants_determinant = false;

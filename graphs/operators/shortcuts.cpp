@@ -68,8 +68,8 @@ template <class T> Factor<T> woodbury(const Numbers& d, const std::vector<LowRan
   const LogDeterminant own = LogDeterminant::of(d);
   if (terms.empty()) return {base, [own] { return own; }};
   const auto [u, v] = side_by_side(terms);
-  const Factor<T> core = direct_factor(*sum<T>({product<T>({v, base, u}), scalar_operator<T>(u->cols(), 1)}),
-                                       {.math = request.math, .seed = request.seed});
+  const Factor<T> core =
+      direct_factor(*sum<T>({product<T>({v, base, u}), scalar_operator<T>(u->cols(), 1)}), {.seed = request.seed});
   return {sum<T>({base, scaled(-1, product<T>({base, u, core.inverse, v, base}))}),
           [own, logdet = core.logdet] { return logdet() *= own; }};
 }

@@ -18,7 +18,7 @@ template <class T> class Substitution final : public Operator<T> {
   void multiply(const Action& action, const Vectors<T>& x, const Vectors<T>& y) const override {
     const Vectors<T> work = action.beta == 0 ? y : y.another();
     add({.alpha = action.alpha}, x, work);
-    trsm(Side::left, {.op = action.op}, l_, as_matrix(work), action.math);
+    trsm(Side::left, {.op = action.op}, l_, as_matrix(work));
     if (action.beta != 0) add({1, action.beta}, work, y);
   }
 

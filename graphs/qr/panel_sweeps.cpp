@@ -60,8 +60,7 @@ template <class T> void PanelSweeps<T>::eliminate(Op op, Region block, Index col
       const Tile<T> entries = cut(a_(tile.row, tile.col), whole, whole & rest);
       const auto [x, is_new] =
           projections[part.cols.begin].try_emplace(entries.owner(), Shape{columns, part.cols.size()}, entries.owner());
-      submit(for_projection,
-             Gemm<T, Sum>{{.op_a = Op::adjoint, .op_b = op, .beta = is_new ? 0. : 1., .math = plan_.math}},
+      submit(for_projection, Gemm<T, Sum>{{.op_a = Op::adjoint, .op_b = op, .beta = is_new ? 0. : 1.}},
              next.v.row_range(part.rows.begin - block.rows.begin, part.rows.size()), entries, x->second);
     }
     release(tile, rest);
@@ -123,8 +122,8 @@ template <class T> void PanelSweeps<T>::subtract_pending(Position tile, Priority
   const Tile<T>& w = pending_.w.at(part.cols.begin);
   const Tile<T> entries = cut(a_(tile.row, tile.col), whole, part.under(pending_.op));
   const bool left = pending_.op == Op::none;
-  submit(priority, Gemm<T>{{.op_a = pending_.op, .op_b = pending_.op, .alpha = -1, .math = plan_.math}}, left ? v : w,
-         left ? w : v, entries);
+  submit(priority, Gemm<T>{{.op_a = pending_.op, .op_b = pending_.op, .alpha = -1}}, left ? v : w, left ? w : v,
+         entries);
 }
 
 template <class T> void PanelSweeps<T>::release(Position index, Region still_needed) {

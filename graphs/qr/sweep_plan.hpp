@@ -12,7 +12,6 @@ struct SweepPlan {
   Index panel = 1;  ///< the columns that one sweep clears
   Index block = 0;  ///< the columns of a block of stored reflectors: a multiple of the panel, or 0 to store none
   bool streams_reflectors = false;  ///< whether they and their operands exceed the GPUs
-  Math math = Math::strict;         ///< of the trailing updates
 
   /// Sets `block` to what the budgets allow.
   void store_reflectors();

@@ -9,6 +9,7 @@
 #include "graphs/solvers/iterative.hpp"
 #include "graphs/solvers/kept_factors.hpp"
 #include "graphs/solvers/sparse_direct.hpp"
+#include "tasks/scopes.hpp"
 
 namespace starla::core {
 namespace {
@@ -24,7 +25,7 @@ template <class T> Factor<T> new_factor(const OperatorPtr<T>& a, const Request& 
     if (a->traits().is_diagonal && !a->scalar()) return by_diagonal(*a, request);
     if (std::optional<Factor<T>> factor = a->factor(request, factorise<T>)) return *factor;
     const std::optional<KeptFactor<T>> kept = kept_factor(*a);
-    if (kept && kept->solver == Solver::cholesky && kept->math == request.math && kept->warnings.empty())
+    if (kept && kept->solver == Solver::cholesky && kept->math == ArithmeticScope::current() && kept->warnings.empty())
       return reused(*kept, request);
     if (std::optional<Factor<T>> factor = sparse_factor_if_quicker(a, request)) return *factor;
   }
@@ -65,14 +66,15 @@ template <class T> Factor<T> factorise(const OperatorPtr<T>& a, const Request& r
   if (a->rows() < a->cols()) throw Singular(fmt::format("a {}x{} part has dependent columns", a->rows(), a->cols()));
   if (a->cols() == 0) return {adjoint(a), [] { return LogDeterminant{}; }};
   const std::optional<KeptFactor<T>> kept = kept_factor(*a);
-  if (kept && kept->solver == request.solver && kept->math == request.math) return reused(*kept, request);
+  if (kept && kept->solver == request.solver && kept->math == ArithmeticScope::current()) return reused(*kept, request);
   SolveLog& log = *request.log;
   const FreshLog fresh(log);
   const Index deferred = log.deferred;
   Factor<T> factor = new_factor(a, request);
   const std::optional<KeptFactor<T>> older = kept_factor(*a);
   if (log.deferred == deferred && (!older || older->factor.inverse != factor.inverse))
-    a->factor_slot() = new_factor_slot(KeptFactor<T>{factor, request.solver, request.math, log.methods, log.warnings});
+    a->factor_slot() =
+        new_factor_slot(KeptFactor<T>{factor, request.solver, ArithmeticScope::current(), log.methods, log.warnings});
   return factor;
 }
 

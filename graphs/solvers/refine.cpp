@@ -7,6 +7,7 @@
 #include "graphs/solvers/judge.hpp"
 #include "graphs/solvers/sparse_direct.hpp"
 #include "graphs/solvers/sparse_in_fp64.hpp"
+#include "tasks/scopes.hpp"
 
 namespace starla::core {
 namespace {
@@ -61,12 +62,12 @@ template <class T> void RefinedSolver<T>::refine_in_fp64(Op op, const Vectors<T>
   correct_until(epsilon<T>, x, [&] {
     const Vectors<Wide<T>> r = converted<Wide<T>>(b);
     wide_->apply({.op = op, .alpha = -1, .beta = 1}, converted<Wide<T>>(x), r);
-    return times(*factor_.inverse, converted<T>(r), {.op = op, .math = request_.math});
+    return times(*factor_.inverse, converted<T>(r), {.op = op});
   });
 }
 
 template <class T> Accuracy RefinedSolver<T>::solve_square(Op op, const Vectors<T>& b, const Vectors<T>& x) const {
-  factor_.inverse->apply({.op = op, .math = request_.math}, b, x);
+  factor_.inverse->apply({.op = op}, b, x);
   if (const std::optional<Accuracy> known = factor_.last_accuracy()) return *known;
   if (wide_) refine_in_fp64(op, b, x);
   const Vectors<T> r = b.another();
@@ -80,7 +81,7 @@ template <class T> Accuracy RefinedSolver<T>::solve_square(Op op, const Vectors<
     return log.is_iterative ? accuracy.backward_error <= std::max(tolerance, level) : accuracy.componentwise <= level;
   };
   return refine(as_matrix(x), judge(), {is_done, [&](const Accuracy& /*before*/) {
-                                          factor_.inverse->apply({.op = op, .beta = 1, .math = request_.math}, r, x);
+                                          factor_.inverse->apply({.op = op, .beta = 1}, r, x);
                                           return judge();
                                         }});
 }
@@ -88,12 +89,13 @@ template <class T> Accuracy RefinedSolver<T>::solve_square(Op op, const Vectors<
 // The normal equations square the condition number, which no backward error of theirs shows. Corrections from the
 // residual of A itself undo that (Björck, 1987).
 template <class T> Accuracy RefinedSolver<T>::solve_tall(const Vectors<T>& b, const Vectors<T>& x) const {
-  factor_.inverse->apply({.math = request_.math}, b, x);
+  factor_.inverse->apply({}, b, x);
   const auto correction = [&] {
+    const ArithmeticScope strict(Math::strict);
     const Vectors<T> r = b.another();
     copy(b, r);
     a_->apply({.alpha = -1, .beta = 1}, x, r);
-    return times(*factor_.inverse, r, {.math = request_.math});
+    return times(*factor_.inverse, r);
   };
   const bool needs_correction =
       request_.tolerance == 0 && has_used("normal-equations") && request_.log->failure.empty();
@@ -108,6 +110,7 @@ template <class T> bool RefinedSolver<T>::take_safer_factor() {
   if (request_.solver != Solver::automatic || request_.max_iterations || is_dense || !is_affordable_to_factor(*a_))
     return false;
   Request safer = request_;
+  const ArithmeticScope strict(Math::strict);
   if (has_used("lu") && request_.log->methods.size() == 1) safer.solver = Solver::qr;
   request_.log->methods.clear();
   request_.log->is_iterative = false;

@@ -18,9 +18,7 @@ bool is_worth_retiling_for_svd(Index tile_size, Index bytes, bool wants_vectors)
 
 template <class T>
 DirectSvd<T>::DirectSvd(Matrix<T> a, const DirectSvdGoal& goal)
-    : a_(std::move(a)),
-      goal_(goal),
-      plan_(a_.shape(), a_.tile_size(), sizeof(T), vector_kind<T>(goal.wants_vectors), goal.math) {
+    : a_(std::move(a)), goal_(goal), plan_(a_.shape(), a_.tile_size(), sizeof(T), vector_kind<T>(goal.wants_vectors)) {
   if (goal.by_gram) {
     require_room({3 * a_.tile_bytes()});
     require_room_for_temporaries(volume(plan_.shape.cols, plan_.shape.cols, 4 * sizeof(T)), "the Gram matrix");
@@ -39,7 +37,7 @@ template <class T> void DirectSvd<T>::run(long double norm, const Factors<Work>*
     values_ = singular_values(a_, norm, plan_);
   } else if constexpr (!is_16_bit<T>) {
     if (goal_.by_gram) {
-      values_ = svd_by_gram(a_, norm, factors != nullptr ? goal_.count : plan_.shape.cols, factors, goal_.math);
+      values_ = svd_by_gram(a_, norm, factors != nullptr ? goal_.count : plan_.shape.cols, factors);
       return;
     }
     const bool tries_polar = goal_.may_choose && GpuOnlyScope::holds() && suits_polar_svd(a_, norm);

@@ -10,7 +10,6 @@ struct DirectSvdGoal {
   Index count;  ///< of the singular triplets
   bool by_gram, wants_vectors;
   bool may_choose;  ///< whether the polar route may stand in for the two-stage one
-  Math math;
 };
 
 /// The terms of the check of a decomposition, each over its rounding-error bound, and the ratio that they come to.

@@ -21,10 +21,9 @@ namespace {
 /// Works on the tall B = op(A).
 template <class T> class GramRoute {
  public:
-  GramRoute(const Matrix<T>& a, Math math)
+  explicit GramRoute(const Matrix<T>& a)
       : a_(a),
         op_(a.rows() >= a.cols() ? Op::none : Op::adjoint),
-        math_(math),
         order_(std::min(a.rows(), a.cols())),
         rows_(cuts(std::max(a.rows(), a.cols()), a.tile_size(), a.tile_size())),
         cols_(cuts(order_, a.tile_size(), a.tile_size())) {}
@@ -41,7 +40,7 @@ template <class T> class GramRoute {
     if (is_skinny)
       gemm<T>({.op_a = Op::adjoint, .beta = 0}, a_, a_, gram);
     else
-      herk(Uplo::lower, opposite(op_), 1, a_, gram, math_);
+      herk(Uplo::lower, opposite(op_), 1, a_, gram);
     LargestEigenpairs<T> pairs(gram, count);
     basis_ = pairs.vectors;
     return std::move(pairs.values);
@@ -105,7 +104,7 @@ template <class T> class GramRoute {
   Tile<T> times(Range rows, const std::vector<Tile<T>>& v, int owner) const {
     Tile<T> product({rows.size(), v[0].shape().cols}, owner);
     for (std::size_t k = 0; k < cols_.size(); ++k) {
-      submit({}, Gemm<T>{{.op_a = op_, .beta = k == 0 ? 0. : 1., .math = math_}}, b(rows, cols_[k]), v[k], product);
+      submit({}, Gemm<T>{{.op_a = op_, .beta = k == 0 ? 0. : 1.}}, b(rows, cols_[k]), v[k], product);
       b(rows, cols_[k]).retire();
     }
     return product;
@@ -113,7 +112,6 @@ template <class T> class GramRoute {
 
   const Matrix<T>& a_;
   Op op_;
-  Math math_;
   Index order_;
   std::vector<Range> rows_, cols_;
   Matrix<T> basis_;
@@ -122,11 +120,10 @@ template <class T> class GramRoute {
 }  // namespace
 
 template <class T>
-std::vector<long double> svd_by_gram(const Matrix<T>& a, long double norm, Index count, const Factors<T>* factors,
-                                     Math math) {
+std::vector<long double> svd_by_gram(const Matrix<T>& a, long double norm, Index count, const Factors<T>* factors) {
   if (count == 0) return {};
   const int exponent = scale_into_range(a, norm);
-  GramRoute<T> route(a, math);
+  GramRoute<T> route(a);
   const std::vector<long double> eigenvalues = route.decompose(factors != nullptr ? count : 0);
   HostMatrix<double> plain({count, 2});
   std::vector<std::pair<double, Index>> ranking(count);
@@ -153,7 +150,7 @@ std::vector<long double> svd_by_gram(const Matrix<T>& a, long double norm, Index
 }
 
 #define INSTANTIATE(T) \
-  template std::vector<long double> svd_by_gram(const Matrix<T>&, long double, Index, const Factors<T>*, Math);
+  template std::vector<long double> svd_by_gram(const Matrix<T>&, long double, Index, const Factors<T>*);
 STARLA_FOR_ARITHMETIC_TYPES(INSTANTIATE)
 
 }  // namespace starla::core

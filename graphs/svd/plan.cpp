@@ -5,7 +5,7 @@
 
 namespace starla::core {
 
-SvdPlan::SvdPlan(Shape matrix, Index tile_size, Index element_bytes, VectorKind kind, Math math)
+SvdPlan::SvdPlan(Shape matrix, Index tile_size, Index element_bytes, VectorKind kind)
     : op(op_to_make_tall(matrix)),
       shape(matrix.under(op)),
       band{op, shape, tile_size, element_bytes},
@@ -17,12 +17,11 @@ SvdPlan::SvdPlan(Shape matrix, Index tile_size, Index element_bytes, VectorKind 
     qr.emplace(matrix, op, tile_size, element_bytes, wants_vectors);
     band.shape.rows = shape.cols;
   }
-  band.math = math;
   // The strips are a copy, and the reflectors take as much again.
   const bool stays_on_gpus = volume(shape.rows, shape.cols, (wants_vectors ? 4 : 3) * element_bytes) <
                              volume(all_gpus(), room_for_temporaries());
   if (stays_on_gpus && element_bytes > 2) {
-    strips.emplace(band.shape, false, chase.width, tile_size, element_bytes, math);
+    strips.emplace(band.shape, false, chase.width, tile_size, element_bytes);
     if (!fits(strips->footprint())) strips.reset();
   }
   band.panel = wants_vectors || strips ? chase.width : widest_band(band.shape, element_bytes, chase.width);

@@ -9,8 +9,7 @@
 namespace starla::core {
 
 struct SvdPlan {
-  SvdPlan(Shape matrix, Index tile_size, Index element_bytes, VectorKind kind = VectorKind::none,
-          Math math = Math::strict);
+  SvdPlan(Shape matrix, Index tile_size, Index element_bytes, VectorKind kind = VectorKind::none);
 
   Op op;        ///< makes the matrix tall
   Shape shape;  ///< of op(A)

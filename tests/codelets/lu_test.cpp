@@ -28,8 +28,7 @@ TYPED_TEST(LuCuda, PanelsMatchCpu) {
 
     Array<T> l(rows - first, cols);
     copy<T, T>(Cpu{}, cpu.view().row_range(first, l.rows), l.view());
-    EXPECT_LT(bodies_differ<2>(LuUpdate<T>{core::Math::strict, true}, cpu_moves, l, random_array<T>(l.rows, 9)),
-              500 * core::epsilon<T>);
+    EXPECT_LT(bodies_differ<2>(LuUpdate<T>{true}, cpu_moves, l, random_array<T>(l.rows, 9)), 500 * core::epsilon<T>);
     const auto table = [&](auto operands) { return std::get<1>(operands).entries; };
     EXPECT_EQ(table(on_cpu(TrackRows{0}, cpu_moves, Array<int>(rows, 2))),
               table(on_gpu(TrackRows{0}, cpu_moves, Array<int>(rows, 2))));
@@ -80,8 +79,7 @@ TYPED_TEST(LuSolveBodies, MatchCpu) {
     for (T& entry : lu.entries) entry = entry / static_cast<Real<T>>(100);
     Array<int> sources(n, 1);
     for (int k = 0; k < n; ++k) sources(k) = k * 3 % n;
-    EXPECT_LT(bodies_differ<4>(Getrs<T>{core::Math::strict}, lu, sources, random_array<T>(n, 1), random_array<T>(n, 5),
-                               Array<T>(n, 5)),
+    EXPECT_LT(bodies_differ<4>(Getrs<T>{}, lu, sources, random_array<T>(n, 1), random_array<T>(n, 5), Array<T>(n, 5)),
               50 * core::epsilon<T>);
     EXPECT_LT(bodies_differ<1>(HagerStep<T>{}, lu, random_array<T>(n, 1)), 200 * core::epsilon<T>);
   }

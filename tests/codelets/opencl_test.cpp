@@ -171,7 +171,7 @@ TYPED_TEST(OpenclBody, Triangles) {
     for (const Op op : both_ops) {
       const Index n = 100 + this->size();
       const Part part = uplo == Uplo::lower ? Part::lower : Part::upper;
-      this->compare(HerkTriangle<T>{{uplo, op, -1, Math::strict}, part}, this->random(Shape{n, this->size()}.under(op)),
+      this->compare(HerkTriangle<T>{{uplo, op, -1}, part}, this->random(Shape{n, this->size()}.under(op)),
                     this->random({n, n}));
       for (const Side side : {Side::left, Side::right}) {
         for (const Diag diag : {Diag::non_unit, Diag::unit}) {
@@ -179,8 +179,8 @@ TYPED_TEST(OpenclBody, Triangles) {
           const auto a = this->triangular(this->size(), t);
           const auto b =
               this->random(Shape{a.shape.rows, this->size()}.under(side == Side::left ? Op::none : Op::adjoint));
-          this->compare(Trsm<T>{side, t, Math::strict}, a, b);
-          this->compare(Trmm<T>{side, t, -2, Math::strict}, a, b);
+          this->compare(Trsm<T>{side, t}, a, b);
+          this->compare(Trmm<T>{side, t, -2}, a, b);
         }
       }
     }
@@ -190,7 +190,7 @@ TYPED_TEST(OpenclBody, Triangles) {
 TYPED_TEST(OpenclBody, TrsmAtTheEdgesOfItsBlocks) {
   const Triangle t{.op = Op::adjoint};
   for (const Shape b : {Shape{1, 1}, {16, 16}, {17, 17}, {15, 64}, {33, 65}, {3, 1024}, {20, 1030}})
-    this->compare(Trsm<TypeParam>{Side::right, t, Math::strict}, this->triangular(b.cols, t), this->random(b));
+    this->compare(Trsm<TypeParam>{Side::right, t}, this->triangular(b.cols, t), this->random(b));
 }
 
 TYPED_TEST(OpenclBody, Potrf) {

@@ -13,7 +13,6 @@ namespace starla::test {
 namespace {
 
 using namespace core;
-constexpr auto strict = core::Math::strict;
 constexpr auto fast = core::Math::fast;
 
 template <class T> using TriangularCuda = CudaBodies<T>;
@@ -35,13 +34,13 @@ TYPED_TEST(TriangularCuda, MatchesCpu) {
           for (T& entry : a.entries) entry = entry * convert<T>(Complex<double>(0.2, 0.1) / real(l.entries[0]));
           if (t.diag == Diag::non_unit) a = std::get<1>(on_cpu(Add<T>{{Complex<double>(1, 1)}}, l, l));
           for (const Side side : {Side::left, Side::right}) {
-            EXPECT_LT(bodies_differ<1>(Trsm<T>{side, t, strict}, a, side == Side::left ? wide : tall), tolerance);
-            EXPECT_LT(bodies_differ<1>(Trmm<T>{side, t, -1, strict}, a, side == Side::left ? wide : tall), tolerance);
+            EXPECT_LT(bodies_differ<1>(Trsm<T>{side, t}, a, side == Side::left ? wide : tall), tolerance);
+            EXPECT_LT(bodies_differ<1>(Trmm<T>{side, t, -1}, a, side == Side::left ? wide : tall), tolerance);
           }
           for (const bool is_rough : {false, true})
-            EXPECT_LT(bodies_differ<1>(Trsm<T>{Side::left, t, strict, is_rough}, a, random_array<T>(n, 1)), tolerance);
+            EXPECT_LT(bodies_differ<1>(Trsm<T>{Side::left, t, is_rough}, a, random_array<T>(n, 1)), tolerance);
         }
-        EXPECT_LT(bodies_differ<1>(Herk<T>{uplo, op, -1, strict}, op == Op::none ? wide : tall, l), tolerance);
+        EXPECT_LT(bodies_differ<1>(Herk<T>{uplo, op, -1}, op == Op::none ? wide : tall, l), tolerance);
       }
       EXPECT_LT(bodies_differ<1>(IterationSolve<T>{op}, l, random_array<T>(n, 2), Array<SquareSum>(1, 1)), tolerance);
       EXPECT_LT(bodies_differ<2>(Gemm<T>{{.op_a = op, .alpha = 2, .beta = -1}}, l, wide, wide), tolerance);

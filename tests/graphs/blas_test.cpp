@@ -43,7 +43,7 @@ TEST(TiledBlas, EverySideAndTriangleInAnyTwoTilings) {
 
     const Dense factor = t.op == core::Op::none ? b : adjoint(b);
     const Matrix c = upload(Dense(factor.rows, factor.rows), blas_precision, 15 + draw(100));
-    inside([&] { core::herk(t.uplo, t.op, 1, blas_tiles(x), blas_tiles(c), core::Math::strict); });
+    inside([&] { core::herk(t.uplo, t.op, 1, blas_tiles(x), blas_tiles(c)); });
     EXPECT_TRUE(within_rounding(norm(triangle_of(Dense(c) - factor * adjoint(factor), {t.uplo})), norm(b) * norm(b), n,
                                 blas_precision));
   }

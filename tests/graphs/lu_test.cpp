@@ -73,8 +73,8 @@ TEST_P(LuIn, AnyPlanGivesTheSameFactors) {
         core::LuPlan plan(n, tile, sizeof(T));
         plan.width = draw(3, 40);
         plan.group = draw(1, 4);
-        const auto pivoting = core::getrf(detail::tiles_of<T>(trial % 2 == 0 ? input : output),
-                                          detail::tiles_of<T>(output), plan, core::Math::strict);
+        const auto pivoting =
+            core::getrf(detail::tiles_of<T>(trial % 2 == 0 ? input : output), detail::tiles_of<T>(output), plan);
         const core::Numbers scales = download(pivoting.column_scales).numbers();
         scaled = Dense(n, n, [&](Index i, Index j) { return a(i, j) * scales[j]; });
         for (const core::Tile<int>& moves : pivoting.moves) {
