@@ -32,7 +32,8 @@ template <class T> bool has_faint_row(const Eigh<T>& eigh, In<T> a) {
 
 template <class T>
 void Eigh<T>::cpu(Verdict* verdicts, Stack<const T> a, Stack<Real<T>> values, Stack<T> vectors) const {
-  if (order <= largest_cpu_jacobi) return JacobiEigh<T>{order}.cpu(verdicts, a, values, vectors);
+  constexpr Index largest_jacobi = 8;  // LAPACK is faster beyond it
+  if (order <= largest_jacobi) return JacobiEigh<T>{order}.cpu(verdicts, a, values, vectors);
   HostMatrix<T> work(a.shape);
   HostMatrix<T> original(a.shape);
   HostMatrix<Real<T>> found({order, 1});

@@ -6,7 +6,8 @@
 namespace starla::core::batched {
 namespace {
 
-bool suits_two_sided_lanes(Index order) { return order <= 10; }
+/// The stages are faster beyond it.
+constexpr Index largest_two_sided_order = 12;
 
 template <class T> void mark_graded(Gpu& gpu, Eigh<T> eigh, Verdict* verdicts, Packed<T> a, Packed<ColumnSize> sizes) {
   for_each_index(gpu, a.count, warp_size, 1, [=] __device__(int k, int lane, int) {
@@ -28,7 +29,7 @@ template <class T> void mark_graded(Gpu& gpu, Eigh<T> eigh, Verdict* verdicts, P
 }  // namespace
 
 template <class T> Index Eigh<T>::scratch_bytes(const GpuProperties& gpu, Index count) const {
-  if (suits_two_sided_lanes(order)) return JacobiEigh<T>{order}.scratch_bytes(gpu, count);
+  if (order <= largest_two_sided_order) return JacobiEigh<T>{order}.scratch_bytes(gpu, count);
   return packed_bytes<T>(count, order, order) + packed_bytes<ColumnSize>(count, order) +
          packed_bytes<double>(count, order) + heevd_bytes<T>(count, order);
 }
@@ -36,7 +37,7 @@ template <class T> Index Eigh<T>::scratch_bytes(const GpuProperties& gpu, Index 
 template <class T>
 void Eigh<T>::cuda(Gpu& gpu, Scratch memory, Verdict* verdicts, Stack<const T> a, Stack<Real<T>> values,
                    Stack<T> vectors) const {
-  if (suits_two_sided_lanes(order)) return JacobiEigh<T>{order}.cuda(gpu, memory, verdicts, a, values, vectors);
+  if (order <= largest_two_sided_order) return JacobiEigh<T>{order}.cuda(gpu, memory, verdicts, a, values, vectors);
   PackedScratch scratch{memory, a.count};
   const Packed<T> work = scratch.take<T>(order, order);
   const Packed<double> found = scratch.take<double>(order);

@@ -13,7 +13,7 @@ template <class T> struct Eigh {
   double graded_range;  ///< how far the scale of a row may lie under the largest entry
 
   static constexpr auto name = "heevd";
-  Cost cost() const { return arithmetic_cost<T>(8 * volume(order + 8, order + 8, order), order < 12 ? 1 : 40); }
+  Cost cost() const { return arithmetic_cost<T>(8 * volume(order + 8, order + 8, order), order <= 12 ? 1 : 40); }
   Index scratch_bytes(const GpuProperties& gpu, Index count) const;
   void cpu(Verdict* verdicts, Stack<const T> a, Stack<Real<T>> values, Stack<T> vectors) const;
   void cuda(Gpu& gpu, Scratch scratch, Verdict* verdicts, Stack<const T> a, Stack<Real<T>> values,

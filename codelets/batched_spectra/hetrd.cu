@@ -11,8 +11,6 @@ namespace starla::core::batched {
 namespace {
 
 constexpr int most_reduction_threads = 512;
-constexpr int columns_for_thread = 32;
-constexpr int last_columns = 40;
 
 template <class T> struct ReductionTask {
   Packed<T> a, v, band;
@@ -175,12 +173,16 @@ template <class T> __global__ __launch_bounds__(most_reduction_threads) void het
 
 /// Returns how many columns it has reduced: those that hold half of the entries.
 template <class T> int reduce_some_columns(Gpu& gpu, Packed<T> a, Packed<T> v, Packed<T> band, PackedScratch scratch) {
+  constexpr int last_order = 32;
+  constexpr int columns_for_thread = 32;
+  // Blocks with fewer rows mostly wait for each other, so they rather leave more columns in global memory.
+  constexpr int few_rows = 24;
   const int order = a.rows;
-  const int steps = order > last_columns ? order * 30 / 100 : order;
+  const int steps = order > last_order ? order * 3 / 10 : order;
   const Index room =
       gpu.properties().shared_bytes / Index{sizeof(T)} - ReductionTask<T>::entries(order, most_reduction_threads);
-  const Crew crew(gpu, a.count, order, 8,
-                  std::clamp<Index>(room / (order - order * 30 / 100), 1, most_reduction_threads));
+  const Crew crew(gpu, a.count, order, few_rows / 3,
+                  std::clamp<Index>(room / (order - order * 3 / 10), few_rows, most_reduction_threads));
   const int inside = std::min<Index>(room / crew.rows, order);
   ReductionTask<T> task{a, v, band, {}, steps, crew.rows, order - inside};
   if (crew.blocks > 1) fill_bytes(gpu, task.mail = scratch.take<T>(order, 2 * steps + 2), 0xff);

@@ -9,9 +9,6 @@
 
 namespace starla::core::batched {
 
-/// Up to this order, a CPU is done before LAPACK has started.
-constexpr Index largest_cpu_jacobi = 6;
-
 /// The team on a CPU.
 struct OneThread {
   static constexpr int rank = 0, size = 1;

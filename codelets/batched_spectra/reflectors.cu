@@ -4,15 +4,34 @@
 namespace starla::core::batched {
 namespace {
 
+/// C := Aᴴ·B. cuBLAS adds the terms of a sum one after another, so rounding errors of one sign, as in a matrix of ones,
+/// would grow with the number of rows.
+template <class T> void inner_products(Gpu& gpu, Packed<T> a, Packed<T> b, Packed<T> c) {
+  constexpr int longest_sum = 512;
+  for (int top = 0; top < a.rows; top += longest_sum) {
+    const int rows = std::min(longest_sum, a.rows - top);
+    multiply(gpu, {.op_a = Op::adjoint, .beta = top > 0 ? 1 : 0}, a.block(top, 0, rows, a.cols),
+             b.block(top, 0, rows, b.cols), c);
+  }
+}
+
 /// Y := V·T, where T⁻¹ is the upper triangle of Vᴴ·V with half of its diagonal (Joffrain et al., 2006).
 template <class T> void divide_by_gram(Gpu& gpu, Packed<T> v, Packed<T> gram, Packed<T> y) {
   for_each_index(gpu, v.count, v.rows, 1, [=] __device__(int k, int i, int) {
     T row[widest_panel];
-    for (int j = 0; j < v.cols; ++j) {
+#pragma unroll
+    for (int j = 0; j < widest_panel; ++j) row[j] = j < v.cols ? v(k, i, j) : T(0);
+#pragma unroll
+    for (int j = 0; j < widest_panel; ++j) {
+      if (j == v.cols) break;
       const T* const column = &gram(k, 0, j);
-      T entry = v(k, i, j);
-      for (int l = 0; l < j; ++l) entry -= row[l] * column[l];
-      y(k, i, j) = row[j] = entry * (2 / std::fmax(real(column[j]), Real<T>(1)));
+#pragma unroll
+      for (int l = 0; l < j; ++l) row[j] -= row[l] * column[l];
+      row[j] = row[j] * (2 / std::fmax(real(column[j]), Real<T>(1)));
+    }
+#pragma unroll
+    for (int j = 0; j < widest_panel; ++j) {
+      if (j < v.cols) y(k, i, j) = row[j];
     }
   });
 }
@@ -28,7 +47,7 @@ Reflectors<T>::Reflectors(Gpu& gpu, int rows, int cols, PackedScratch& scratch)
 template <class T> void Reflectors<T>::close_panel(Gpu& gpu, int first, int cols, PackedScratch scratch) const {
   const Packed<T> panel = v.block(first, first, v.rows - first, cols);
   const Packed<T> gram = scratch.take<T>(cols, cols);
-  multiply(gpu, {.op_a = Op::adjoint, .beta = 0}, panel, panel, gram);
+  inner_products(gpu, panel, panel, gram);
   divide_by_gram(gpu, panel, gram, y.from(first, first));
 }
 
@@ -36,7 +55,7 @@ template <class T>
 void Reflectors<T>::apply_panel(Gpu& gpu, Op op, int first, int cols, Packed<T> c, PackedScratch scratch) const {
   const auto panel = [&](Packed<T> all) { return all.block(first, first, c.rows, cols); };
   const Packed<T> weights = scratch.take<T>(cols, c.cols);
-  multiply(gpu, {.op_a = Op::adjoint, .beta = 0}, panel(op == Op::none ? v : y), c, weights);
+  inner_products(gpu, panel(op == Op::none ? v : y), c, weights);
   multiply(gpu, {.alpha = -1}, panel(op == Op::none ? y : v), weights, c);
 }
 

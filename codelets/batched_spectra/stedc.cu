@@ -40,6 +40,15 @@ struct NodePoles {
   __device__ double z(int k) const { return first[k].z; }
   __device__ static double distance(double pole, double origin, double shift) { return pole - origin - shift; }
   __device__ double distance(int k, SecularRoot root) const { return distance(d(k), root.origin, root.shift); }
+
+  /// To within an ulp or two, for a normal y. An exact division has a branch, which keeps those of a loop from
+  /// overlapping.
+  __device__ static double divide(double x, double y) {
+    double guess = 0;
+    asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(guess) : "d"(y));
+    const double error = 1 - y * guess;
+    return x * (guess + guess * (error + error * error));
+  }
 };
 
 /// Moves all of z from one vector to another that has nearly the same pole.
@@ -138,7 +147,7 @@ template <class R> struct Merges {
       double product = -kept.distance(own, all[kept.count - 1]);
 #pragma unroll 4
       for (int l = 0; l + 1 < kept.count; ++l)
-        product *= kept.distance(own, all[l]) / (kept.d(own) - kept.d(l < own ? l : l + 1));
+        product *= kept.divide(kept.distance(own, all[l]), kept.d(own) - kept.d(l < own ? l : l + 1));
       weights(k, i) = std::copysign(std::sqrt(product), kept.z(own));
     }
     places(k, i) = place;
@@ -156,10 +165,10 @@ template <class R> struct Merges {
     const int terms = own < kept.count ? kept.count : 0;
     double squares = 0;
 #pragma unroll 4
-    for (int l = 0; l < terms; ++l) squares += abs_squared(z[l] / kept.distance(l, root));
+    for (int l = 0; l < terms; ++l) squares += abs_squared(kept.divide(z[l], kept.distance(l, root)));
     const double scale = rsqrt(squares);
 #pragma unroll 4
-    for (int l = 0; l < terms; ++l) vector[from[l] * mixing.ld] = scale * z[l] / kept.distance(l, root);
+    for (int l = 0; l < terms; ++l) vector[from[l] * mixing.ld] = kept.divide(scale * z[l], kept.distance(l, root));
     for (int l = terms; l < node.end - node.begin; ++l) vector[from[l] * mixing.ld] = l == own ? 1 : 0;
     for (int l = deflations(k, node.begin).rotations - 1; l >= 0; --l) {
       const DeflatingRotation rotation = rotations(k, node.begin + l);
@@ -190,6 +199,7 @@ template <class R> void merge_level(Gpu& gpu, Merges<R> merges, Packed<R> merged
   for_each_index(gpu, count, level.order, 1, [=] __device__(int k, int i, int) { merges.find_root(k, i); });
   for_each_index(gpu, count, level.order, 1, [=] __device__(int k, int i, int) { merges.rank_and_weigh(k, i); });
   for_each_index(gpu, count, level.order, 1, [=] __device__(int k, int i, int) { merges.write_vector(k, i); });
+  // cuBLAS takes a launch for each half, which only a few large ones repay.
   if (level.nodes() > 8 || level.largest() <= 32) {
     for_each_index(gpu, count, level.order, level.largest(),
                    [=] __device__(int k, int i, int j) { merges.mix(k, i, j, merged); });

@@ -7,18 +7,22 @@
 namespace starla::core::batched {
 
 template <class F> __global__ void index_kernel(Index total, int rows, int cols, F f) {
-  const Index index = Index{blockIdx.x} * blockDim.x + threadIdx.x;
-  if (index >= total) return;
-  const Index column = index / rows;
-  f(static_cast<int>(column / cols), static_cast<int>(index % rows), static_cast<int>(column % cols));
+#pragma unroll 1
+  for (Index index = Index{blockIdx.x} * blockDim.x + threadIdx.x; index < total; index += gridDim.x * blockDim.x) {
+    const Index column = index / rows;
+    f(static_cast<int>(column / cols), static_cast<int>(index % rows), static_cast<int>(column % cols));
+  }
 }
 
-/// As on a CPU, with a thread for each index. So where `rows` is 32, i is the lane of a whole warp.
+/// As on a CPU, with neighbouring threads on neighbouring i. So where `rows` is 32, i is the lane of a whole warp.
 template <class F> void for_each_index(Gpu& gpu, int count, int rows, int cols, F f) {
   constexpr int threads = 128;
+  constexpr int blocks_for_multiprocessor = 64;
   const Index total = Index{count} * rows * cols;
   if (total == 0) return;
-  index_kernel<<<ceil_div(total, threads), threads, 0, gpu.stream()>>>(total, rows, cols, f);
+  const Index blocks =
+      std::min<Index>(ceil_div(total, threads), blocks_for_multiprocessor * gpu.properties().multiprocessors);
+  index_kernel<<<blocks, threads, 0, gpu.stream()>>>(total, rows, cols, f);
   check_launch("for_each_index");
 }
 

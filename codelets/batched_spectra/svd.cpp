@@ -10,7 +10,8 @@ namespace starla::core::batched {
 template <class T>
 void Svd<T>::cpu(Verdict* verdicts, Stack<const T> a, Stack<T> u, Stack<Real<T>> values, Stack<T> vt) const {
   const auto tall = TallSvd<T>::of(a, u, values, vt);
-  if (suits_jacobi(largest_cpu_jacobi)) return run_jacobi(Cpu{}, verdicts, OneSidedJacobi<T>{tall});
+  constexpr Index largest_jacobi = 10;  // LAPACK is faster beyond it
+  if (suits_jacobi(largest_jacobi)) return run_jacobi(Cpu{}, verdicts, OneSidedJacobi<T>{tall});
   const int m = narrow(tall.a.shape.rows);
   const int n = narrow(tall.a.shape.cols);
   const char job = tall.wants_vectors() ? (is_full ? 'A' : 'S') : 'N';

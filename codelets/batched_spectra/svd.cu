@@ -12,7 +12,8 @@
 namespace starla::core::batched {
 namespace {
 
-constexpr Index largest_one_sided_order = 12;
+/// The stages are faster beyond it.
+constexpr Index largest_one_sided_order = 18;
 
 /// Where the levels start, as shares of σ₁. One that starts at t resolves the values down to t²/16, with errors of
 /// 16·ε.

@@ -20,7 +20,7 @@ template <class T> struct Svd {
   static constexpr auto name = "gesvd";
   Cost cost() const {
     const Shape g = tall_shape();
-    return arithmetic_cost<T>(volume(4 * g.rows + 16 * g.cols, g.cols + 16, g.cols + 16), g.cols < 12 ? 1 : 60);
+    return arithmetic_cost<T>(volume(4 * g.rows + 16 * g.cols, g.cols + 16, g.cols + 16), g.cols <= 18 ? 1 : 60);
   }
   Index scratch_bytes(const GpuProperties& gpu, Index count) const;
   void cpu(Verdict* verdicts, Stack<const T> a, Stack<T> u, Stack<Real<T>> values, Stack<T> vt) const;

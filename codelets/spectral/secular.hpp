@@ -57,6 +57,7 @@ struct Secular {
 
     STARLA_HD double d(Index k) const { return rows(k, Table::d); }
     STARLA_HD double z(Index k) const { return rows(k, Table::z); }
+    STARLA_HD static double divide(double x, double y) { return x / y; }
     STARLA_HD static double distance(double pole, double from, double by) { return Table::distance(pole, from, by); }
   };
 

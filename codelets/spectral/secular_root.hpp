@@ -16,8 +16,8 @@ struct SecularRoot {
   double origin, shift;
 };
 
-/// 1 + Σ z²/(d − λ) = 0, for ascending poles d. `Poles` has their `count`, d(k), z(k), and distance(d, origin, shift)
-/// for d − λ.
+/// 1 + Σ z²/(d − λ) = 0, for ascending poles d. `Poles` has their `count`, d(k), z(k), distance(d, origin, shift)
+/// for d − λ, and the division to use.
 template <class Poles> struct SecularEquation {
   Poles poles;
 
@@ -69,7 +69,7 @@ template <class Poles> struct SecularEquation {
     double slope = 0;
     STARLA_SUMS(+ : value, slope)
     for (int k = begin; k < end; ++k) {
-      const double ratio = poles.z(k) / poles.distance(poles.d(k), origin, shift);
+      const double ratio = poles.divide(poles.z(k), poles.distance(poles.d(k), origin, shift));
       value += ratio * poles.z(k);
       slope += ratio * ratio;
     }

@@ -6,13 +6,19 @@
 #include "codelets/batched_spectra/svd.hpp"
 #include "graphs/eigh/graded.hpp"
 #include "graphs/factors/rank.hpp"
+#include "tasks/job.hpp"
+#include "tasks/room.hpp"
 
 namespace starla::core::batched {
 namespace {
 
-/// The multiprocessors of a small GPU must hold a panel of a member, and the vectors of its reduction.
+/// Larger members keep all workers busy one at a time. On a GPU, a block's shared memory must also hold three columns.
 bool suits_stages(Shape a, Basis basis = Basis::thin) {
-  constexpr Index largest_order = 1536;
+  Index largest_order = 1536;
+  for (const GpuProperties& gpu : job().machine().gpus) {
+    if (has_full_gpus())
+      largest_order = std::min<Index>(largest_order, gpu.shared_bytes / (4 * sizeof(Complex<double>)));
+  }
   const auto [shorter, longer] = std::minmax(a.rows, a.cols);
   return shorter <= largest_order && longer <= (basis == Basis::full ? largest_order : 8 * largest_order);
 }
@@ -21,7 +27,7 @@ bool suits_stages(Shape a, Basis basis = Basis::thin) {
 
 template <class T> Methods eigh_methods(Index order) {
   if (!suits_stages({order, order})) return {};
-  Methods methods{method_of(Eigh<T>{order, std::min(1e6, 0.01 / epsilon<T>)})};
+  Methods methods{method_of(Eigh<T>{order, graded_range<T>(order)})};
   // Beyond this, a warp takes longer than the refinement of many single matrices does.
   constexpr Index largest_jacobi = 128;
   if (order <= largest_jacobi) methods.push_back(method_of(JacobiEigh<T>{order}));

@@ -100,7 +100,8 @@ void expect_same(Result& cpu, Result& gpu, Shape a, int last_kind = graded) {
 
 /// The edges of the kernels, and some shapes between them. A GPU also gets one that several blocks share.
 std::vector<Shape> shapes(bool has_large) {
-  std::vector<Shape> all{{1, 1}, {2, 2}, {3, 3}, {7, 1}, {2, 9}, {12, 12}, {13, 13}, {70, 3}, {33, 34}};
+  std::vector<Shape> all{{1, 1},   {2, 2},   {3, 3},   {7, 1},  {2, 9},  {12, 12},
+                         {13, 13}, {18, 18}, {19, 19}, {70, 3}, {33, 34}};
   std::mt19937 random(7);
   for (int k = 0; k < 4; ++k)
     all.push_back({static_cast<Index>(random() % 40 + 1), static_cast<Index>(random() % 40 + 1)});
