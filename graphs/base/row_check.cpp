@@ -3,6 +3,12 @@
 #include "graphs/base/entrywise.hpp"
 
 namespace starla::core {
+namespace {
+
+/// An entry under this size may have lost digits to underflow, in a factor or once it is scaled.
+template <class R> constexpr long double least_precise = std::numeric_limits<R>::min() / epsilon<R>;
+
+}  // namespace
 
 template <class T> Probes<T> weighted_probes(const Scales& sizes, Index tile_size, std::uint64_t seed) {
   Probes<T> z = random_probes<T>(std::ssize(sizes), tile_size, seed);
@@ -22,11 +28,12 @@ double rowwise_ratio(const std::vector<ProbedFactor<T>>& factors, const Probes<T
   if (z.rows() == 0 || expected.rows() == 0) return 0;
   Probes<T> product = z;
   Lengths terms = probed_rows(z);
+  long double largest = 1;
   for (const auto& [matrix, how, scale] : factors) {
     product = multiply(matrix, how, scale, product);
-    // An entry under this size has lost digits to underflow.
-    const long double least = std::numeric_limits<Real<T>>::min() / epsilon<T>;
-    const long double floor = least * scale * std::ranges::max(terms) + std::numeric_limits<double>::min() / epsilon<T>;
+    largest = std::max(largest, std::ranges::max(terms));
+    const long double floor =
+        least_precise<Real<T>> * scale * std::ranges::max(terms) + least_precise<double> * largest;
     const Probes<T> sizes = weighted_probes<T>({terms.begin(), terms.end()}, matrix.tile_size(), ++seed);
     terms = probed_rows(multiply(matrix, how, scale, sizes));
     for (long double& size : terms) size += floor;
@@ -38,7 +45,9 @@ double rowwise_ratio(const std::vector<ProbedFactor<T>>& factors, const Probes<T
   double worst = 0;
   for (std::size_t i = 0; i < terms.size(); ++i)
     worst = worse_ratio(worst, distances[i] == 0 ? 0 : static_cast<double>(distances[i] / terms[i]));
-  return worst / (growth<T>(expected.rows()) * epsilon<T>);
+  // The probes give root sums of squares, which may be √n times under the sums of magnitudes, so FP32 gets all of n
+  // too.
+  return worst / (static_cast<double>(expected.rows()) * epsilon<T>);
 }
 
 #define INSTANTIATE(T)                                                        \

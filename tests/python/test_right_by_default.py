@@ -20,6 +20,16 @@ def grid(n):
     return sparse.kronsum(sparse.kronsum(t, t), t).tocsr()
 
 
+@pytest.mark.parametrize("unit", [1e78, 1e150])
+def test_checks_pass_factors_whose_rows_span_the_whole_range(unit):
+    d = np.array([1 / unit, 1, unit])
+    a = d[:, None] * (np.eye(3) + 0.125) * d
+    a = np.triu(a) + np.triu(a, 1).T
+    np.testing.assert_allclose(np.diag(sl.cholesky(a, check=True)) / d, np.diag(np.linalg.cholesky(np.eye(3) + 0.125)))
+    x = sl.lu_solve(sl.lu_factor(a, check=True), d, check=True)
+    np.testing.assert_allclose(x * d, 1 / 1.375)
+
+
 @pytest.fixture
 def only_iterations(monkeypatch):
     monkeypatch.setenv("STARLA_TUNING", "direct_order=0,exact_order=0")
