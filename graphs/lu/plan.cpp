@@ -5,6 +5,7 @@
 #include "codelets/lu/getrf.hpp"
 #include "tasks/job.hpp"
 #include "tasks/room.hpp"
+#include "tasks/scopes.hpp"
 #include "tasks/tuning.hpp"
 
 namespace starla::core {
@@ -46,6 +47,11 @@ Footprint LuPlan::footprint() const {
 Index lu_tiling(Shape matrix, Index element_bytes, std::optional<Index> given) {
   const auto plan = [=](Index tile) { return LuPlan(matrix.rows, tile, element_bytes); };
   Index tile = given.value_or(square_tiling(matrix, element_bytes));
+  // The factorisation overlaps its panels and not its tiles, so on one GPU large tiles only save the other stages
+  // tasks.
+  const Index large = tuning().large_tile;
+  const bool is_resident = GpuOnlyScope::holds() && has_full_gpus() && all_gpus() == 1 && matrix.rows > large;
+  if (!given && is_resident && fits({8 * plan(large).footprint().task_bytes})) tile = std::max(tile, large);
   const auto suits = [&](const LuPlan& p) {
     return fits(p.footprint()) && (!p.has_several_groups() || tile <= std::max(p.width, tuning().streamed_lu_tile));
   };
