@@ -126,19 +126,22 @@ def soak(seconds, seed):
 
     def call_until_the_end(number):
         random = np.random.default_rng([seed, number])
-        while time.monotonic() < end and not failures:
-            call, n = random.choice(CALLS), int(2 * (LARGEST_ORDER / 2) ** random.random())
-            try:
-                call(n, random, shared)
-            except BaseException as failure:
-                failures.append(f"{call.__name__} of order {n}: {failure!r}")
-            counts[call.__name__] += 1
+        while True:
+            for call in random.permutation(CALLS):
+                n = int(2 * (LARGEST_ORDER / 2) ** random.random())
+                try:
+                    call(n, random, shared)
+                except BaseException as failure:
+                    failures.append(f"{call.__name__} of order {n}: {failure!r}")
+                counts[call.__name__] += 1
+            if time.monotonic() > end or failures:
+                return
 
     threads = [threading.Thread(target=call_until_the_end, args=[number]) for number in range(7)]
     for thread in threads:
         thread.start()
     random = np.random.default_rng(seed)
-    while time.monotonic() < end and not failures:
+    while not memory or (time.monotonic() < end and not failures):
         interrupted_call(random, grid)
         counts["interrupt"] += 1
         time.sleep(0.2)
