@@ -245,6 +245,21 @@ struct Tuning : private TuningBasis {
   STARLA_LIMIT(inverse_iteration_order, unlimited);
   STARLA_LIMIT(inverse_iteration_work, gpu_or_cpu(by(&GpuRates::flops64, 10'000'000'000'000), 20'000'000'000));
 
+  // Batches
+
+  /// Up to this order, the members of a batch are factored together. A larger one keeps a GPU busy by itself.
+  STARLA_LIMIT(batch_order, 1536);
+  /// A few members of more flops than this go one after the other to all workers, and not each to one core.
+  STARLA_LIMIT(batch_core_flops, 100'000'000);
+  /// A task takes no more members than it is predicted to finish in this time, since an interrupt has to wait for it.
+  STARLA_LIMIT(batch_task_milliseconds, 100);
+  /// The most bytes of inputs for one task on a core.
+  STARLA_LIMIT(batch_core_bytes, 2 * mib);
+  /// A share of a batch travels to a GPU in tiles of about this size.
+  STARLA_LIMIT(batch_tile_bytes, 32 * mib);
+  /// A batch on the host that the cores would finish in this time stays with them.
+  STARLA_LIMIT(batch_host_milliseconds, 10);
+
   // Matrix functions
 
   /// Up to this order, a function of a matrix is always formed.

@@ -82,10 +82,9 @@ template <class T> double rounding_error(const MatrixFunction& f, const Numbers&
 }
 
 bool has_unlike_scales(const MatrixFunction& f, const Numbers& diagonal) {
-  constexpr double harmless_ratio = 64;
   const auto [low, high] = std::ranges::minmax(floored(f, diagonal), {}, [](Number entry) { return entry.real(); });
-  if (f.kind == MatrixFunction::Kind::exp) return high.real() - low.real() > std::log(harmless_ratio);
-  return high.real() > low.real() * std::pow(harmless_ratio, 1 / std::max(std::abs(f.exponent), 1.0));
+  if (f.kind == MatrixFunction::Kind::exp) return high.real() - low.real() > std::log(harmless_diagonal_ratio);
+  return high.real() > low.real() * std::pow(harmless_diagonal_ratio, 1 / std::max(std::abs(f.exponent), 1.0));
 }
 
 std::complex<long double> exp_minus_one(std::complex<long double> x) {

@@ -58,6 +58,9 @@ template <class T> double rounding_error(const MatrixFunction& f, const Numbers&
 /// A route that loses more than this factor in FP32 gives way to FP64.
 constexpr double tolerated_loss = 512;
 
+/// Diagonal entries within this ratio of each other count as alike.
+constexpr double harmless_diagonal_ratio = 64;
+
 /// Whether a Hermitian matrix with this diagonal has rows of f(A) that the errors of its large ones would spoil.
 bool has_unlike_scales(const MatrixFunction& f, const Numbers& diagonal);
 

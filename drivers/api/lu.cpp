@@ -14,10 +14,11 @@ Lu::Lu(Matrix a, const Options& options, const LuOptions& lu) : factors_(std::mo
   report_ = drive(Operands(factors_), options, [&]<class T>(Driver& driver, T) {
     const FiniteMatrix<T> matrix = driver.read<T>(factors_, core::lu_tiling);
     // Callers compare the pivots with LAPACK's, so rows that are only somewhat uneven stay as they are.
-    core::GeneralFactor<T> factor(matrix, {.method = core::DenseMethod::lu,
-                                           .seed = options.seed,
-                                           .tolerated_ratio = lu.equilibrates_rows ? 1024 : INFINITY,
-                                           .may_wait = true});
+    core::GeneralFactor<T> factor(matrix,
+                                  {.method = core::DenseMethod::lu,
+                                   .seed = options.seed,
+                                   .tolerated_ratio = lu.equilibrates_rows ? core::ratio_for_lapack_pivots : INFINITY,
+                                   .may_wait = true});
     driver.output(factor.packed()).method("lu").allow_fast_math();
     driver.run(core::volume(matrix.rows(), matrix.rows(), matrix.rows()) / 3, [&] {
       factor.start();

@@ -23,8 +23,9 @@ struct Singular : NumericalError {
   bool is_exact;  ///< otherwise it is within rounding errors of a singular matrix
 };
 
-/// Whether less than an eighth of a solution's digits can be trusted.
-template <class T> bool is_nearly_singular(double rcond) { return !(rcond >= std::pow(epsilon<T>, 0.875)); }
+/// Under this, less than an eighth of a solution's digits can be trusted.
+template <class T> double nearly_singular_rcond() { return std::pow(epsilon<T>, 0.875); }
+template <class T> bool is_nearly_singular(double rcond) { return !(rcond >= nearly_singular_rcond<T>()); }
 
 inline std::string nearly_singular_warning(double rcond) {
   return fmt::format(

@@ -25,8 +25,11 @@ template <class T> class SingularityTest {
   std::vector<Tile<SquareSum>> halfway_, at_end_;
 };
 
+/// An eigenvalue of a matrix with a unit diagonal that is no larger than this may be a rounding error.
+template <class T> constexpr double lost_eigenvalue = 4 * epsilon<T>;
+
 template <class T> bool is_lost_in_rounding(double smallest_eigenvalue) {
-  return !(smallest_eigenvalue > 4 * epsilon<T>);
+  return !(smallest_eigenvalue > lost_eigenvalue<T>);
 }
 
 /// Bounds from below the largest eigenvalue of A scaled to a unit diagonal, from the diagonal and the Frobenius norm of

@@ -11,9 +11,6 @@ namespace {
 
 constexpr auto growth_warning = "partial pivoting let the entries of U grow, so the factors may be inaccurate";
 
-/// Below this, partial pivoting may have been misled by the scales of the rows.
-template <class T> double least_trusted_rcond() { return std::sqrt(epsilon<T>); }
-
 }  // namespace
 
 template <class T>
@@ -96,10 +93,8 @@ template <class T> bool GeneralFactor<T>::settle() {
 template <class T> void GeneralFactor<T>::require_nonsingular() const {
   if (!lu_) return;
   if (const auto zero = lu_->quality().zero_pivot) throw Singular::at_pivot(*zero, true);
-  // A large random matrix has a small last pivot now and then, and yet its solutions have correct digits.
-  constexpr Index large = 256;
   const std::optional<Index> lost = lu_->lost_pivot();
-  if (lost && !(a_.rows() >= large && has_correct_digit(a_, *lu_, options_.seed)))
+  if (lost && !(a_.rows() >= least_order_with_chance_pivots && has_correct_digit(a_, *lu_, options_.seed)))
     throw Singular::at_pivot(*lost, false);
 }
 

@@ -7,6 +7,15 @@
 
 namespace starla::core {
 
+/// Below this, partial pivoting may have been misled by the scales of the rows.
+template <class T> double least_trusted_rcond() { return std::sqrt(epsilon<T>); }
+
+/// From this order on, a random matrix has a small last pivot now and then, and yet its solutions have correct digits.
+constexpr Index least_order_with_chance_pivots = 256;
+
+/// The tolerated ratio for factors that the caller gets, who expects LAPACK's pivots.
+constexpr double ratio_for_lapack_pivots = 1024;
+
 struct FactorOptions {
   DenseMethod method = DenseMethod::automatic;
   std::uint64_t seed = 0;

@@ -169,8 +169,7 @@ template <class T> const LuQuality& LuFactor<T>::quality() const {
   LuQuality& found = quality_.emplace();
   if (sum.first_zero != LuStatistics::none) found.zero_pivot = sum.first_zero;
   if (lu_.rows() > 0) found.rcond = std::isfinite(condition) && !found.zero_pivot ? std::min(1 / condition, 1.0) : 0;
-  // A random matrix grows by about the root of its order.
-  found.has_grown = sum.largest_in_u > static_cast<double>(8 * lu_.rows() + 64);
+  found.has_grown = sum.largest_in_u > tolerated_growth(lu_.rows());
   // The scales of the rows and of the columns may be huge and cancel. They are powers of two, so their sum is exact.
   const double of_scales = scaling.log_determinant - (rows_ ? rows_->log_determinant() : 0);
   found.log_determinant = sum.log_determinant + std::round(of_scales / std::numbers::ln2) * std::numbers::ln2;

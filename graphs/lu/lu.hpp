@@ -9,6 +9,9 @@
 
 namespace starla::core {
 
+/// The largest entry of U that keeps a solve backward stable. A random matrix grows by about the root of its order.
+inline double tolerated_growth(Index order) { return static_cast<double>(8 * order + 64); }
+
 /// How an LU has turned out.
 struct LuQuality {
   std::optional<Index> zero_pivot;  ///< the first pivot that is exactly zero
