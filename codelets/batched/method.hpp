@@ -40,12 +40,21 @@ class Method {
   virtual Cost cost() const = 0;
   virtual std::span<const Parameter> parameters() const = 0;
 
+  /// For operands of the declared types, and for any.
+  virtual Index own_scratch_bytes(const GpuProperties& gpu, Index count) const = 0;
   Index scratch_bytes(const GpuProperties& gpu, const Stacks& operands) const;
+
   void cpu(Verdict* verdicts, const Stacks& operands) const;
   void cuda(Gpu& gpu, Scratch scratch, Verdict* verdicts, const Stacks& operands) const;
+  /// Either of those, for a method that runs this one as a step of its own.
+  template <class Device> void run(Device& device, Scratch scratch, Verdict* verdicts, const Stacks& operands) const {
+    if constexpr (std::is_same_v<Device, Gpu>)
+      cuda(device, scratch, verdicts, operands);
+    else
+      cpu(verdicts, operands);
+  }
 
  private:
-  virtual Index own_scratch_bytes(const GpuProperties& gpu, Index count) const = 0;
   virtual void own_cpu(Verdict* verdicts, const Stacks& operands) const = 0;
   virtual void own_cuda(Gpu& gpu, Scratch scratch, Verdict* verdicts, const Stacks& operands) const = 0;
 };
