@@ -1,0 +1,34 @@
+// The one route of batches. It cuts a batch into shares, gives each a task, and hands the hard members on to the next
+// method. Which worker takes a member depends on the size of the batch and on the machine, and never on any entries.
+#pragma once
+
+#include <optional>
+
+#include "codelets/batched/method.hpp"
+
+namespace starla::core::batched {
+
+/// The operands of a routine, which all have the same count.
+struct Arrays {
+  Stacks stacks;
+  std::optional<int> gpu = {};  ///< the place of the GPU that holds all of them; otherwise they are on every rank's host
+};
+
+/// A member whose verdict is not plain.
+struct Finding {
+  Index member;
+  Verdict verdict;
+};
+
+struct Outcome {
+  std::vector<Finding> findings;     ///< in the order of the members
+  std::vector<const char*> methods;  ///< the names of those that have run
+};
+
+/// Whether there are methods, and they are faster than all workers together on one member after the other.
+bool suits(const Methods& methods, const Arrays& arrays);
+
+/// Runs the first method on all members, and each other on those that are still hard. It waits.
+Outcome run(const Methods& methods, const Arrays& arrays);
+
+}  // namespace starla::core::batched
