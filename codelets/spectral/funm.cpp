@@ -120,28 +120,6 @@ SmallMatrix function_by_schur(const MatrixFunction& f, BlockSchur& schur, const 
   return schur.transform_back(triangular_function(f, schur.t(), regular));
 }
 
-template <class W> PlainFindings symmetry_of(const HostMatrix<W>& a) {
-  PlainFindings found{.least_column = INFINITY};
-  for (Index j = 0; j < a.cols(); ++j) {
-    SquareSum squares;
-    for (Index i = 0; i < a.rows(); ++i) {
-      found.asymmetry = std::max(found.asymmetry, abs1(a(i, j) - conj(a(j, i))) / 2);
-      if (i != j) squares.add(a(i, j));
-    }
-    found.least_column = std::min(found.least_column, static_cast<double>(squares.root()));
-  }
-  return found;
-}
-
-/// Whether the eigenvalues, computed in FP64 for entries of type T, leave no doubt and need no other route.
-template <class T> bool is_plain_spectrum(const MatrixFunction& f, const Numbers& values) {
-  const double noise = eigenvalue_noise<T>(std::ssize(values)) * largest_magnitude(values);
-  const double low = values.front().real();
-  const double high = values.back().real();
-  if (f.kind == MatrixFunction::Kind::log && low > 1 - series_radius && high < 1 + series_radius) return false;
-  return std::isfinite(noise) && high > 0 && (f.floor.value_or(0) > 0 || low > (f.takes_zero() ? -noise : 32 * noise));
-}
-
 }  // namespace
 
 SmallMatrix small_exponential(SmallMatrix a) {
@@ -177,37 +155,7 @@ template <class W> void Funm<W>::cpu(InOut<W> a, Out<SchurFindings> findings) co
   if (findings(0).has_result()) copy<Complex<double>, W>(Cpu{}, function_by_schur(f, schur, singularity).view(), a);
 }
 
-template <class T> void PlainFunm<T>::cpu(InOut<T> a, Out<PlainFindings> findings) const {
-  findings(0) = {};
-  if (f.kind == MatrixFunction::Kind::exp) {
-    const SmallMatrix entries = SmallMatrix::copy_of(View<T>(a));
-    // In FP64, a matrix of FP32 can afford ten more squarings.
-    findings(0).has_result =
-        norm_by_columns(entries) < std::ldexp(1.0, harmless_squarings + (sizeof(Real<T>) < 8 ? 10 : 0));
-    if (findings(0).has_result) copy<Complex<double>, T>(Cpu{}, small_exponential(entries).view(), a);
-    return;
-  }
-  using W = Wide<T>;
-  const auto entries = HostMatrix<W>::copy_of(View<T>(a));
-  Numbers diagonal(a.rows);
-  for (Index k = 0; k < a.rows; ++k) diagonal[k] = as_number(entries(k, k));
-  if (f.is_whole_power() || f.is_high_power() || has_unlike_scales(f, diagonal)) return;
-  const Schur<W> schur(entries, true);
-  const Numbers values = schur.values();
-  if (!is_plain_spectrum<T>(f, values)) return;
-  const double largest = largest_magnitude(values);
-  const Noise noise{eigenvalue_noise<W>(a.rows) * largest, eigenvalue_noise<T>(a.rows) * largest};
-  const Numbers weights = images(f, values, std::vector(a.rows, noise));
-  HostMatrix<W> weighted = schur.z;
-  for_each_entry(Cpu{}, a.shape(), [&](Index i, Index j) { weighted(i, j) = weighted(i, j) * weights[j].real(); });
-  copy<W, T>(Cpu{}, (weighted * schur.z.adjoint()).view(), a, {.part = Part::hermitian});
-  findings(0) = symmetry_of(entries);
-  findings(0).has_result = true;
-}
-
 template struct Funm<double>;
 template struct Funm<Complex<double>>;
-#define INSTANTIATE(T) template struct PlainFunm<T>;
-STARLA_FOR_ARITHMETIC_TYPES(INSTANTIATE)
 
 }  // namespace starla::core

@@ -40,23 +40,6 @@ template <class W> struct Funm {
   void cpu(InOut<W> a, Out<SchurFindings> findings) const;
 };
 
-struct PlainFindings {
-  bool has_result = false;
-  /// If the result takes A for Hermitian: the largest entry of (A − Aᴴ)/2, and the least norm of a column without its
-  /// diagonal entry.
-  double asymmetry = 0, least_column = 0;
-};
-
-/// A := f(A) for a member of a batch that needs no care: an exponential with few squarings, or another function of a
-/// Hermitian matrix that is neither graded nor near the edge of the domain. It does not throw.
-template <class T> struct PlainFunm {
-  MatrixFunction f;
-
-  static constexpr auto name = "plain_funm";
-  static Cost cost(Shape a, Shape) { return arithmetic_cost<Wide<T>>(20 * volume(a.rows, a.rows, a.rows)); }
-  void cpu(InOut<T> a, Out<PlainFindings> findings) const;
-};
-
 /// So many squarings lose under a digit, and need no care.
 constexpr int harmless_squarings = 3;
 

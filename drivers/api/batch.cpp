@@ -1,214 +1,244 @@
-#include "codelets/qr/stacked_qr.hpp"
-#include "codelets/spectral/polar_svd.hpp"
-#include "codelets/spectral/stacked_svd.hpp"
-#include "drivers/api/batch_job.hpp"
-#include "graphs/base/entrywise.hpp"
-#include "graphs/base/scaling.hpp"
-#include "graphs/eigh/eigh.hpp"
-#include "graphs/eigh/graded.hpp"
-#include "graphs/factors/cholesky_factor.hpp"
-#include "graphs/factors/general_factor.hpp"
-#include "graphs/qr/qr.hpp"
-#include "graphs/svd/polar.hpp"
-#include "starla/cholesky.hpp"
-#include "starla/eigh.hpp"
-#include "starla/qr.hpp"
-#include "starla/solve.hpp"
-#include "starla/svd.hpp"
-#include "tasks/sum.hpp"
+// Each routine on batches names its operands, its methods, and the function for a single matrix.
+#include "codelets/backend/gpu_driver.hpp"
+#include "codelets/lu/getrs.hpp"
+#include "drivers/api/batch_driver.hpp"
+#include "graphs/batched/factors.hpp"
+#include "graphs/batched/spectra.hpp"
+#include "graphs/cholesky/singularity.hpp"
+#include "starla/starla.hpp"
 
 namespace starla {
 namespace {
 
-using detail::BatchMember;
-using detail::member;
-using detail::Verdict;
+using namespace detail;
+using core::batched::Basis;
 
-template <class T> core::Matrix<T> scratch_matrix(core::Index rows, core::Index cols) {
-  return core::Matrix<T>(core::Tile<T>({rows, cols}, 0));
+Matrix hermitian_member(const BatchMember& own, const BatchOptions& batch) {
+  return batch.reads_one_triangle ? hermitian_from(Uplo::lower, own.matrix(0)) : own.matrix(0);
 }
 
-template <class T> core::Matrix<T> scratch_like(const Batch& result) {
-  return scratch_matrix<T>(result.first.rows, result.first.cols);
+template <class T> core::batched::MethodPtr test_for(const ConstBatch& a, const BatchOptions& batch) {
+  return batch.reads_one_triangle ? nullptr : core::batched::hermitian_test<T>(a.first.rows);
 }
 
-Verdict has_succeeded(const core::Tile<int>& info) {
-  return [info] { return core::peek_sum(std::vector{info}) == 0; };
+BatchOperand right_sides(const ConstBatch& a, const ConstBatch& b) {
+  return {"B", b, {a.first.rows, b.first.cols}, false};
 }
 
-void require_square_members(const ConstBatch& a) {
-  if (a.first.rows != a.first.cols)
-    throw Error(Error::Kind::input, fmt::format("the matrices are {}x{}, not square", a.first.rows, a.first.cols));
+struct LuArrays {
+  ConstBatch b = {};
+  Batch x = {};
+  BatchLu lu = {};
+  Batch signs = {}, logarithms = {};
+};
+
+Report run_lu(const Runtime& runtime, const ConstBatch& a, const LuArrays& with, const Options& options,
+              const BatchOptions& batch, const std::function<Report(const BatchMember&)>& alone) {
+  const core::Index n = a.first.rows, columns = is_given(with.b) ? with.b.first.cols : (is_given(with.x) ? n : 0);
+  const bool keeps_pivots = is_given(with.lu.factors) && !is_given(with.x);
+  return run_batch(runtime,
+                   {square_input(a),
+                    is_given(with.b) ? right_sides(a, with.b) : BatchOperand{"B"},
+                    {"X", with.x, {n, columns}},
+                    {"the factors", with.lu.factors, {n, n}},
+                    integers_of("the pivots", with.lu.factors, with.lu.pivots, n, true),
+                    {"the signs", with.signs, {1, 1}},
+                    {"the logarithms", with.logarithms, {1, 1}}},
+                   options, batch,
+                   for_any_type([&]<class T>(T) { return core::batched::lu_methods<T>(n, columns, keeps_pivots); }),
+                   alone);
 }
 
-void require_members(const Batch& result, core::Shape shape, const char* name) {
-  if (core::Shape{result.first.rows, result.first.cols} == shape) return;
-  throw Error(Error::Kind::input, fmt::format("the arrays for {} are {}x{}, and must be {}x{}", name, result.first.rows,
-                                              result.first.cols, shape.rows, shape.cols));
+Report run_substitution(const Runtime& runtime, const ConstBatch& a, const BatchOperand& pivots, const ConstBatch& b,
+                        const Batch& x, const std::vector<core::Triangle>& triangles, const Options& options,
+                        const std::function<MatrixResult(const BatchMember&)>& solve) {
+  const auto plan = [&]<class T>(T) {
+    return core::batched::substitution_methods<T>(a.first.rows, b.first.cols, triangles);
+  };
+  return run_batch(runtime, {square_input(a), pivots, right_sides(a, b), {"X", x, shape_of(b)}}, options, {},
+                   for_any_type(plan), [&](const BatchMember& own) {
+                     const MatrixResult result = solve(own);
+                     own.write(3, result.matrix);
+                     return result.report;
+                   });
 }
 
 }  // namespace
 
-Report cholesky_batch(const Runtime& runtime, const ConstBatch& a, const Batch& l, const Options& options) {
-  require_square_members(a);
-  const auto start = [&]<class T>(BatchMember& own, const core::Matrix<T>& matrix, long double) -> Verdict {
-    core::CholeskyFactor<T> factor(matrix, options.seed);
-    factor.start();
-    factor.start_estimate();
-    own.write(matrix, l, core::Part::lower);
-    return [factor]() mutable { return !factor.failed_pivot() && !factor.is_lost_in_rounding(); };
+Report cholesky_batch(const Runtime& runtime, const ConstBatch& a, const Batch& l, const Options& options,
+                      const BatchOptions& batch) {
+  const auto plan = [&]<class T>(T) {
+    return BatchRoutine{core::batched::cholesky_methods<T>(a.first.rows), test_for<T>(a, batch),
+                        std::string("the matrix may be singular: ") + core::nearly_singular};
   };
-  const auto alone = [&](const BatchMember& own) {
-    return cholesky_into(hermitian_from(Uplo::lower, own.borrow(a, "A")), member(l, own.number()), options);
-  };
-  return detail::run_batch(runtime, a, {l.count}, {"cholesky", detail::for_any_type(start), alone}, options);
+  return run_batch(
+      runtime, {square_input(a), {"L", l, shape_of(a)}}, options, batch, for_any_type(plan),
+      [&](const BatchMember& own) { return cholesky_into(hermitian_member(own, batch), own.array(1), options); });
+}
+
+Report lu_batch(const Runtime& runtime, const ConstBatch& a, const BatchLu& lu, const Options& options) {
+  return run_lu(runtime, a, {.lu = lu}, options, {}, [&](const BatchMember& own) {
+    const Lu result(own.matrix(0), options);
+    own.write(3, result.factors());
+    own.write_integers(4, result.pivots());
+    return result.report();
+  });
+}
+
+Report solve_batch(const Runtime& runtime, const ConstBatch& a, const ConstBatch& b, const Batch& x,
+                   const Options& options, const BatchOptions& batch, const BatchLu& kept) {
+  require(b.count == a.count, "the batches hold {} and {} matrices", a.count, b.count);
+  return run_lu(runtime, a, {b, x, kept}, options, batch, [&](const BatchMember& own) {
+    const Solution result = solve_into(own.matrix(0), own.matrix(1), own.array(2), {}, options);
+    if (!result.converged) throw Error(Error::Kind::numerical, result.report.warnings.back());
+    return result.report;
+  });
+}
+
+Report inverse_batch(const Runtime& runtime, const ConstBatch& a, const Batch& x, const Options& options,
+                     const BatchOptions& batch) {
+  return run_lu(runtime, a, {.x = x}, options, batch,
+                [&](const BatchMember& own) { return inverse_into(own.matrix(0), own.array(2), options); });
+}
+
+Report slogdet_batch(const Runtime& runtime, const ConstBatch& a, const Batch& signs, const Batch& logarithms,
+                     const Options& options) {
+  require(is_given(signs) == is_given(logarithms), "the signs and the logarithms come together");
+  return run_lu(runtime, a, {.signs = signs, .logarithms = logarithms}, options, {}, [&](const BatchMember& own) {
+    const LogDeterminant result = slogdet(own.matrix(0), {}, options);
+    own.write(5, std::vector{result.sign.value_or(NAN)});
+    own.write(6, std::vector{result.value});
+    return result.report;
+  });
+}
+
+BatchDeterminants slogdet_batch(const Runtime& runtime, const ConstBatch& a, const Options& options) {
+  // Each member has a column of the sign's two parts and the logarithm, which the route writes where A lies.
+  const core::Index count = std::max<core::Index>(a.count, 0);
+  std::vector<std::complex<double>> table(2 * count);
+  const std::optional<int> device = count > 0 ? a.first.device : std::nullopt;
+  const auto release = [&](void* memory) { core::gpu_driver::release(*device, memory); };
+  const std::unique_ptr<void, decltype(release)> on_gpu(
+      device ? core::gpu_driver::allocate(*device, 32 * count) : nullptr, release);
+  if (device && !on_gpu) throw Error(Error::Kind::resources, "the GPU has no memory left for the determinants");
+  auto* const numbers = static_cast<double*>(device ? on_gpu.get() : table.data());
+  const bool is_complex = has_imaginary_parts(a.first.precision);
+  const Batch signs{
+      {numbers, is_complex ? Precision::c128 : Precision::f64, 1, 1, 1, 1, device}, count, is_complex ? 2 : 4};
+  const Batch logarithms{{count > 0 ? numbers + 2 : nullptr, Precision::f64, 1, 1, 1, 1, device}, count, 4};
+  BatchDeterminants all{.report = slogdet_batch(runtime, a, signs, logarithms, options)};
+  if (device)
+    table = Matrix::borrow(runtime, ConstArrayView{numbers, Precision::c128, 2 * count, 1, 1, 0, device})
+                .entries<std::complex<double>>();
+  for (core::Index k = 0; k < count; ++k) {
+    all.signs.push_back(is_complex ? table[2 * k] : table[2 * k].real());
+    all.logarithms.push_back(table[2 * k + 1].real());
+  }
+  return all;
+}
+
+Report solve_triangular_batch(const Runtime& runtime, const ConstBatch& a, const ConstBatch& b, const Batch& x,
+                              const TriangularOptions& triangle, const Options& options) {
+  const core::Triangle t{triangle.lower ? core::Uplo::lower : core::Uplo::upper,
+                         triangle.adjoint ? core::Op::adjoint : core::Op::none,
+                         triangle.unit_diagonal ? core::Diag::unit : core::Diag::non_unit};
+  return run_substitution(runtime, a, {"the pivots"}, b, x, {t}, options, [&](const BatchMember& own) {
+    return solve_triangular(own.matrix(0), own.matrix(2), triangle, options);
+  });
+}
+
+Report solve_with_cholesky_batch(const Runtime& runtime, const ConstBatch& factors, bool lower, const ConstBatch& b,
+                                 const Batch& x, const Options& options) {
+  const core::Triangle l = lower ? core::Triangle{} : core::Triangle{core::Uplo::upper, core::Op::adjoint};
+  return run_substitution(
+      runtime, factors, {"the pivots"}, b, x, {l, l.under(core::Op::adjoint)}, options,
+      [&](const BatchMember& own) { return solve_with_cholesky(own.matrix(0), lower, own.matrix(2), options); });
+}
+
+Report solve_with_lu_batch(const Runtime& runtime, const ConstBatch& factors, const std::int32_t* pivots,
+                           const ConstBatch& b, const Batch& x, bool adjoint, const Options& options) {
+  const auto [first, second] = core::lu_triangles(adjoint ? core::Op::adjoint : core::Op::none);
+  return run_substitution(runtime, factors, integers_of("the pivots", factors, pivots, factors.first.rows, false), b, x,
+                          {first, second}, options, [&](const BatchMember& own) {
+                            return solve_with_lu(own.matrix(0), own.integers(1), own.matrix(2), adjoint, options);
+                          });
 }
 
 Report eigh_batch(const Runtime& runtime, const ConstBatch& a, const Batch& values, const Batch& vectors,
-                  const Options& options) {
-  require_square_members(a);
-  const auto start = [&]<class T>(BatchMember& own, const core::Matrix<T>& matrix, long double) -> Verdict {
-    const core::LibraryEigenpairs<T> pairs(matrix(0, 0), true);
-    const core::Matrix<T> original(pairs.original);
-    own.write(core::Matrix<core::Real<T>>(pairs.values), values);
-    own.write(matrix, vectors);
-    return [succeeded = has_succeeded(pairs.info), original, norms = core::start_symmetry_norms(original)] {
-      return succeeded() && !core::is_graded(original, norms.peek());
-    };
-  };
-  const auto alone = [&](const BatchMember& own) {
-    const Eigh result = eigh(hermitian_from(Uplo::lower, own.borrow(a, "A")), {.vectors = true}, options);
-    own.write(result.values, values);
-    if (result.vectors) result.vectors->copy_to(member(vectors, own.number()));
-    return result.report;
-  };
-  return detail::run_batch(runtime, a, {values.count, vectors.count}, {"heevd", detail::for_any_type(start), alone},
-                           options);
+                  const Options& options, const BatchOptions& batch) {
+  const core::Index n = a.first.rows;
+  const auto plan = [&]<class T>(T) { return BatchRoutine{core::batched::eigh_methods<T>(n), test_for<T>(a, batch)}; };
+  return run_batch(runtime, {square_input(a), {"the values", values, {n, 1}}, {"the vectors", vectors, {n, n}}},
+                   options, batch, for_any_type(plan), [&](const BatchMember& own) {
+                     const Eigh result = eigh(hermitian_member(own, batch), {.vectors = is_given(vectors)}, options);
+                     own.write(1, result.values);
+                     if (result.vectors) own.write(2, *result.vectors);
+                     return result.report;
+                   });
 }
 
 Report svd_batch(const Runtime& runtime, const ConstBatch& a, const Batch& u, const Batch& values, const Batch& vt,
                  const Options& options) {
-  const auto start = [&]<class T>(BatchMember& own, const core::Matrix<T>& matrix, long double norm) -> Verdict {
-    if (!core::suits_polar_svd(matrix, norm)) return nullptr;
-    const core::Index count = std::min(matrix.rows(), matrix.cols());
-    const auto found = scratch_matrix<core::Real<T>>(count, 1);
-    const auto left = scratch_matrix<T>(matrix.rows(), count);
-    const auto right = scratch_matrix<T>(count, matrix.cols());
-    const auto info = core::Tile<int>::summary(0);
-    core::submit({}, core::PolarSvd<T>{}, matrix(0, 0), found(0, 0), left(0, 0), right(0, 0), info,
-                 core::Tile<T>(core::PolarSvd<T>::work_for(matrix.shape()), 0));
-    own.write(left, u);
-    own.write(found, values);
-    own.write(right, vt);
-    return has_succeeded(info);
-  };
-  const auto alone = [&](const BatchMember& own) {
-    const Svd result =
-        svd_into(own.borrow(a, "A"), member(u, own.number()), member(vt, own.number()), {.vectors = true}, options);
-    own.write(result.values, values);
-    return result.report;
-  };
-  const auto start_stack = [&]<class T>(BatchMember& own, const core::Matrix<T>& stack, const std::vector<Batch>& to) {
-    const core::StackedSvd<T> codelet({a.first.rows, a.first.cols});
-    const auto left = scratch_like<T>(to[0]);
-    const auto found = scratch_like<core::Real<T>>(to[1]);
-    const auto right = scratch_like<T>(to[2]);
-    const core::Index count = codelet.a.count(stack.shape());
-    core::Tile<int> info({count, 1}, 0);
-    core::submit({}, codelet, stack(0, 0), left(0, 0), found(0, 0), right(0, 0), info,
-                 core::Tile<T>(core::has_full_gpus() ? codelet.work_for(count) : core::Shape{1, 1}, 0));
-    own.write(left, to[0]);
-    own.write(found, to[1]);
-    own.write(right, to[2]);
-    return info;
-  };
-  const core::Index order = std::min(a.first.rows, a.first.cols);
-  require_members(u, {a.first.rows, order}, "U");
-  require_members(values, {order, 1}, "the values");
-  require_members(vt, {order, a.first.cols}, "Vt");
-  const detail::StackRoutine stacked{"jacobi", {u, values, vt}, detail::for_any_type<core::Tile<int>>(start_stack)};
-  return detail::run_batch(runtime, a, {u.count, values.count, vt.count},
-                           {"gesvd", detail::for_any_type(start), alone, stacked}, options);
+  require(is_given(u) == is_given(vt), "U and Vt come together");
+  const auto [rows, cols] = shape_of(a);
+  const core::Index order = std::min(rows, cols);
+  const bool is_full = rows != cols && u.first.cols == rows && vt.first.rows == cols;
+  const Basis basis = is_given(u) ? (is_full ? Basis::full : Basis::thin) : Basis::none;
+  return run_batch(runtime,
+                   {batch_input("A", a),
+                    {"U", u, {rows, is_full ? rows : order}},
+                    {"the values", values, {order, 1}},
+                    {"Vt", vt, {is_full ? cols : order, cols}}},
+                   options, {},
+                   for_any_type([&]<class T>(T) { return core::batched::svd_methods<T>(shape_of(a), basis); }),
+                   [&](const BatchMember& own) {
+                     const SvdOptions how{.vectors = is_given(u), .full_matrices = is_full};
+                     const Svd result = how.vectors ? svd_into(own.matrix(0), own.array(1), own.array(3), how, options)
+                                                    : svd(own.matrix(0), how, options);
+                     own.write(2, result.values);
+                     return result.report;
+                   });
 }
 
 Report qr_batch(const Runtime& runtime, const ConstBatch& a, const Batch& q, const Batch& r, const Options& options) {
-  const auto start = [&]<class T>(BatchMember& own, const core::Matrix<T>& matrix, long double norm) -> Verdict {
-    if (!core::has_safe_squares<T>(norm)) return nullptr;
-    const core::ColumnNorms lengths(matrix);
-    const core::QrFactor<T> factor =
-        core::geqrf(matrix, core::QrPlan(matrix.shape(), core::Op::none, matrix.tile_size(), sizeof(T), true));
-    const core::Matrix<T> thin({matrix.rows(), factor.r.rows()}, matrix.tile_size());
-    factor.q.ungqr(thin);
-    core::make_diagonal_real(thin, factor.r);
-    own.write(thin, q);
-    own.write(factor.r, r);
-    return [lengths] { return std::ranges::all_of(lengths.get(), core::has_safe_squares<T>); };
-  };
-  const auto alone = [&](const BatchMember& own) {
-    return qr_into(own.borrow(a, "A"), member(q, own.number()), member(r, own.number()), options);
-  };
-  const auto start_stack = [&]<class T>(BatchMember& own, const core::Matrix<T>& stack, const std::vector<Batch>& to) {
-    const core::StackedQr<T> codelet({a.first.rows, a.first.cols});
-    const auto thin = scratch_like<T>(to[0]);
-    const auto triangles = scratch_like<T>(to[1]);
-    core::Tile<int> info({codelet.a.count(stack.shape()), 1}, 0);
-    core::submit({}, codelet, stack(0, 0), thin(0, 0), triangles(0, 0), info);
-    own.write(thin, to[0]);
-    own.write(triangles, to[1]);
-    return info;
-  };
   const core::Index order = std::min(a.first.rows, a.first.cols);
-  require_members(q, {a.first.rows, order}, "Q");
-  require_members(r, {order, a.first.cols}, "R");
-  const detail::StackRoutine stacked{"qr", {q, r}, detail::for_any_type<core::Tile<int>>(start_stack)};
-  return detail::run_batch(runtime, a, {q.count, r.count}, {"qr", detail::for_any_type(start), alone, stacked},
-                           options);
+  const auto plan = [&]<class T>(T) {
+    return core::batched::qr_methods<T>(shape_of(a), is_given(q) ? Basis::thin : Basis::none);
+  };
+  return run_batch(runtime, {batch_input("A", a), {"Q", q, {a.first.rows, order}}, {"R", r, {order, a.first.cols}}},
+                   options, {}, for_any_type(plan), [&](const BatchMember& own) {
+                     if (is_given(q) && is_given(r)) return qr_into(own.matrix(0), own.array(1), own.array(2), options);
+                     const QrDecomposition result = qr(own.matrix(0), is_given(q), options);
+                     if (result.q) own.write(1, *result.q);
+                     own.write(2, result.r);
+                     return result.report;
+                   });
 }
 
-Report solve_batch(const Runtime& runtime, const ConstBatch& a, const ConstBatch& b, const Batch& x,
-                   const Options& options) {
-  require_square_members(a);
-  const auto start = [&]<class T>(BatchMember& own, const core::Matrix<T>& matrix, long double) -> Verdict {
-    if (b.first.precision != a.first.precision || b.first.rows != matrix.rows() ||
-        b.first.cols > 4 * matrix.rows() + 64)
-      return nullptr;
-    const core::Matrix<T> sides = own.read(b, "B", std::max(b.first.rows, b.first.cols)).as<T>();
-    const core::Matrix<T> solution(sides.shape(), sides.tile_size());
-    core::GeneralFactor<T> factor(matrix, {.seed = options.seed});
-    factor.start();
-    const core::PendingAccuracy accuracy = factor.start_solve(sides, solution).accuracy;
-    own.write(solution, x);
-    return [factor, accuracy] { return factor.is_plainly_good() && factor.is_accurate(accuracy.get()); };
-  };
-  const auto alone = [&](const BatchMember& own) {
-    const Solution result = solve_into(own.borrow(a, "A"), own.borrow(b, "B"), member(x, own.number()), {}, options);
-    if (!result.converged) throw Error(Error::Kind::numerical, result.report.warnings.back());
-    return result.report;
-  };
-  return detail::run_batch(runtime, a, {b.count, x.count}, {"lu", detail::for_any_type(start), alone}, options);
-}
-
-BatchDeterminants slogdet_batch(const Runtime& runtime, const ConstBatch& a, const Options& options) {
-  require_square_members(a);
-  BatchDeterminants all;
-  all.signs.resize(std::max<core::Index>(a.count, 0));
-  all.logarithms.resize(all.signs.size());
-  const auto start = [&]<class T>(BatchMember& own, const core::Matrix<T>& matrix, long double) -> Verdict {
-    core::GeneralFactor<T> factor(matrix, {.seed = options.seed});
-    factor.start();
-    return [&all, factor, k = own.number()] {
-      std::tie(all.logarithms[k], all.signs[k]) = factor.determinant();
-      return factor.is_plainly_good();
-    };
-  };
-  const auto alone = [&](const BatchMember& own) {
-    const LogDeterminant result = slogdet(own.borrow(a, "A"), {}, options);
-    all.signs[own.number()] = result.sign.value_or(NAN);
-    all.logarithms[own.number()] = result.value;
-    return result.report;
-  };
-  all.report = detail::run_batch(runtime, a, {a.count}, {"lu", detail::for_any_type(start), alone}, options);
-  return all;
+Report lstsq_batch(const Runtime& runtime, const ConstBatch& a, const ConstBatch& b, const BatchLstsq& results,
+                   std::optional<double> rcond, const Options& options) {
+  const auto [rows, cols] = shape_of(a);
+  const core::Index columns = b.first.cols;
+  return run_batch(
+      runtime,
+      {batch_input("A", a),
+       is_given(b) ? right_sides(a, b) : BatchOperand{"B"},
+       {"X", results.x, {cols, columns}},
+       {"the values", results.singular_values, {std::min(rows, cols), 1}},
+       integers_of("the ranks", results.ranks != nullptr ? a : ConstBatch{}, results.ranks, 1, true),
+       {"the residuals", results.residual_norms, {columns, 1}}},
+      options, {},
+      for_any_type([&]<class T>(T) { return core::batched::least_squares_methods<T>(shape_of(a), columns, rcond); }),
+      [&](const BatchMember& own) {
+        const ConstArrayView none{nullptr, a.first.precision, a.first.rows, 0};
+        const LstsqSolution result = lstsq(own.matrix(0), is_given(b) ? own.matrix(1) : Matrix::borrow(runtime, none),
+                                           {rcond, is_given(results.singular_values)}, options);
+        own.write(2, result.x);
+        own.write(3, result.singular_values);
+        own.write_integers(4, {result.rank});
+        own.write(5, result.residual_norms);
+        return result.report;
+      });
 }
 
 }  // namespace starla

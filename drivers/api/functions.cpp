@@ -2,12 +2,10 @@
 
 #include <fmt/format.h>
 
-#include "codelets/spectral/funm.hpp"
-#include "drivers/api/batch_job.hpp"
+#include "drivers/api/batch_driver.hpp"
 #include "drivers/api/operator_internals.hpp"
+#include "graphs/batched/functions.hpp"
 #include "graphs/functions/function.hpp"
-#include "graphs/functions/symmetry.hpp"
-#include "tasks/submit.hpp"
 
 namespace starla {
 namespace {
@@ -35,28 +33,16 @@ Operator function_operator(const Operator& a, core::MatrixFunction f, std::optio
 
 Report function_batch(const Runtime& runtime, const ConstBatch& a, const core::MatrixFunction& f, const Batch& x,
                       const Options& options) {
-  if (a.first.rows != a.first.cols)
-    throw Error(Error::Kind::input, fmt::format("the matrices are {}x{}, not square", a.first.rows, a.first.cols));
-  const bool is_exp = f.kind == core::MatrixFunction::Kind::exp;
-  const auto start = [&]<class T>(detail::BatchMember& own, const core::Matrix<T>& matrix,
-                                  long double) -> detail::Verdict {
-    if (matrix.rows() > (is_exp ? 64 : 256)) return nullptr;  // beyond that, a core is slower than the tiled routes
-    const auto findings = core::Tile<core::PlainFindings>::summary(0);
-    core::submit({}, core::PlainFunm<T>{f}, matrix(0, 0), findings);
-    own.write(matrix, x);
-    return [=] {
-      bool stands = false;
-      findings.read([&](core::In<core::PlainFindings> found) { stands = core::plain_result_stands<T>(f, found(0)); });
-      return stands;
-    };
+  const auto plan = [&]<class T>(T) {
+    return BatchRoutine{core::batched::function_methods<T>(f, a.first.rows),
+                        core::batched::function_test<T>(f, a.first.rows)};
   };
-  const auto alone = [&](const detail::BatchMember& own) {
-    const MatrixResult result = function_operator(Operator(own.borrow(a, "A")), f, {}).form({}, options);
-    result.matrix.copy_to(detail::member(x, own.number()));
-    return result.report;
-  };
-  return detail::run_batch(runtime, a, {x.count},
-                           {is_exp ? "scaling-and-squaring" : "eigh", detail::for_any_type(start), alone}, options);
+  return run_batch(runtime, {square_input(a), {"X", x, shape_of(a)}}, options, {}, for_any_type(plan),
+                   [&](const BatchMember& own) {
+                     const MatrixResult result = function_operator(Operator(own.matrix(0)), f, {}).form({}, options);
+                     own.write(1, result.matrix);
+                     return result.report;
+                   });
 }
 
 }  // namespace

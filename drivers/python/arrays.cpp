@@ -40,6 +40,18 @@ template <class View, class Array> View view_of(const Array& array, std::uintptr
 
 }  // namespace
 
+ArrayView view_of_member(const nb::ndarray<nb::ro>& array, std::uintptr_t stream) {
+  const auto view = view_of<ConstArrayView>(array, stream);
+  return {const_cast<void*>(view.data),
+          view.precision,
+          view.rows,
+          view.cols,
+          view.row_stride,
+          view.col_stride,
+          view.device,
+          view.stream};
+}
+
 Target::Target(nb::ndarray<> given, std::uintptr_t stream)
     : array(std::move(given)), view(view_of<ArrayView>(array, stream)) {}
 

@@ -1,53 +1,106 @@
-// The routines on batches, which come as arrays of three dimensions.
+// The routines on batches.
+#include <nanobind/stl/pair.h>
+
 #include "drivers/python/bindings.hpp"
 
 namespace starla::python {
 namespace {
 
-Batch batch_of(const Target& target) { return {target.view, target.array.shape_ptr()[0], target.array.stride(0)}; }
+/// The arrays of one call, in the order of the C++ function's. Each has a dimension for the batch, unless it is a
+/// single matrix. Integers lie with no gaps.
+class Batches {
+ public:
+  using Array = nb::ndarray<nb::ro>;
 
-ConstBatch input_of(const Target& target) {
-  const Batch batch = batch_of(target);
-  return {batch.first, batch.count, batch.stride};
+  Batches(std::vector<std::optional<Array>> arrays, std::uintptr_t stream, const Options& how, bool reads_one_triangle,
+          bool tolerates_failures)
+      : options(how), batch{reads_one_triangle, tolerates_failures, &log}, arrays_(std::move(arrays)) {
+    for (const std::optional<Array>& array : arrays_) {
+      Batch& own = batches_.emplace_back();
+      if (!array || array->dtype() == nb::dtype<std::int32_t>()) continue;
+      own = {view_of_member(*array, stream), 1, 0};
+      if (array->ndim() == 3) own = {own.first, array->shape_ptr()[0], array->stride(0)};
+    }
+  }
+
+  const Batch& operator[](std::size_t place) const { return batches_.at(place); }
+  std::int32_t* integers(std::size_t place) const {
+    return arrays_.at(place) ? static_cast<std::int32_t*>(const_cast<void*>(arrays_[place]->data())) : nullptr;
+  }
+
+  /// The order of one matrix that would take as long.
+  Length length() const {
+    double volume = 0;
+    for (const Batch& own : batches_) {
+      const auto side =
+          static_cast<double>(std::max<std::int64_t>(std::min(batches_[0].first.rows, batches_[0].first.cols), 32));
+      volume = std::max(volume, side * static_cast<double>(own.count * own.first.rows * own.first.cols));
+    }
+    return length_for(std::llround(std::cbrt(volume)), 1, batches_[0].first.device.has_value());
+  }
+
+  Options options;
+  BatchLog log;
+  BatchOptions batch;
+
+ private:
+  std::vector<std::optional<Array>> arrays_;
+  std::vector<Batch> batches_;
+};
+
+template <class... Arguments> auto computing(Report (*routine)(const Batches&, Arguments...)) {
+  return [routine](const Batches& all, Arguments... arguments) {
+    return compute([&] { return routine(all, arguments...); }, all.length());
+  };
 }
 
 }  // namespace
 
 void bind_batches(nb::module_& module) {
-  using A = const Target&;
-  using O = const Options&;
-  module.def("cholesky_batch", [](A a, A l, O options) {
-    return compute([&] { return cholesky_batch(runtime(), input_of(a), batch_of(l), options); });
+  using B = const Batches&;
+  nb::class_<Batches> batches(module, "Batches");
+  const auto def = [&](const char* name, auto routine, const auto&... names) {
+    batches.def(name, computing(+routine), names...);
+  };
+
+  batches.def(nb::init<std::vector<std::optional<Batches::Array>>, std::uintptr_t, const Options&, bool, bool>(),
+              "arrays"_a.noconvert(), "stream"_a, "options"_a, "reads_one_triangle"_a, "tolerates_failures"_a);
+  batches.def_prop_ro("alone", [](B all) { return all.log.alone; });
+  batches.def_prop_ro("failures", [](B all) {
+    std::vector<std::pair<std::int64_t, int>> failures;
+    failures.reserve(all.log.failures.size());
+    for (const auto& [member, info] : all.log.failures) failures.emplace_back(member, info);
+    return failures;
   });
-  module.def("eigh_batch", [](A a, A values, A vectors, O options) {
-    return compute([&] { return eigh_batch(runtime(), input_of(a), batch_of(values), batch_of(vectors), options); });
+
+  def("cholesky", [](B x) { return cholesky_batch(runtime(), x[0], x[1], x.options, x.batch); });
+  def("lu", [](B x) { return lu_batch(runtime(), x[0], {x[1], x.integers(2)}, x.options); });
+  def("solve", [](B x) { return solve_batch(runtime(), x[0], x[1], x[2], x.options, x.batch, {x[3], x.integers(4)}); });
+  def("inverse", [](B x) { return inverse_batch(runtime(), x[0], x[1], x.options, x.batch); });
+  def("slogdet", [](B x) { return slogdet_batch(runtime(), x[0], x[1], x[2], x.options); });
+  def("solve_triangular", [](B x, bool lower, bool adjoint, bool unit) {
+    return solve_triangular_batch(runtime(), x[0], x[1], x[2], {lower, adjoint, unit}, x.options);
   });
-  module.def("svd_batch", [](A a, A u, A values, A vt, O options) {
-    return compute(
-        [&] { return svd_batch(runtime(), input_of(a), batch_of(u), batch_of(values), batch_of(vt), options); });
+  def("solve_with_cholesky",
+      [](B x, bool lower) { return solve_with_cholesky_batch(runtime(), x[0], lower, x[1], x[2], x.options); });
+  def("solve_with_lu", [](B x, bool adjoint) {
+    return solve_with_lu_batch(runtime(), x[0], x.integers(1), x[2], x[3], adjoint, x.options);
   });
-  module.def("qr_batch", [](A a, A q, A r, O options) {
-    return compute([&] { return qr_batch(runtime(), input_of(a), batch_of(q), batch_of(r), options); });
-  });
-  module.def("solve_batch", [](A a, A b, A x, O options) {
-    return compute([&] { return solve_batch(runtime(), input_of(a), input_of(b), batch_of(x), options); });
-  });
-  module.def("expm_batch", [](A a, A x, O options) {
-    return compute([&] { return expm_batch(runtime(), input_of(a), batch_of(x), options); });
-  });
-  module.def("logm_batch", [](A a, A x, O options) {
-    return compute([&] { return logm_batch(runtime(), input_of(a), batch_of(x), options); });
-  });
-  module.def(
-      "powm_batch",
-      [](A a, A x, O options, double p, std::optional<double> floor) {
-        return compute([&] { return powm_batch(runtime(), input_of(a), p, batch_of(x), {.floor = floor}, options); });
+  def("eigh", [](B x) { return eigh_batch(runtime(), x[0], x[1], x[2], x.options, x.batch); });
+  def("svd", [](B x) { return svd_batch(runtime(), x[0], x[1], x[2], x[3], x.options); });
+  def("qr", [](B x) { return qr_batch(runtime(), x[0], x[1], x[2], x.options); });
+  def(
+      "lstsq",
+      [](B x, Tolerance rcond) {
+        return lstsq_batch(runtime(), x[0], x[1], {x[2], x[3], x[4], x.integers(5)}, rcond, x.options);
       },
-      "a"_a, "x"_a, "options"_a, "p"_a, "floor"_a.none());
-  module.def("slogdet_batch", [](A a, O options) {
-    BatchDeterminants found = compute([&] { return slogdet_batch(runtime(), input_of(a), options); });
-    return std::tuple(std::move(found.report), as_array(std::move(found.signs)), as_array(std::move(found.logarithms)));
-  });
+      "rcond"_a.none());
+  def("expm", [](B x) { return expm_batch(runtime(), x[0], x[1], x.options); });
+  def("logm", [](B x) { return logm_batch(runtime(), x[0], x[1], x.options); });
+  def(
+      "powm",
+      [](B x, double p, Tolerance floor) { return powm_batch(runtime(), x[0], p, x[1], {.floor = floor}, x.options); },
+      "p"_a, "floor"_a.none());
 }
 
 }  // namespace starla::python

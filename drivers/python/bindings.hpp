@@ -36,6 +36,9 @@ struct Target {
   ArrayView view;
 };
 
+/// The first matrix of a batch. The caller vouches that an array for results may be written.
+ArrayView view_of_member(const nb::ndarray<nb::ro>& array, std::uintptr_t stream);
+
 template <class T> using Vector = nb::ndarray<const T, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
 
 /// A NumPy array that owns the values.

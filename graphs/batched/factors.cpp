@@ -43,8 +43,8 @@ template <class T> Methods lu_methods(Index order, Index columns, bool keeps_piv
 
 template <class T> Methods substitution_methods(Index order, Index columns, const std::vector<Triangle>& triangles) {
   if (!suits_teams(order, columns)) return {};
-  return {method_of(
-      Substitution<T>{narrow(order), narrow(columns), {triangles.front(), triangles.back()}, narrow(std::ssize(triangles))})};
+  return {method_of(Substitution<T>{
+      narrow(order), narrow(columns), {triangles.front(), triangles.back()}, narrow(std::ssize(triangles))})};
 }
 
 template <class T> MethodPtr hermitian_test(Index order) {

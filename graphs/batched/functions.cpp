@@ -27,9 +27,11 @@ template <class T> Methods whole_power_methods(const MatrixFunction& f, int orde
   const bool inverts = f.exponent < 0;
   const Methods inverses = lu_methods<T>(order, order);
   if (!f.is_high_power())
-    return {method_of(WholePower<T>{order, static_cast<int>(std::abs(f.exponent)), inverts ? inverses.front() : nullptr})};
+    return {
+        method_of(WholePower<T>{order, static_cast<int>(std::abs(f.exponent)), inverts ? inverses.front() : nullptr})};
   if (std::abs(f.exponent) > headroom<T, Wide<T>>) return {};
-  return {method_of(WholePower<Wide<T>>{order, static_cast<int>(std::abs(f.exponent)), inverts ? inverses.back() : nullptr})};
+  return {method_of(
+      WholePower<Wide<T>>{order, static_cast<int>(std::abs(f.exponent)), inverts ? inverses.back() : nullptr})};
 }
 
 /// In the arithmetic of W, for members that were given in T.
@@ -38,7 +40,7 @@ template <class T, class W> MethodPtr spectral_method(const MatrixFunction& f, i
   const SpectrumLimits limits{.zero = eigenvalue_noise<W>(order),
                               .negative = eigenvalue_noise<T>(order),
                               .singular = std::max(8 * epsilon<T>, 32 * eigenvalue_noise<W>(order)),
-                              .diagonal_ratio = std::pow(harmless_ratio * headroom<T, W>, 1 / magnification),
+                              .diagonal_ratio = std::pow(harmless_diagonal_ratio * headroom<T, W>, 1 / magnification),
                               .least_logarithm = series_radius / headroom<T, W>,
                               .loss = std::is_same_v<W, Wide<W>> ? INFINITY : tolerated_loss};
   return method_of(SpectralFunction<W>{order, f.kind == MatrixFunction::Kind::log, f.exponent, f.floor.value_or(-1),

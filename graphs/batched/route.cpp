@@ -154,8 +154,8 @@ class Pass {
     if (size < all_.count()) TileCache::limit_tasks_ahead(2);
     while (next_ < all_.count()) {
       const Share share = next_share(size, all_.count());
-      submit({}, ShareOnGpu{share, gpu}, pending_.back().verdicts,
-             pending_.back().tally.emplace(Tile<int>::summary(0)), slot.scratch);
+      submit({}, ShareOnGpu{share, gpu}, pending_.back().verdicts, pending_.back().tally.emplace(Tile<int>::summary(0)),
+             slot.scratch);
     }
   }
 
@@ -183,13 +183,15 @@ class Pass {
       submit(before_cores, ShareInTiles{share, has_full_gpus() ? Workers::gpus : Workers::any}, inputs, results,
              pending_.back().verdicts, scratch);
       pending_.back().verdicts.handle().send_home();
-      for (int rank = 0; rank < ranks; ++rank) submit(before_cores, UnpackShare{share}, results, Tile<int>({1, 1}, rank));
+      for (int rank = 0; rank < ranks; ++rank)
+        submit(before_cores, UnpackShare{share}, results, Tile<int>({1, 1}, rank));
     }
   }
 
   void add_slot(const Share& largest, Index scratch_bytes, Placement placement) {
     const auto tile_for = [&](bool results) {
-      return TileCache::as_planned(true).temporary<std::byte>({std::max<Index>(largest.tile_bytes(results), 1), 1}, placement);
+      return TileCache::as_planned(true).temporary<std::byte>({std::max<Index>(largest.tile_bytes(results), 1), 1},
+                                                              placement);
     };
     slots_.push_back({tile_for(false), tile_for(true), {{scratch_bytes, 1}, placement}});
   }

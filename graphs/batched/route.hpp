@@ -11,7 +11,8 @@ namespace starla::core::batched {
 /// The operands of a routine, which all have the same count.
 struct Arrays {
   Stacks stacks;
-  std::optional<int> gpu = {};  ///< the place of the GPU that holds all of them; otherwise they are on every rank's host
+  std::optional<int> gpu =
+      {};  ///< the place of the GPU that holds all of them; otherwise they are on every rank's host
 };
 
 /// A member whose verdict is not plain.

@@ -17,10 +17,4 @@ template <class T> bool stays_hermitian(const MatrixFunction& f, const Matrix<T>
 /// For an operator that is known as Hermitian, from the parts of it that store entries. It waits.
 template <class T> bool stays_hermitian(const MatrixFunction& f, const Operator<T>& a);
 
-/// Whether PlainFunm has given a result, and was right if it took the matrix for Hermitian.
-template <class T> bool plain_result_stands(const MatrixFunction& f, const PlainFindings& found) {
-  return found.has_result &&
-         is_nearly_hermitian<T>(found.asymmetry * std::max(std::abs(f.exponent), 1.0), found.least_column);
-}
-
 }  // namespace starla::core

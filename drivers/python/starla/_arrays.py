@@ -29,6 +29,14 @@ _CUDA_DEVICES = (2, 13)  # in DLPack's numbering
 _PER_THREAD_STREAM = 2  # in CUDA's
 
 
+def torch_stream(device: int) -> int:
+    """PyTorch's current stream on this GPU, as a number."""
+    torch = sys.modules["torch"]
+    if torch.cuda.is_current_stream_capturing():
+        raise RuntimeError("a CUDA graph cannot hold a call of Starla, which waits for its own workers")
+    return int(torch._C._cuda_getCurrentRawStream(device))
+
+
 @dataclass(frozen=True)
 class Home:
     """Where results go: to the library and the device that an input came from."""
@@ -66,9 +74,7 @@ class Home:
         """What the library reaches an array through, and the CUDA stream behind which it is to do so."""
         module = sys.modules[self.library]
         if self.library == "torch":
-            if self.is_gpu and module.cuda.is_current_stream_capturing():
-                raise RuntimeError("a CUDA graph cannot hold a call of Starla, which waits for its own workers")
-            return module.to_dlpack(array), module.cuda.current_stream(self.device).cuda_stream if self.is_gpu else 0
+            return module.to_dlpack(array), torch_stream(self.device.index) if self.is_gpu else 0
         if self.library == "cupy":
             with self.device:
                 stream = module.cuda.get_current_stream()
@@ -161,9 +167,9 @@ def detached(value: Any, name: str) -> Any:
 
 
 class Dense:
-    """A caller's vector or matrix. Tiles are filled straight from it wherever its type allows."""
+    """A caller's vector, matrix or batch. Tiles are filled straight from it wherever its type allows."""
 
-    def __init__(self, given: Any, name: str) -> None:
+    def __init__(self, given: Any, name: str, *, is_batch: bool = False) -> None:
         self.name = name
         self.home = Home()
         if isinstance(given, getattr(sys.modules.get("torch"), "Tensor", ())):
@@ -176,7 +182,7 @@ class Dense:
             self._take_array(given)
         self.shape: tuple[int, ...] = tuple(self.entries.shape)
         self._is_given = self.entries is given
-        if len(self.shape) not in (1, 2):
+        if len(self.shape) not in (1, 2) and not (is_batch and self.shape):
             raise ValueError(f"{name} has {len(self.shape)} dimensions, and a vector or a matrix is needed")
 
     def _take_tensor(self, tensor: Any) -> None:

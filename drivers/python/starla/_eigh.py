@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from . import _core
+from . import _batches, _core
 from ._arrays import DTYPES, Array, arithmetic_of, common_home, real_of
 from ._operator import Input, Operand, Triangle, settle_precision
 from ._report import Options, Result, conclude, core_options, integer, real
@@ -42,9 +42,12 @@ def eigh(
     `subset_by_index` is the first and the last, from 0. `subset_by_value` takes those in (low, high].
     """
     triangle: Triangle = None if lower is None else ("lower" if lower else "upper")
+    subsets = _ends(integer, "subset_by_index", subset_by_index), _ends(real, "subset_by_value", subset_by_value)
+    if _batches.is_batch(a):
+        _batches.refuse(b=b, subset_by_value=subset_by_value)
+        return _batches.eigh(a, triangle, not eigvals_only, subsets[0], options)
     left = Input(a, "a", options, triangle)
     right = None if b is None else Input(b, "b", options, triangle)
-    subsets = _ends(integer, "subset_by_index", subset_by_index), _ends(real, "subset_by_value", subset_by_value)
     precision = arithmetic_of(settle_precision(left, right)) if right else ""
     tiles = left.matrix(precision)
     precision = DTYPES[tiles.precision]

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 
-from . import _core
+from . import _batches, _core
 from ._arrays import DTYPES, Array, Dense, arithmetic_of, common_home
 from ._operator import Input, Operand, Triangle, settle_precision
 from ._report import Options, conclude, core_options, real
@@ -44,6 +44,8 @@ def cholesky(
     a: Operand, *, jitter: float = 0, triangle: Triangle = None, overwrite_a: bool = False, **options: Unpack[Options]
 ) -> Array:
     """The lower triangular L with A + jitter·I = L·Lᴴ, for a Hermitian positive definite A."""
+    if _batches.is_batch(a):
+        return _batches.cholesky(a, real("jitter", jitter), triangle, options)
     given = Input(a, "a", options, triangle)
     tiles = given.matrix()
     lower, target = _factor_array(given, tiles, overwrite_a)
@@ -54,6 +56,9 @@ def cho_factor(
     a: Operand, lower: bool = False, overwrite_a: bool = False, check_finite: bool = True, **options: Unpack[Options]
 ) -> tuple[Array, bool]:
     """U with A = Uᴴ·U, or with `lower` L, and that flag. Only the same triangle of A is read."""
+    if _batches.is_batch(a):
+        factor = _batches.cholesky(a, 0, "lower" if lower else "upper", options)
+        return factor if lower else _batches.conjugate(factor.swapaxes(-1, -2)), lower
     given = Input(a, "a", options)
     # The transpose of A has the factor Uᵀ.
     given = Input(a if lower else _entries(given).T, "a", options, "lower")
@@ -67,6 +72,8 @@ def lu_factor(
     a: Operand, overwrite_a: bool = False, check_finite: bool = True, **options: Unpack[Options]
 ) -> tuple[Array, Array]:
     """L and U of a square A, packed, and the pivots from 0. The report has `rcond`."""
+    if _batches.is_batch(a):
+        return _batches.lu_factor(a, options)
     given = Input(a, "a", options)
     tiles = given.matrix()
     factors, target = _factor_array(given, tiles, overwrite_a)
@@ -78,6 +85,9 @@ def qr(a: Operand, mode: Literal["reduced", "r"] = "reduced", **options: Unpack[
     """The thin Q and R, or with `mode="r"` R alone."""
     if mode not in ("reduced", "r"):
         raise ValueError(f"mode={mode!r} is none of reduced, r")
+    if _batches.is_batch(a):
+        factors = QRResult(*_batches.qr(a, mode == "reduced", options))
+        return factors if mode == "reduced" else factors.R
     given = Input(a, "a", options)
     tiles = given.matrix()
     (rows, cols), precision = tiles.shape, arithmetic_of(DTYPES[tiles.precision])
@@ -86,8 +96,10 @@ def qr(a: Operand, mode: Literal["reduced", "r"] = "reduced", **options: Unpack[
     return conclude(_core.qr(tiles, q_target, r_target, core_options(options)), r if q is None else QRResult(q, r))
 
 
-def _conjugate(array: Array) -> Array:
-    return array.conj().resolve_conj() if hasattr(array, "resolve_conj") else array.conj()
+def _transposition(trans: Trans) -> str:
+    if trans not in _TRANSPOSITIONS:
+        raise ValueError(f"trans={trans!r} is none of 0, 1, 2, N, T, C")
+    return _TRANSPOSITIONS[trans]
 
 
 def _substitute(
@@ -96,17 +108,15 @@ def _substitute(
     trans: Trans,
     solve: Callable[[_core.Held, _core.Held, bool], tuple[_core.Report, _core.Held]],
 ) -> Array:
-    if trans not in _TRANSPOSITIONS:
-        raise ValueError(f"trans={trans!r} is none of 0, 1, 2, N, T, C")
     right = Input(b, "b", left.options)
     precision = arithmetic_of(settle_precision(left, right))
     # Aᵀ·x = b is the conjugate of a system with Aᴴ.
-    conjugates = _TRANSPOSITIONS[trans] == "T" and "complex" in precision
+    conjugates = _transposition(trans) == "T" and "complex" in precision
     if conjugates:
-        right = Input(_conjugate(_entries(right)), "b", left.options)
-    report, held = solve(left.matrix(precision), right.matrix(precision), _TRANSPOSITIONS[trans] != "N")
+        right = Input(_batches.conjugate(_entries(right)), "b", left.options)
+    report, held = solve(left.matrix(precision), right.matrix(precision), _transposition(trans) != "N")
     x = common_home(right.home, left.home).fetch(held, as_vector=right.is_vector)
-    return conclude(report, _conjugate(x) if conjugates else x)
+    return conclude(report, _batches.conjugate(x) if conjugates else x)
 
 
 def solve_triangular(
@@ -120,6 +130,9 @@ def solve_triangular(
     **options: Unpack[Options],
 ) -> Array:
     """Solves with the upper or the `lower` triangle of A, with its transpose for `trans=1`, or its adjoint for 2."""
+    if _batches.is_batch(a, b):
+        flags = bool(lower), _transposition(trans) != "N", bool(unit_diagonal)
+        return _batches.substitute("solve_triangular", a, b, options, *flags, conjugates=_transposition(trans) == "T")
     how = core_options(options)
     return _substitute(
         Input(a, "a", options),
@@ -140,6 +153,8 @@ def cho_solve(
 ) -> Array:
     """A⁻¹·B, from what `cho_factor` gave."""
     (factor, lower), how = c_and_lower, core_options(options)
+    if _batches.is_batch(factor, b):
+        return _batches.substitute("solve_with_cholesky", factor, b, options, bool(lower))
     return _substitute(
         Input(factor, "c", options),
         b,
@@ -158,10 +173,13 @@ def lu_solve(
 ) -> Array:
     """A⁻¹·B, from what `lu_factor` gave. `trans` is that of `solve_triangular`."""
     (factors, given), how = lu_and_piv, core_options(options)
-    numbers = Dense(given, "piv").on_host().ravel()
+    numbers = Dense(given, "piv", is_batch=True).on_host()
     if np.iscomplexobj(numbers) or not np.all((np.abs(numbers) < 2**31) & (numbers == np.round(numbers))):
         raise ValueError("piv must hold row numbers, which are whole")
-    pivots = numbers.astype(np.int64)
+    if _batches.is_batch(factors, b):
+        adjoint, conjugates = _transposition(trans) != "N", _transposition(trans) == "T"
+        return _batches.substitute("solve_with_lu", factors, b, options, adjoint, pivots=numbers, conjugates=conjugates)
+    pivots = numbers.ravel().astype(np.int64)
     return _substitute(
         Input(factors, "lu", options),
         b,

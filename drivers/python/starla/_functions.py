@@ -6,15 +6,11 @@ and powers are the principal ones, so they refuse a negative eigenvalue.
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from . import _core, _runtime, _sources
-from ._arrays import Array, Dense, arithmetic_of, detached
+from . import _batches, _core, _sources
+from ._arrays import detached
 from ._operator import Input, Operand, wrap
 from ._report import Options, conclude, core_options, optional, real
 
@@ -24,38 +20,20 @@ if TYPE_CHECKING:
 __all__ = ["expm", "logm", "powm", "sqrtm"]
 
 
-def _of_batch(run: Callable[..., _core.Report], a: Array, options: _core.Options) -> Array:
-    *leading, rows, cols = a.shape
-    if rows != cols:
-        raise ValueError(f"the matrices are {rows}x{cols}, not square")
-    shape = (math.prod(leading), rows, cols)
-    stack = Dense(a.reshape(shape[0] * rows, cols), "a")
-    result = stack.home.empty(shape, arithmetic_of(stack.precision), by_rows=True)
-    if 0 in shape:
-        return result.reshape(a.shape)
-    entries = stack.entries.reshape(shape)
-    if isinstance(entries, np.ndarray) and not entries.flags.writeable:
-        entries = entries.copy()  # the bindings of batches take no read-only array
-    _runtime.start()
-    report = run(_core.Target(*stack.home.lend(entries)), _core.Target(*stack.home.lend(result)), options)
-    return conclude(report, result.reshape(a.shape))
-
-
 def _function(
     make: Callable[..., _core.Held],
-    run_batch: Callable[..., _core.Report],
+    routine: str,
     a: Operand,
     tol: float | None,
     options: Options,
+    **power: Any,
 ) -> Any:
+    if _batches.is_batch(a):
+        return _batches.square_function(routine, a, options, *power.values())
     how = core_options(options)
-    if isinstance(a, list | tuple):
-        a = np.asarray(a)
-    if Input.is_dense(a) and getattr(a, "ndim", 2) > 2:
-        return _of_batch(run_batch, a, how)
     given = Input(a, "a", options)
     operator = given.operator()
-    lazy = wrap(make(operator._held, tol=optional(real, "tol", tol)), operator)
+    lazy = wrap(make(operator._held, tol=optional(real, "tol", tol), **power), operator)
     if not given.dense and not _sources.is_path(a):
         return lazy
     report, entries = _core.form_with_report(lazy._held, options.get("tile"), how)
@@ -64,12 +42,12 @@ def _function(
 
 def expm(a: Operand, *, tol: float | None = None, **options: Unpack[Options]) -> Any:
     """The matrix exponential. For an operator, `expm(-t * a) @ v` takes only products with it."""
-    return _function(_core.expm, _core.expm_batch, a, tol, options)
+    return _function(_core.expm, "expm", a, tol, options)
 
 
 def logm(a: Operand, *, tol: float | None = None, **options: Unpack[Options]) -> Any:
     """The principal logarithm."""
-    return _function(_core.logm, _core.logm_batch, a, tol, options)
+    return _function(_core.logm, "logm", a, tol, options)
 
 
 def sqrtm(a: Operand, *, tol: float | None = None, **options: Unpack[Options]) -> Any:
@@ -85,4 +63,4 @@ def powm(
     With a `floor`, A must be Hermitian, and its eigenvalues under `floor` times the largest are raised to that.
     """
     power: dict[str, Any] = {"p": real("p", detached(p, "p")), "floor": optional(real, "floor", floor)}
-    return _function(partial(_core.powm, **power), partial(_core.powm_batch, **power), a, tol, options)
+    return _function(_core.powm, "powm", a, tol, options, **power)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 
-from . import _core
+from . import _batches, _core
 from ._arrays import DTYPES, Array, arithmetic_of, common_home, complex_of, real_of
 from ._operator import Input, Operand, Operator, Triangle, settle_precision, wrap
 from ._report import Options, choice, conclude, core_options, integer, optional, real
@@ -20,11 +20,14 @@ __all__ = ["gemm", "inv", "logdet", "lstsq", "matrix_rank", "pinv", "slogdet", "
 
 class SlogdetResult(NamedTuple):
     sign: Any
-    logabsdet: float
+    logabsdet: Any
 
 
 def inv(a: Operand, *, triangle: Triangle = None, overwrite_a: bool = False, **options: Unpack[Options]) -> Any:
     """The inverse of a nonsingular matrix. That of an `Operator` is lazy: it factors A when it is first used."""
+    if _batches.is_batch(a):
+        _batches.refuse(triangle=triangle)
+        return _batches.square_function("inverse", a, options)
     given = Input(a, "a", options, triangle)
     if isinstance(given.given, Operator):
         operator = given.operator()
@@ -50,18 +53,21 @@ def pinv(
     """
     if rcond is not None and rtol is not None:
         raise ValueError("rcond and rtol are two names for one option, so give one of them")
+    cutoff = optional(real, "rcond", rtol if rcond is None else rcond)
+    if _batches.is_batch(a):
+        return _batches.pinv(a, cutoff, options)
     given = Input(a, "a", options)
-    report, result = _core.pinv(
-        given.matrix(), optional(real, "rcond", rtol if rcond is None else rcond), core_options(options)
-    )
+    report, result = _core.pinv(given.matrix(), cutoff, core_options(options))
     return conclude(report, given.home.fetch(result))
 
 
-def matrix_rank(a: Operand, *, rtol: float | None = None, **options: Unpack[Options]) -> int:
+def matrix_rank(a: Operand, *, rtol: float | None = None, **options: Unpack[Options]) -> Any:
     """The number of singular values above `rtol` times the largest.
 
     By default those within rounding errors count as zero, and the scales of rows and columns play no part.
     """
+    if _batches.is_batch(a):
+        return _batches.matrix_rank(a, optional(real, "rtol", rtol), options)
     matrix = Input(a, "a", options).matrix()
     return conclude(*_core.matrix_rank(matrix, optional(real, "rtol", rtol), core_options(options)))
 
@@ -77,6 +83,9 @@ def solve(
     **options: Unpack[Options],
 ) -> Array:
     """A⁻¹·B, or least squares for a tall A. `tol` bounds ‖b − A·x‖/‖b‖, and the backward error of each row."""
+    if _batches.is_batch(a, b):
+        _batches.refuse(method=None if method == "lu" else method, tol=tol, maxiter=maxiter, triangle=triangle)
+        return _batches.solve(a, b, options)
     left, right = Input(a, "a", options, triangle), Input(b, "b", options)
     precision = arithmetic_of(settle_precision(left, right))
     (operand, _owner), tiles = left.operand(precision), right.matrix(precision)
@@ -105,11 +114,13 @@ def solve(
 
 def lstsq(
     a: Operand, b: Operand, rcond: float | None = None, **options: Unpack[Options]
-) -> tuple[Array, Array, int, Array]:
+) -> tuple[Array, Array, Any, Array]:
     """The X of least norm that minimises ‖B − A·X‖, the squared residuals, the rank and the singular values.
 
     As in NumPy, there are residuals only for a tall A of full rank. `rcond` decides the rank as in `matrix_rank`.
     """
+    if _batches.is_batch(a, b):
+        return _batches.lstsq(a, b, optional(real, "rcond", rcond), options)
     left, right = Input(a, "a", options), Input(b, "b", options)
     home = common_home(right.home, left.home)
     precision = arithmetic_of(settle_precision(left, right))
@@ -157,8 +168,11 @@ def logdet(
     maxiter: int | None = None,
     triangle: Triangle = None,
     **options: Unpack[Options],
-) -> float:
+) -> Any:
     """log |det A|. The report has its `sign` and `standard_error`."""
+    if _batches.is_batch(a):
+        _batches.refuse(method=None if method == "lu" else method, tol=tol, maxiter=maxiter, triangle=triangle)
+        return _batches.slogdet(a, options, allows_singular=False)[1]
     found = _determinant(Input(a, "a", options, triangle), options, method, tol, maxiter, allows_singular=False)
     return conclude(found.report, found.value, **_details_of(found))
 
@@ -173,6 +187,9 @@ def slogdet(
     **options: Unpack[Options],
 ) -> SlogdetResult:
     """The sign of det A and log |det A|, which are 0 and −inf for a singular A. An estimate may have no sign: None."""
+    if _batches.is_batch(a):
+        _batches.refuse(method=None if method == "lu" else method, tol=tol, maxiter=maxiter, triangle=triangle)
+        return SlogdetResult(*_batches.slogdet(a, options))
     found = _determinant(Input(a, "a", options, triangle), options, method, tol, maxiter, allows_singular=True)
     details = _details_of(found)
     return conclude(found.report, SlogdetResult(details["sign"], found.value), **details)

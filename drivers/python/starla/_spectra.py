@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, Literal
 
-from . import _core
+from . import _batches, _core
 from ._arrays import DTYPES, Array, arithmetic_of, complex_of, real_of
 from ._operator import Input, Operand, Triangle, settle_precision
 from ._report import Options, choice, conclude, core_options, integer, optional, real
@@ -29,8 +29,11 @@ def _svd(
     maxiter: int | None,
     full: bool = False,
 ) -> Any:
-    given = Input(a, "a", options)
     kind, rank = choice("method", method, _core.SvdMethod), optional(integer, "rank", rank)
+    if _batches.is_batch(a):
+        _batches.refuse(method=method, center=bool(center), tol=tol, maxiter=maxiter)
+        return _batches.svd(a, vectors, full, rank, options)
+    given = Input(a, "a", options)
     operand, _owner = given.operand()
     precision = arithmetic_of(DTYPES[operand.precision])
     u = vh = u_target = vh_target = None

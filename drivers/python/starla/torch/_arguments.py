@@ -50,9 +50,8 @@ def floating(*tensors: Tensor) -> list[Tensor]:
         if tensor.device != tensors[0].device:
             raise ValueError(f"the tensors are on {tensors[0].device} and {tensor.device}, but they need one device")
         dtype = torch.promote_types(dtype, tensor.dtype)
-    return [
-        tensor.to(_ARITHMETIC.get(dtype, torch.complex64 if dtype.is_complex else torch.float64)) for tensor in tensors
-    ]
+    dtype = _ARITHMETIC.get(dtype, torch.complex64 if dtype.is_complex else torch.float64)
+    return [tensor if tensor.dtype == dtype else tensor.to(dtype) for tensor in tensors]
 
 
 def matrices(a: Tensor, *, square: bool = False) -> Tensor:

@@ -1,5 +1,6 @@
 """How the body of an operator hands a batch to the library, and lays out its results."""
 
+import functools
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -8,11 +9,13 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
+from torch.utils.dlpack import to_dlpack
 
 from .. import _core, _runtime
-from .._arrays import Home
+from .._arrays import torch_stream
 from .._errors import NoConvergence, StarlaWarning
-from .._report import Options, conclude, core_options
+from .._report import conclude, core_options
+from ._arguments import How, keywords
 
 
 def new_matrices(like: Tensor, rows: int, cols: int) -> Tensor:
@@ -36,17 +39,32 @@ def by_columns(a: Tensor) -> Tensor:
     return a.resolve_conj().mT.contiguous().mT
 
 
-def lend_batch(tensor: Tensor) -> _core.Target:
+def _lent(tensor: Tensor | None) -> Any:
+    if tensor is None:
+        return None
+    if tensor.is_conj() or tensor.is_neg():
+        tensor = tensor.resolve_conj().resolve_neg()
+    if tensor.ndim > 3:
+        tensor = tensor.reshape(tensor.shape[:-2].numel(), *tensor.shape[-2:])
+    return to_dlpack(tensor)
+
+
+def run_batch(
+    routine: str, how: How, a: Tensor, *others: Tensor | None, extra: tuple[Any, ...] = (), reports: bool = False
+) -> _core.Batches | None:
+    """Calls a method of `_core.Batches`, unless A is empty. With `reports`, a member that fails raises nothing."""
+    options = _options_for(*how)
+    if not a.numel():
+        return None
     _runtime.start()
-    batch = tensor.resolve_conj().resolve_neg().reshape(-1, *tensor.shape[-2:])
-    return _core.Target(*Home("torch", tensor.device, tensor.is_cuda).lend(batch))
+    stream = torch_stream(a.get_device()) if a.is_cuda else 0
+    batches = _core.Batches([_lent(a), *map(_lent, others)], stream, options, True, reports)
+    return conclude(getattr(batches, routine)(*extra), batches)
 
 
-def run_batch(routine: Callable[..., _core.Report], options: Options, *tensors: Tensor) -> None:
-    """Calls one of the library's routines on batches, whose last tensors take the results."""
-    how = core_options(options)
-    if all(tensor.numel() for tensor in tensors):
-        conclude(routine(*map(lend_batch, tensors), how), None)
+@functools.cache
+def _options_for(math: str | None, check: bool) -> _core.Options:
+    return core_options(keywords(math, check))
 
 
 def by_member(routine: Callable[..., Any], new_results: Callable[[], Any], a: Tensor, *others: Tensor | None) -> Any:
@@ -90,23 +108,33 @@ def sharing_factors(solve: Callable[[Tensor, Tensor], Tensor], a: Tensor, b: Ten
 
 
 def reporting_failures(
-    routine: Callable[..., Tensor], info_of: Callable[[Tensor, ValueError], int], a: Tensor, *others: Tensor
+    routine: Callable[..., tuple[Tensor, _core.Batches | None]],
+    info_of: Callable[[Tensor, ValueError], int],
+    reports: bool,
+    a: Tensor,
+    *others: Tensor,
 ) -> tuple[Tensor, Tensor]:
-    """A result like the last operand, with NaN for each member that fails, and LAPACK's `info` for every member."""
+    """The result of `routine(reports, a, *others)`, with NaN for each member that fails, and LAPACK's `info` for all.
 
-    def attempt(*members: Tensor) -> tuple[Tensor, int]:
+    Only a member that has failed on its own has no `info` yet. `info_of` finds that from the member and its error.
+    """
+    info = new_info(a)
+    result, batches = routine(reports, a, *others)
+    failures = batches.failures if reports and batches else []
+    if not failures:
+        return result, info
+
+    def info_alone(member: int) -> int:
+        index = np.unravel_index(member, a.shape[:-2])
         try:
-            return routine(*members), 0
+            routine(False, a[index], *(other[index] for other in others))
         except ValueError as error:
-            return torch.full_like(members[-1], torch.nan), info_of(members[0], error)
+            return info_of(a[index], error)
+        return a.shape[-1]
 
-    if a.ndim > 2:
-        try:
-            return routine(a, *others), new_info(a)
-        except ValueError:
-            pass  # the members are done again, each on its own
-    result, info = by_member(attempt, lambda: (new_like((a, *others)[-1]), new_info(a)), a, *others)
-    return result, info.int()
+    members, infos = torch.tensor([(member, own or info_alone(member)) for member, own in failures], device=a.device).T
+    info.view(-1)[members] = infos.int()
+    return result.masked_fill_(info[..., None, None] != 0, torch.nan), info
 
 
 @contextmanager

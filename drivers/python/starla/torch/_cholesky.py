@@ -11,7 +11,7 @@ from torch import Tensor
 from .. import _core
 from .._errors import LinAlgError
 from ._algebra import hermitian_part, identity_like, mirrored, per_matrix, product
-from ._arguments import How, Options, how_of, keywords, matrices
+from ._arguments import How, Options, how_of, matrices
 from ._batches import new_info, new_like, reporting_failures, run_batch
 from ._ops import Call, backward_of, custom_op, tangent_of
 from ._refusals import unused
@@ -30,10 +30,9 @@ class CholeskyExResult(NamedTuple):
 def _cholesky(a: Tensor, reports: bool, math: str | None, check: bool) -> tuple[Tensor, Tensor]:
     """With `reports`, a member that fails has NaN for its factor, and raises nothing."""
 
-    def factorise(a: Tensor) -> Tensor:
+    def factorise(reports: bool, a: Tensor) -> tuple[Tensor, _core.Batches | None]:
         factor = new_like(a)
-        run_batch(_core.cholesky_batch, keywords(math, check), a, factor)
-        return factor
+        return factor, run_batch("cholesky", (math, check), a, factor, reports=reports)
 
     def failed_minor(a: Tensor, error: ValueError) -> int:
         if isinstance(error, LinAlgError):
@@ -43,9 +42,9 @@ def _cholesky(a: Tensor, reports: bool, math: str | None, check: bool) -> tuple[
         if not len(faulty_rows):
             raise error
         first = int(faulty_rows[0])
-        return int(reporting_failures(factorise, failed_minor, a[:first, :first])[1]) or first + 1
+        return int(reporting_failures(factorise, failed_minor, True, a[:first, :first])[1]) or first + 1
 
-    return reporting_failures(factorise, failed_minor, a) if reports else (factorise(a), new_info(a))
+    return reporting_failures(factorise, failed_minor, reports, a)
 
 
 def _between(factor: Tensor, middle: Tensor, how: How, *, adjoint: bool) -> Tensor:

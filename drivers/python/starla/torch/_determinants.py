@@ -7,11 +7,9 @@ from typing import TYPE_CHECKING, Any
 import torch
 from torch import Tensor
 
-from .. import _core
-from .._report import conclude, core_options
 from ._algebra import identity_like, per_matrix, product
-from ._arguments import How, Options, how_of, keywords, matrices
-from ._batches import by_columns, lend_batch, new_like, quietly
+from ._arguments import How, Options, how_of, matrices
+from ._batches import by_columns, new_like, quietly, run_batch
 from ._ops import Call, backward_of, custom_op, tangent_of
 from ._refusals import unused, zeros_unless
 from ._svd import thin_svd
@@ -30,11 +28,8 @@ def _new_determinants(a: Tensor, *_: Any) -> tuple[Tensor, Tensor]:
 @custom_op(_new_determinants)
 def _slogdet(a: Tensor, math: str | None, check: bool) -> tuple[Tensor, Tensor]:
     """The logarithms are in FP64, so that their exponentials have all the digits of FP32."""
-    (signs, logarithms), how = _new_determinants(a), core_options(keywords(math, check))
-    if a.numel():
-        report, phases, values = _core.slogdet_batch(lend_batch(a), how)
-        signs.view(-1).copy_(torch.from_numpy(phases if a.is_complex() else phases.real))
-        logarithms.view(-1).copy_(torch.from_numpy(conclude(report, values)))
+    signs, logarithms = _new_determinants(a)
+    run_batch("slogdet", (math, check), a, per_matrix(signs), per_matrix(logarithms))
     return signs, logarithms
 
 

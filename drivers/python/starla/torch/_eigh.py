@@ -7,10 +7,8 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 import torch
 from torch import Tensor
 
-from .. import _core
-from .. import _eigh as plain
 from ._algebra import diagonal_of, hermitian_part, largest, product
-from ._arguments import Options, how_of, keywords, matrices, needs_gradient
+from ._arguments import Options, how_of, matrices, needs_gradient
 from ._batches import new_like, new_values, run_batch
 from ._ops import Call, backward_of, custom_op, tangent_of
 from ._repeats import column_norms, find_repeats, quotient, split, turn_of_vectors, vetted
@@ -31,7 +29,7 @@ def _new_eigh(a: Tensor, *_: Any) -> tuple[Tensor, Tensor]:
 @custom_op(_new_eigh)
 def _eigh(a: Tensor, math: str | None, check: bool) -> tuple[Tensor, Tensor]:
     values, vectors = _new_eigh(a)
-    run_batch(_core.eigh_batch, keywords(math, check), a, values.unsqueeze(-1), vectors)
+    run_batch("eigh", (math, check), a, values.unsqueeze(-1), vectors)
     return values, vectors
 
 
@@ -63,9 +61,9 @@ def _eigh_tangent(call: Call, da: Tensor) -> tuple[Tensor, Tensor]:
 
 @custom_op(new_values)
 def _eigvalsh(a: Tensor, math: str | None, check: bool) -> Tensor:
-    if a.ndim > 2 or not a.numel():
-        return _eigh(a, math, check)[0]
-    return torch.as_tensor(plain.eigvalsh(a, lower=True, **keywords(math, check)), dtype=a.dtype.to_real())
+    values = new_values(a)
+    run_batch("eigh", (math, check), a, values.unsqueeze(-1), None)
+    return values
 
 
 def _with_vectors(call: Call) -> Call:

@@ -8,10 +8,9 @@ from torch import Tensor
 
 from .. import _functions as plain
 from .._operator import Operator as Plain
-from .._report import Options
-from ._algebra import diagonal_of, hermitian_part, largest, product
-from ._arguments import keywords
-from ._batches import by_columns, by_member, new_like
+from ._algebra import diagonal_of, hermitian_part, identity_like, largest, per_matrix, product
+from ._arguments import How
+from ._batches import new_like, run_batch
 from ._eigh import eigh
 from ._ops import Call, LinAlgError, backward_of, custom_op, tangent_of
 
@@ -22,7 +21,9 @@ def of_plain(a: Any, name: str, p: float, floor: float | None, **options: Any) -
 
 @custom_op(new_like)
 def matrix_function(a: Tensor, name: str, p: float, floor: float | None, math: str | None, check: bool) -> Tensor:
-    return by_columns(of_plain(a, name, p, floor, **keywords(math, check))) if a.numel() else new_like(a)
+    result = new_like(a)
+    run_batch(f"{name}m", (math, check), a, result, extra=(p, floor) if name == "pow" else ())
+    return result
 
 
 def _with_corner(a: Tensor, e: Tensor) -> Tensor:
@@ -38,8 +39,8 @@ def _balance(a: Tensor, e: Tensor) -> Tensor:
 
 
 def _divided_differences(values: Tensor, name: str, p: float) -> Tensor:
-    """(f(x) − f(y))/(x − y) for all pairs, without cancellation, and the slope where they are equal."""
-    high, low = torch.maximum(values, values[:, None]), torch.minimum(values, values[:, None])
+    """(f(x) − f(y))/(x − y) for all pairs of a row, without cancellation, and the slope where they are equal."""
+    high, low = torch.maximum(values, values.mT), torch.minimum(values, values.mT)
     gaps = high - low
     if name == "exp":
         return high.exp() * torch.where(gaps > 0, -torch.expm1(-gaps) / gaps, 1)
@@ -49,58 +50,89 @@ def _divided_differences(values: Tensor, name: str, p: float) -> Tensor:
     return high ** (p - 1) * torch.where(gaps > 0, -torch.expm1(p * shrink) * high / gaps, p) if p else 0 * gaps
 
 
+def _refuse(is_faulty: Tensor, cause: str) -> None:
+    if is_faulty.any():
+        place = f"matrix {int(is_faulty.flatten().int().argmax()) + 1} of the batch: " if is_faulty.ndim > 2 else ""
+        raise LinAlgError(f"{place}the derivative does not exist: {cause}")
+
+
+def _any(marks: Tensor) -> Tensor:
+    return marks.any(-1, keepdim=True).any(-2, keepdim=True)
+
+
 def _above_floor(values: Tensor, projected: Tensor, p: float, floor: float, noise: float, adjoint: bool) -> Tensor:
     """The derivative of a power with a positive floor, in the basis of the eigenvectors."""
-    least = floor * values[-1]
-    raised, is_raised = values.clamp_min(least), values < least
-    gaps = values - values[:, None]
-    shares = torch.where(gaps == 0, (~is_raised).double(), (raised - raised[:, None]) / gaps)
+    top = values[..., -1:]
+    raised, is_raised = torch.maximum(values, floor * top), values < floor * top
+    gaps = values - values.mT
+    shares = torch.where(gaps == 0, (~is_raised).double(), (raised - raised.mT) / gaps)
     inner = _divided_differences(raised, "pow", p) * shares * projected
     if not is_raised.any():
         return inner
     # The floor moves with the largest eigenvalue.
-    slope = p * least ** (p - 1) * floor
-    if values[-1] - values[-2] <= noise * values[-1]:
-        raise LinAlgError("the derivative does not exist: the floor follows the largest eigenvalue, which is repeated")
+    slopes = torch.where(is_raised, p * (floor * top) ** (p - 1) * floor, 0)
+    is_repeated = top - values[..., -2:-1] <= noise * top
+    _refuse(
+        _any(is_raised) & is_repeated & _any(projected != 0),
+        "the floor follows the largest eigenvalue, which is repeated",
+    )
     if adjoint:
-        inner[-1, -1] += slope * projected.diagonal()[is_raised].sum()
+        inner[..., -1, -1] += (slopes.squeeze(-2) * diagonal_of(projected)).sum(-1)
     else:
-        inner.diagonal().add_(slope * projected[-1, -1] * is_raised)
+        diagonal_of(inner).add_(slopes.squeeze(-2) * projected[..., -1, -1:])
     return inner
 
 
 def _of_hermitian(
-    a: Tensor, e: Tensor, name: str, p: float, floor: float | None, adjoint: bool, options: Options
-) -> Tensor | None:
+    a: Tensor, e: Tensor, name: str, p: float, floor: float | None, adjoint: bool, check: bool
+) -> tuple[Tensor, Tensor]:
     """By divided differences, which are exact at repeated eigenvalues (Daleckii and Krein, 1965).
 
-    They need the digits of the small eigenvalues, so all is in FP64. It gives None if even that does not find them.
+    They need the digits of the small eigenvalues, so all is in FP64. It also marks the members for which even that does
+    not find them.
     """
-    noise = torch.finfo(a.dtype).eps * max(math.sqrt(len(a)), 2)
+    noise = torch.finfo(a.dtype).eps * max(math.sqrt(a.shape[-1]), 2)
     a, e = (x.to(torch.promote_types(x.dtype, torch.float64)) for x in (hermitian_part(a), e))
-    values, vectors = eigh(a, check=options["check"])
-    projected = product(vectors.mH, e, vectors)
+    values, vectors = eigh(a, check=check)
+    values, projected = values.unsqueeze(-2), product(vectors.mH, e, vectors)
+
+    def result(inner: Tensor, is_lost: Tensor | None = None) -> tuple[Tensor, Tensor]:
+        return product(vectors, inner, vectors.mH), _any(values > math.inf if is_lost is None else is_lost)
+
     if name == "exp":
-        return product(vectors, _divided_differences(values, name, p) * projected, vectors.mH)
+        return result(_divided_differences(values, name, p) * projected)
     if floor:
-        return product(vectors, _above_floor(values, projected, p, floor, 4 * noise, adjoint), vectors.mH)
-    quotients = (vectors.conj() * product(a, vectors)).real.sum(0)
+        return result(_above_floor(values, projected, p, floor, 4 * noise, adjoint))
+    quotients = (vectors.conj() * product(a, vectors)).real.sum(-2, keepdim=True)
     is_lost = values <= 100 * (quotients - values).abs()
     if name == "log" or p < 0:
-        return (
-            None if is_lost.any() else product(vectors, _divided_differences(values, name, p) * projected, vectors.mH)
-        )
-    rounding = noise * (vectors.abs().square() * diagonal_of(a).abs()[:, None]).sum(0)
+        return result(_divided_differences(values, name, p) * projected, is_lost)
+    rounding = noise * (vectors.abs().square() * diagonal_of(a).abs().unsqueeze(-1)).sum(-2, keepdim=True)
     is_zero = is_lost | (values <= rounding)
     # A floor of 0 takes eigenvalues that are truly negative, and the function is flat there.
     is_flat = values < -rounding if floor == 0 else torch.zeros_like(is_zero)
-    is_steep = (is_zero & ~is_flat) & (is_zero & ~is_flat)[:, None]
-    if p <= 1 and (is_steep & (projected.abs() > math.sqrt(noise) * largest(projected))).any():
-        raise LinAlgError(f"the derivative does not exist: the power {p} is infinitely steep at the eigenvalue 0")
+    is_steep = (is_zero & ~is_flat) & (is_zero & ~is_flat).mT
+    if p <= 1:
+        is_used = projected.abs() > math.sqrt(noise) * largest(projected)
+        _refuse(_any(is_steep & is_used), f"the power {p} is infinitely steep at the eigenvalue 0")
     raised, kept = torch.where(is_zero, 0, values), torch.where(is_zero & ~is_flat, 0, values)
-    shares = torch.where(is_flat | is_flat[:, None], (raised - raised[:, None]) / (kept - kept[:, None]), 1)
-    differences = torch.where(is_zero & is_zero[:, None], 0, _divided_differences(raised, name, p) * shares)
-    return product(vectors, differences * projected, vectors.mH)
+    shares = torch.where(is_flat | is_flat.mT, (raised - raised.mT) / (kept - kept.mT), 1)
+    differences = torch.where(is_zero & is_zero.mT, 0, _divided_differences(raised, name, p) * shares)
+    return result(differences * projected)
+
+
+def _in_corner(a: Tensor, e: Tensor, name: str, p: float, adjoint: bool, how: How) -> Tensor:
+    scale, order = _balance(a, e), a.shape[-1]
+    whole: Tensor = matrix_function(_with_corner(a.mH if adjoint else a, e * scale), name, p, None, *how)
+    return whole[..., :order, order:] / scale
+
+
+def _is_hermitian(a: Tensor) -> Tensor:
+    """A member of a batch that is not plainly so takes the general rule, which holds for all."""
+    if a.ndim == 2:
+        return per_matrix(torch.tensor(Plain(a)._held.is_hermitian, device=a.device))
+    roots = diagonal_of(a).abs().sqrt().unsqueeze(-1)
+    return ~_any((a - a.mH).abs() > 100 * torch.finfo(a.dtype).eps * roots * roots.mT)
 
 
 @custom_op(new_like)
@@ -108,23 +140,25 @@ def frechet(
     a: Tensor, e: Tensor, adjoint: bool, name: str, p: float, floor: float | None, math: str | None, check: bool
 ) -> Tensor:
     """The derivative of the function at A along E, or with `adjoint` the gradient for the cotangent E."""
-    options = keywords(math, check)
+    if not a.numel():
+        return new_like(a)
+    # A cotangent that is not finite gives NaN, as in PyTorch, whose loss scaling counts on it.
+    is_invalid = _any(~e.isfinite())
+    is_open, result = _any(e != 0) & ~is_invalid, new_like(a).zero_().masked_fill_(is_invalid, torch.nan)
 
-    def of_member(a: Tensor, e: Tensor) -> Tensor:
-        if not e.isfinite().all():  # as in PyTorch, whose loss scaling counts on it
-            return torch.full_like(e, torch.nan)
-        if not e.any():
-            return torch.zeros_like(e)
-        is_polynomial = name == "pow" and p == round(p)
-        if floor is not None or (not is_polynomial and Plain(a)._held.is_hermitian):
-            found = _of_hermitian(a, e, name, p, floor, adjoint, options)
-            if found is not None:
-                return found.to(e.dtype)
-        scale = _balance(a, e)
-        whole = of_plain(_with_corner(a.mH if adjoint else a, e * scale), name, p, None, **options)
-        return whole[: len(a), len(a) :] / scale
+    def only(members: Tensor) -> tuple[Tensor, Tensor]:
+        """The other members become harmless, so that an error names its member by its place in the whole batch."""
+        return torch.where(members, a, 2 * identity_like(a)), torch.where(members, e, 0)
 
-    result: Tensor = by_member(of_member, lambda: new_like(a), a, e)
+    is_polynomial = name == "pow" and p == round(p)
+    if floor is not None or not is_polynomial:
+        is_hermitian = is_open if floor is not None else is_open & _is_hermitian(a)
+        if is_hermitian.any():
+            found, is_lost = _of_hermitian(*only(is_hermitian), name, p, floor, adjoint, check)
+            result.copy_(torch.where(is_hermitian & ~is_lost, found, result))
+            is_open = is_open & (~is_hermitian | is_lost)
+    if is_open.any():
+        result.copy_(torch.where(is_open, _in_corner(*only(is_open), name, p, adjoint, (math, check)), result))
     return result
 
 

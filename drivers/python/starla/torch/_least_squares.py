@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import torch
@@ -11,7 +12,7 @@ from torch import Tensor
 from .. import _solvers as plain
 from ._algebra import from_lower_triangle, per_matrix, product
 from ._arguments import How, Options, broadcast_sides, floating, how_of, is_vector, keywords, matrices
-from ._batches import by_member, new_matrices, new_values
+from ._batches import by_member, new_matrices, new_values, run_batch
 from ._ops import Call, backward_of, custom_op, tangent_of
 from ._refusals import unused, zeros_unless
 from ._svd import svdvals, thin_svd, values_gradient, values_tangent_or_nan
@@ -36,17 +37,25 @@ def _new_ranks(a: Tensor, *_: Any) -> Tensor:
     return a.new_empty(a.shape[:-2], dtype=torch.int64)
 
 
-def _number(rtol: Tensor | None) -> float | None:
-    return None if rtol is None else float(rtol)
+def _by_cutoff(
+    routine: Callable[[Tensor, float | None], Tensor], result: Tensor, a: Tensor, rtol: Tensor | None
+) -> Tensor:
+    """Calls `routine(a, rcond)` on the whole batch, or where each member has a cutoff of its own, on each."""
+    cutoffs = [None] if rtol is None else rtol.unique().tolist()
+    if not a.numel():
+        return result.zero_()
+    if len(cutoffs) == 1:
+        return result.copy_(routine(a, cutoffs[0]))
+    found: Tensor = by_member(lambda a, rtol: routine(a, float(rtol)), lambda: result, a, rtol)
+    return found
 
 
 @custom_op(_new_ranks, is_constant=True)
 def _matrix_rank(a: Tensor, rtol: Tensor | None, math: str | None, check: bool) -> Tensor:
-    def of_member(a: Tensor, rtol: Tensor | None) -> int:
-        return plain.matrix_rank(a, rtol=_number(rtol), **keywords(math, check))
+    def ranks(a: Tensor, rcond: float | None) -> Tensor:
+        return torch.as_tensor(plain.matrix_rank(a, rtol=rcond, **keywords(math, check)))
 
-    ranks: Tensor = by_member(of_member, lambda: _new_ranks(a), a, rtol)
-    return ranks
+    return _by_cutoff(ranks, _new_ranks(a), a, rtol)
 
 
 def _new_pinv(a: Tensor, *_: Any) -> Tensor:
@@ -55,11 +64,7 @@ def _new_pinv(a: Tensor, *_: Any) -> Tensor:
 
 @custom_op(_new_pinv)
 def _pinv(a: Tensor, rtol: Tensor | None, math: str | None, check: bool) -> Tensor:
-    def of_member(a: Tensor, rtol: Tensor | None) -> Any:
-        return plain.pinv(a, _number(rtol), **keywords(math, check))
-
-    inverse: Tensor = by_member(of_member, lambda: _new_pinv(a), a, rtol)
-    return inverse
+    return _by_cutoff(lambda a, rcond: plain.pinv(a, rcond, **keywords(math, check)), _new_pinv(a), a, rtol)
 
 
 def _truncation_term(a: Tensor, rank: Tensor, e: Tensor, how: How) -> Tensor:
@@ -167,13 +172,14 @@ def _new_lstsq(a: Tensor, b: Tensor, *_: Any) -> tuple[Tensor, Tensor, Tensor, T
 def _lstsq(
     a: Tensor, b: Tensor, rcond: float | None, math: str | None, check: bool
 ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-    def of_member(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor, int, Tensor]:
-        x, squares, rank, values = plain.lstsq(a, b, rcond, **keywords(math, check))
-        squares = squares if len(squares) else (product(a, x) - b).abs().square().sum(0)
-        return x, squares.to(a.dtype.to_real()), rank, values.to(a.dtype.to_real())
-
-    x, squares, rank, values = by_member(of_member, lambda: _new_lstsq(a, b), a, b)
-    return x, squares if a.numel() else squares.copy_(b.abs().square().sum(-2)), rank, values
+    x, norms, ranks, values = _new_lstsq(a, b)
+    if not a.numel():
+        return x.zero_(), norms.copy_(b.abs().square().sum(-2)), ranks.zero_(), values
+    found, cutoff = ranks.int(), torch.finfo(a.dtype).eps if rcond is not None and rcond < 0 else rcond
+    run_batch(
+        "lstsq", (math, check), a, b, x, values.unsqueeze(-1), norms.unsqueeze(-1), per_matrix(found), extra=(cutoff,)
+    )
+    return x, norms.square_(), ranks.copy_(found), values
 
 
 def _pseudoinverse(call: Call) -> tuple[Tensor, Tensor]:

@@ -2,22 +2,23 @@
 
 from __future__ import annotations
 
+import contextlib
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from .. import _factors as plain
 from ._algebra import diagonal_of, identity_like, per_matrix, product, split_at
-from ._arguments import Options, floating, how_of, keywords, matrices
-from ._batches import by_member, new_like, new_values, quietly
+from ._arguments import Options, floating, how_of, matrices
+from ._batches import new_like, new_values, quietly, run_batch
 from ._ops import Call, backward_of, custom_op, tangent_of
 from ._refusals import unused
 from ._triangular import solve_triangular, substitute
 
 if TYPE_CHECKING:
-    from typing_extensions import Unpack
+    import contextlib
+from typing_extensions import Unpack
 
 _SINGULAR = "a pivot is zero"
 
@@ -33,18 +34,14 @@ def _new_lu(a: Tensor, *_: Any) -> tuple[Tensor, Tensor]:
 
 @custom_op(_new_lu)
 def _lu_factor(a: Tensor, math: str | None, check: bool) -> tuple[Tensor, Tensor]:
-    def of_member(a: Tensor) -> tuple[Tensor, Tensor]:
-        rows, cols = a.shape
-        if rows == cols:
-            factors, pivots = plain.lu_factor(a, **keywords(math, check))
-        else:
-            with quietly():
-                square = torch.nn.functional.pad(a, (0, max(rows - cols, 0), 0, max(cols - rows, 0)))
-                factors, pivots = plain.lu_factor(square, **keywords(math, check))
-        return factors[:rows, :cols], pivots[: min(rows, cols)] + 1
-
-    found: tuple[Tensor, Tensor] = by_member(of_member, lambda: _new_lu(a), a)
-    return found
+    (rows, cols), order = a.shape[-2:], max(a.shape[-2:])
+    square = a if rows == cols else torch.nn.functional.pad(a, (0, order - cols, 0, order - rows))
+    factors, pivots = _new_lu(square)
+    with contextlib.nullcontext() if rows == cols else quietly():
+        run_batch("lu", (math, check), square, factors, pivots.unsqueeze(-1))
+    return factors if rows == cols else new_like(a).copy_(factors[..., :rows, :cols]), pivots[
+        ..., : min(rows, cols)
+    ] + 1
 
 
 @custom_op(lambda pivots, rows: pivots.new_empty((*pivots.shape[:-1], rows), dtype=torch.int64), is_constant=True)

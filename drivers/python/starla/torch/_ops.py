@@ -15,6 +15,7 @@ from typing import Any, TypeVar
 import torch
 from torch import Tensor
 from torch._functorch.utils import enable_single_level_autograd_function
+from torch.autograd import forward_ad
 from torch.autograd.forward_ad import _set_fwd_grad_enabled
 from torch.autograd.function import _SingleLevelFunction
 
@@ -67,12 +68,18 @@ class _Rules:
 _rules: dict[Any, _Rules] = {}
 
 
-def _autograd_kernel(op: Any, rules: _Rules) -> Rule:
-    def forward(ctx: Any, modes: tuple[bool, bool], *inputs: Any) -> Any:
-        # PyTorch has switched both modes off, and the outer levels of torch.func still need them.
-        with torch.set_grad_enabled(modes[0]), _set_fwd_grad_enabled(modes[1]):  # noqa: SIM117
+def _autograd_function(op: Any, body: Rule, rules: _Rules) -> Any:
+    """Its first argument has the modes of differentiation, or is None where nothing needs the dispatcher."""
+
+    def forward(ctx: Any, modes: tuple[bool, bool] | None, *inputs: Any) -> Any:
+        if modes is None:
             with torch._C._AutoDispatchBelowADInplaceOrView():
-                output = op(*inputs)
+                output = body(*inputs)
+        else:
+            # PyTorch has switched both modes off, and the outer levels of torch.func still need them.
+            with torch.set_grad_enabled(modes[0]), _set_fwd_grad_enabled(modes[1]):  # noqa: SIM117
+                with torch._C._AutoDispatchBelowADInplaceOrView():
+                    output = op(*inputs)
         values = (*inputs, *(output if isinstance(output, tuple) else (output,)))
         tensors = [value if isinstance(value, Tensor) else None for value in values]
         ctx.others, ctx.count = [None if isinstance(value, Tensor) else value for value in values], len(inputs)
@@ -97,8 +104,10 @@ def _autograd_kernel(op: Any, rules: _Rules) -> Rule:
             return rules.apply("tangent", ctx, saved, given, len(saved) - ctx.count)
 
     methods = {method.__name__: staticmethod(method) for method in (forward, backward, jvp)}
-    function: Any = type(f"Starla{rules.name.title().replace('_', '')}", (_SingleLevelFunction,), methods)
+    return type(f"Starla{rules.name.title().replace('_', '')}", (_SingleLevelFunction,), methods)
 
+
+def _autograd_kernel(function: Any) -> Rule:
     def kernel(*inputs: Any) -> Any:
         with enable_single_level_autograd_function():
             return function.apply((torch.is_grad_enabled(), torch._C._is_fwd_grad_enabled()), *inputs)
@@ -129,7 +138,9 @@ def with_lazy_conjugates(body: Rule) -> Rule:
 def _body_kernel(body: Rule) -> Rule:
     def kernel(*inputs: Any) -> Any:
         try:
-            return body(*(value.detach() if isinstance(value, Tensor) else value for value in inputs))
+            return body(
+                *(value.detach() if isinstance(value, Tensor) and value.requires_grad else value for value in inputs)
+            )
         except _errors.LinAlgError as error:
             if type(error) is not _errors.LinAlgError:
                 raise
@@ -150,6 +161,44 @@ def _batching_rule(op: Any) -> Rule:
     return rule
 
 
+def _is_watched() -> bool:
+    """Whether a transform, a tracer or a mode has to see the operator."""
+    return bool(
+        torch._C._are_functorch_transforms_active()
+        or forward_ad._current_level >= 0
+        or torch._C._len_torch_dispatch_stack()
+        or torch._C._is_torch_function_mode_enabled()
+        or torch._C._is_tracing()
+    )
+
+
+def _is_ordinary(tensor: Tensor) -> bool:
+    return (
+        type(tensor) in (Tensor, torch.nn.Parameter)
+        and (tensor.is_cuda or tensor.is_cpu)
+        and torch._C._has_storage(tensor)
+        and not tensor._is_zerotensor()
+    )
+
+
+def _with_shortcut(op: Any, body: Rule, function: Any) -> Rule:
+    """A trip through the dispatcher takes as long as a small batch does, so a plain call goes straight to the body."""
+
+    @eager
+    def direct(*inputs: Any) -> Any:
+        tensors = [value for value in inputs if isinstance(value, Tensor)]
+        if _is_watched() or not all(map(_is_ordinary, tensors)):
+            return op(*inputs)
+        if function is not None and torch.is_grad_enabled() and any(tensor.requires_grad for tensor in tensors):
+            return function.apply(None, *inputs)
+        return body(*inputs)
+
+    def call(*inputs: Any) -> Any:
+        return op(*inputs) if torch.compiler.is_compiling() else direct(*inputs)
+
+    return call
+
+
 def custom_op(fake: Rule, tags: tuple[torch.Tag, ...] = TAGS, *, is_constant: bool = False) -> Callable[[Rule], Any]:
     """Registers a function under its name. `fake` gives results of the right shapes and strides, without entries.
 
@@ -161,14 +210,15 @@ def custom_op(fake: Rule, tags: tuple[torch.Tag, ...] = TAGS, *, is_constant: bo
         schema = torch.library.infer_schema(body, mutates_args=(), op_name=name)
         _library.define(schema, tags=(torch.Tag.pt2_compliant_tag, *tags))
         op = getattr(torch.ops.starla, name).default
-        _rules[op] = _Rules(name)
-        _library.impl(name, eager(with_lazy_conjugates(_body_kernel(body))), "CompositeExplicitAutograd")
-        _library.impl(
-            name, eager(_constant_kernel(op) if is_constant else _autograd_kernel(op, _rules[op])), "Autograd"
-        )
+        rules, kernel = _Rules(name), _body_kernel(body)
+        function = None if is_constant else _autograd_function(op, kernel, rules)
+        _library.impl(name, eager(with_lazy_conjugates(kernel)), "CompositeExplicitAutograd")
+        _library.impl(name, eager(_constant_kernel(op) if is_constant else _autograd_kernel(function)), "Autograd")
         torch.library.register_fake(op, fake, lib=_library)
         torch.library.register_vmap(op, _batching_rule(op), lib=_library)
-        return op
+        call = _with_shortcut(op, kernel, function)
+        _rules[call] = rules
+        return call
 
     return register
 

@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 import torch
 from torch import Tensor
 
-from .. import _core
 from ._algebra import diagonal_of, identity_like, largest, mirrored, product, split_at
-from ._arguments import How, Options, how_of, keywords, matrices
+from ._arguments import How, Options, how_of, matrices
 from ._batches import by_columns, new_matrices, run_batch
 from ._ops import Call, backward_of, custom_op, tangent_of
 from ._refusals import unused
@@ -35,7 +34,7 @@ def _new_qr(a: Tensor, *_: Any) -> tuple[Tensor, Tensor]:
 @custom_op(_new_qr)
 def _qr(a: Tensor, math: str | None, check: bool) -> tuple[Tensor, Tensor]:
     q, r = _new_qr(a)
-    run_batch(_core.qr_batch, keywords(math, check), a, q, r)
+    run_batch("qr", (math, check), a, q, r)
     return q, r
 
 

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import torch
 from torch import Tensor
 
-from .. import _core
 from .. import _spectra as plain
 from ._algebra import diagonal_of, hermitian_part, largest, product, split_at
 from ._arguments import How, Options, how_of, keywords, matrices, needs_gradient
@@ -19,6 +18,7 @@ from ._repeats import column_norms, find_repeats, quotient, split, turn_of_vecto
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
+_LARGEST_TOGETHER = 1536
 _NAME = "singular value"
 _ZERO = "the result depends on a singular value of zero, or on its vectors"
 
@@ -38,12 +38,17 @@ def _new_svd(a: Tensor, rank: int | None, *_: Any) -> tuple[Tensor, Tensor, Tens
 
 @custom_op(_new_svd)
 def _svd(a: Tensor, rank: int | None, math: str | None, check: bool) -> tuple[Tensor, Tensor, Tensor]:
-    options = keywords(math, check)
-    if rank is not None:
+    # Only a single matrix, or a large one, has a cheaper route to its largest triplets.
+    if rank is not None and (a.ndim == 2 or not 0 < rank <= min(a.shape[-2:]) <= _LARGEST_TOGETHER):
+        options = keywords(math, check)
         u, values, vh = by_member(lambda a: plain.svd(a, rank=rank, **options), lambda: _new_svd(a, rank), a)
         return u, values.to(a.dtype.to_real()), vh
     u, values, vh = _new_svd(a, None)
-    run_batch(_core.svd_batch, options, a, u, values.unsqueeze(-1), vh)
+    run_batch("svd", (math, check), a, u, values.unsqueeze(-1), vh)
+    if rank is None:
+        return u, values, vh
+    leading = zip(_new_svd(a, rank), (u[..., :rank], values[..., :rank], vh[..., :rank, :]))
+    u, values, vh = (own.copy_(part) for own, part in leading)
     return u, values, vh
 
 
@@ -136,9 +141,9 @@ def svd(
 
 @custom_op(new_values)
 def _svdvals(a: Tensor, math: str | None, check: bool) -> Tensor:
-    if a.ndim > 2 or not a.numel():
-        return thin_svd(a, (math, check)).S
-    return torch.as_tensor(plain.svdvals(a, **keywords(math, check)), dtype=a.dtype.to_real())
+    values = new_values(a)
+    run_batch("svd", (math, check), a, None, values.unsqueeze(-1), None)
+    return values
 
 
 def _with_vectors(a: Tensor, how: How) -> Call:

@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-import contextlib
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import torch
 from torch import Tensor
 
 from .. import _core, _factors
-from .. import _solvers as plain
 from .._errors import LinAlgError
 from ._algebra import identity_like, passing_nan, per_matrix, product
-from ._arguments import How, Options, broadcast_sides, floating, how_of, is_vector, keywords, matrices, on_either_side
-from ._batches import by_columns, new_info, new_like, quietly, reporting_failures, run_batch, sharing_factors
-from ._kept import kept_operator, ticket_for
+from ._arguments import How, Options, broadcast_sides, floating, how_of, is_vector, matrices, on_either_side
+from ._batches import new_info, new_like, quietly, reporting_failures, run_batch, sharing_factors
+from ._kept import solve_with_ticket, ticket_for
 from ._ops import Call, backward_of, custom_op, tangent_of
 from ._refusals import unused
 
@@ -54,18 +52,18 @@ def _solve(
 ) -> tuple[Tensor, Tensor]:
     """With `reports`, a member that fails has NaN for its solution, and raises nothing."""
 
-    def of_batch(a: Tensor, b: Tensor) -> Tensor:
-        if b.numel() and a.ndim == 2 and (kept := kept_operator(ticket)):
-            with contextlib.suppress(ValueError):  # close() may have freed it, and any other error comes again below
-                return by_columns(plain.solve(kept.H if adjoint else kept, b, **keywords(math, check)))
+    def solve(reports: bool, a: Tensor, b: Tensor) -> tuple[Tensor, _core.Batches | None]:
         x = new_like(b)
-        run_batch(_core.solve_batch, keywords(math, check), a.mH if adjoint else a, b, x)
-        return x
+        return x, run_batch("solve", (math, check), a.mH if adjoint else a, b, x, None, None, reports=reports)
 
-    def solve(a: Tensor, b: Tensor) -> Tensor:
-        return sharing_factors(of_batch, a, b)
+    def with_kept_factors(a: Tensor, b: Tensor) -> Tensor:
+        x = solve_with_ticket(ticket, a, b, adjoint, (math, check))
+        return solve(False, a, b)[0] if x is None else x
 
-    return reporting_failures(solve, _failed_pivot, a, b) if reports else (solve(a, b), new_info(b))
+    if reports:
+        return reporting_failures(solve, _failed_pivot, True, a, b)
+    info = new_info(b)
+    return sharing_factors(with_kept_factors, a, b), info
 
 
 def _solve_again(a: Tensor, b: Tensor, ticket: Tensor | None, adjoint: bool, how: How) -> Tensor:
@@ -129,14 +127,11 @@ def solve_ex(
 def _inv(a: Tensor, reports: bool, math: str | None, check: bool) -> tuple[Tensor, Tensor]:
     """`reports` is that of `_solve`."""
 
-    def invert(a: Tensor) -> Any:
-        if a.ndim == 2 and a.numel():
-            return by_columns(plain.inv(a, **keywords(math, check)))
+    def invert(reports: bool, a: Tensor) -> tuple[Tensor, _core.Batches | None]:
         x = new_like(a)
-        run_batch(_core.solve_batch, keywords(math, check), a, identity_like(a), x)
-        return x
+        return x, run_batch("inverse", (math, check), a, x, reports=reports)
 
-    return reporting_failures(invert, _failed_pivot, a) if reports else (invert(a), new_info(a))
+    return reporting_failures(invert, _failed_pivot, reports, a)
 
 
 @backward_of(_inv)

@@ -6,10 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 from torch import Tensor
 
-from .. import _factors as plain
 from ._algebra import from_lower_triangle, identity_like, passing_nan, product
-from ._arguments import How, Options, floating, how_of, keywords, matrices, on_either_side
-from ._batches import by_member, new_like, sharing_factors
+from ._arguments import How, Options, floating, how_of, matrices, on_either_side
+from ._batches import new_like, run_batch, sharing_factors
 from ._ops import Call, backward_of, custom_op, tangent_of
 
 if TYPE_CHECKING:
@@ -20,11 +19,10 @@ if TYPE_CHECKING:
 def _solve_triangular(
     a: Tensor, b: Tensor, lower: bool, unit: bool, adjoint: bool, math: str | None, check: bool
 ) -> Tensor:
-    def of_member(a: Tensor, b: Tensor) -> Any:
-        return plain.solve_triangular(a, b, 2 if adjoint else 0, lower, unit, **keywords(math, check))
-
-    def of_batch(a: Tensor, b: Tensor) -> Any:
-        return by_member(of_member, lambda: new_like(b), a, b)
+    def of_batch(a: Tensor, b: Tensor) -> Tensor:
+        x = new_like(b)
+        run_batch("solve_triangular", (math, check), a, b, x, extra=(lower, adjoint, unit))
+        return x
 
     return sharing_factors(of_batch, a, b) if b.numel() else new_like(b)
 
