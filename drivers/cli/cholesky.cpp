@@ -1,5 +1,5 @@
+#include "drivers/cli/batch_run.hpp"
 #include "drivers/cli/commands.hpp"
-#include "drivers/cli/run.hpp"
 
 namespace starla::cli {
 namespace {
@@ -13,6 +13,15 @@ struct CholeskyCommand final : Command {
         run.compute([&](const Options& options) { return Cholesky(run.inputs().matrix(0), options, jitter); });
     if (run.should_write(out)) run.save(factor.lower(), out);
     run.finish({{"logdet", factor.logdet()}}, jitter);
+  }
+
+  void run_batch(const Arguments& arguments) const override {
+    refuse_for_batch(jitter != 0, "--jitter");
+    BatchRun run(arguments);
+    const Batch l = run.matrices(run.rows(), run.cols(), out);
+    const BatchOptions batch = run.hermitian();
+    run.compute([&](const Options& options) { return cholesky_batch(run.runtime(), run.input(0), l, options, batch); });
+    run.finish();
   }
 
   double jitter = 0;

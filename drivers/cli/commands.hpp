@@ -8,6 +8,8 @@ namespace starla::cli {
 struct Command {
   virtual ~Command() = default;
   virtual void run(const Arguments& arguments) const = 0;
+  /// For inputs with leading dimensions. A command that takes no batch refuses them as it reads them.
+  virtual void run_batch(const Arguments& arguments) const { run(arguments); }
 };
 
 using CommandPtr = std::unique_ptr<Command>;

@@ -1,5 +1,5 @@
+#include "drivers/cli/batch_run.hpp"
 #include "drivers/cli/commands.hpp"
-#include "drivers/cli/run.hpp"
 
 namespace starla::cli {
 namespace {
@@ -32,6 +32,20 @@ struct EighCommand final : Command {
     if (result.ratios)
       keys["ratios"] = {{"residual", result.ratios->residual}, {"orthogonality", result.ratios->orthogonality}};
     run.finish(keys);
+  }
+
+  void run_batch(const Arguments& arguments) const override {
+    refuse_for_batch(arguments.inputs.size() > 1 || how.subset_by_index || how.subset_by_value,
+                     "each of B, --subset and --interval");
+    BatchRun run(arguments);
+    const Batch values = run.reals(run.rows(), out);
+    const Batch vectors =
+        how.vectors || !out_vectors.empty() ? run.matrices(run.rows(), run.cols(), out_vectors) : Batch{};
+    const BatchOptions batch = run.hermitian();
+    run.compute([&](const Options& options) {
+      return eigh_batch(run.runtime(), run.input(0), values, vectors, options, batch);
+    });
+    run.finish({{"eigenvalues", values_of(values)}});
   }
 
   EighOptions how;

@@ -1,5 +1,5 @@
+#include "drivers/cli/batch_run.hpp"
 #include "drivers/cli/commands.hpp"
-#include "drivers/cli/run.hpp"
 
 namespace starla::cli {
 namespace {
@@ -15,6 +15,14 @@ struct InverseCommand final : Command {
         run.compute([&](const Options& options) { return inverse(run.inputs().matrix(0), options, jitter); });
     run.save(result.matrix, out);
     run.finish(Json::object(), jitter);
+  }
+
+  void run_batch(const Arguments& arguments) const override {
+    refuse_for_batch(jitter != 0 || arguments.triangle, "each of --jitter and --triangle");
+    BatchRun run(arguments);
+    const Batch x = run.matrices(run.rows(), run.cols(), out);
+    run.compute([&](const Options& options) { return inverse_batch(run.runtime(), run.input(0), x, options); });
+    run.finish();
   }
 
   double jitter = 0;

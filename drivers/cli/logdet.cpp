@@ -1,5 +1,7 @@
+#include <fmt/format.h>
+
+#include "drivers/cli/batch_run.hpp"
 #include "drivers/cli/commands.hpp"
-#include "drivers/cli/run.hpp"
 
 namespace starla::cli {
 namespace {
@@ -24,6 +26,24 @@ struct LogdetCommand final : Command {
                 {"standard_error", result.standard_error},
                 {"converged", result.converged}},
                how.jitter);
+  }
+
+  void run_batch(const Arguments& arguments) const override {
+    refuse_for_batch(how.method != LogdetMethod::automatic || how.tolerance || how.max_iterations || how.jitter != 0 ||
+                         arguments.triangle,
+                     "each of --method, --tol, --max-iter, --jitter and --triangle");
+    BatchRun run(arguments);
+    BatchDeterminants all;
+    run.compute(
+        [&](const Options& options) { return (all = slogdet_batch(run.runtime(), run.input(0), options)).report; });
+    if (const auto zero = std::ranges::find(all.signs, 0.0); zero != all.signs.end()) {
+      throw Error(Error::Kind::numerical,
+                  fmt::format("matrix {} of the batch: the matrix is singular", zero - all.signs.begin() + 1));
+    }
+    Json signs = Json::array();
+    for (const auto sign : all.signs)
+      signs.push_back(as_sign(sign, !has_imaginary_parts(run.input(0).first.precision)));
+    run.finish({{"logdets", all.logarithms}, {"signs", signs}});
   }
 
   LogdetOptions how;

@@ -1,5 +1,5 @@
+#include "drivers/cli/batch_run.hpp"
 #include "drivers/cli/commands.hpp"
-#include "drivers/cli/run.hpp"
 
 namespace starla::cli {
 namespace {
@@ -15,6 +15,16 @@ struct LstsqCommand final : Command {
         [&](const Options& options) { return lstsq(run.inputs().matrix(0), run.inputs().matrix(1), how, options); });
     run.save(result.x, out);
     run.finish({{"rank", result.rank}, {"residual", result.residual}});
+  }
+
+  void run_batch(const Arguments& arguments) const override {
+    BatchRun run(arguments);
+    std::vector<std::int32_t> ranks(run.count());
+    const BatchLstsq results{.x = run.solutions(out), .ranks = ranks.data()};
+    run.compute([&](const Options& options) {
+      return lstsq_batch(run.runtime(), run.input(0), run.input(1), results, how.rcond, options);
+    });
+    run.finish({{"ranks_of_members", ranks}});
   }
 
   LstsqOptions how;

@@ -1,5 +1,5 @@
+#include "drivers/cli/batch_run.hpp"
 #include "drivers/cli/commands.hpp"
-#include "drivers/cli/run.hpp"
 
 namespace starla::cli {
 namespace {
@@ -19,6 +19,15 @@ struct LuCommand final : Command {
     run.finish({{"logdet", lu.logdet()},
                 {"sign", as_sign(lu.sign(), !has_imaginary_parts(lu.factors().precision()))},
                 {"rcond", lu.rcond()}});
+  }
+
+  void run_batch(const Arguments& arguments) const override {
+    BatchRun run(arguments);
+    std::vector<std::int32_t> pivots(run.count() * run.rows());
+    const BatchLu lu{run.matrices(run.rows(), run.cols(), out), pivots.data()};
+    run.compute([&](const Options& options) { return lu_batch(run.runtime(), run.input(0), lu, options); });
+    run.save_indices(pivots, run.rows(), out_pivots);
+    run.finish();
   }
 
   std::string out, out_pivots;

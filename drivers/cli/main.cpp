@@ -4,6 +4,7 @@
 #include <csignal>
 #include <cstdio>
 
+#include "drivers/cli/batch_run.hpp"
 #include "drivers/cli/commands.hpp"
 #include "tasks/system/leftover.hpp"
 
@@ -15,8 +16,10 @@ void dispatch(int count, char** words) {
   std::string trace_failure;
   arguments.runtime.on_trace_failure = [&](const std::string& cause) { trace_failure = cause; };
   try {
-    if (const CommandPtr command = parse_command_line(count, words, arguments))
-      arguments.tune ? tune(*command, arguments) : command->run(arguments);
+    const CommandPtr command = parse_command_line(count, words, arguments);
+    if (!command) return;
+    if (arguments.tune) return tune(*command, arguments);
+    has_batch(arguments) ? command->run_batch(arguments) : command->run(arguments);
   } catch (const Error& error) {
     throw trace_failure.empty() ? error : Error(error.kind(), fmt::format("{}; {}", error.what(), trace_failure));
   }

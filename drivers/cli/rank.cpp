@@ -1,5 +1,5 @@
+#include "drivers/cli/batch_run.hpp"
 #include "drivers/cli/commands.hpp"
-#include "drivers/cli/run.hpp"
 
 namespace starla::cli {
 namespace {
@@ -12,6 +12,15 @@ struct RankCommand final : Command {
     const Rank rank =
         run.compute([&](const Options& options) { return matrix_rank(run.inputs().matrix(0), rcond, options); });
     run.finish({{"rank", rank.value}});
+  }
+
+  void run_batch(const Arguments& arguments) const override {
+    BatchRun run(arguments);
+    std::vector<std::int32_t> ranks(run.count());
+    run.compute([&](const Options& options) {
+      return lstsq_batch(run.runtime(), run.input(0), {}, {.ranks = ranks.data()}, rcond, options);
+    });
+    run.finish({{"ranks_of_members", ranks}});
   }
 
   std::optional<double> rcond;

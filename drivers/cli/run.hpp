@@ -16,6 +16,7 @@ class Run {
   /// Starts the runtime and opens the inputs. Those from `first_sum` on hold sums, so they never have 16 bits.
   explicit Run(const Arguments& arguments, std::size_t first_sum = std::numeric_limits<std::size_t>::max());
 
+  const Runtime& runtime() const { return runtime_; }
   Inputs& inputs() { return inputs_; }
 
   /// The result of `compute(options)`, which it repeats on request. Only the last run is checked.
@@ -39,6 +40,9 @@ class Run {
     return compute(
         [&](const Options& options) { return a ? algorithm(*a, options) : algorithm(inputs_.matrix(0), options); });
   }
+
+  /// Adds to the warnings of the last computation.
+  void warn(std::string warning) { report_.warnings.push_back(std::move(warning)); }
 
   /// Has finish() throw this, once it has printed the result. No file is written.
   void fail_at_the_end(std::string message) { failure_ = std::move(message); }

@@ -1,5 +1,5 @@
+#include "drivers/cli/batch_run.hpp"
 #include "drivers/cli/commands.hpp"
-#include "drivers/cli/run.hpp"
 
 namespace starla::cli {
 namespace {
@@ -27,6 +27,17 @@ struct SolveCommand final : Command {
       keys.update(Json{
           {"residual", result.residual}, {"backward_error", result.backward_error}, {"iterations", result.iterations}});
     run.finish(keys, how.jitter);
+  }
+
+  void run_batch(const Arguments& arguments) const override {
+    refuse_for_batch(how.method != SolveMethod::automatic || how.tolerance || how.max_iterations || how.jitter != 0 ||
+                         arguments.triangle,
+                     "each of --method, --tol, --max-iter, --jitter and --triangle");
+    BatchRun run(arguments);
+    const Batch x = run.solutions(out);
+    run.compute(
+        [&](const Options& options) { return solve_batch(run.runtime(), run.input(0), run.input(1), x, options); });
+    run.finish({{"converged", true}});
   }
 
   SolveOptions how;

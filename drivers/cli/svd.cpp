@@ -1,5 +1,5 @@
+#include "drivers/cli/batch_run.hpp"
 #include "drivers/cli/commands.hpp"
-#include "drivers/cli/run.hpp"
 
 namespace starla::cli {
 namespace {
@@ -50,6 +50,20 @@ struct SvdCommand final : Command {
     if (result.centring) run.save(result.centring->means, out_means);
     run.save(result.values, out);
     run.finish(keys_of(result));
+  }
+
+  void run_batch(const Arguments& arguments) const override {
+    refuse_for_batch(
+        how.method != SvdMethod::automatic || how.rank || how.center || how.tolerance || !out_means.empty(),
+        "each of --method, --rank, --center and --tol");
+    BatchRun run(arguments);
+    const std::int64_t order = std::min(run.rows(), run.cols());
+    const bool has_vectors = how.vectors || how.full_matrices || !out_u.empty() || !out_vt.empty();
+    const Batch u = has_vectors ? run.matrices(run.rows(), how.full_matrices ? run.rows() : order, out_u) : Batch{};
+    const Batch vt = has_vectors ? run.matrices(how.full_matrices ? run.cols() : order, run.cols(), out_vt) : Batch{};
+    const Batch values = run.reals(order, out);
+    run.compute([&](const Options& options) { return svd_batch(run.runtime(), run.input(0), u, values, vt, options); });
+    run.finish({{"singular_values", values_of(values)}});
   }
 
   SvdOptions how;

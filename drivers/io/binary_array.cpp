@@ -100,8 +100,15 @@ void BinaryArray::read_bytes(Index offset, Index bytes, void* into) const {
   }
 }
 
-long double BinaryArray::describe(const StoredType& type, std::vector<Index> extents) {
-  if (extents.size() > 2) fail(fmt::format("the array has {} dimensions, and a matrix has at most 2", extents.size()));
+long double BinaryArray::describe(const StoredType& type, std::vector<Index> extents, bool may_be_batch) {
+  extents_ = extents;
+  if (extents.size() > 2) {
+    if (!may_be_batch) fail(fmt::format("the array has {} dimensions, and a matrix has at most 2", extents.size()));
+    long double size = 1, bound = 1;
+    for (const Index extent : extents) size *= extent, bound *= std::max<Index>(extent, 1);
+    if (bound > 0x1p56) fail("the array has too many entries");
+    extents = {static_cast<Index>(size)};
+  }
   extents.resize(2, 1);
   shape = {extents[0], extents[1]};
   type_ = &type;

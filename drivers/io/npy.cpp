@@ -1,5 +1,5 @@
 // Reads NumPy's .npy format, versions 1 to 3.
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
@@ -12,7 +12,7 @@ namespace {
 
 class Npy final : public BinaryArray {
  public:
-  explicit Npy(const std::string& path) : BinaryArray(path) {
+  Npy(const std::string& path, bool may_be_batch) : BinaryArray(path) {
     std::array<char, 8> magic{};
     if (file_bytes() >= 10) read_bytes(0, magic.size(), magic.data());
     if (std::string_view(magic.data(), 6) != "\x93NUMPY") fail("it does not start like a .npy file");
@@ -27,12 +27,13 @@ class Npy final : public BinaryArray {
     data_start_ = 8 + length_bytes + length;
 
     const StoredType& type = parse_type();
-    const long double needed = describe(type, parse_shape());
+    const long double needed = describe(type, parse_shape(), may_be_batch);
     const std::string_view order = value_of("fortran_order");
     by_rows = order.starts_with("False");
     if (!by_rows && !order.starts_with("True")) fail("fortran_order is neither True nor False");
     if (needed > file_bytes() - data_start_) {
-      fail(fmt::format("a {}x{} array takes {:.0f} bytes, and the file has only {}", shape.rows, shape.cols, needed,
+      fail(fmt::format("a {} array takes {:.0f} bytes, and the file has only {}",
+                       fmt::join(extents().size() > 2 ? extents() : std::vector{shape.rows, shape.cols}, "x"), needed,
                        file_bytes() - data_start_));
     }
     if (const long double rest = file_bytes() - data_start_ - needed; rest > 0)
@@ -79,6 +80,21 @@ class Npy final : public BinaryArray {
 
 }  // namespace
 
-std::unique_ptr<Source> open_npy(const std::string& path) { return std::make_unique<Npy>(path); }
+std::unique_ptr<Source> open_npy(const std::string& path) { return std::make_unique<Npy>(path, false); }
+
+std::unique_ptr<BinaryArray> open_npy_of_any_shape(const std::string& path) {
+  return std::make_unique<Npy>(path, true);
+}
+
+std::string npy_header(Precision precision, bool is_by_columns, const std::vector<Index>& extents) {
+  constexpr Index prefix = 10, alignment = 128;
+  std::string fields = fmt::format(
+      "{{'descr': '<{}{}', 'fortran_order': {}, 'shape': ({}{}), }}", has_imaginary_parts(precision) ? 'c' : 'f',
+      bytes_of(precision), is_by_columns ? "True" : "False", fmt::join(extents, ", "), extents.size() == 1 ? "," : "");
+  const Index length = core::round_up(prefix + std::ssize(fields) + 1, alignment) - prefix;
+  fields.resize(length - 1, ' ');
+  return fmt::format("\x93NUMPY\x01{}{}{}{}\n", '\0', static_cast<char>(length % 256), static_cast<char>(length / 256),
+                     fields);
+}
 
 }  // namespace starla::io

@@ -5,7 +5,7 @@
 #include <fmt/ranges.h>
 
 #include "codelets/base/entrywise.hpp"
-#include "drivers/io/source.hpp"
+#include "drivers/io/binary_array.hpp"
 #include "graphs/base/blocks.hpp"
 #include "tasks/job.hpp"
 
@@ -32,10 +32,7 @@ template <class T> std::string header(Format format, Shape shape) {
     return fmt::format("%%MatrixMarket matrix array {} general\n{} {}\n", core::is_complex<T> ? "complex" : "real",
                        shape.rows, shape.cols);
   }
-  std::string fields = fmt::format("{{'descr': '<{}{}', 'fortran_order': True, 'shape': ({}, {}), }}",
-                                   core::is_complex<T> ? 'c' : 'f', sizeof(T), shape.rows, shape.cols);
-  fields.resize(117, ' ');  // the data starts at byte 128
-  return fmt::format("\x93NUMPY\x01{0}{1}{0}{2}\n", '\0', static_cast<char>(118), fields);
+  return npy_header(precision_for<T>, true, {shape.rows, shape.cols});
 }
 
 /// With a decimal point, so that "1,5" cannot be taken for one number.
