@@ -2,7 +2,7 @@
 #include "codelets/batched/cholesky.hpp"
 #include "codelets/batched/cpu_team.hpp"
 #include "codelets/batched/exponential.hpp"
-#include "codelets/batched/lu_member.hpp"
+#include "codelets/batched/lu_lanes.hpp"
 #include "codelets/batched/substitution.hpp"
 
 namespace starla::core::batched {
@@ -10,6 +10,11 @@ namespace {
 
 /// So many right-hand sides at a time stay in the cache, and are enough for BLAS.
 int slice_width(int columns) { return std::clamp(columns, 1, 256); }
+
+template <class T> STARLA_VECTORISED void run_in_lanes(const Lu<T>& method, const LuOperands<T>& all, int* is_done) {
+  LuLanes<T> lanes(method, all);
+  for (Index k = 0; k < all.a.count; k += LuLanes<T>::lanes) std::ranges::copy(lanes.run(k), is_done + k);
+}
 
 }  // namespace
 
@@ -27,7 +32,10 @@ void Lu<T>::cpu(Verdict* verdicts, Stack<const T> a, Stack<const T> b, Stack<T> 
   const LuOperands<T> all{verdicts, a, b, x, factors, pivots, signs, logarithms};
   const int width = slice_width(columns);
   const Index bytes = Carver::bytes_for<T>(order * (order + width)) + Member::vector_bytes(order);
+  std::vector<int> is_done(a.count + LuLanes<T>::lanes);
+  if (LuLanes<T>::suits(*this, all)) run_in_lanes(*this, all, is_done.data());
   for_each_whole_member(a.count, bytes, [&](CpuTeam team, Index k, std::byte* start) {
+    if (is_done[k] != 0) return;
     Carver memory(start);
     const Block<T> lu = memory.take<T>(order, order, order), slice = memory.take<T>(order, width, order);
     Member(team, *this, all, k, lu, memory).run(slice);

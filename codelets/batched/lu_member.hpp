@@ -74,7 +74,7 @@ template <class T, class Team> class LuMember {
     team_.once([&] { all_.verdicts[k_] = verdict; });
     if (verdict.kind >= Verdict::hard) return false;
     team_.find_places(n_, pivots_, places_);
-    if (all_.signs.shape.rows > 0) write_determinant(verdict.kind == Verdict::singular);
+    if (all_.signs.shape.rows > 0) write_determinant(verdict.pivot > 0);
     if (all_.factors.shape.rows > 0) write_factors();
     return true;
   }
@@ -180,6 +180,7 @@ template <class T, class Team> class LuMember {
     const bool solves = all_.x.shape.rows > 0;
     if (pivot == 0 || (zero_pivot == 0 && !solves && all_.signs.shape.rows == 0))
       return {rcond < limits_.warning_rcond ? Verdict::nearly_singular : Verdict::stands, 0, static_cast<float>(rcond)};
+    if (zero_pivot > 0 && !solves && all_.signs.shape.rows > 0) return {Verdict::stands, pivot};
     if (zero_pivot == 0 && !limits_.may_refuse) return {Verdict::hard, pivot};
     return {solves ? Verdict::failed : Verdict::singular, pivot,
             zero_pivot > 0 ? 0 : static_cast<float>(limits_.epsilon)};

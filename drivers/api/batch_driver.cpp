@@ -18,7 +18,7 @@ ArrayView member_of(const ConstBatch& batch, Index k) {
   return {data, a.precision, a.rows, a.cols, a.row_stride, a.col_stride, a.device, a.stream};
 }
 
-void validate(const BatchOperands& operands) {
+void validate_operands(const BatchOperands& operands) {
   const Index count = operands.front().batch.count;
   require(count >= 0 && count <= std::numeric_limits<int>::max(), "a batch cannot hold {} matrices", count);
   for (const auto& [name, batch, shape, is_result] : operands) {
@@ -156,7 +156,7 @@ Report run_batch(const Runtime& runtime, const BatchOperands& operands, const Op
   all.precision = working_precision(operands.front().batch.first.precision);
   for (const BatchOperand& operand : operands) all.add(member_of(operand.batch, 0));
   return call(all, [&] {
-    validate(operands);
+    validate_operands(operands);
     Driver driver(all, options);
     if (std::ranges::none_of(operands,
                              [](auto& own) { return own.is_result && own.batch.count * own.shape.size() > 0; }))

@@ -40,7 +40,7 @@ struct BatchMember {
   void write(std::size_t place, const Matrix& result) const;
   void write(std::size_t place, const std::vector<std::complex<double>>& column) const;
   void write(std::size_t place, const std::vector<double>& column) const {
-    write(place, {{column.begin(), column.end()}});
+    write(place, std::vector<std::complex<double>>(column.begin(), column.end()));
   }
   void write_integers(std::size_t place, const std::vector<std::int64_t>& column) const;
 };

@@ -31,7 +31,7 @@ struct LogdetCommand final : Command {
   void run_batch(const Arguments& arguments) const override {
     refuse_for_batch(how.method != LogdetMethod::automatic || how.tolerance || how.max_iterations || how.jitter != 0 ||
                          arguments.triangle,
-                     "each of --method, --tol, --max-iter, --jitter and --triangle");
+                     "each of --method, --tol, --max-iterations, --jitter and --triangle");
     BatchRun run(arguments);
     BatchDeterminants all;
     run.compute(

@@ -32,7 +32,7 @@ struct SolveCommand final : Command {
   void run_batch(const Arguments& arguments) const override {
     refuse_for_batch(how.method != SolveMethod::automatic || how.tolerance || how.max_iterations || how.jitter != 0 ||
                          arguments.triangle,
-                     "each of --method, --tol, --max-iter, --jitter and --triangle");
+                     "each of --method, --tol, --max-iterations, --jitter and --triangle");
     BatchRun run(arguments);
     const Batch x = run.solutions(out);
     run.compute(
