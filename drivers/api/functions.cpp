@@ -33,16 +33,13 @@ Operator function_operator(const Operator& a, core::MatrixFunction f, std::optio
 
 Report function_batch(const Runtime& runtime, const ConstBatch& a, const core::MatrixFunction& f, const Batch& x,
                       const Options& options) {
-  const auto plan = [&]<class T>(T) {
-    return BatchRoutine{core::batched::function_methods<T>(f, a.first.rows),
-                        core::batched::function_test<T>(f, a.first.rows)};
+  const auto plan = [&]<class T>(T) { return core::batched::function_plan<T>(f, a.first.rows); };
+  const auto alone = [&](const io::BatchMember& own) {
+    const MatrixResult result = function_operator(Operator(own.matrix(0)), f, {}).form({}, options);
+    own.write(1, result.matrix);
+    return result.report;
   };
-  return run_batch(runtime, {square_input(a), {"X", x, shape_of(a)}}, options, {}, for_any_type(plan),
-                   [&](const BatchMember& own) {
-                     const MatrixResult result = function_operator(Operator(own.matrix(0)), f, {}).form({}, options);
-                     own.write(1, result.matrix);
-                     return result.report;
-                   });
+  return BatchRoutine({io::square_input(a), {"X", x, io::shape_of(a)}}, plan, alone).run(runtime, options);
 }
 
 }  // namespace

@@ -18,9 +18,11 @@ bool suits_teams(Index order, Index columns = 0) { return order <= tuning().batc
 
 }  // namespace
 
-template <class T> Methods cholesky_methods(Index order) {
+template <class T> Plan cholesky_plan(Index order, bool tests_symmetry) {
   if (!suits_teams(order)) return {};
-  return {method_of(Cholesky<T>{narrow(order), lost_eigenvalue<T>})};
+  return {{method_of(Cholesky<T>{narrow(order), lost_eigenvalue<T>})},
+          tests_symmetry ? hermitian_test<T>(order) : nullptr,
+          std::string("the matrix may be singular: ") + nearly_singular};
 }
 
 template <class T> Methods lu_methods(Index order, Index columns, bool keeps_pivots) {
@@ -57,7 +59,7 @@ std::string warning_for(const Verdict& verdict) {
 }
 
 #define INSTANTIATE(T)                                                                  \
-  template Methods cholesky_methods<T>(Index);                                          \
+  template Plan cholesky_plan<T>(Index, bool);                                          \
   template Methods lu_methods<T>(Index, Index, bool);                                   \
   template Methods substitution_methods<T>(Index, Index, const std::vector<Triangle>&); \
   template MethodPtr hermitian_test<T>(Index);

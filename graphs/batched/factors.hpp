@@ -2,14 +2,12 @@
 // better served one at a time.
 #pragma once
 
-#include <string>
-
-#include "codelets/batched/method.hpp"
+#include "graphs/batched/route.hpp"
 
 namespace starla::core::batched {
 
 /// The operands are A, of which the lower triangle is read, and L.
-template <class T> Methods cholesky_methods(Index order);
+template <class T> Plan cholesky_plan(Index order, bool tests_symmetry);
 
 /// The operands are those of Lu: A, B, X, the factors, the pivots, the signs and the logarithms. X has so many
 /// columns. With `keeps_pivots`, only rows of very different sizes are scaled, so that the pivots are LAPACK's.

@@ -47,28 +47,25 @@ template <class T, class W> MethodPtr spectral_method(const MatrixFunction& f, i
                                        limits, eigh_methods<W>(order).front()});
 }
 
+template <class T> Methods spectral_methods(const MatrixFunction& f, int order) {
+  if (f.is_high_power() || eigh_methods<T>(order).empty()) return {};
+  const MethodPtr in_fp64 = spectral_method<T, Wide<T>>(f, order);
+  if (std::is_same_v<T, Wide<T>> || order <= tuning().fp64_function_order) return {in_fp64};
+  return {spectral_method<T, T>(f, order), in_fp64};
+}
+
 }  // namespace
 
-template <class T> Methods function_methods(const MatrixFunction& f, Index order) {
+template <class T> Plan function_plan(const MatrixFunction& f, Index order) {
   if (order > tuning().batch_order) return {};
-  if (f.kind == MatrixFunction::Kind::exp) return exponential_methods<T>(narrow(order));
-  if (f.is_whole_power()) return whole_power_methods<T>(f, narrow(order));
-  if (f.is_high_power() || eigh_methods<T>(order).empty()) return {};
-  const MethodPtr in_fp64 = spectral_method<T, Wide<T>>(f, narrow(order));
-  if (std::is_same_v<T, Wide<T>> || order <= tuning().fp64_function_order) return {in_fp64};
-  return {spectral_method<T, T>(f, narrow(order)), in_fp64};
-}
-
-template <class T> MethodPtr function_test(const MatrixFunction& f, Index order) {
-  if (f.is_by_squaring()) return nullptr;
-  if (f.floor) return hermitian_test<T>(order);
+  const int n = narrow(order);
+  if (f.kind == MatrixFunction::Kind::exp) return {exponential_methods<T>(n)};
+  if (f.is_whole_power()) return {whole_power_methods<T>(f, n)};
   const double tolerance = hermitian_tolerance * epsilon<T> / std::max(std::abs(f.exponent), 1.0);
-  return method_of(HermitianTest<T>{narrow(order), tolerance, true});
+  return {spectral_methods<T>(f, n), f.floor ? hermitian_test<T>(n) : method_of(HermitianTest<T>{n, tolerance, true})};
 }
 
-#define INSTANTIATE(T)                                                \
-  template Methods function_methods<T>(const MatrixFunction&, Index); \
-  template MethodPtr function_test<T>(const MatrixFunction&, Index);
+#define INSTANTIATE(T) template Plan function_plan<T>(const MatrixFunction&, Index);
 STARLA_FOR_ARITHMETIC_TYPES(INSTANTIATE)
 
 }  // namespace starla::core::batched

@@ -15,7 +15,7 @@ namespace {
 /// A GPU packs, moves, computes and unpacks so many shares at a time.
 constexpr Index shares_in_flight = 4;
 
-const GpuProperties& first_gpu() { return runtime().machine().gpus.front(); }
+const GpuProperties& first_gpu() { return job().machine().gpus.front(); }
 
 /// Small matrices take several times as long as their flops and bytes would in a large one.
 Load load_of(const Share& share) {
@@ -52,7 +52,7 @@ Index share_on_gpu(const Share& all) {
 Index share_on_core(const Share& all) {
   constexpr double least_seconds = 100e-6;
   const double seconds = cpu_seconds(load_of(all));
-  const Index cores = std::max<Index>(runtime().capacity().cpus, 1);
+  const Index cores = std::max<Index>(job().capacity().cpus, 1);
   const auto tasks = static_cast<Index>(std::clamp(seconds / least_seconds, 1.0, 4.0 * static_cast<double>(cores)));
   return largest_share(all, ceil_div(all.count(), tasks), [](const Share& share) {
     // A body may keep a few copies of its share.
@@ -63,17 +63,17 @@ Index share_on_core(const Share& all) {
 
 /// How many tasks on tiles a rank has under way.
 Index slots_of_rank() {
-  return has_full_gpus() ? shares_in_flight * runtime().gpus() : 2 * std::max<Index>(runtime().capacity().cpus, 1);
+  return has_full_gpus() ? shares_in_flight * job().gpus() : 2 * std::max<Index>(job().capacity().cpus, 1);
 }
 
 Index share_in_tiles(const Share& all) {
-  const Index even = ceil_div(all.count(), slots_of_rank() * runtime().ranks().count());
+  const Index even = ceil_div(all.count(), slots_of_rank() * job().ranks().count());
   return largest_share(all, even, [](const Share& share) {
     // Large members need company to fill a GPU.
     constexpr Index company = 16;
     const Index moved = share.tile_bytes(false) + share.tile_bytes(true);
     if (moved > tuning().batch_tile_bytes && share.count() > (has_full_gpus() ? company : 1)) return false;
-    if (moved > runtime().capacity().host_memory / 4 / slots_of_rank()) return false;
+    if (moved > job().capacity().host_memory / 4 / slots_of_rank()) return false;
     if (!has_full_gpus()) return is_brief(share, cpu_seconds(load_of(share)));
     return fits_in_tile(moved + share.scratch_bytes(first_gpu()), 2 * shares_in_flight) &&
            is_brief(share, gpu_seconds(load_of(share)));
@@ -82,14 +82,14 @@ Index share_in_tiles(const Share& all) {
 
 /// How many members of a batch on the host travel as tiles, so that the GPUs and the cores end together.
 Index members_in_tiles(const Share& all) {
-  const Index cores = runtime().capacity().cpus;
-  if (runtime().ranks().count() > 1 || (has_full_gpus() && cores == 0)) return all.count();
+  const Index cores = job().capacity().cpus;
+  if (job().ranks().count() > 1 || (has_full_gpus() && cores == 0)) return all.count();
   if (!has_full_gpus()) return 0;
   const double on_cores = cpu_seconds(load_of(all)) / static_cast<double>(cores);
   if (on_cores < 1e-3 * static_cast<double>(tuning().batch_host_milliseconds)) return 0;
   const Index bytes = all.tile_bytes(false) + all.tile_bytes(true);
   const double moving = cpu_seconds({.touched_bytes = bytes}) / static_cast<double>(std::min(cores, shares_in_flight));
-  const double on_gpus = std::max(moving, gpu_seconds(load_of(all))) / static_cast<double>(runtime().gpus());
+  const double on_gpus = std::max(moving, gpu_seconds(load_of(all))) / static_cast<double>(job().gpus());
   return std::llround(static_cast<double>(all.count()) * on_cores / (on_cores + on_gpus));
 }
 
@@ -103,12 +103,12 @@ class Pass {
       return;
     }
     submit_in_tiles(members_in_tiles(all));
-    if (runtime().ranks().count() == 1) submit_on_cores();
+    if (job().ranks().count() == 1) submit_on_cores();
   }
 
   /// It waits. The members count from the first of the pass.
   std::vector<Finding> findings() const {
-    runtime().wait();
+    job().wait();
     std::vector<Finding> found;
     for (const Pending& pending : pending_) {
       if (pending.tally && peek_sum(std::vector{*pending.tally}) == 0) continue;
@@ -170,12 +170,12 @@ class Pass {
   /// The shares take turns in a few slots, so a batch of any size streams through the same memory.
   void submit_in_tiles(Index members) {
     const Index size = members > 0 ? share_in_tiles(all_.range(0, members)) : 0;
-    const int ranks = runtime().ranks().count();
+    const int ranks = job().ranks().count();
     const Priority before_cores{1};
     for (Index number = 0; size > 0 && next_ < members; ++number) {
       const Index turn = number % (slots_of_rank() * ranks);
       const Placement placement{static_cast<int>(turn % ranks),
-                                has_full_gpus() ? static_cast<int>(turn / ranks % runtime().gpus()) : -1};
+                                has_full_gpus() ? static_cast<int>(turn / ranks % job().gpus()) : -1};
       if (turn == number) add_slot(all_.range(0, size), scratch_bytes(size, members), placement);
       const auto& [inputs, results, scratch] = slots_[turn];
       const Share share = next_share(size, members, placement);
@@ -204,21 +204,20 @@ class Pass {
 
 }  // namespace
 
-bool suits(const Methods& methods, const Arrays& arrays) {
-  if (methods.empty()) return false;
-  const Share all{methods.front(), arrays.stacks};
+bool suits(const Plan& plan, const Arrays& arrays) {
   if (arrays.gpu) return true;
   // A core works on a member by itself, while the function for a single matrix takes all workers.
-  const bool is_large = all.method->cost().flops > static_cast<double>(tuning().batch_core_flops);
-  return !is_large || 2 * all.count() >= (has_full_gpus() ? 2 * shares_in_flight : 1) * parallel_tasks();
+  const bool is_large = plan.methods.front()->cost().flops > static_cast<double>(tuning().batch_core_flops);
+  return !is_large ||
+         2 * arrays.stacks.front().count >= (has_full_gpus() ? 2 * shares_in_flight : 1) * parallel_tasks();
 }
 
-Outcome run(const Methods& methods, const Arrays& arrays) {
+Outcome run(const Plan& plan, const Arrays& arrays) {
   Outcome outcome;
   Share share{nullptr, arrays.stacks};
   std::vector<int> picks;
   std::vector<Finding> hard;
-  for (const MethodPtr& method : methods) {
+  for (const MethodPtr& method : plan.methods) {
     share.method = method;
     outcome.methods.push_back(method->name());
     const std::vector<Finding> before = std::exchange(hard, {});
@@ -235,7 +234,13 @@ Outcome run(const Methods& methods, const Arrays& arrays) {
     }
   }
   outcome.findings.insert(outcome.findings.end(), hard.begin(), hard.end());
-  std::ranges::sort(outcome.findings, {}, &Finding::member);
+  if (plan.test) {
+    const std::vector<Finding> excluded = Pass({plan.test, {arrays.stacks.front()}}, arrays.gpu).findings();
+    outcome.findings.insert(outcome.findings.begin(), excluded.begin(), excluded.end());
+  }
+  // Of two findings on a member, that of the test comes first and stays.
+  std::ranges::stable_sort(outcome.findings, {}, &Finding::member);
+  outcome.findings.erase(std::ranges::unique(outcome.findings, {}, &Finding::member).begin(), outcome.findings.end());
   return outcome;
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <optional>
+#include <string>
 
 #include "codelets/batched/method.hpp"
 
@@ -13,6 +14,13 @@ struct Arrays {
   Stacks stacks;
   std::optional<int> gpu =
       {};  ///< the place of the GPU that holds all of them; otherwise they are on every rank's host
+};
+
+/// How a routine takes the members of a batch together. There are no methods where it should take one at a time.
+struct Plan {
+  Methods methods;
+  MethodPtr test = nullptr;  ///< takes the first operand, and finds the members hard for which the methods do not hold
+  std::string warning = {};  ///< for a nearly singular member, if the usual one does not fit
 };
 
 /// A member whose verdict is not plain.
@@ -26,10 +34,10 @@ struct Outcome {
   std::vector<const char*> methods;  ///< the names of those that have run
 };
 
-/// Whether there are methods, and they are faster than all workers together on one member after the other.
-bool suits(const Methods& methods, const Arrays& arrays);
+/// Whether the methods are faster than all workers together on one member after the other.
+bool suits(const Plan& plan, const Arrays& arrays);
 
-/// Runs the first method on all members, and each other on those that are still hard. It waits.
-Outcome run(const Methods& methods, const Arrays& arrays);
+/// Runs the first method on all members, each other on those that are still hard, and the test. It waits.
+Outcome run(const Plan& plan, const Arrays& arrays);
 
 }  // namespace starla::core::batched
