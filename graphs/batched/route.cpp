@@ -15,7 +15,12 @@ namespace {
 /// A GPU packs, moves, computes and unpacks so many shares at a time.
 constexpr Index shares_in_flight = 4;
 
-const GpuProperties& first_gpu() { return job().machine().gpus.front(); }
+/// On whichever GPU takes the share.
+Index scratch_of(const Share& share) {
+  Index most = 1;
+  for (const GpuProperties& gpu : job().machine().gpus) most = std::max(most, share.scratch_bytes(gpu));
+  return most;
+}
 
 /// Small matrices take several times as long as their flops and bytes would in a large one.
 Load load_of(const Share& share) {
@@ -43,7 +48,7 @@ bool fits_in_tile(Index bytes, Index shares_of_room) {
 
 Index share_on_gpu(const Share& all) {
   return largest_share(all, all.count(), [](const Share& share) {
-    const Index bytes = share.scratch_bytes(first_gpu()) + share.count() * Index{sizeof(Verdict)};
+    const Index bytes = scratch_of(share) + share.count() * Index{sizeof(Verdict)};
     return fits_in_tile(bytes, 2) && is_brief(share, gpu_seconds(load_of(share)));
   });
 }
@@ -75,7 +80,7 @@ Index share_in_tiles(const Share& all) {
     if (moved > tuning().batch_tile_bytes && share.count() > (has_full_gpus() ? company : 1)) return false;
     if (moved > job().capacity().host_memory / 4 / slots_of_rank()) return false;
     if (!has_full_gpus()) return is_brief(share, cpu_seconds(load_of(share)));
-    return fits_in_tile(moved + share.scratch_bytes(first_gpu()), 2 * shares_in_flight) &&
+    return fits_in_tile(moved + scratch_of(share), 2 * shares_in_flight) &&
            is_brief(share, gpu_seconds(load_of(share)));
   });
 }
@@ -143,7 +148,7 @@ class Pass {
   /// For shares of this size, and for the shorter last one, which may take another path through a body.
   Index scratch_bytes(Index size, Index members) const {
     if (!has_full_gpus()) return 1;
-    const auto bytes = [&](Index count) { return all_.range(0, count).scratch_bytes(first_gpu()); };
+    const auto bytes = [&](Index count) { return scratch_of(all_.range(0, count)); };
     return members % size == 0 ? bytes(size) : std::max(bytes(size), bytes(members % size));
   }
 
