@@ -13,6 +13,11 @@ namespace {
 
 using namespace core;
 using namespace core::batched;
+// The public interface has the same names.
+using batched::Cholesky;
+using batched::Eigh;
+using batched::Lu;
+using core::Uplo;
 
 /// For lanes of a warp, a warp, a block, and panels in global memory.
 constexpr int orders[] = {1, 3, 13, 32, 70, 270};

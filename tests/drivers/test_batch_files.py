@@ -1,5 +1,7 @@
 """Batches on the command line, on ranks, and spread over mock GPUs."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -81,7 +83,7 @@ def test_a_batch_on_the_host_spreads_over_gpus_and_cores(inverted, mock_gpus, tm
     env = {**mock_gpus(2), "MOCK_LOG": str(tmp_path / "log"), "STARLA_TUNING": "batch_host_milliseconds=0"}
     result = inverted("--cpus", 1, env=env)
     assert 0 < result["bytes_to_gpu"] < 8000 * 32 * 32 * 4
-    assert {line.split()[0] for line in (tmp_path / "log").read_text().splitlines()} == {"0", "1"}
+    assert set(re.findall(r"malloc (\d)", (tmp_path / "log").read_text())) == {"0", "1"}
 
 
 def test_ranks_share_a_batch(inverted):

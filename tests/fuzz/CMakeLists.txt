@@ -20,7 +20,7 @@ string(CONCAT unit ${parsers})
 file(CONFIGURE OUTPUT unit.cpp CONTENT "@unit@" @ONLY)
 
 set(fuzzer ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/starla-fuzz)
-set(folders ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/drivers/api ${PROJECT_BINARY_DIR}/assets ${OPENBLAS_INCLUDE_DIRS}
+set(folders ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/drivers/api ${PROJECT_BINARY_DIR}/include ${PROJECT_BINARY_DIR}/assets ${OPENBLAS_INCLUDE_DIRS}
             ${RANDOM123_INCLUDE_DIR})
 list(TRANSFORM folders PREPEND -I)
 set(sanitize -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
