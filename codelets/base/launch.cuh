@@ -13,6 +13,14 @@ constexpr unsigned whole_warp = 0xffffffffU;
 
 inline void check_launch(const char* kernel) { check(cudaGetLastError(), kernel); }
 
+/// Waits for the GPU's stream, and gives the value that it has left there.
+template <class T> T download(Gpu& gpu, const T* on_gpu) {
+  T value;
+  check(cudaMemcpyAsync(&value, on_gpu, sizeof(T), cudaMemcpyDeviceToHost, gpu.stream()), "cudaMemcpyAsync");
+  check(cudaStreamSynchronize(gpu.stream()), "cudaStreamSynchronize");
+  return value;
+}
+
 template <class T> __device__ T shuffle(T x, int lane, int width = warp_size) {
   if constexpr (is_complex<T>)
     return {shuffle(x.re, lane, width), shuffle(x.im, lane, width)};

@@ -81,26 +81,39 @@ template <class T> __global__ void swap_kernel(Stack<T> a, Stack<int> pivots, in
   for_each_move([&](int n, int side, int j) { own(targets[side], j) = held[n][side]; });
 }
 
-/// B := L⁻¹·B, for a unit diagonal.
-template <class T> void solve_unit_lower(Gpu& gpu, Stack<T> l, Stack<T> b) {
-  const int order = b.shape.rows, columns = b.shape.cols;
-  if (order > 4 * panel_width) {
-    const int half = first_half(order, panel_width), rest = order - half;
-    const Stack<T> top = b.block({}, {half, columns}), bottom = b.block({half, 0}, {rest, columns});
-    solve_unit_lower(gpu, l.block({}, {half, half}), top);
-    gemm(gpu, {.alpha = -1}, l.block({half, 0}, {rest, half}), top, bottom);
-    return solve_unit_lower(gpu, l.block({half, half}, {rest, rest}), bottom);
+template <class T> constexpr int trsm_columns = 16 / sizeof(T) * warp_size;
+
+/// Solves with a triangle of at most a panel's width. A thread has one column in its registers. An upper triangle is a
+/// lower one with its rows and columns reversed.
+template <class T>
+__global__ __launch_bounds__(trsm_columns<T>) void trsm_kernel(Triangle t, Stack<T> a, Stack<T> b, int strips) {
+  __shared__ T lower[panel_width][panel_width], columns[trsm_columns<T>][panel_width + 1];
+  const int order = b.shape.rows, first = blockIdx.x % strips * trsm_columns<T>, lane = threadIdx.x % warp_size;
+  const int warp = threadIdx.x / warp_size, count = min(trsm_columns<T>, static_cast<int>(b.shape.cols) - first);
+  const auto place = [&](int i) { return t.acts_as_lower() ? i : order - 1 - i; };
+  const Operand<T> entries = Operand<T>::of(block_of(a.view(blockIdx.x / strips)), t.op);
+  const Block<T> own = block_of(b.view(blockIdx.x / strips).col_range(first, count));
+  constexpr int warps = trsm_columns<T> / warp_size;
+#pragma unroll 8
+  for (int j = warp; j < panel_width; j += warps)
+    lower[j][lane] = lane < order && j <= lane ? -entries(place(lane), place(j)) : T(0);
+#pragma unroll 8
+  for (int j = warp; j < trsm_columns<T>; j += warps)
+    columns[j][lane] = lane < order && j < count ? own(place(lane), j) : T(0);
+  __syncthreads();
+  if (warp == 0) lower[lane][lane] = t.diag == Diag::unit || lane >= order ? T(1) : inverse_of(-lower[lane][lane]);
+  __syncthreads();
+  T x[panel_width];
+#pragma unroll
+  for (int i = 0; i < panel_width; ++i) x[i] = columns[threadIdx.x][i];
+#pragma unroll
+  for (int j = 0; j < panel_width; ++j) {
+    columns[threadIdx.x][j] = x[j] = x[j] * lower[j][j];
+#pragma unroll
+    for (int i = j + 1; i < panel_width; ++i) x[i] = multiply_add(lower[j][i], x[j], x[i]);
   }
-  const Slices slices = Slices::of<T>(gpu.properties(), order, columns);
-  for_each_member(gpu, b.count * slices.count, slices.teams,
-                  [=] __device__(const GpuTeam& team, Index number, std::byte* shared) {
-                    const Index k = slices.member(number);
-                    const Block<T> own = slices.memory<T>(number, shared, order, columns);
-                    const Strided<T> slice = b[k].from({0, slices.first(number)});
-                    load<GpuTeam, T>(team, slice, own);
-                    team.trsm({.diag = Diag::unit}, block_of(l.view(k)), own);
-                    store(team, own, slice);
-                  });
+  __syncthreads();
+  for (int j = warp; lane < order && j < count; j += warps) own(place(lane), j) = columns[j][lane];
 }
 
 template <class T> void getrf_columns(Gpu& gpu, Stack<T> a, Stack<int> pivots, int first, int columns) {
@@ -117,7 +130,7 @@ template <class T> void getrf_columns(Gpu& gpu, Stack<T> a, Stack<int> pivots, i
   const int half = first_half(columns, width), middle = first + half;
   const Stack<T> upper = a.block({first, middle}, {half, columns - half});
   getrf_columns(gpu, a, pivots, first, half);
-  solve_unit_lower(gpu, a.block({first, first}, {half, half}), upper);
+  trsm(gpu, {.diag = Diag::unit}, a.block({first, first}, {half, half}), upper);
   gemm(gpu, {.alpha = -1}, a.block({middle, first}, {rows - half, half}), upper,
        a.block({middle, middle}, {rows - half, columns - half}));
   getrf_columns(gpu, a, pivots, middle, columns - half);
@@ -140,12 +153,30 @@ template <class T> void potrf(Gpu& gpu, Stack<T> a) {
                   });
 }
 
+template <class T> void trsm(Gpu& gpu, Triangle t, Stack<T> a, Stack<T> b) {
+  const int order = b.shape.rows, columns = b.shape.cols;
+  if (order <= panel_width) {
+    const int strips = ceil_div(columns, trsm_columns<T>);
+    trsm_kernel<<<b.count * strips, trsm_columns<T>, 0, gpu.stream()>>>(t, a, b, strips);
+    return check_launch("trsm");
+  }
+  const int half = first_half(order, panel_width), rest = order - half;
+  std::pair source(a.block({}, {half, half}), b.block({}, {half, columns}));
+  std::pair target(a.block({half, half}, {rest, rest}), b.block({half, 0}, {rest, columns}));
+  if (!t.acts_as_lower()) std::swap(source, target);
+  const Stack<T> beside = t.uplo == Uplo::lower ? a.block({half, 0}, {rest, half}) : a.block({0, half}, {half, rest});
+  trsm(gpu, t, source.first, source.second);
+  gemm(gpu, {.op_a = t.op, .alpha = -1}, beside, source.second, target.second);
+  trsm(gpu, t, target.first, target.second);
+}
+
 template <class T> void getrf(Gpu& gpu, Stack<T> a, Stack<int> pivots) {
   getrf_columns(gpu, a, pivots, 0, static_cast<int>(a.shape.cols));
 }
 
-#define INSTANTIATE(T)                 \
-  template void potrf(Gpu&, Stack<T>); \
+#define INSTANTIATE(T)                                    \
+  template void potrf(Gpu&, Stack<T>);                    \
+  template void trsm(Gpu&, Triangle, Stack<T>, Stack<T>); \
   template void getrf(Gpu&, Stack<T>, Stack<int>);
 STARLA_FOR_ARITHMETIC_TYPES(INSTANTIATE)
 

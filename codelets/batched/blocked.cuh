@@ -11,13 +11,13 @@ namespace starla::core::batched {
 /// cuBLAS has its fastest kernels for columns that start at multiples of 16 bytes.
 inline int aligned_rows(int order) { return static_cast<int>(round_up(order, 4)); }
 
-template <class T> Index aligned_bytes(Index count, int order) {
-  return Scratch::bytes_for<T>(count * aligned_rows(order) * order);
+template <class T> Index aligned_bytes(Index count, int rows, int cols) {
+  return Scratch::bytes_for<T>(count * aligned_rows(rows) * cols);
 }
 
-/// Square members with such columns.
-template <class T> Stack<T> take_aligned(Scratch& scratch, Index count, int order) {
-  return scratch.take<T>(count, {aligned_rows(order), order}).block({}, {order, order});
+/// Members with such columns.
+template <class T> Stack<T> take_aligned(Scratch& scratch, Index count, int rows, int cols) {
+  return scratch.take<T>(count, {aligned_rows(rows), cols}).block({}, {rows, cols});
 }
 
 /// A := L, in the lower triangles. A pivot that fails is not positive afterwards.
@@ -25,6 +25,10 @@ template <class T> void potrf(Gpu& gpu, Stack<T> a);
 
 /// A := L and U, with partial pivoting. Each member has a column of `pivots`, which count from 0.
 template <class T> void getrf(Gpu& gpu, Stack<T> a, Stack<int> pivots);
+
+/// B := op(A)⁻¹·B, by substitution. From so many right-hand sides on, that is faster than Slices.
+template <class T> void trsm(Gpu& gpu, Triangle t, Stack<T> a, Stack<T> b);
+constexpr int least_trsm_columns = 24;
 
 /// Teams that each solve for a slice of a member's right-hand sides, which they hold in shared memory.
 struct Slices {

@@ -12,6 +12,7 @@ template <class T> struct Cholesky {
   int order;
   /// A member is nearly singular if its smallest eigenvalue is no larger, once it is scaled to a unit diagonal.
   double lost_eigenvalue;
+  bool is_lone = false;  ///< one member has the whole GPU
 
   static constexpr auto name = "cholesky";
   Cost cost() const { return arithmetic_cost<T>(volume(order, order, order + 12) / 6); }
@@ -31,6 +32,12 @@ template <class T> struct Cholesky {
 
   template <class Team>
   STARLA_TEAM void judge(const Team& team, Verdict& verdict, Strided<const T> a, Block<T> l, Block<T> x) const {
+    judge(team, verdict, a, l, [&] { return smallest_eigenvalue(team, a, l, x); });
+  }
+
+  /// It calls estimate() only where the pivots leave the smallest eigenvalue in doubt.
+  template <class Team, class F>
+  STARLA_TEAM void judge(const Team& team, Verdict& verdict, Strided<const T> a, Block<T> l, F estimate) const {
     struct Pivots {
       First failure;
       Factors<double> determinant;
@@ -44,8 +51,7 @@ template <class T> struct Cholesky {
     if (found.pivot == 0) {
       // The other eigenvalues sum to under the order, so their product is under e.
       const bool is_safe = pivots.determinant.value > 3 * lost_eigenvalue;
-      found.kind =
-          is_safe || smallest_eigenvalue(team, a, l, x) > lost_eigenvalue ? Verdict::stands : Verdict::nearly_singular;
+      found.kind = is_safe || estimate() > lost_eigenvalue ? Verdict::stands : Verdict::nearly_singular;
     }
     team.once([&] { verdict = found; });
   }
@@ -53,14 +59,22 @@ template <class T> struct Cholesky {
   /// An estimate for A scaled to a unit diagonal, from one step of inverse iteration.
   template <class Team>
   STARLA_TEAM double smallest_eigenvalue(const Team& team, Strided<const T> a, Block<T> l, Block<T> x) const {
-    const auto root = [&](int i) { return std::sqrt(real(a(i, i))); };
-    team.for_each(order, [&](int i) { x(i) = probe_entry<Real<T>>(i) * root(i); });
+    team.for_each(order, [&](int i) { x(i) = start_of_iteration(a, i); });
     team.trsm({}, l, x);
-    const auto halfway =
-        team.template reduce<double>(order, [&](double& sum, int i) { sum += abs_squared(widen(x(i))); });
+    const double halfway = squares(team, x);
     team.trsm({.op = Op::adjoint}, l, x);
-    return halfway /
-           team.template reduce<double>(order, [&](double& sum, int i) { sum += abs_squared(widen(x(i) * root(i))); });
+    return halfway / scaled_squares(team, a, x);
+  }
+
+  STARLA_TEAM static T start_of_iteration(Strided<const T> a, int i) {
+    return probe_entry<Real<T>>(i) * std::sqrt(real(a(i, i)));
+  }
+  template <class Team> STARLA_TEAM double squares(const Team& team, Block<T> x) const {
+    return team.template reduce<double>(order, [&](double& sum, int i) { sum += abs_squared(widen(x(i))); });
+  }
+  template <class Team> STARLA_TEAM double scaled_squares(const Team& team, Strided<const T> a, Block<T> x) const {
+    return team.template reduce<double>(
+        order, [&](double& sum, int i) { sum += abs_squared(widen(x(i) * std::sqrt(real(a(i, i))))); });
   }
 };
 

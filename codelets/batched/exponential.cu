@@ -21,14 +21,15 @@ template <class T> Shape exponential_memory(int order) {
 }
 
 template <class F> __global__ void entries_kernel(int order, F f) {
-  const int entry = blockIdx.y * blockDim.x + threadIdx.x;
-  if (entry < order * order) f(blockIdx.x, entry % order, entry / order);
+  for (int entry = blockIdx.y * blockDim.x + threadIdx.x; entry < order * order; entry += gridDim.y * blockDim.x)
+    f(blockIdx.x, entry % order, entry / order);
 }
 
 /// f(k, i, j) for every entry of so many square members.
 template <class F> void for_each_entry_of(Gpu& gpu, Index count, int order, F f) {
   constexpr int threads = 256;
-  entries_kernel<<<dim3(count, ceil_div(order * order, threads)), threads, 0, gpu.stream()>>>(order, f);
+  const dim3 grid(count, std::min<Index>(ceil_div(order * order, threads), 1 << 15));
+  entries_kernel<<<grid, threads, 0, gpu.stream()>>>(order, f);
   check_launch("for_each_entry_of");
 }
 
@@ -63,6 +64,15 @@ void Exponential<T>::cuda(Gpu& gpu, Scratch scratch, Verdict* verdicts, Stack<co
 
   copy(gpu, a, matrix(0));
   for (int k = 1; k < 4; ++k) multiply(k < 3 ? 0 : 2, k - 1, k, false);
+  for_each_entry(gpu, {warp_size, 2 * count * n}, [=] __device__(Index lane, Index column) {
+    const Member own = member(column / (2 * n));
+    const int power = column / n % 2 * 3, j = column % n;
+    Real<T> sum = 0;
+#pragma unroll 4
+    for (int i = lane; i < n; i += warp_size) sum += abs1(own.matrix(power)(i, j));
+    sum = warp_sum(sum);
+    if (lane == 0) own.column_sums(power)[j] = sum;
+  });
   for_each_member(gpu, count, n, 0, [=] __device__(const GpuTeam& team, Index k, std::byte*) {
     const int own = member(k).choose_squarings(team, verdicts[k], most);
     team.once([&] { squarings[k] = max(own, 0); });

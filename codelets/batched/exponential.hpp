@@ -44,6 +44,7 @@ template <class T> class ExponentialMember {
     };
     load(team, a, matrix(0));
     for (int k = 1; k < 4; ++k) multiply(k < 3 ? 0 : 2, k - 1, k, false);
+    for (const int k : {0, 3}) team.row_sums(Op::adjoint, matrix(k), column_sums(k));
     const int squarings = choose_squarings(team, verdict, most_squarings);
     if (squarings < 0) return;
     team.for_each(n, n, false, [&](int i, int j) { combine_powers(i, j, squarings); });
@@ -59,12 +60,14 @@ template <class T> class ExponentialMember {
       team.once([&] { verdict.kind = Verdict::hard; });
   }
 
-  /// From A and A⁶ in the matrices 0 and 3, since the norms of powers of a nonnormal matrix are far under the powers of
-  /// its norm (Al-Mohy and Higham, 2009). It gives the verdict, and −1 for a hard member.
+  /// Memory for those of matrix k, until the diagonals need it.
+  STARLA_HD R* column_sums(int k) const { return reinterpret_cast<R*>(&vector(k, 0)); }
+
+  /// From the column sums of A and A⁶ in the matrices 0 and 3, since the norms of powers of a nonnormal matrix are far
+  /// under the powers of its norm (Al-Mohy and Higham, 2009). It gives the verdict, and −1 for a hard member.
   template <class Team> STARLA_TEAM int choose_squarings(const Team& team, Verdict& verdict, int most) const {
-    R* const sums = reinterpret_cast<R*>(&vector(0, 0));
     const auto norm_of = [&](int k) -> double {
-      team.row_sums(Op::none, matrix(k), sums);
+      const R* const sums = column_sums(k);
       const auto add = [&](Largest<R>& sum, int i) {
         sum += {is_finite(sums[i]) ? sums[i] : std::numeric_limits<R>::infinity()};
       };

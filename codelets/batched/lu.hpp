@@ -24,6 +24,7 @@ template <class T> struct Lu {
   int order;
   int columns;  ///< of X
   LuLimits limits;
+  bool is_lone = false;  ///< one member has the whole GPU, and only X is wanted
 
   static constexpr auto name = "lu";
   Cost cost() const { return arithmetic_cost<T>(volume(order, order, order + 6 * Index{columns} + 24) / 3); }

@@ -15,6 +15,8 @@ template <class T> struct LuOperands {
   Stack<int> pivots;
   Stack<T> signs;
   Stack<double> logarithms;
+
+  bool wants_x_alone() const { return x.shape.size() > 0 && factors.shape.rows == 0 && signs.shape.rows == 0; }
 };
 
 /// P·D·A·C = L·U, where D and C are diagonal and hold powers of two.
@@ -79,27 +81,29 @@ template <class T, class Team> class LuMember {
     return true;
   }
 
-  /// Computes and refines some columns of X, from this one on.
-  STARLA_TEAM void solve(int first, Block<T> r) const {
+  /// R := P·D·B for some columns of B, from this one on.
+  STARLA_TEAM void load_right_sides(int first, Block<T> r) const {
+    team_.for_each(n_, r.cols, !inverts() && all_.b[k_].is_by_rows(),
+                   [&](int i, int j) { r(places_[i], j) = right_side(i, first + j) * d_[i]; });
+  }
+
+  /// Computes and refines those columns of X. With `is_substituted`, R has been through both triangles already.
+  STARLA_TEAM void solve(int first, Block<T> r, bool is_substituted = false) const {
     constexpr int most_refinements = 3;
-    const bool inverts = all_.b.shape.rows == 0;
-    const Strided<const T> b = all_.b[k_];
     const Strided<T> x = all_.x[k_].from({0, first});
-    const auto right_side = [&](int i, int j) { return inverts ? T(i == first + j ? 1 : 0) : b(i, first + j); };
-    team_.for_each(n_, r.cols, !inverts && b.is_by_rows(),
-                   [&](int i, int j) { r(places_[i], j) = right_side(i, j) * d_[i]; });
+    if (!is_substituted) load_right_sides(first, r);
     for (int step = 0;; ++step) {
-      substitute(Op::none, r);
+      if (step > 0 || !is_substituted) substitute(Op::none, r);
       const bool overflows = team_.any_of(n_, r.cols, x.is_by_rows(), [&](int i, int j) {
         return !is_finite(x(i, j) = r(i, j) * c_[i] + (step > 0 ? x(i, j) : T(0)));
       });
       if (overflows) return give_up();
-      if (step == most_refinements || (inverts && !has_scaled_rows())) return;
+      if (step == most_refinements || (inverts() && !has_scaled_rows())) return;
       // Each equation is judged by the size of its own terms (Oettli and Prager, 1964).
       const auto is_inaccurate = [&](int i, int j, T product, R terms) {
-        const T residual = right_side(i, j) - product;
+        const T given = right_side(i, first + j), residual = given - product;
         r(places_[i], j) = residual * d_[i];
-        return !(abs1(residual) <= static_cast<R>(limits_.backward_error) * (terms + abs1(right_side(i, j))));
+        return !(abs1(residual) <= static_cast<R>(limits_.backward_error) * (terms + abs1(given)));
       };
       if (!team_.any_of_product(n_, r.cols, all_.a[k_], Strided<const T>(x), is_inaccurate)) return;
     }
@@ -117,6 +121,9 @@ template <class T, class Team> class LuMember {
       column_scales += other.column_scales, determinant += other.determinant;
     }
   };
+
+  STARLA_TEAM bool inverts() const { return all_.b.shape.rows == 0; }
+  STARLA_TEAM T right_side(int i, int j) const { return inverts() ? T(i == j ? 1 : 0) : all_.b[k_](i, j); }
 
   STARLA_TEAM Spread<R> spread_of(const R* sizes) const {
     return team_.template reduce<Spread<R>>(n_, [&](Spread<R>& sum, int i) { sum.add(sizes[i]); });

@@ -40,9 +40,21 @@ template <class T> struct Substitution {
   template <class Team>
   STARLA_TEAM void solve(const Team& team, Verdict& verdict, Block<T> a, const int* places, Strided<const T> b,
                          Strided<T> x, Block<T> r) const {
+    load_right_sides(team, places, b, r);
+    for (int k = 0; k < triangle_count; ++k) team.trsm(k == 0 ? triangles[0] : triangles[1], a, r);
+    store_solution(team, verdict, places, r, x);
+  }
+
+  template <class Team>
+  STARLA_TEAM void load_right_sides(const Team& team, const int* places, Strided<const T> b, Block<T> r) const {
     const bool permutes_first = triangles[0].op == Op::none;
     team.for_each(order, r.cols, b.is_by_rows(), [&](int i, int j) { r(permutes_first ? places[i] : i, j) = b(i, j); });
-    for (int k = 0; k < triangle_count; ++k) team.trsm(k == 0 ? triangles[0] : triangles[1], a, r);
+  }
+
+  template <class Team>
+  STARLA_TEAM void store_solution(const Team& team, Verdict& verdict, const int* places, Block<T> r,
+                                  Strided<T> x) const {
+    const bool permutes_first = triangles[0].op == Op::none;
     const bool is_faulty = team.any_of(order, r.cols, x.is_by_rows(), [&](int i, int j) {
       return !is_finite(x(i, j) = r(permutes_first ? i : places[i], j));
     });

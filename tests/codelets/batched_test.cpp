@@ -20,7 +20,7 @@ using batched::Lu;
 using core::Uplo;
 
 /// For lanes of a warp, a warp, a block, and panels in global memory.
-constexpr int orders[] = {1, 3, 13, 32, 70, 270};
+constexpr int orders[] = {1, 3, 13, 32, 41, 70, 127, 270};
 
 /// The first members have results, and the others have none.
 enum Kind { plain, graded, zero, not_finite, kinds };
@@ -85,8 +85,8 @@ TYPED_TEST(BatchedBodies, Cholesky) {
 TYPED_TEST(BatchedBodies, LuAndItsSubstitution) {
   using T = TypeParam;
   for (const int n : orders) {
-    const Lu<T> lu{n, 19, limits_for<T>(n)};
-    const auto a = members<T>(n, true), b = random_stack<T>({n, 19}), signs = random_stack<T>({1, 1});
+    const Lu<T> lu{n, 29, limits_for<T>(n)};
+    const auto a = members<T>(n, true), b = random_stack<T>({n, 29}), signs = random_stack<T>({1, 1});
     const ArrayStack<int> pivots(kinds, {n, 1});
     const ArrayStack<double> logarithms(kinds, {1, 1});
     const auto cpu = on_cpu(lu, a, b, b, a, pivots, signs, logarithms),
@@ -96,12 +96,58 @@ TYPED_TEST(BatchedBodies, LuAndItsSubstitution) {
     expect_alike<5>(cpu, gpu, zero, this->tolerance);
     expect_alike<6>(cpu, gpu, zero, this->tolerance);
 
-    const Substitution<T> adjoint{n, 19, {{Uplo::upper, Op::adjoint}, {Uplo::lower, Op::adjoint, Diag::unit}}, 2};
+    const Substitution<T> adjoint{n, 29, {{Uplo::upper, Op::adjoint}, {Uplo::lower, Op::adjoint, Diag::unit}}, 2};
     auto factors = std::get<4>(gpu);
     factors[not_finite](0, 0) = 0;
     const auto found = std::get<5>(gpu);
     expect_alike<3>(on_cpu(adjoint, factors, found, b, b), on_gpu(adjoint, factors, found, b, b), zero,
                     this->tolerance);
+  }
+}
+
+TYPED_TEST(BatchedBodies, SolutionsAndInversesAlone) {
+  using T = TypeParam;
+  const ArrayStack<int> pivots(kinds, {});
+  const ArrayStack<double> logarithms(kinds, {});
+  for (const int n : orders) {
+    for (const bool inverts : {false, true}) {
+      const Lu<T> lu{n, inverts ? n : 2, limits_for<T>(n)};
+      const auto a = members<T>(n, true), x = random_stack<T>({n, lu.columns}), b = inverts ? none<T>() : x;
+      expect_alike<2>(on_cpu(lu, a, b, x, none<T>(), pivots, none<T>(), logarithms),
+                      on_gpu(lu, a, b, x, none<T>(), pivots, none<T>(), logarithms), zero, this->tolerance);
+    }
+  }
+}
+
+/// One member of a stack, as a stack of its own.
+template <class T> ArrayStack<T> lone(ArrayStack<T> all, Index k) {
+  ArrayStack<T> one(1, all.shape);
+  for (Index j = 0; j < all.shape.cols; ++j) std::copy_n(&all[k](0, j), all.shape.rows, &one[0](0, j));
+  return one;
+}
+
+TYPED_TEST(BatchedBodies, LoneMembers) {
+  using T = TypeParam;
+  constexpr int n = 270;
+  const ArrayStack<T> empty(1, {});
+  for (int kind = plain; kind < kinds; ++kind) {
+    const Cholesky<T> cholesky{n, 4 * epsilon<T>, true};
+    const auto definite = lone(members<T>(n), kind);
+    auto [expected, a, l] = on_cpu(cholesky, definite, definite);
+    auto [found, same, other] = on_gpu(cholesky, definite, definite);
+    EXPECT_EQ(std::pair(found(0).kind, found(0).pivot), std::pair(expected(0).kind, expected(0).pivot));
+    EXPECT_TRUE(kind >= zero || distance(l.all, other.all) <= this->tolerance);
+
+    for (const int columns : {1, 3, n}) {
+      const Lu<T> lu{n, columns, limits_for<T>(n), true};
+      const auto general = lone(members<T>(n, true), kind), x = lone(random_stack<T>({n, columns}), 0);
+      const auto operands = std::tuple(general, columns == n ? empty : x, x, empty, ArrayStack<int>(1, {}), empty,
+                                       ArrayStack<double>(1, {}));
+      auto cpu = std::apply([&](auto... all) { return on_cpu(lu, all...); }, operands);
+      auto gpu = std::apply([&](auto... all) { return on_gpu(lu, all...); }, operands);
+      EXPECT_EQ(std::get<0>(gpu)(0).kind, kind == plain ? Verdict::stands : Verdict::hard);
+      EXPECT_TRUE(kind != plain || distance(std::get<3>(cpu).all, std::get<3>(gpu).all) <= this->tolerance);
+    }
   }
 }
 
