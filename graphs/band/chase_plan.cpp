@@ -1,7 +1,6 @@
 #include "graphs/band/chase_plan.hpp"
 
 #include "codelets/band/chase.hpp"
-#include "codelets/band/diamonds.hpp"
 #include "codelets/band/narrow_band.hpp"
 #include "tasks/job.hpp"
 #include "tasks/room.hpp"
@@ -31,7 +30,8 @@ ChasePlan::ChasePlan(Index matrix_order, Index tile_size, Index element_bytes, V
   chunk_columns = on_gpu ? ceil_div(n, 2) : width * widths;
   sweeps_per_task = on_gpu || n <= chunk_columns ? std::min(n, most_sweeps_per_task) : chunk_columns / width;
   if (vectors == VectorKind::none) return;
-  has_diamonds = on_gpu && vectors == VectorKind::real && job().capacity().has_fast_fp64_mma;
+  has_diamonds = on_gpu && job().capacity().has_fast_fp64_mma;
+  is_complex = vectors == VectorKind::complex;
   bundle_sweeps = affordable_columns(std::min(tuning().bundle_sweeps, round_up(n, width)), width, sweep_bytes(),
                                      has_diamonds ? 8 : 4);
   if (on_gpu) sweeps_per_task = bundle_sweeps;
@@ -45,7 +45,8 @@ Index ChasePlan::band_bytes(Index given_width) const {
 }
 
 Index ChasePlan::sweep_bytes() const {
-  constexpr Index in_diamond = Diamonds::size * sizeof(double) / Diamonds::sweeps / Diamonds::width;
+  // A diamond has 16 rows more than the band is wide, with those of N.
+  const Index in_diamond = (is_complex ? 16 : 8) * (width + 16) / width;
   return vector_height() *
          (has_diamonds ? 2 * (in_diamond + arithmetic_bytes) : (2 * blocked_size + 1) * arithmetic_bytes);
 }

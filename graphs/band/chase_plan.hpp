@@ -20,7 +20,8 @@ struct ChasePlan {
   Index chunk_columns, sweeps_per_task;
   Index bundle_sweeps = 0;  ///< of a bundle of stored reflectors, or 0 to store none
   bool streams_reflectors = false;
-  bool has_diamonds = false;  ///< real reflectors go back in one kernel on FP64 tensor cores, and not by GEMMs
+  bool is_complex = false;
+  bool has_diamonds = false;  ///< the reflectors go back in one kernel on FP64 tensor cores, and not by GEMMs
 
   /// The rows of the vectors that go back through the chase, with room for blocks that reach beyond the matrix.
   Index vector_height() const { return round_up(order + 2 * width, 16); }

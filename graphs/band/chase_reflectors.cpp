@@ -43,14 +43,12 @@ void ChaseReflectors<T>::for_each_bundle(Shape storage, bool is_last, F apply) {
 
 template <class T> void ChaseReflectors<T>::apply(const std::vector<Tile<T>>& panels, bool is_last) {
   if (records_.empty()) return;
-  if constexpr (!is_complex<T>) {
-    const auto in_diamonds = [&](ChaseBlocks blocks, const Tile<T>& record, const Tile<double>& room) {
-      const Tile<double> storage = room.block({}, Diamonds{blocks}.storage());
-      submit({1}, GroupDiamonds<T>{{blocks}}, record, storage);
-      for (const Tile<T>& panel : panels) submit({}, ApplyDiamonds<T>{{blocks}}, storage, panel);
-    };
-    if (plan_.has_diamonds) return for_each_bundle<double>(Diamonds{bundle(0)}.storage(), is_last, in_diamonds);
-  }
+  const auto in_diamonds = [&](ChaseBlocks blocks, const Tile<T>& record, const Tile<double>& room) {
+    const Tile<double> storage = room.block({}, Diamonds<T>{blocks}.storage());
+    submit({1}, GroupDiamonds<T>{{blocks}}, record, storage);
+    for (const Tile<T>& panel : panels) submit({}, ApplyDiamonds<T>{{blocks}}, storage, panel);
+  };
+  if (plan_.has_diamonds) return for_each_bundle<double>(Diamonds<T>{bundle(0)}.storage(), is_last, in_diamonds);
   std::vector<Tile<T>> buffers;
   buffers.reserve(panels.size());
   for (const Tile<T>& panel : panels)

@@ -38,14 +38,14 @@ TYPED_TEST(BandBodies, BlocksOfTheChaseMatchCpu) {
 }
 
 template <class T> using DiamondBodies = BothBodies<T>;
-TYPED_TEST_SUITE(DiamondBodies, RealTypes);
+TYPED_TEST_SUITE(DiamondBodies, ArithmeticTypes);
 
 TYPED_TEST(DiamondBodies, MatchCpuAndTheBlocks) {
   using T = TypeParam;
   // The order is odd, which gives the vectors the even leading dimension that the kernel needs.
-  constexpr ChaseBlocks blocks{.order = 333, .width = Diamonds::width, .first_sweep = 64, .sweeps = 150};
+  constexpr ChaseBlocks blocks{.order = 333, .width = Diamonds<T>::width, .first_sweep = 64, .sweeps = 150};
   const Array<T> record = random_record<T>(blocks);
-  const Array<double> room(Diamonds{blocks}.storage(), 0);
+  const Array<double> room(Diamonds<T>{blocks}.storage(), 0);
   EXPECT_LT(bodies_differ<1>(GroupDiamonds<T>{{blocks}}, record, room), 20 * epsilon<double>);
   const Array<double> diamonds = std::get<1>(on_cpu(GroupDiamonds<T>{{blocks}}, record, room));
   const Array<T> x = padded_vectors<T>(blocks, 21);
