@@ -65,7 +65,9 @@ template <class T> void potrf(Opencl&, View<T> a);
 
 /// A := its eigenvectors, if they are wanted. `info` is 0 after success.
 template <class T> void heevd(Cpu, bool wants_vectors, View<T> a, Real<T>* values, int* info);
-template <class T> void heevd(Gpu&, bool wants_vectors, View<T> a, Real<T>* values, int* info, View<T> work);
+
+/// A := L and U, with pivots that count from 1. It does nothing, and returns false, if `work` is too small.
+template <class T> bool try_getrf(Gpu&, View<T> a, int* pivots, int* info, View<T> work);
 
 /// L := L⁻¹.
 template <class T> void trtri(Cpu, View<T> l);

@@ -107,20 +107,18 @@ template <class T> void potrf(Gpu& gpu, View<T> a, int* info) {
         "cusolverDnPotrf");
 }
 
-template <class T> void heevd(Gpu& gpu, bool wants_vectors, View<T> a, Real<T>* values, int* info, View<T> work) {
-  const auto job = wants_vectors ? CUSOLVER_EIG_MODE_VECTOR : CUSOLVER_EIG_MODE_NOVECTOR;
+template <class T> bool try_getrf(Gpu& gpu, View<T> a, int* pivots, int* info, View<T> work) {
   int size = 0;
-  check(for_type<T>(cusolverDnSsyevd_bufferSize, cusolverDnDsyevd_bufferSize, cusolverDnCheevd_bufferSize,
-                    cusolverDnZheevd_bufferSize)(gpu.solver(), job, CUBLAS_FILL_MODE_LOWER, narrow(a.rows),
-                                                 vendor(a.data), narrow(a.ld), values, &size),
-        "cusolverDnHeevd_bufferSize");
-  if (size > work.shape().size())
-    throw ResourceError("cuSOLVER's eigensolver asks for a workspace of " + std::to_string(size) +
-                        " entries, more than was set aside");
-  check(for_type<T>(cusolverDnSsyevd, cusolverDnDsyevd, cusolverDnCheevd, cusolverDnZheevd)(
-            gpu.solver(), job, CUBLAS_FILL_MODE_LOWER, narrow(a.rows), vendor(a.data), narrow(a.ld), values,
-            vendor(work.data), size, info),
-        "cusolverDnHeevd");
+  check(for_type<T>(cusolverDnSgetrf_bufferSize, cusolverDnDgetrf_bufferSize, cusolverDnCgetrf_bufferSize,
+                    cusolverDnZgetrf_bufferSize)(gpu.solver(), narrow(a.rows), narrow(a.cols), vendor(a.data),
+                                                 narrow(a.ld), &size),
+        "cusolverDnGetrf_bufferSize");
+  if (size > work.shape().size()) return false;
+  check(
+      for_type<T>(cusolverDnSgetrf, cusolverDnDgetrf, cusolverDnCgetrf, cusolverDnZgetrf)(
+          gpu.solver(), narrow(a.rows), narrow(a.cols), vendor(a.data), narrow(a.ld), vendor(work.data), pivots, info),
+      "cusolverDnGetrf");
+  return true;
 }
 
 #define INSTANTIATE(T)                                                       \
@@ -128,7 +126,7 @@ template <class T> void heevd(Gpu& gpu, bool wants_vectors, View<T> a, Real<T>* 
   template void leaf::herk<T>(Gpu&, Uplo, Op, double, In<T>, View<T>);       \
   template void leaf::trsm<T>(Gpu&, Side, Triangle, In<T>, View<T>);         \
   template void leaf::trmm<T>(Gpu&, Side, Triangle, double, In<T>, View<T>); \
-  template void heevd<T>(Gpu&, bool, View<T>, Real<T>*, int*, View<T>);      \
+  template bool try_getrf<T>(Gpu&, View<T>, int*, int*, View<T>);            \
   template void trsv<T>(Gpu&, Triangle, In<T>, View<T>);                     \
   template void potrf<T>(Gpu&, View<T>, int*);
 STARLA_FOR_ARITHMETIC_TYPES(INSTANTIATE)

@@ -22,7 +22,7 @@ template <class T> struct Eigh {
   /// Whether a row that is not zero makes a matrix graded. A diagonal entry can be small by chance, so the row's
   /// squares count too.
   STARLA_HD bool is_faint(double diagonal, double squares, double largest, double norm) const {
-    return std::fmax(std::fabs(diagonal), squares / norm) * graded_range < largest;
+    return std::fmax(std::fabs(diagonal), squares / norm) < largest / graded_range;
   }
 };
 

@@ -29,14 +29,16 @@ template <class T> void heevd(Gpu& gpu, bool wants_vectors, Packed<T> a, Packed<
   if (!wants_vectors) return;
 
   for_each_index(gpu, a, [=] __device__(int k, int i, int j) { a(k, i, j) = phases(k, i) * z(k, i, j); });
+  if (a.count == 1) return q.unmqr_lone(gpu, a, scratch);
   for (int first = 0; first < q.v.cols; first += q.width)
     q.close_panel(gpu, first, std::min(q.width, q.v.cols - first), scratch);
-  q.unmqr(gpu, a.from(1, 0), false, scratch);
+  q.unmqr(gpu, a, false, scratch);
 }
 
-// The mail of the reduction needs less than the vectors of the tridiagonal matrix, which take its place.
+// The mail of a crew needs less than the vectors of the tridiagonal matrix, which take its place.
 template <class T> Index heevd_bytes(Index count, Index order) {
-  return packed_bytes<T>(count, order, 2) + Reflectors<T>::bytes(count, order, order, order) +
+  const Index lone = packed_bytes<T>(1, order, 2 * most_lone_steps + 2) + Reflectors<T>::lone_bytes(order);
+  return (count == 1 ? lone : 0) + packed_bytes<T>(count, order, 2) + Reflectors<T>::bytes(count, order, order, order) +
          packed_bytes<double>(count, order, 2) + packed_bytes<T>(count, order) +
          packed_bytes<Real<T>>(count, order, order) + stedc_bytes<Real<T>>(count, order);
 }

@@ -147,7 +147,7 @@ template <class T> class ReductionRows {
     if (is_scribe && threadIdx.x == 0) task_.band(member_, step, 1) = h.beta;
     for (int i = first_index(step + 1); i < order_; i += blockDim.x) {
       v_[i] = i == step + 1 && h.tau != 0 ? T(1) : v_[i] * h.scale;
-      if (i >= first_ && i < first_ + task_.block_rows) task_.v(member_, i - 1, step) = v_[i];
+      if (i >= first_ && i < first_ + task_.block_rows) task_.v(member_, i, step) = v_[i];
     }
     T* const next = v_;
     v_ = u_;
@@ -195,9 +195,12 @@ template <class T> int reduce_some_columns(Gpu& gpu, Packed<T> a, Packed<T> v, P
 }  // namespace
 
 template <class T> Reflectors<T> hetrd(Gpu& gpu, Packed<T> a, Packed<T> band, PackedScratch& scratch) {
-  const Reflectors<T> q(gpu, a.rows - 1, a.rows - 1, scratch);
+  // One block finishes a small matrix sooner than many could pass their mail.
+  constexpr int least_lone_order = 96;
+  const Reflectors<T> q(gpu, a.rows, a.rows - 1, scratch);
+  const auto reduce = a.count == 1 && a.rows >= least_lone_order ? reduce_lone_columns<T> : reduce_some_columns<T>;
   for (int done = 0; done < a.rows;)
-    done += reduce_some_columns(gpu, a.from(done, done), q.v.from(done, done), band.from(done, 0), scratch);
+    done += reduce(gpu, a.from(done, done), q.v.from(done, done), band.from(done, 0), scratch);
   return q;
 }
 

@@ -46,10 +46,14 @@ template <class T> Index packed_bytes(Index count, Index rows, Index cols = 1) {
 }
 
 template <class Device, class T>
-void multiply(Device&& device, Product product, Packed<T> a, Packed<T> b, Packed<T> c) {
+void multiply_by_blas(Device&& device, Product product, Packed<T> a, Packed<T> b, Packed<T> c) {
   if (c.rows == 0 || c.cols == 0) return;
   product.batch = {c.count, a.stride, b.stride, c.stride};
   gemm<T, T>(device, product, a.first(), b.first(), c.first());
+}
+
+template <class T> void multiply(Cpu device, Product product, Packed<T> a, Packed<T> b, Packed<T> c) {
+  multiply_by_blas(device, product, a, b, c);
 }
 
 /// f(k, i, j) for each index (i, j) of a shape in each of `count` members.

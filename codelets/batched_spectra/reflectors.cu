@@ -1,3 +1,4 @@
+#include "codelets/backend/triangular.hpp"
 #include "codelets/batched_spectra/stages.hpp"
 #include "codelets/batched_spectra/steps.cuh"
 
@@ -62,6 +63,21 @@ void Reflectors<T>::apply_panel(Gpu& gpu, Op op, int first, int cols, Packed<T> 
 template <class T> void Reflectors<T>::unmqr(Gpu& gpu, Packed<T> c, bool is_diagonal, PackedScratch scratch) const {
   for (int first = round_up(v.cols, width) - width; first >= 0; first -= width)
     apply_panel(gpu, Op::none, first, std::min(width, v.cols - first), c.from(first, is_diagonal ? first : 0), scratch);
+}
+
+template <class T> void Reflectors<T>::unmqr_lone(Gpu& gpu, Packed<T> c, PackedScratch scratch) const {
+  const Packed<T> room = scratch.take<T>(lone_panel, lone_panel + c.cols);
+  for (int first = round_up(v.cols, lone_panel) - lone_panel; first >= 0; first -= lone_panel) {
+    const int cols = std::min(+lone_panel, v.cols - first);
+    const Packed<T> panel = v.block(first, first, v.rows - first, cols), rows = c.from(first, 0);
+    const Packed<T> gram = room.block(0, 0, cols, cols), weights = room.block(0, lone_panel, cols, c.cols);
+    inner_products(gpu, panel, panel, gram);
+    inner_products(gpu, panel, rows, weights);
+    for_each_index(gpu, 1, cols, 1,
+                   [=] __device__(int, int j, int) { gram(0, j, j) = std::fmax(real(gram(0, j, j)), Real<T>(1)) / 2; });
+    core::trsm<T>(gpu, Side::left, {Uplo::upper}, Math::strict, gram.first(), weights.first());
+    multiply(gpu, {.alpha = -1}, panel, weights, rows);
+  }
 }
 
 template <class T> void Reflectors<T>::ungqr(Gpu& gpu, Packed<T> c, PackedScratch scratch) const {

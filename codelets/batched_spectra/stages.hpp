@@ -6,7 +6,7 @@
 
 namespace starla::core::batched {
 
-constexpr int widest_panel = 32;
+constexpr int widest_panel = 32, lone_panel = 256;
 
 /// Q = H₁·H₂···, where each column v of V makes the Hermitian H = I − 2·v·vᴴ/(vᴴ·v), or I if it is zero. A panel of
 /// them is I − Y·Vᴴ (Bischof and Van Loan, 1987).
@@ -22,6 +22,9 @@ template <class T> struct Reflectors {
   void apply_panel(Gpu& gpu, Op op, int first, int cols, Packed<T> c, PackedScratch scratch) const;
   /// C := Q·C. It is cheaper for a C that is diagonal.
   void unmqr(Gpu& gpu, Packed<T> c, bool is_diagonal, PackedScratch scratch) const;
+  /// The same for one member, in wide panels that need no Y.
+  void unmqr_lone(Gpu& gpu, Packed<T> c, PackedScratch scratch) const;
+  static Index lone_bytes(Index cols) { return packed_bytes<T>(1, lone_panel, lone_panel + cols) + 256; }
   /// C := the first columns of Q.
   void ungqr(Gpu& gpu, Packed<T> c, PackedScratch scratch) const;
 
@@ -33,9 +36,12 @@ template <class T> struct Reflectors {
 template <class T> Reflectors<T> geqrf(Gpu& gpu, Packed<T> a, PackedScratch& scratch);
 template <class T> Index geqrf_bytes(const GpuProperties& gpu, Index count, Shape a, Index q_cols);
 
-/// A = Q·T·Qᴴ for a Hermitian A with both triangles, which is left undefined. Q acts on the rows from the second on.
-/// `band` gets the diagonal of T and, in a second column, the entries under it.
+/// A = Q·T·Qᴴ for a Hermitian A with both triangles, which is left undefined. `band` gets the diagonal of T and, in a
+/// second column, the entries under it.
 template <class T> Reflectors<T> hetrd(Gpu& gpu, Packed<T> a, Packed<T> band, PackedScratch& scratch);
+/// A part of that for one matrix. It returns how many columns it has reduced.
+template <class T> int reduce_lone_columns(Gpu& gpu, Packed<T> a, Packed<T> v, Packed<T> band, PackedScratch scratch);
+constexpr int most_lone_steps = 256;
 
 /// `band` holds a real tridiagonal matrix in the same way. Its first column gets the ascending eigenvalues, and Z their
 /// vectors.

@@ -30,6 +30,21 @@ template <class T, class F> void for_each_index(Gpu& gpu, Packed<T> a, F f) {
   for_each_index(gpu, a.count, a.rows, a.cols, f);
 }
 
+/// cuBLAS would pad tiny members to its tiles.
+template <class T> void multiply(Gpu& gpu, Product product, Packed<T> a, Packed<T> b, Packed<T> c) {
+  const bool turns_a = product.op_a == Op::adjoint, turns_b = product.op_b == Op::adjoint;
+  const int inner = turns_a ? a.rows : a.cols;
+  if (Index{c.rows} * c.cols * inner > 2048) return multiply_by_blas(gpu, product, a, b, c);
+  const T alpha = convert<T>(product.alpha), beta = convert<T>(product.beta);
+  for_each_index(gpu, c, [=] __device__(int k, int i, int j) {
+    T sum = 0;
+#pragma unroll 4
+    for (int l = 0; l < inner; ++l)
+      sum += (turns_a ? conj(a(k, l, i)) : a(k, i, l)) * (turns_b ? conj(b(k, j, l)) : b(k, l, j));
+    c(k, i, j) = alpha * sum + (beta == T(0) ? beta : beta * c(k, i, j));
+  });
+}
+
 /// Every lane gets the largest value of its group of `width` lanes.
 __device__ inline double warp_max(double x, int width = warp_size) {
   for (int distance = width / 2; distance > 0; distance /= 2)

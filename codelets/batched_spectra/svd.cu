@@ -12,8 +12,11 @@
 namespace starla::core::batched {
 namespace {
 
-/// The stages are faster beyond it.
-constexpr Index largest_one_sided_order = 18;
+/// The stages are faster for a member that takes more multiply-adds in one sweep.
+template <class T> bool takes_jacobi(const Svd<T>& method) {
+  const Shape g = method.tall_shape();
+  return method.suits_jacobi(18) && g.size() * g.cols * (is_complex<T> ? 4 : 1) <= 12000;
+}
 
 /// Where the levels start, as shares of σ₁. One that starts at t resolves the values down to t²/16, with errors of
 /// 16·ε.
@@ -111,7 +114,7 @@ void mark_unresolved(Gpu& gpu, GramSvd<W> svd, double allowance, Verdict* verdic
 
 template <class T> Index Svd<T>::scratch_bytes(const GpuProperties& gpu, Index count) const {
   const Shape g = tall_shape();
-  if (suits_jacobi(largest_one_sided_order)) return JacobiPlan<Wide<T>>(gpu, count, g).scratch_bytes();
+  if (takes_jacobi(*this)) return JacobiPlan<Wide<T>>(gpu, count, g).scratch_bytes();
   return GramSvd<Wide<T>>::bytes(gpu, count, g, is_full ? g.rows : g.cols, is_careful) +
          packed_bytes<ColumnSize>(count, g.cols);
 }
@@ -121,7 +124,7 @@ void Svd<T>::cuda(Gpu& gpu, Scratch memory, Verdict* verdicts, Stack<const T> a,
                   Stack<T> vt) const {
   using W = Wide<T>;
   const auto tall = TallSvd<T>::of(a, u, values, vt);
-  if (suits_jacobi(largest_one_sided_order)) return run_jacobi(gpu, memory, verdicts, OneSidedJacobi<T>{tall});
+  if (takes_jacobi(*this)) return run_jacobi(gpu, memory, verdicts, OneSidedJacobi<T>{tall});
   PackedScratch scratch{memory, a.count};
   const Shape g = tall_shape();
   const GramSvd<W> svd(g, is_full ? g.rows : g.cols, scratch);

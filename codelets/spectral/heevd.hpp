@@ -7,16 +7,20 @@
 
 namespace starla::core {
 
+/// Up to this order, the threads of a GPU can hold the vectors of the reduction.
+constexpr Index largest_heevd_order(Index element_bytes) { return element_bytes <= 8 ? 6144 : 3072; }
+
 /// A := V where A = V·Λ·Vᴴ is Hermitian and is read from its lower triangle. `values` gets Λ, ascending, and `original`
-/// gets all of A. `info` is 0 unless the library has failed or its result is wrong. Only a GPU uses `work`.
+/// gets all of A. `info` is 0 unless the solver has failed or its result is wrong. A CPU calls LAPACK. A GPU takes the
+/// stages in batched_spectra/, and it alone uses `work`.
 template <class T> struct Heevd {
   bool wants_vectors = true;  ///< without them, A is left undefined
   double allowance = library_allowance;
 
   static constexpr auto name = "heevd";
-  static Shape work_for(Index order) { return {order + 1024, 4 * order + 1024}; }
+  static Shape work_for(Index order) { return {order + 64, (is_complex<T> ? 9 : 12) * (order + 4) / 2 + 2048}; }
   static Cost cost(Shape a, Shape, Shape, Shape, Shape) {
-    return arithmetic_cost<T>(20 * volume(a.rows, a.rows, a.rows), 100 + static_cast<double>(a.rows));
+    return arithmetic_cost<T>(10 * volume(a.rows, a.rows, a.rows), 40 + static_cast<double>(a.rows) / 5);
   }
   void cpu(InOut<T> a, Out<Real<T>> values, Out<int> info, Out<T> original, Out<T> /*work*/) const {
     copy<T, T>(Cpu{}, a, original, {.part = Part::hermitian});

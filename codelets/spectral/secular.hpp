@@ -51,7 +51,7 @@ struct Secular {
   }
 
  private:
-  struct Poles {
+  struct Poles : OneLane {
     In<double> rows;
     int count;
 
@@ -66,7 +66,8 @@ struct Secular {
     Index own;
 
     STARLA_HD void find_root(View<double> result) const {
-      const SecularRoot root = SecularEquation<Poles>{{rows, static_cast<int>(rows.rows)}}.root(static_cast<int>(own));
+      const SecularRoot root =
+          SecularEquation<Poles>{{{}, rows, static_cast<int>(rows.rows)}}.root(static_cast<int>(own));
       result(0, 0) = root.origin;
       result(0, 1) = root.shift;
     }

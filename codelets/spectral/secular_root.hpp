@@ -16,8 +16,14 @@ struct SecularRoot {
   double origin, shift;
 };
 
+/// How the threads of one root share its sums, where it has only one.
+struct OneLane {
+  static constexpr int lanes = 1, lane = 0;
+  STARLA_HD static double total(double part) { return part; }
+};
+
 /// 1 + Σ z²/(d − λ) = 0, for ascending poles d. `Poles` has their `count`, d(k), z(k), distance(d, origin, shift)
-/// for d − λ, and the division to use.
+/// for d − λ, the division to use, and the members of OneLane.
 template <class Poles> struct SecularEquation {
   Poles poles;
 
@@ -26,7 +32,8 @@ template <class Poles> struct SecularEquation {
     const bool is_last = own + 1 == poles.count;
     double origin = poles.d(own);
     double gap = is_last ? 0 : poles.distance(poles.d(own + 1), origin, 0);  // to the other pole
-    for (int k = 0; is_last && k < poles.count; ++k) gap += 2.001 * poles.z(k) * poles.z(k);
+    for (int k = poles.lane; is_last && k < poles.count; k += poles.lanes) gap += 2.001 * poles.z(k) * poles.z(k);
+    if (is_last) gap = poles.total(gap);
     const double noise = epsilon<double> * (2 + std::sqrt(static_cast<double>(poles.count)) / 8);
     double share = 0.5;  // of the gap
     double low = 0x1p-400;
@@ -68,12 +75,12 @@ template <class Poles> struct SecularEquation {
     double value = 0;
     double slope = 0;
     STARLA_SUMS(+ : value, slope)
-    for (int k = begin; k < end; ++k) {
+    for (int k = begin + poles.lane; k < end; k += Poles::lanes) {
       const double ratio = poles.divide(poles.z(k), poles.distance(poles.d(k), origin, shift));
       value += ratio * poles.z(k);
       slope += ratio * ratio;
     }
-    return {value, slope};
+    return {poles.total(value), poles.total(slope)};
   }
 };
 

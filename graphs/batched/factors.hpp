@@ -13,6 +13,9 @@ template <class T> Plan cholesky_plan(Index order, bool tests_symmetry);
 /// columns. With `keeps_pivots`, only rows of very different sizes are scaled, so that the pivots are LAPACK's.
 template <class T> Methods lu_methods(Index order, Index columns, bool keeps_pivots = false);
 
+/// With the same operands, of which X is the only result, for Plan::lone.
+template <class T> MethodPtr lone_solve(Index order, Index columns, bool inverts);
+
 /// The operands are the factor, its pivots, B and X.
 template <class T> Methods substitution_methods(Index order, Index columns, const std::vector<Triangle>& triangles);
 

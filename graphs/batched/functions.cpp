@@ -57,9 +57,13 @@ template <class T> Methods spectral_methods(const MatrixFunction& f, int order) 
 }  // namespace
 
 template <class T> Plan function_plan(const MatrixFunction& f, Index order) {
-  if (order > tuning().batch_order) return {};
   const int n = narrow(order);
-  if (f.kind == MatrixFunction::Kind::exp) return {exponential_methods<T>(n)};
+  if (f.kind == MatrixFunction::Kind::exp) {
+    const Methods methods = exponential_methods<T>(n);
+    return {.methods = order <= tuning().batch_order ? methods : Methods(),
+            .lone = order <= tuning().lone_order ? methods.front() : nullptr};
+  }
+  if (order > tuning().batch_order) return {};
   if (f.is_whole_power()) return {whole_power_methods<T>(f, n)};
   const double tolerance = hermitian_tolerance * epsilon<T> / std::max(std::abs(f.exponent), 1.0);
   return {spectral_methods<T>(f, n), f.floor ? hermitian_test<T>(n) : method_of(HermitianTest<T>{n, tolerance, true})};

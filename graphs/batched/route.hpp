@@ -21,6 +21,7 @@ struct Plan {
   Methods methods;
   MethodPtr test = nullptr;  ///< takes the first operand, and finds the members hard for which the methods do not hold
   std::string warning = {};  ///< for a nearly singular member, if the usual one does not fit
+  MethodPtr lone = nullptr;  ///< takes the place of the methods for a batch of one matrix on a GPU
 };
 
 /// A member whose verdict is not plain.

@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "codelets/batched/method.hpp"
+#include "graphs/batched/route.hpp"
 
 namespace starla::core::batched {
 
@@ -12,12 +12,16 @@ enum class Basis { none, thin, full };
 
 /// The operands are A, of which the lower triangle is read, the ascending values, and the vectors.
 template <class T> Methods eigh_methods(Index order);
+template <class T> Plan eigh_plan(Index order, bool tests_symmetry);
 
 /// The operands are A, U, the descending values, and Vᴴ.
-template <class T> Methods svd_methods(Shape a, Basis basis);
+template <class T> Plan svd_plan(Shape a, Basis basis);
+
+/// The operands are A, U and P.
+template <class T> Plan polar_plan(Shape a);
 
 /// The operands are A, Q and R.
-template <class T> Methods qr_methods(Shape a, Basis basis);
+template <class T> Plan qr_plan(Shape a, Basis basis);
 
 /// The operands are A, B, X, the singular values, the rank, and the norms of the columns of B − A·X.
 template <class T> Methods least_squares_methods(Shape a, Index right_sides, std::optional<double> rcond);

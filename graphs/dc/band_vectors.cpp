@@ -12,7 +12,15 @@ BandVectors<T>::BandVectors(const HostMatrix<double>& entries, Tile<T> phases, c
       order_(entries.rows()),
       cache_(TileCache::as_planned(streams)),
       phases_(std::move(phases)),
-      svd_(entries, plan.leaf_size) {}
+      svd_(std::in_place, entries, plan.leaf_size) {}
+
+template <class T>
+BandVectors<T>::BandVectors(Tile<Real<T>> vectors, Tile<T> phases, const VectorPlan& plan, bool streams)
+    : plan_(plan),
+      order_(vectors.shape().rows),
+      cache_(TileCache::as_planned(streams)),
+      phases_(std::move(phases)),
+      formed_(std::move(vectors)) {}
 
 template <class T>
 void BandVectors<T>::write(Side side, Index first, ChaseReflectors<T> q, Op op, const Matrix<T>& x,
@@ -56,9 +64,13 @@ void BandVectors<T>::write(Side side, Index first, ChaseReflectors<T> q, Op op, 
 template <class T> Tile<T> BandVectors<T>::panel(Side side, Range cols, const Tile<Real<T>>& scratch) const {
   Tile<Real<T>> vectors({plan_.height, cols.size()}, Placement{scratch.owner(), scratch.handle().gpu()});
   submit({}, Clear<Real<T>>{}, vectors);
-  for (const Range run : cuts(cols.size(), scratch.shape().cols, scratch.shape().cols))
-    svd_.write_vectors(side, cols.begin + run.begin, vectors.block({0, run.begin}, {plan_.height, run.size()}),
-                       scratch);
+  if (svd_) {
+    for (const Range run : cuts(cols.size(), scratch.shape().cols, scratch.shape().cols))
+      svd_->write_vectors(side, cols.begin + run.begin, vectors.block({0, run.begin}, {plan_.height, run.size()}),
+                          scratch);
+  } else {
+    submit({}, Copy<Real<T>>{}, formed_.block({0, cols.begin}, {order_, cols.size()}), vectors.row_range(0, order_));
+  }
   if constexpr (is_complex<T>) {
     Tile<T> turned(vectors.shape(), Placement{scratch.owner(), scratch.handle().gpu()});
     const Tile<T> top = turned.row_range(0, order_);

@@ -13,8 +13,10 @@ template <class T> class BandVectors {
  public:
   /// `entries` and `phases` are those of a RealBidiagonal. The constructor waits for its tasks.
   BandVectors(const HostMatrix<double>& entries, Tile<T> phases, const VectorPlan& plan, bool streams);
+  /// For the eigenvectors of a real tridiagonal matrix that are formed already. They count as right vectors.
+  BandVectors(Tile<Real<T>> vectors, Tile<T> phases, const VectorPlan& plan, bool streams);
 
-  const std::vector<double>& singular_values() const { return svd_.values(); }
+  const std::vector<double>& singular_values() const { return svd_.value().values(); }
 
   /// op(X) := [Q·(the bidiagonal's vectors on that side, from `first` on); 0]. Columns beyond the bidiagonal's are
   /// those of the identity. Q is destroyed. `outer` is a further Q of the same order, which is applied while the panels
@@ -29,7 +31,8 @@ template <class T> class BandVectors {
   Index order_;
   TileCache cache_;
   Tile<T> phases_;
-  BidiagonalSvd<Real<T>> svd_;
+  std::optional<BidiagonalSvd<Real<T>>> svd_;
+  Tile<Real<T>> formed_;
 };
 
 }  // namespace starla::core

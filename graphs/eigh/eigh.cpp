@@ -2,8 +2,10 @@
 
 #include "codelets/base/errors.hpp"
 #include "codelets/spectral/heevd.hpp"
+#include "codelets/spectral/stedc.hpp"
 #include "graphs/band/strips.hpp"
 #include "graphs/base/entrywise.hpp"
+#include "graphs/base/equilibration.hpp"
 #include "graphs/base/norms.hpp"
 #include "graphs/base/scaling.hpp"
 #include "graphs/dc/real_bidiagonal.hpp"
@@ -31,13 +33,6 @@ HostMatrix<double> shifted_cholesky_factor(const HostMatrix<double>& t) {
 }  // namespace
 
 template <class T>
-LibraryEigenpairs<T>::LibraryEigenpairs(const Tile<T>& a, bool wants_vectors)
-    : values({a.shape().rows, 1}, 0), info(Tile<int>::summary(0)), original(a.shape(), 0) {
-  submit({}, Heevd<T>{wants_vectors, tuning().accepts_library_results ? library_allowance : 0}, a, values, info,
-         original, Tile<T>(has_full_gpus() ? Heevd<T>::work_for(a.shape().rows) : Shape{1, 1}, 0));
-}
-
-template <class T>
 HermitianEigensystem<T>::HermitianEigensystem(const Matrix<T>& a, long double norm, const EighPlan& plan)
     : plan_(plan), q1_(plan.reflectors), q2_(plan.chase) {
   if (plan.order == 0) return;
@@ -53,13 +48,17 @@ template <class T> std::optional<std::vector<double>> HermitianEigensystem<T>::i
   a.for_each_index([&](Index i, Index j) {
     if (i >= j && a.tile_rows() > 1) submit({}, Copy<T>{}, a(i, j), whole.block(a.origin(i, j), a(i, j).shape()));
   });
-  const LibraryEigenpairs<T> pairs(whole, plan_.vectors.has_value());
-  const HostMatrix<Real<T>> found = download(pairs.values);
+  const Tile<Real<T>> values({plan_.order, 1}, 0);
+  const Tile<int> info = Tile<int>::summary(0);
+  const Tile<T> original(a.shape(), 0);
+  submit({}, Heevd<T>{plan_.vectors.has_value(), tuning().accepts_library_results ? library_allowance : 0}, whole,
+         values, info, original, Tile<T>(has_full_gpus() ? Heevd<T>::work_for(plan_.order) : Shape{1, 1}, 0));
+  const HostMatrix<Real<T>> found = download(values);
   int status = 0;
-  pairs.info.read([&](In<int> value) { status = value(0); });
+  info.read([&](In<int> value) { status = value(0); });
   if (status != 0) {
     plan_.require_room_for_stages();
-    copy(Matrix<T>(pairs.original), a);
+    copy(Matrix<T>(original), a);
     return std::nullopt;
   }
   whole_ = whole;
@@ -72,12 +71,31 @@ template <class T> std::vector<double> HermitianEigensystem<T>::in_two_stages(co
   q1_ = std::move(first.q);
   q2_ = std::move(second.p);
   const RealBidiagonal<T> tridiagonal(second.bidiagonal, true);
+  if (plan_.has_whole_stedc) return divide_and_conquer(tridiagonal.entries, tridiagonal.phases);
   const PendingEigenvalues values(tridiagonal.entries, std::numeric_limits<Real<T>>::digits, plan_.bisection);
   if (plan_.vectors) {
     band_vectors_.emplace(shifted_cholesky_factor(tridiagonal.entries), tridiagonal.phases, *plan_.vectors,
                           plan_.chase.streams_reflectors);
   }
   return values.get();
+}
+
+template <class T>
+std::vector<double> HermitianEigensystem<T>::divide_and_conquer(HostMatrix<double> band, const Tile<T>& phases) {
+  const Index n = plan_.order;
+  double largest = 0;
+  for_each_entry(Cpu{}, band.shape(), [&](Index i, Index j) { largest = std::max(largest, std::abs(band(i, j))); });
+  const double scale = unit_scale<double>(largest);
+  for_each_entry(Cpu{}, band.shape(), [&](Index i, Index j) { band(i, j) *= scale; });
+  const Tile<double> entries = upload(band, n)[0];
+  const Tile<Real<T>> z({round_up(n, 4), n}, 0);
+  submit({}, Stedc<Real<T>>{}, entries, z.row_range(0, n),
+         Tile<Real<T>>(has_full_gpus() ? Stedc<Real<T>>::work_for(n) : Shape{1, 1}, 0));
+  band_vectors_.emplace(z.row_range(0, n), phases, *plan_.vectors, plan_.chase.streams_reflectors);
+  band = download(entries);
+  std::vector<double> values(n);
+  for (Index k = 0; k < n; ++k) values[k] = band(k) / scale;
+  return values;
 }
 
 template <class T> void HermitianEigensystem<T>::write_vectors(Index first, const Matrix<T>& x) {
@@ -95,12 +113,11 @@ template <class T> LargestEigenpairs<T>::LargestEigenpairs(const Matrix<T>& a, I
   if (!std::isfinite(norms.largest)) throw NumericalError("a projected eigenproblem has overflowed");
   HermitianEigensystem<T> system(a, norms.squares.root(), plan);
   values = system.values();
-  vectors = Matrix<T>::temporary({a.rows(), count}, a.tile_size());
+  vectors = count == a.rows() ? a : Matrix<T>::temporary({a.rows(), count}, a.tile_size());
   system.write_vectors(a.rows() - count, vectors);
 }
 
 #define INSTANTIATE(T)                    \
-  template struct LibraryEigenpairs<T>;   \
   template class HermitianEigensystem<T>; \
   template struct LargestEigenpairs<T>;
 STARLA_FOR_ARITHMETIC_TYPES(INSTANTIATE)

@@ -7,16 +7,6 @@
 
 namespace starla::core {
 
-/// One task around a library's `heevd`, for a matrix in one tile, whose lower triangle it reads.
-template <class T> struct LibraryEigenpairs {
-  /// It submits the task, which overwrites A with the vectors.
-  LibraryEigenpairs(const Tile<T>& a, bool wants_vectors);
-
-  Tile<Real<T>> values;
-  Tile<int> info;    ///< 0 if the result has passed its test
-  Tile<T> original;  ///< all of A
-};
-
 /// All values are found first, so that the caller can choose the vectors by them.
 template <class T> class HermitianEigensystem {
  public:
@@ -25,14 +15,15 @@ template <class T> class HermitianEigensystem {
 
   /// Ascending. They are extended, since they may exceed the range of the entries.
   const std::vector<long double>& values() const { return values_; }
-  /// False also where the library's result has failed its test, and the two stages have taken over.
-  bool is_from_library() const { return whole_ || (plan_.is_one_task && plan_.order == 0); }
+  /// False also where that task's result has failed its test, and the two stages have taken over.
+  bool is_from_one_task() const { return whole_ || (plan_.is_one_task && plan_.order == 0); }
   /// X := the vectors from `first` on, for a plan that has vectors. It can be called once. For all of them, X may be A.
   void write_vectors(Index first, const Matrix<T>& x);
 
  private:
   std::optional<std::vector<double>> in_one_task(const Matrix<T>& a);
   std::vector<double> in_two_stages(const Matrix<T>& a);
+  std::vector<double> divide_and_conquer(HostMatrix<double> band, const Tile<T>& phases);
 
   const EighPlan& plan_;
   std::vector<long double> values_;

@@ -14,14 +14,19 @@ EighPlan::EighPlan(Index matrix_order, Index tile_size, Index element_bytes, Vec
   const bool wants_vectors = kind != VectorKind::none;
   const bool on_gpu = has_full_gpus();
   const Index whole = (2 * order * order + (on_gpu ? Heevd<float>::work_for(order).size() : 0)) * element_bytes;
-  const Index most_in_one_task = wants_vectors ? tuning().library_eigh_order : tuning().library_eigvalsh_order;
-  is_one_task = may_choose && order <= most_in_one_task && fits({0, 2 * whole});
+  const Index limit = wants_vectors ? tuning().one_task_eigh_order : tuning().one_task_eigvalsh_order;
+  const bool is_small = on_gpu ? order <= largest_heevd_order(element_bytes) &&
+                                     volume(order, order, element_bytes) <= volume(limit, limit, sizeof(double))
+                               : order <= limit;
+  is_one_task = may_choose && is_small && fits({0, 2 * whole});
   if (!wants_vectors) return;
   reflectors.store_reflectors();
   vectors.emplace(chase);
   // The reflectors of both stages, the vectors, and their panels.
   stream_vectors(all_gpus() > 0 && volume(order, 3 * order, element_bytes) >
                                        volume(all_gpus(), room_for_temporaries() - chase.bundle_bytes()));
+  has_whole_stedc = order <= tuning().one_task_stedc_order && all_gpus() <= 1 &&
+                    fits({0, 12 * order * order * chase.arithmetic_bytes});
 }
 
 Footprint EighPlan::footprint() const {

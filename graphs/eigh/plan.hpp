@@ -18,7 +18,8 @@ struct EighPlan {
   SweepPlan reflectors;  ///< of the first stage
   BisectionPlan bisection;
   std::optional<VectorPlan> vectors;
-  bool is_one_task = false;  ///< around a library's `heevd`, whose chain of kernels is shorter for a small matrix
+  bool is_one_task = false;      ///< in one stage, whose chain of kernels is shorter
+  bool has_whole_stedc = false;  ///< one task forms all vectors of the tridiagonal matrix, which then do not stream
 
   /// For reflectors and vectors that do not all fit the GPUs.
   void stream_vectors(bool streams) { reflectors.streams_reflectors = chase.streams_reflectors = streams; }

@@ -21,7 +21,7 @@ template <class T> class EighSolver {
   void solve(const EighPlan& plan);
 
   const std::vector<long double>& values() const { return values_; }
-  bool is_from_library() const { return system_->is_from_library(); }
+  bool is_from_one_task() const { return system_->is_from_one_task(); }
   bool is_refined() const { return original_.has_value(); }
   /// X := the vectors from `first` on, if the plan has vectors or the pairs were refined. It can be called once. For
   /// all of them, X may be A.

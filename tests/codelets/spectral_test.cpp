@@ -1,7 +1,7 @@
 #include "codelets/spectral/bisect.hpp"
 #include "codelets/spectral/merge_back_transform.hpp"
-#include "codelets/spectral/polar_svd.hpp"
 #include "codelets/spectral/secular.hpp"
+#include "codelets/spectral/stedc.hpp"
 #include "graphs/dc/deflation.hpp"
 #include "tests/support/both_bodies.hpp"
 
@@ -64,21 +64,28 @@ TYPED_TEST(MergeBodies, MatchCpuAndKeepLengths) {
   }
 }
 
-template <class T> using SpectralBodies = BothBodies<T>;
-TYPED_TEST_SUITE(SpectralBodies, ArithmeticTypes);
-
-TYPED_TEST(SpectralBodies, PolarSvdMatchesCpu) {
-  using T = TypeParam;
-  const Array<T> a = random_array<T>(90, 40);
-  const Array<Real<T>> values(40, 1);
-  const Array<T> u(90, 40);
-  const Array<T> vt(40, 40);
-  const Array<int> info(1, 1);
-  const Array<T> work(PolarSvd<T>::work_for({90, 40}), 0);
-  auto found = on_gpu(PolarSvd<T>{}, a, values, u, vt, info, work);
-  EXPECT_EQ(std::get<4>(found)(0), 0);  // so the task has verified its vectors
-  EXPECT_LT(distance(std::get<1>(on_cpu(PolarSvd<T>{}, a, values, u, vt, info, work)), std::get<1>(found)),
-            50 * epsilon<T>);
+TYPED_TEST(MergeBodies, StedcMatchesCpu) {
+  using R = TypeParam;
+  for (const Index n : {1, 5, 700}) {
+    Array<double> band = random_array<double>(n, 2);
+    // The second half repeats the first, so that rotations deflate the last merge.
+    for (Index k = 0; k < n / 2; ++k) band(n - 1 - k, 0) = band(k, 0), band(n - 2 - k, 1) = band(k, 1);
+    const Array<R> work(Stedc<R>::work_for(n), 0);
+    auto [values, z, unused] = on_gpu(Stedc<R>{}, band, Array<R>(n, n), work);
+    Array<double> expected = std::get<0>(on_cpu(Stedc<R>{}, band, z, work));
+    expected.cols = values.cols = 1;
+    EXPECT_LT(distance(expected, values), 20 * epsilon<R>);
+    Array<R> image(n, n), scaled(n, n), gram(n, n), identity(n, n);
+    for_each_entry(Cpu{}, {n, n}, [&](Index i, Index j) {
+      const double beside = (i > 0 ? band(i - 1, 1) * z(i - 1, j) : 0) + (i + 1 < n ? band(i, 1) * z(i + 1, j) : 0);
+      image(i, j) = static_cast<R>(band(i, 0) * z(i, j) + beside);
+      scaled(i, j) = static_cast<R>(values(j) * z(i, j));
+      identity(i, j) = i == j ? 1 : 0;
+    });
+    gemm<R>(Cpu{}, {.op_a = Op::adjoint, .beta = 0}, z.view(), z.view(), gram.view());
+    EXPECT_LT(distance(image, scaled), 30 * epsilon<R>);
+    EXPECT_LT(distance(identity, gram), 30 * epsilon<R>);
+  }
 }
 
 using BisectionBodies = BothBodies<double>;

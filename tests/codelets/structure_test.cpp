@@ -116,7 +116,7 @@ TYPED_TEST(StructureCuda, EigenvaluesMatchCpu) {
   using T = TypeParam;
   const Shape work = Heevd<T>::work_for(150);
   EXPECT_LT(bodies_differ<1>(Heevd<T>{}, random_array<T>(150, 150, 1), Array<Real<T>>(150, 1), Array<int>(1, 1),
-                             Array<T>(150, 150), Array<T>(work.rows, work.cols)),
+                             Array<T>(150, 150), Array<T>(work, 0)),
             300 * core::epsilon<T>);
 }
 

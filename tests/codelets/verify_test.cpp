@@ -1,5 +1,5 @@
+#include "codelets/batched_spectra/svd.hpp"
 #include "codelets/spectral/heevd.hpp"
-#include "codelets/spectral/polar_svd.hpp"
 #include "tests/support/both_bodies.hpp"
 
 namespace starla::test {
@@ -45,10 +45,12 @@ TYPED_TEST(LibraryResults, WrongFactorsAreCaught) {
     Array<T> deficient = random_array<T>(shape.rows, shape.cols);
     for (Index k = 0; k < shape.cols; ++k) deficient(0, k) = 0;
     for (Index k = 0; k < shape.rows; ++k) deficient(k, 0) = 0;
-    auto [a, values, u, vt, info, work] =
-        on_cpu(PolarSvd<T>{}, deficient, Array<Real<T>>(count, 1), Array<T>(shape.rows, count),
-               Array<T>(count, shape.cols), Array<int>(1, 1), Array<T>(1, 1));
-    EXPECT_EQ(info(0), 0);
+    Array<T> a = deficient, u(shape.rows, count), vt(count, shape.cols);
+    Array<Real<T>> values(count, 1);
+    const auto stack_of = []<class U>(Array<U>& x) { return batched::Stack<U>{{1, {x.rows, x.cols}, 1, x.ld}, &x(0)}; };
+    batched::Verdict verdict;
+    batched::Svd<T>{shape}.cpu(&verdict, stack_of(a), stack_of(u), stack_of(values), stack_of(vt));
+    EXPECT_EQ(verdict.kind, batched::Verdict::stands);
     EXPECT_TRUE(is_verified(a, values, u, vt));
     // The vectors of the value 0 leave no trace in the residual.
     Array<T> long_u = u;
