@@ -164,6 +164,7 @@ def script(starla, package):
         "inverse gen:normal:400x400",
         "qr gen:normal:500x300",
         "lstsq gen:normal:300x400 gen:normal:300x3",
+        "polar gen:normal:300x200",
         "rank gen:normal:300x200",
         "solve gen:normal:400x300 gen:normal:400x3",
         "solve gen:spd:400 gen:normal:400x2 --method cg",

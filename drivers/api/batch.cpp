@@ -30,7 +30,11 @@ template <class F> BatchRoutine lu_routine(const ConstBatch& a, const LuArrays& 
   const io::BatchOperand x{"X", with.x, {n, columns}}, factors{"the factors", with.lu.factors, {n, n}};
   const io::BatchOperand pivots = io::integers_of("the pivots", with.lu.factors, with.lu.pivots, n);
   const io::BatchOperand signs{"the signs", with.signs, {1, 1}}, logarithms{"the logarithms", with.logarithms, {1, 1}};
-  const auto plan = [=]<class T>(T) { return batched::lu_methods<T>(n, columns, keeps_pivots); };
+  const auto plan = [=]<class T>(T) -> batched::Plan {
+    const bool gives_x_alone = is_given(with.x) && !is_given(with.lu.factors);
+    return {.methods = batched::lu_methods<T>(n, columns, keeps_pivots),
+            .lone = gives_x_alone ? batched::lone_solve<T>(n, columns, !is_given(with.b)) : nullptr};
+  };
   return {{io::square_input(a), io::right_sides(a, with.b), x, factors, pivots, signs, logarithms}, plan, alone};
 }
 
@@ -128,10 +132,7 @@ Report solve_with_lu_batch(const Runtime& runtime, const ConstBatch& factors, co
 Report eigh_batch(const Runtime& runtime, const ConstBatch& a, const Batch& values, const Batch& vectors,
                   const Options& options, const BatchOptions& batch) {
   const core::Index n = a.first.rows;
-  const auto plan = [&]<class T>(T) {
-    return batched::Plan{batched::eigh_methods<T>(n),
-                         batch.reads_one_triangle ? nullptr : batched::hermitian_test<T>(n)};
-  };
+  const auto plan = [&]<class T>(T) { return batched::eigh_plan<T>(n, !batch.reads_one_triangle); };
   const auto alone = [&](Member own) {
     const Eigh result = eigh(hermitian_member(own, batch), {.vectors = is_given(vectors)}, options);
     own.write(1, result.values);
@@ -150,7 +151,7 @@ Report svd_batch(const Runtime& runtime, const ConstBatch& a, const Batch& u, co
   const SvdOptions how{.vectors = is_given(u), .full_matrices = m != n && u.first.cols == m && vt.first.rows == n};
   const auto basis =
       how.vectors ? (how.full_matrices ? batched::Basis::full : batched::Basis::thin) : batched::Basis::none;
-  const auto plan = [&]<class T>(T) { return batched::svd_methods<T>({m, n}, basis); };
+  const auto plan = [&]<class T>(T) { return batched::svd_plan<T>({m, n}, basis); };
   const auto alone = [&](Member own) {
     const Svd result = how.vectors ? svd_into(own.matrix(0), own.array(1), own.array(3), how, options)
                                    : svd(own.matrix(0), how, options);
@@ -165,7 +166,7 @@ Report svd_batch(const Runtime& runtime, const ConstBatch& a, const Batch& u, co
 Report qr_batch(const Runtime& runtime, const ConstBatch& a, const Batch& q, const Batch& r, const Options& options) {
   const core::Index m = a.first.rows, n = a.first.cols, k = std::min(m, n);
   const batched::Basis basis = is_given(q) ? batched::Basis::thin : batched::Basis::none;
-  const auto plan = [&]<class T>(T) { return batched::qr_methods<T>({m, n}, basis); };
+  const auto plan = [&]<class T>(T) { return batched::qr_plan<T>({m, n}, basis); };
   const auto alone = [&](Member own) {
     if (is_given(q) && is_given(r)) return qr_into(own.matrix(0), own.array(1), own.array(2), options);
     const QrDecomposition result = qr(own.matrix(0), is_given(q), options);

@@ -14,16 +14,21 @@ void add_method(const std::string& method, Report& report) {
 }
 
 /// Runs the route where it serves, and gives the members that need more.
-std::vector<Finding> run_together(Driver& driver, const core::batched::Plan& plan, const io::BatchOperands& operands) {
+std::vector<Finding> run_together(Driver& driver, core::batched::Plan plan, const io::BatchOperands& operands) {
   const ConstBatch& a = operands.front().batch;
-  const bool is_wanted = a.count > 1 && io::shape_of(a).size() > 0 && !driver.options().check && !plan.methods.empty();
+  if (a.count == 1)
+    plan.methods.assign(plan.lone && a.first.device && driver.options().math == Math::strict, plan.lone);
+  const bool is_wanted = io::shape_of(a).size() > 0 && !driver.options().check && !plan.methods.empty();
   const auto arrays = is_wanted ? io::arrays_for(*plan.methods.front(), operands) : std::nullopt;
   core::batched::Outcome outcome;
   if (arrays && core::batched::suits(plan, *arrays))
     driver.run(0, [&] { outcome = core::batched::run(plan, *arrays); });
   else
     for (core::Index k = 0; k < a.count; ++k) outcome.findings.push_back({k, {Verdict::hard}});
-  for (const char* method : outcome.methods) add_method(method, driver.report());
+  const bool has_result = a.count > 1 || outcome.findings.empty() || outcome.findings[0].verdict.kind < Verdict::hard;
+  for (const char* method : outcome.methods) {
+    if (has_result) add_method(method, driver.report());
+  }
   return outcome.findings;
 }
 

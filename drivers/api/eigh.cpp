@@ -105,7 +105,7 @@ template <class T> Eigh eigh_as(Driver& driver, const Matrix& given, const Matri
   std::vector<long double> values;
   core::Range subset;
   std::optional<core::Matrix<T>> x;
-  bool is_from_library = false;
+  bool is_from_one_task = false;
   bool is_refined = false;
   driver.input(a, has_b ? core::Part::all : core::Part::lower).input(b.tiles, core::Part::lower);
   driver.run(plan.multiply_adds(wanted.vectors ? order : 0) + (has_b ? core::volume(order, order, order) : 0), [&] {
@@ -113,7 +113,7 @@ template <class T> Eigh eigh_as(Driver& driver, const Matrix& given, const Matri
     if (has_b) prepare_values_check(b.reduce_to_standard(solver, options.seed));
     solver.solve(plan);
     values = solver.values();
-    is_from_library = solver.is_from_library();
+    is_from_one_task = solver.is_from_one_task();
     is_refined = solver.is_refined();
     const std::vector<double> rounded = rounded_values(values, io::precision_for<T>, "an eigenvalue");
     subset = subset_of(rounded, wanted);
@@ -126,9 +126,8 @@ template <class T> Eigh eigh_as(Driver& driver, const Matrix& given, const Matri
     driver.output(*x);
   });
 
-  driver.method(is_from_library ? "heevd" : "two-stage");
-  if (is_from_library) driver.vendor_method("heevd-cusolver");
-  if (is_from_library && driver.is_fast()) driver.note_strict("a small eigenproblem");
+  driver.method(is_from_one_task ? "heevd" : "two-stage");
+  if (is_from_one_task && driver.is_fast()) driver.note_strict("a small eigenproblem");
   if (is_refined) driver.report().method += "+refinement";
   if (has_b) b.judge_condition(driver);
   result.report = driver.finish([&] {

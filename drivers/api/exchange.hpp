@@ -30,6 +30,19 @@ core::Index right_side_tile(const Matrix& b, core::Index tile_size);
 /// Submits the tasks that take the norms of a matrix. If tasks can read the matrix from its source, they copy it into
 /// new tiles of this size in the same pass. The matrix itself stays unread, so a failure cannot leave it half filled.
 Input take_in(const Matrix& matrix, core::Index tile_size, core::Intake intake = core::Intake::entries);
+/// Does take_in() for a matrix that is only read. An array on the GPU then needs no copy, even if it is stored by rows.
+template <class T> Input take_in_place(const Matrix& matrix, core::Tiling tiling, bool may_transpose) {
+  const core::Index tile_size = tile_size_for(matrix, tiling);
+  const ConstArrayView* const array = Internals::of(matrix).array();
+  if (array == nullptr) return take_in(matrix, tile_size);
+  auto view = io::columns_in_place<T>(*array);
+  const bool is_transposed = !view;
+  if (!view && may_transpose) view = io::columns_in_place<T>(array->transposed());
+  if (!view) return take_in(matrix, tile_size);
+  const auto tiles = core::Matrix<T>::borrowed(*view, tile_size);
+  return {tiles, core::start_norms(tiles), name_of(matrix), true, is_transposed};
+}
+
 /// Makes the tiles of the input the matrix's own.
 void keep(const Matrix& matrix, const Input& input);
 /// Reads an unread matrix into tiles of this size. It waits.

@@ -29,9 +29,18 @@ Matrix MatrixSource::matrix(const MatrixOptions& options) const {
 
 std::vector<StoredArray> list_arrays(const Runtime& runtime, const std::string& input, const MatrixOptions& options) {
   if (io::lower_case(input).ends_with(".safetensors") && !io::names_a_tensor(input))
-    return call(Internals::of(runtime), [&] { return io::list_tensors(input); });
+    return Checkpoint(runtime, input).tensors;
   const std::unique_ptr<io::Source> source = open(runtime, input, options);
   return {{"", std::string(enum_name(source->precision)), {source->shape.rows, source->shape.cols}}};
+}
+
+Checkpoint::Checkpoint(const Runtime& runtime, const std::string& path) {
+  const Internals::Owner& owner = Internals::of(runtime);
+  io::TensorFile file = call(owner, [&] { return io::TensorFile(path); });
+  tensors = std::move(file.tensors);
+  matrix = [owner, open = file.open](const std::string& tensor, const MatrixOptions& options) {
+    return Internals::unread(owner, call(owner, [&] { return open(tensor); }), options);
+  };
 }
 
 struct FileGroup::Data {

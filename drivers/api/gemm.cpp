@@ -26,30 +26,6 @@ core::Index tile_bytes(const Matrix& a) {
   return std::min(size, a.rows()) * std::min(size, a.cols()) * io::bytes_of(a.precision());
 }
 
-/// The columns of an array on the job's only GPU, if its tasks can use them where they lie.
-template <class T> std::optional<core::View<T>> columns_in_place(const ConstArrayView& array) {
-  const core::Index ld = array.cols > 1 ? array.col_stride : array.rows;
-  const bool is_usable = core::GpuOnlyScope::holds() && core::job().gpus() == 1 &&
-                         array.device == core::job().device() && array.rows > 0 && array.cols > 0 &&
-                         (array.row_stride == 1 || array.rows == 1) && ld >= array.rows &&
-                         ld <= std::numeric_limits<int>::max();
-  if (!is_usable) return std::nullopt;
-  return core::View<T>{io::on_gpu<T>(array).entries.data, array.rows, array.cols, ld};
-}
-
-/// Takes in A or B. A product only reads them, so an array on the GPU needs no copy, even if it is stored by rows.
-template <class T> Input take_in_multiplicand(const Matrix& matrix, bool may_transpose) {
-  const core::Index tile_size = tile_size_for(matrix, core::product_tiling);
-  const ConstArrayView* const array = Internals::of(matrix).array();
-  if (array == nullptr) return take_in(matrix, tile_size);
-  auto view = columns_in_place<T>(*array);
-  const bool is_transposed = !view;
-  if (!view && may_transpose) view = columns_in_place<T>(array->transposed());
-  if (!view) return take_in(matrix, tile_size);
-  const auto tiles = core::Matrix<T>::borrowed(*view, tile_size);
-  return {tiles, core::start_norms(tiles), name_of(matrix), true, is_transposed};
-}
-
 /// Whether a matrix that is stored by rows may stand for its transpose, with the opposite op.
 bool may_transpose(const Matrix& a, const Matrix& b, const GemmOptions& gemm, const Options& options) {
   return !has_imaginary_parts(a.precision()) && !options.check &&
@@ -66,8 +42,8 @@ Report multiply_as(Driver& driver, const Matrix& a, const Matrix& b, const Matri
                         .beta = scalar_for("beta", gemm.beta, a.precision())};
   driver.allow_fast_math(a.precision());
   core::require_room({tile_bytes(a) + tile_bytes(b) + tile_bytes(c)});
-  const Input first = take_in_multiplicand<T>(a, may_transpose(a, b, gemm, options));
-  const Input second = &a == &b ? first : take_in_multiplicand<T>(b, may_transpose(a, b, gemm, options));
+  const Input first = take_in_place<T>(a, core::product_tiling, may_transpose(a, b, gemm, options));
+  const Input second = &a == &b ? first : take_in_place<T>(b, core::product_tiling, may_transpose(a, b, gemm, options));
   const core::Op op_a = first.is_transposed ? opposite(product.op_a) : product.op_a;
   const core::Op op_b = second.is_transposed ? core::Op::adjoint : core::Op::none;
   std::tie(product.op_a, product.op_b) =
@@ -134,7 +110,7 @@ MatrixResult add_product(const Matrix& a, const Matrix& b, Matrix c, const Array
 /// The caller's own array as the tiles of the product, if it can serve.
 template <class T>
 std::optional<Matrix> product_in_place(const Driver& driver, const Matrix& a, const ArrayView& array) {
-  const auto view = columns_in_place<T>(array);
+  const auto view = io::columns_in_place<T>(array);
   if (!view) return std::nullopt;
   const core::Index tile_size = core::product_tiling(view->shape(), sizeof(T), Internals::of(a).given_tile);
   return driver.adopt(core::Matrix<T>::borrowed(*view, tile_size));

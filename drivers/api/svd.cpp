@@ -2,6 +2,7 @@
 
 #include "drivers/api/operator_internals.hpp"
 #include "graphs/krylov/randomized_svd.hpp"
+#include "graphs/operators/algebra.hpp"
 #include "graphs/operators/centring.hpp"
 #include "graphs/operators/dense.hpp"
 #include "graphs/svd/direct.hpp"
@@ -78,7 +79,7 @@ template <class T>
 Svd direct_svd(Driver& driver, const core::Matrix<T>& a, long double norm, const SvdRequest& request, bool may_choose) {
   using Work = core::Arithmetic<T>;
   core::DirectSvd<T> solver = driver.allow_fast_math(io::precision_for<T>).in_arithmetic([&] {
-    return core::DirectSvd<T>(a, {request.count, request.is_gram(), request.vectors, may_choose});
+    return core::DirectSvd<T>(a, {request.count, request.is_gram(), request.vectors, may_choose && !driver.is_fast()});
   });
   Svd result;
   std::optional<core::Spread> spread;
@@ -92,8 +93,7 @@ Svd direct_svd(Driver& driver, const core::Matrix<T>& a, long double norm, const
   const auto values_check = request.vectors ? std::nullopt : driver.prepare_check<core::ValuesCheck<T>>(a, norm);
 
   driver.input(a).run(solver.multiply_adds(), [&] { solver.run(norm, factors ? &*factors : nullptr); });
-  driver.method(solver.is_polar() ? "polar-cusolver" : (request.is_gram() ? "gram" : "two-stage"));
-  if (solver.is_polar() && driver.is_fast()) driver.note_strict("the polar method");
+  driver.method(solver.method());
   driver.warn(solver.warnings());
   result.values = rounded_values(solver.wanted_values(), io::precision_for<T>);
   if (spread) report_centring(driver, *spread, a.rows(), result);
@@ -107,18 +107,18 @@ Svd direct_svd(Driver& driver, const core::Matrix<T>& a, long double norm, const
 /// `entries` are those of A, if they may be overwritten.
 template <class T>
 Svd randomized_svd(Driver& driver, const core::OperatorPtr<T>& a, const SvdRequest& request,
-                   const core::Matrix<T>& entries = {}) {
+                   const core::Matrix<T>& entries = {}, bool may_choose = false) {
   const core::TripletGoal goal{request.count, tolerance_for(request.tolerance, core::default_estimate_tolerance),
                                request.max_passes, driver.options().seed};
   Svd result;
   std::optional<core::Factors<T>> factors;
   if (request.vectors || driver.options().check) factors = new_factors<T>(driver, request, {}, result);
-  core::RandomizedSvd<T> solver(a, goal, request.center, entries);
-  driver.input(*a).method("randomized").allow_fast_math().run(0, [&] {
+  core::RandomizedSvd<T> solver(a, goal, request.center, entries, may_choose);
+  driver.input(*a).allow_fast_math().run(0, [&] {
     solver.run();
     if (factors) solver.write(*factors);
   });
-  driver.warn(solver.warnings());
+  driver.method(solver.method()).warn(solver.warnings());
   const core::Triplets<T>& triplets = solver.triplets();
   result.values = rounded_values(triplets.values, io::precision_for<T>);
   result.residuals.assign(triplets.residuals.begin(), triplets.residuals.end());
@@ -129,17 +129,24 @@ Svd randomized_svd(Driver& driver, const core::OperatorPtr<T>& a, const SvdReque
   return result;
 }
 
+template <class T> Svd top_triplets(Driver& driver, const Matrix& a, const SvdRequest& request) {
+  const auto& data = Internals::of(a);
+  const bool is_only_read = data.array() != nullptr && !request.center;
+  const Input input = is_only_read ? take_in_place<T>(a, core::operator_tiling, !core::is_complex<T>)
+                                   : take_in(a, tile_size_for(a, core::operator_tiling));
+  core::job().wait();
+  input.validate();
+  core::Matrix<core::Arithmetic<T>> entries;
+  if constexpr (!core::is_16_bit<T>) entries = is_only_read ? entries : input.as<T>();
+  const auto stored = core::dense_operator(input.as<T>(), core::Kind::general);
+  return randomized_svd(driver, input.is_transposed ? core::adjoint(stored) : stored, request, entries,
+                        request.is_automatic && !data.given_tile);
+}
+
 Svd dense_svd(Driver& driver, const Matrix& a, const SvdRequest& request) {
   const auto& data = Internals::of(a);
-  if (request.is_randomized()) {
-    validate(a, core::operator_tiling);
-    const auto compute = [&]<class T>(const core::Matrix<T>& tiles) {
-      core::Matrix<core::Arithmetic<T>> entries;
-      if constexpr (!core::is_16_bit<T>) entries = tiles;
-      return randomized_svd(driver, core::dense_operator(tiles, core::Kind::general), request, entries);
-    };
-    return std::visit(compute, data.tiles);
-  }
+  if (request.is_randomized())
+    return io::with_type(a.precision(), [&]<class T>(T) { return top_triplets<T>(driver, a, request); });
   const long double norm = validate(a, request.tiling()).entries.squares.root();
   if (request.is_gram() || request.vectors || request.center) widen_16_bits(a);
   const bool may_choose = request.is_automatic && !data.given_tile && (!request.full_matrices || a.rows() == a.cols());

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "drivers/io/block_source.hpp"
+#include "tasks/job.hpp"
+#include "tasks/scopes.hpp"
 
 namespace starla::io {
 
@@ -42,5 +44,16 @@ template <class T> core::OutsideArray<T> writer_of(const ArrayView& array);
 
 /// Every rank gets all entries. It waits.
 void copy_to_memory(const AnyMatrix& matrix, const ArrayView& array);
+
+/// The columns of an array on the job's only GPU, if its tasks can use them where they lie.
+template <class T> std::optional<core::View<T>> columns_in_place(const ConstArrayView& array) {
+  const core::Index ld = array.cols > 1 ? array.col_stride : array.rows;
+  const bool is_usable = core::GpuOnlyScope::holds() && core::job().gpus() == 1 &&
+                         array.device == core::job().device() && array.rows > 0 && array.cols > 0 &&
+                         (array.row_stride == 1 || array.rows == 1) && ld >= array.rows &&
+                         ld <= std::numeric_limits<int>::max();
+  if (!is_usable) return std::nullopt;
+  return core::View<T>{on_gpu<T>(array).entries.data, array.rows, array.cols, ld};
+}
 
 }  // namespace starla::io

@@ -88,6 +88,7 @@ void bind_batches(nb::module_& module) {
   });
   def("eigh", [](B x) { return eigh_batch(runtime(), x[0], x[1], x[2], x.options, x.batch); });
   def("svd", [](B x) { return svd_batch(runtime(), x[0], x[1], x[2], x[3], x.options); });
+  def("polar", [](B x) { return polar_batch(runtime(), x[0], x[1], x[2], x.options); });
   def("qr", [](B x) { return qr_batch(runtime(), x[0], x[1], x[2], x.options); });
   def(
       "lstsq",

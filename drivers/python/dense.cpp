@@ -43,6 +43,19 @@ void bind_factorisations(nb::module_& module) {
             chain_length(a));
       },
       "a"_a, "q"_a.none(), "r"_a, "options"_a);
+  module.def(
+      "polar",
+      [](const Held& a, const Target& u, const Target& p, const Options& options) {
+        return compute(
+            [&] {
+              const PolarDecomposition result = polar(a.take(), options);
+              result.u.copy_to(u.view);
+              result.p.copy_to(p.view);
+              return result.report;
+            },
+            chain_length(a));
+      },
+      "a"_a, "u"_a, "p"_a, "options"_a);
 }
 
 void bind_solves(nb::module_& module) {

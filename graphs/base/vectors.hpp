@@ -99,5 +99,10 @@ template <class T> Norms norms_of(const Vectors<T>& x);
 template <class T> std::vector<double> column_norms(const Vectors<T>& x);
 template <class T> HostMatrix<T> download(const Tile<T>& tile);
 template <class T> HostMatrix<T> download(const Vectors<T>& x);
+template <class T> HostMatrix<T> entries_of(const Matrix<T>& a) {
+  const Vectors<T> rows(a.shape(), a.tile_size());
+  copy(a, rows);
+  return download(rows);
+}
 
 }  // namespace starla::core

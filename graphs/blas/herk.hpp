@@ -2,7 +2,9 @@
 
 #include "codelets/blas/gemm.hpp"
 #include "codelets/blas/herk.hpp"
+#include "codelets/elementwise/clear.hpp"
 #include "graphs/base/blocks.hpp"
+#include "graphs/blas/gemm.hpp"
 #include "tasks/submit.hpp"
 
 namespace starla::core {
@@ -23,6 +25,15 @@ template <class T> void herk(Uplo uplo, Op op, double alpha, const Matrix<T>& a,
     }
     for (const Range rows : runs) factor(rows).retire();
   }
+}
+
+/// The lower triangle of G := α·Aᴴ·A. The other one is left undefined.
+template <class T> void lower_gram(double alpha, const Matrix<T>& a, const Matrix<T>& g) {
+  // A triangle this small has too few blocks to fill a GPU.
+  constexpr Index least_triangle = 1024;
+  if (g.rows() <= least_triangle) return gemm<T>({.op_a = Op::adjoint, .alpha = alpha, .beta = 0}, a, a, g);
+  g.for_each_index([&](Index i, Index j) { submit({}, Clear<T>{}, g(i, j)); });
+  herk(Uplo::lower, Op::adjoint, alpha, a, g);
 }
 
 }  // namespace starla::core

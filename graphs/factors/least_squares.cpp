@@ -32,7 +32,8 @@ bool has_full_rank(const ScaledQr<T>& qr, Shape shape, double smallest, const Le
   }
   // Rounding errors of one sign add up over the partial sums of a product.
   constexpr Index longest_sum = 4096;
-  const Index terms = qr.is_from_gram() ? 1 : std::min(std::max(shape.rows, shape.cols), longest_sum);
+  const Index terms =
+      qr.is_from_gram() && !std::is_same_v<T, Wide<T>> ? 1 : std::min(std::max(shape.rows, shape.cols), longest_sum);
   constexpr double margin = 2;  // the estimate errs upwards by a small factor
   return smallest > margin * root * std::max(goal.rule.cutoff, static_cast<double>(terms) * epsilon<T>);
 }

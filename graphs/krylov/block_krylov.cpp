@@ -10,9 +10,7 @@ namespace {
 template <class T> class Bidiagonalisation {
  public:
   Bidiagonalisation(const Operator<T>& a, const TripletGoal& goal)
-      : a_(a), goal_(goal), order_(std::min(a.rows(), a.cols())) {
-    block_ = goal.count + std::clamp<Index>(goal.count, 24, 128);
-    if (order_ <= std::max<Index>(2 * block_, 128)) block_ = order_;  // one pass is then exact
+      : a_(a), goal_(goal), order_(std::min(a.rows(), a.cols())), block_(triplet_block(a.shape(), goal.count)) {
     most_ = std::min(std::max<Index>(3 * block_, 192), order_);
     const Index block_rows = block_rows_for(a, most_ + block_);
     require_room_for_temporaries(volume(a.rows() + a.cols(), most_ + 2 * block_, sizeof(T)), "the Krylov bases");
@@ -45,8 +43,10 @@ template <class T> class Bidiagonalisation {
         continue;
       }
       const SmallSvd<Wide<T>> svd(projection_, block_);  // while the workers form the product
-      judge(svd, product, result);
+      const double excess = judge(svd, product, result);
       if (result.unconverged == 0 || is_last) return finish(svd, result);
+      if (predict_passes(excess, result.passes) > goal_.affordable_passes)
+        return {.passes = result.passes, .has_given_up = true};
       if (is_full)
         restart(svd, product, basis_for(product));
       else
@@ -111,8 +111,16 @@ template <class T> class Bidiagonalisation {
 
   long double unit(const SmallSvd<Wide<T>>& svd) const { return epsilon<T> * std::max(svd.values[0], goal_.offset); }
 
-  /// A residual also counts as converged where it is at rounding level and has stopped falling.
-  void judge(const SmallSvd<Wide<T>>& svd, const Vectors<T>& product, Triplets<T>& result) const {
+  /// How many more it takes if the worst residual goes on falling as it has since it was first judged.
+  double predict_passes(double excess, Index passes) {
+    if (first_judged_.second == 0) first_judged_ = {excess, passes};
+    const auto since = static_cast<double>(passes - first_judged_.second);
+    return since < 2 ? 0 : since * std::log(excess) / std::max(std::log(first_judged_.first / excess), 1e-3);
+  }
+
+  /// Gives the largest residual over its bound. A residual also counts as converged where it is at rounding level and
+  /// has stopped falling.
+  double judge(const SmallSvd<Wide<T>>& svd, const Vectors<T>& product, Triplets<T>& result) const {
     const double scale = unit_scale<T>(svd.values[0]);
     const Vectors<T> errors = product.another(goal_.count);
     multiply({.alpha = scale}, product, newest_weights(svd, goal_.count), errors);
@@ -122,13 +130,18 @@ template <class T> class Bidiagonalisation {
     const long double rounding = 4 * least * std::sqrt(std::max(a_.rows(), a_.cols()));
     const std::vector<long double> before = std::exchange(result.residuals, {});
     result.unconverged = 0;
+    long double excess = 1;
     for (Index k = 0; k < goal_.count; ++k) {
       if (!std::isfinite(squares[k].real())) throw NumericalError("a product with the operator is not finite");
       const long double residual = std::max<long double>(std::sqrt(squares[k].real()) / scale, least);
       result.residuals.push_back(residual);
       const bool has_stalled = !before.empty() && residual <= rounding && residual > before[k] / 2;
-      if (residual > std::max(goal_.tolerance * svd.values[k], 2 * least) && !has_stalled) ++result.unconverged;
+      const long double bound = std::max(goal_.tolerance * svd.values[k], 2 * least);
+      if (residual <= bound || has_stalled) continue;
+      ++result.unconverged;
+      excess = std::max(excess, residual / bound);
     }
+    return static_cast<double>(excess);
   }
 
   Triplets<T> finish(const SmallSvd<Wide<T>>& svd, Triplets<T> result) const {
@@ -146,13 +159,19 @@ template <class T> class Bidiagonalisation {
 
   const Operator<T>& a_;
   const TripletGoal& goal_;
-  Index order_, block_ = 0, most_ = 0, newest_ = 0, drawn_ = 0;
+  Index order_, block_, most_ = 0, newest_ = 0, drawn_ = 0;
+  std::pair<double, Index> first_judged_;  ///< the excess, and the pass
   Op op_ = Op::none;
   Basis source_, target_;
   Small projection_;  ///< targetᴴ·op(A)·source
 };
 
 }  // namespace
+
+Index triplet_block(Shape a, Index count) {
+  const Index order = std::min(a.rows, a.cols), block = count + std::clamp<Index>(count, 24, 128);
+  return order <= std::max<Index>(2 * block, 128) ? order : block;  // one pass with all columns is exact
+}
 
 template <class T> Triplets<T> largest_triplets(const Operator<T>& a, const TripletGoal& goal) {
   return Bidiagonalisation<T>(a, goal).run();

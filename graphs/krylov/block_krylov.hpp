@@ -10,7 +10,11 @@ struct TripletGoal {
   Index most_passes;
   std::uint64_t seed;
   long double offset = 0;  ///< the size of what cancels in the products, and so adds to their rounding errors
+  double affordable_passes = INFINITY;  ///< It gives up once it predicts that it needs more than so many further ones.
 };
+
+/// The columns of the block in one pass.
+Index triplet_block(Shape a, Index count);
 
 template <class T> struct Triplets {
   std::vector<long double> values;
@@ -18,6 +22,7 @@ template <class T> struct Triplets {
   Vectors<T> u, v;
   Index passes = 0;
   Index unconverged = 0;
+  bool has_given_up = false;
 };
 
 /// The largest singular triplets, by block Golub-Kahan from a random start, with thick restarts. It waits.

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "graphs/base/temporaries.hpp"
+#include "graphs/krylov/svd_costs.hpp"
 #include "graphs/operators/centring.hpp"
 #include "graphs/operators/dense.hpp"
 #include "graphs/operators/direct.hpp"
@@ -10,20 +12,22 @@
 namespace starla::core {
 
 template <class T>
-RandomizedSvd<T>::RandomizedSvd(OperatorPtr<T> a, const TripletGoal& goal, bool centres, Matrix<T> entries)
+RandomizedSvd<T>::RandomizedSvd(OperatorPtr<T> a, const TripletGoal& goal, bool centres, Matrix<T> entries,
+                                bool may_choose)
     : a_(std::move(a)),
       target_(centres ? centred(a_) : a_),
       goal_(goal),
       centres_(centres),
+      may_choose_(may_choose),
       entries_(std::move(entries)) {}
 
 template <class T> void RandomizedSvd<T>::run() {
   if (centres_) measure_spread();
   if (spread_ && !spread_->is_estimate && is_swamped_by_means(spread_->norm)) try_to_centre_entries();
-  triplets_ = largest_triplets(*target_, goal_);
+  find_triplets();
   if (is_swamped_by_means(triplets_.values.back())) {
     if (try_to_centre_entries())
-      triplets_ = largest_triplets(*target_, goal_);
+      find_triplets();
     else
       warnings_.emplace_back(
           "the columns' means are far larger than the smallest value, which has lost that many digits");
@@ -34,6 +38,38 @@ template <class T> void RandomizedSvd<T>::run() {
     warnings_.push_back(fmt::format("only {} of {} singular triplets converged in {} passes",
                                     goal_.count - triplets_.unconverged, goal_.count, triplets_.passes));
   }
+}
+
+template <class T> void RandomizedSvd<T>::find_triplets() {
+  // A flat spectrum takes about so many passes at the default tolerance. Where those are cheaper than the full SVD,
+  // little is lost even if a tighter tolerance has to hand over to it.
+  constexpr Index flat_passes = 12;
+  const Shape shape = a_->shape();
+  const bool has_room = volume(shape.rows, shape.cols, 6 * sizeof(T)) <= static_cast<double>(room_for_temporaries());
+  const bool is_one_pass = triplet_block(shape, goal_.count) == std::min(shape.rows, shape.cols);
+  if (may_choose_ && has_room) goal_.affordable_passes = passes_for_full_svd<T>(shape, goal_.count);
+  const bool is_worth_passes =
+      goal_.affordable_passes >= static_cast<double>(is_one_pass ? 2 : std::min(flat_passes, goal_.most_passes));
+  triplets_ = is_worth_passes ? largest_triplets(*target_, goal_) : Triplets<T>{.has_given_up = true};
+  if (triplets_.has_given_up) take_full_svd();
+}
+
+template <class T> void RandomizedSvd<T>::take_full_svd() {
+  if (centres_) try_to_centre_entries();
+  const Matrix<T>* const stored = stored_entries(*target_);
+  const Matrix<T> a =
+      stored != nullptr ? copy_as<T>(*stored, svd_vectors_tiling) : dense_form(*target_, svd_vectors_tiling);
+  const Index count = goal_.count;
+  const Factors<T> factors{{{a.rows(), count}, a.tile_size()}, {{count, a.cols()}, a.tile_size()}};
+  DirectSvd<T> svd(a, {.count = count, .wants_vectors = true, .may_choose = true});
+  svd.run(norms_of(a).squares.root(), &factors);
+  method_ = (triplets_.passes > 0 ? "randomized+" : "") + std::string(svd.method());
+  const Index block_rows = block_rows_for(*target_, count);
+  triplets_ = {
+      svd.wanted_values(), {}, {{a.rows(), count}, block_rows}, {{a.cols(), count}, block_rows}, triplets_.passes + 2};
+  copy(factors.u, triplets_.u);
+  copy(temporary_copy<T>(factors.vt, Op::adjoint), triplets_.v);
+  triplets_.residuals = measure_residuals();
 }
 
 template <class T> void RandomizedSvd<T>::measure_spread() {
@@ -64,26 +100,35 @@ template <class T> void RandomizedSvd<T>::write(const Factors<T>& factors) const
   }
 }
 
-// The largest residual over its tolerance, or over the rounding level where that is larger.
-template <class T> double RandomizedSvd<T>::residual_ratio() const {
-  const long double size = std::max(triplets_.values.front(), goal_.offset);
-  const double scale = unit_scale<T>(size);
+template <class T> std::vector<long double> RandomizedSvd<T>::measure_residuals() const {
+  const double scale = unit_scale<T>(std::max(triplets_.values.front(), goal_.offset));
   Numbers values;
   for (const long double value : triplets_.values) values.emplace_back(static_cast<double>(value * scale));
-  const auto rounding = static_cast<double>(size * scale) * epsilon<T> * std::sqrt(std::max(a_->rows(), a_->cols()));
-  double worst = 0;
+  std::vector<long double> residuals(goal_.count);
   for (const Op op : {Op::none, Op::adjoint}) {
     const bool is_plain = op == Op::none;
     const Vectors<T> errors = times(*target_, is_plain ? triplets_.v : triplets_.u, {op, scale});
     scale_columns({-1, 1}, is_plain ? triplets_.u : triplets_.v, values, errors);
     const Numbers squares = column_dots(errors, errors);
     for (Index k = 0; k < goal_.count; ++k) {
-      const double ratio =
-          error_ratio(std::sqrt(squares[k].real()), std::max(goal_.tolerance * values[k].real(), rounding));
-      if (!(ratio <= worst) && !std::isnan(worst)) worst = ratio;
+      const long double own = std::sqrt(static_cast<long double>(squares[k].real())) / scale;
+      residuals[k] = std::isnan(own) ? INFINITY : std::max(residuals[k], own);
     }
   }
-  return worst;
+  return residuals;
+}
+
+// The largest residual over its tolerance, or over the rounding level where that is larger.
+template <class T> double RandomizedSvd<T>::residual_ratio() const {
+  const long double size = std::max(triplets_.values.front(), goal_.offset);
+  const long double rounding = size * epsilon<T> * std::sqrt(std::max(a_->rows(), a_->cols()));
+  const std::vector<long double> residuals = measure_residuals();
+  long double worst = 0;
+  for (Index k = 0; k < goal_.count; ++k) {
+    if (residuals[k] > 0)
+      worst = std::max(worst, residuals[k] / std::max(goal_.tolerance * triplets_.values[k], rounding));
+  }
+  return static_cast<double>(worst);
 }
 
 template <class T> SvdRatios RandomizedSvd<T>::ratios(const Factors<T>& factors) const {

@@ -1,5 +1,6 @@
 #include "graphs/qr/cholesky_qr.hpp"
 
+#include "codelets/blas/trsm.hpp"
 #include "codelets/elementwise/copy.hpp"
 #include "graphs/base/vectors.hpp"
 #include "tasks/job.hpp"
@@ -10,92 +11,105 @@
 namespace starla::core {
 namespace {
 
-using Square = HostMatrix<double>;
-
-bool suits_cholesky_qr(const Matrix<float>& a, const QrPlan& plan) {
+template <class T> bool suits_cholesky_qr(const Matrix<T>& a, const QrPlan& plan) {
   const Index widest = tuning().cholesky_qr_columns;
   const SweepPlan& sweeps = plan.sweeps;
   if (!plan.has_tree() || sweeps.op != Op::none || a.cols() > std::min(widest, a.tile_size())) return false;
   if (all_gpus() > 1 || job().ranks().count() > 1 || sweeps.streams_reflectors) return false;
   // V is one block, in one tile. Beside it are A, Q, and both A and V in FP64.
   return (sweeps.block == 0 || sweeps.block >= a.cols()) &&
-         affordable_columns(a.cols(), 1, a.rows() * Index{sizeof(float)}, 8) == a.cols();
+         affordable_columns(a.cols(), 1, a.rows() * Index{sizeof(T)}, 8) == a.cols();
 }
 
-/// R with AᵀA = RᵀR, unless rounding errors in AᵀA would show in FP32.
-std::optional<Square> accurate_root(const Square& gram) {
+/// R with AᴴA = RᴴR, unless the rounding errors in AᴴA could take A·R⁻¹ further than `loss` from orthonormal.
+template <class W> std::optional<HostMatrix<W>> accurate_root(const HostMatrix<W>& gram, double loss) {
   const Index n = gram.rows();
-  Square l = gram;
+  HostMatrix<W> l = gram;
   int info = 0;
-  potrf<double>(Cpu{}, l.view(), &info);
+  potrf<W>(Cpu{}, l.view(), &info);
   if (info != 0) return std::nullopt;
-  Square inverse = Square::identity(n);
-  leaf::trsm<double>(Cpu{}, Side::left, {}, l.view(), inverse.view());
-  // With columns of unit length, n times this trace bounds the condition number of AᵀA.
+  HostMatrix<W> inverse = HostMatrix<W>::copy_of(l.view(), {.part = Part::lower});
+  trtri<W>(Cpu{}, inverse.view());
+  // With columns of unit length, n times this trace bounds the condition number of AᴴA.
   double trace = 0;
-  for_each_entry(Cpu{}, gram.shape(), [&](Index i, Index j) { trace += inverse(i, j) * inverse(i, j) * gram(j, j); });
-  if (!(static_cast<double>(n) * trace * epsilon<double> < epsilon<float>)) return std::nullopt;
-  return Square::copy_of(l.view(), {.op = Op::adjoint, .part = Part::lower});
+  for_each_entry(Cpu{}, gram.shape(),
+                 [&](Index i, Index j) { trace += abs_squared(inverse(i, j)) * real(gram(j, j)); });
+  if (!(static_cast<double>(n) * trace * epsilon<W> < loss)) return std::nullopt;
+  return HostMatrix<W>::copy_of(l.view(), {.op = Op::adjoint, .part = Part::lower});
 }
 
 /// Q − S = L·U in the place of Q, with the signs S that keep every pivot at 1 or more.
-std::vector<double> laorhr_col_getrfnp(Square& q) {
-  std::vector<double> signs(q.rows());
+template <class W> std::vector<W> launhr_col_getrfnp(HostMatrix<W>& q) {
+  std::vector<W> signs(q.rows());
   for (Index k = 0; k < q.rows(); ++k) {
-    signs[k] = -std::copysign(1.0, q(k, k));
-    const double pivot = q(k, k) -= signs[k];
-    for (Index i = k + 1; i < q.rows(); ++i) q(i, k) /= pivot;
+    signs[k] = -std::copysign(1.0, real(q(k, k)));
+    const W inverse = reciprocal(q(k, k) -= signs[k]);
+    for (Index i = k + 1; i < q.rows(); ++i) q(i, k) = q(i, k) * inverse;
     for (Index j = k + 1; j < q.cols(); ++j) {
-      const double u = q(k, j);
+      const W u = q(k, j);
       for (Index i = k + 1; i < q.rows(); ++i) q(i, j) -= q(i, k) * u;
     }
   }
   return signs;
 }
 
-/// V is L above the other rows of A·R⁻¹·U⁻¹, and T is −U·S·L⁻ᵀ.
-void store_reflectors(const Vectors<double>& a, const Square& r, const Square& lu, const std::vector<double>& signs,
-                      BlockReflectors<float>& q) {
+/// V is L above the other rows of A·R⁻¹·U⁻¹, and T is −U·S·L⁻ᴴ.
+template <class T, class W = Wide<T>>
+void store_reflectors(const Vectors<W>& a, const HostMatrix<W>& r, const HostMatrix<W>& lu, const std::vector<W>& signs,
+                      BlockReflectors<T>& q) {
   const Index n = r.rows();
-  Square to_v = Square::identity(n);
-  for (const Square* upper : {&r, &lu})
-    leaf::trsm<double>(Cpu{}, Side::right, {Uplo::upper}, upper->view(), to_v.view());
-  const Vectors<double> exact = a.another();
+  HostMatrix<W> to_v = HostMatrix<W>::identity(n);
+  for (const HostMatrix<W>* upper : {&r, &lu})
+    leaf::trsm<W>(Cpu{}, Side::right, {Uplo::upper}, upper->view(), to_v.view());
+  const Vectors<W> exact = a.another();
   multiply({}, a, to_v, exact);
-  const Tile<float> v(a.shape(), 0);
+  const Tile<T> v(a.shape(), 0);
   for (Index k = 0; k < a.blocks(); ++k)
-    submit({}, Copy<double, float>{}, exact[k], v.row_range(a.rows_of(k).begin, a.rows_of(k).size()));
+    submit({}, Copy<W, T>{}, exact[k], v.row_range(a.rows_of(k).begin, a.rows_of(k).size()));
 
-  Square l = Square::identity(n);
-  Square t(r.shape());
+  HostMatrix<W> l = HostMatrix<W>::identity(n);
+  HostMatrix<W> t(r.shape());
   for_each_entry(Cpu{}, r.shape(),
                  [&](Index i, Index j) { i > j ? l(i, j) = lu(i, j) : t(i, j) = -lu(i, j) * signs[j]; });
-  leaf::trsm<double>(Cpu{}, Side::right, {.op = Op::adjoint}, l.view(), t.view());
-  submit({}, Copy<float>{}, rounded_tile<float>(l), v.row_range(0, n));
+  leaf::trsm<W>(Cpu{}, Side::right, {.op = Op::adjoint}, l.view(), t.view());
+  submit({}, Copy<T>{}, rounded_tile<T>(l), v.row_range(0, n));
   q.start({{0, a.rows()}}, n);
-  q.add(v, rounded_tile<float>(t));
+  q.add(v, rounded_tile<T>(t));
 }
 
 }  // namespace
 
-std::optional<QrFactor<float>> try_cholesky_qr(const Matrix<float>& a, const QrPlan& plan) {
+template <class T> std::optional<QrFactor<T>> try_cholesky_qr(const Matrix<T>& a, const QrPlan& plan) {
+  using W = Wide<T>;
   if (!suits_cholesky_qr(a, plan)) return std::nullopt;
   const Index n = a.cols();
-  const Vectors<double> wide(a.shape(), a.tile_size());
-  const Tile<double> top({n, n}, 0);
-  submit({}, Copy<float, double>{}, a(0, 0).row_range(0, n), top);
-  for (Index k = 0; k < wide.blocks(); ++k) submit({}, Copy<float, double>{}, a(k, 0), wide[k]);
-  std::optional<Square> r = accurate_root(gram(wide, wide));
+  const Vectors<W> wide(a.shape(), a.tile_size());
+  for (Index k = 0; k < wide.blocks(); ++k) submit({}, Copy<T, W>{}, a(k, 0), wide[k]);
+  std::optional<HostMatrix<W>> first;
+  if constexpr (std::is_same_v<T, W>) {
+    if (!(first = accurate_root(gram(wide, wide), 0.01))) return std::nullopt;
+    const Tile<W> triangle = rounded_tile<W>(*first);
+    for (Index k = 0; k < wide.blocks(); ++k) submit({}, Trsm<W>{Side::right, {Uplo::upper}}, triangle, wide[k]);
+  }
+  const Tile<W> top({n, n}, 0);
+  submit({}, Copy<W>{}, wide[0].row_range(0, n), top);
+  // After a first pass, the trace is about n.
+  const double loss = first ? 2 * volume(n, n) * epsilon<W> : epsilon<T>;
+  std::optional<HostMatrix<W>> r = accurate_root(gram(wide, wide), loss);
   if (!r) return std::nullopt;
 
-  Square lu = download(top);
-  leaf::trsm<double>(Cpu{}, Side::right, {Uplo::upper}, r->view(), lu.view());
-  const std::vector<double> signs = laorhr_col_getrfnp(lu);
-  QrFactor<float> qr{a.corner({n, n}), BlockReflectors<float>(plan.sweeps), true};
-  if (plan.sweeps.block > 0) store_reflectors(wide, *r, lu, signs, qr.q);
-  for_each_entry(Cpu{}, r->shape(), [&](Index i, Index j) { (*r)(i, j) *= signs[i]; });
-  submit({}, Copy<float>{}, rounded_tile<float>(*r), qr.r(0, 0));
+  HostMatrix<W> lu = download(top);
+  leaf::trsm<W>(Cpu{}, Side::right, {Uplo::upper}, r->view(), lu.view());
+  const std::vector<W> signs = launhr_col_getrfnp(lu);
+  QrFactor<T> qr{a.corner({n, n}), BlockReflectors<T>(plan.sweeps), true};
+  if (plan.sweeps.block > 0) store_reflectors<T>(wide, *r, lu, signs, qr.q);
+  if (first) r = *r * *first;
+  for_each_entry(Cpu{}, r->shape(), [&](Index i, Index j) { (*r)(i, j) = (*r)(i, j) * signs[i]; });
+  submit({}, Copy<T>{}, rounded_tile<T>(*r), qr.r(0, 0));
   return qr;
 }
+
+#define INSTANTIATE(T) template std::optional<QrFactor<T>> try_cholesky_qr(const Matrix<T>&, const QrPlan&);
+STARLA_FOR_ARITHMETIC_TYPES(INSTANTIATE)
 
 }  // namespace starla::core

@@ -101,7 +101,7 @@ template <class T> class QrTree {
 }  // namespace
 
 template <class T> QrFactor<T> geqrf(const Matrix<T>& a, const QrPlan& plan) {
-  if constexpr (std::is_same_v<T, float>) {
+  if constexpr (!is_16_bit<T>) {
     if (auto qr = try_cholesky_qr(a, plan)) return std::move(*qr);
   }
   QrFactor<T> qr{{}, BlockReflectors<Arithmetic<T>>(plan.sweeps)};

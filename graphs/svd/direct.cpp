@@ -3,10 +3,9 @@
 #include <fmt/format.h>
 
 #include "graphs/svd/gram.hpp"
-#include "graphs/svd/polar.hpp"
+#include "graphs/svd/gram_levels.hpp"
 #include "graphs/svd/singular_values.hpp"
 #include "graphs/svd/singular_vectors.hpp"
-#include "tasks/scopes.hpp"
 #include "tasks/tuning.hpp"
 
 namespace starla::core {
@@ -18,7 +17,11 @@ bool is_worth_retiling_for_svd(Index tile_size, Index bytes, bool wants_vectors)
 
 template <class T>
 DirectSvd<T>::DirectSvd(Matrix<T> a, const DirectSvdGoal& goal)
-    : a_(std::move(a)), goal_(goal), plan_(a_.shape(), a_.tile_size(), sizeof(T), vector_kind<T>(goal.wants_vectors)) {
+    : a_(std::move(a)),
+      goal_(goal),
+      plan_(a_.shape(), a_.tile_size(), sizeof(T), vector_kind<T>(goal.wants_vectors)),
+      has_levels_(goal.may_choose && !is_16_bit<T> &&
+                  suits_gram_levels(a_.shape(), is_complex<T>, goal.wants_vectors)) {
   if (goal.by_gram) {
     require_room({3 * a_.tile_bytes()});
     require_room_for_temporaries(volume(plan_.shape.cols, plan_.shape.cols, 4 * sizeof(T)), "the Gram matrix");
@@ -33,17 +36,15 @@ template <class T> double DirectSvd<T>::multiply_adds() const {
 }
 
 template <class T> void DirectSvd<T>::run(long double norm, const Factors<Work>* factors) {
-  if (!goal_.by_gram && factors == nullptr) {
+  if (!goal_.by_gram && !has_levels_ && factors == nullptr) {
     values_ = singular_values(a_, norm, plan_);
   } else if constexpr (!is_16_bit<T>) {
-    if (goal_.by_gram) {
-      values_ = svd_by_gram(a_, norm, factors != nullptr ? goal_.count : plan_.shape.cols, factors);
-      return;
-    }
-    const bool tries_polar = goal_.may_choose && GpuOnlyScope::holds() && suits_polar_svd(a_, norm);
-    auto polar_values = tries_polar ? polar_svd(a_, *factors) : std::nullopt;
-    is_polar_ = polar_values.has_value();
-    values_ = is_polar_ ? std::move(*polar_values) : singular_vectors(a_, norm, plan_, *factors);
+    const Index count = factors != nullptr ? goal_.count : plan_.shape.cols;
+    if (goal_.by_gram)
+      values_ = svd_by_gram(a_, norm, count, factors);
+    else
+      values_ =
+          has_levels_ ? svd_by_gram_levels(a_, norm, count, factors) : singular_vectors(a_, norm, plan_, *factors);
   }
 }
 

@@ -1,4 +1,4 @@
-// Chooses among the routes that work on a dense matrix in place: two-stage, polar and Gram.
+// Chooses among the routes that work on a dense matrix in place: two-stage, Gram levels and Gram.
 #pragma once
 
 #include "graphs/svd/factors_check.hpp"
@@ -8,8 +8,8 @@ namespace starla::core {
 
 struct DirectSvdGoal {
   Index count;  ///< of the singular triplets
-  bool by_gram, wants_vectors;
-  bool may_choose;  ///< whether the polar route may stand in for the two-stage one
+  bool by_gram = false, wants_vectors = false;
+  bool may_choose = false;  ///< whether the levels of Gram matrices may stand in for the two-stage one
 };
 
 /// The terms of the check of a decomposition, each over its rounding-error bound, and the ratio that they come to.
@@ -32,7 +32,9 @@ template <class T> class DirectSvd {
   /// Uses up A, whose Frobenius norm this is. The factors are null unless vectors are wanted. It waits for the values.
   void run(long double norm, const Factors<Work>* factors);
 
-  bool is_polar() const { return is_polar_; }
+  bool has_levels() const { return has_levels_; }
+  /// As a result names it.
+  const char* method() const { return goal_.by_gram ? "gram" : (has_levels_ ? "gram-levels" : "two-stage"); }
   /// In descending order. The route may have found more than were wanted.
   const std::vector<long double>& values() const { return values_; }
   std::vector<long double> wanted_values() const { return {values_.begin(), values_.begin() + goal_.count}; }
@@ -44,8 +46,8 @@ template <class T> class DirectSvd {
   Matrix<T> a_;
   DirectSvdGoal goal_;
   SvdPlan plan_;
+  bool has_levels_;
   std::vector<long double> values_;
-  bool is_polar_ = false;
 };
 
 }  // namespace starla::core

@@ -3,7 +3,7 @@
 #include "codelets/backend/lapack.hpp"
 #include "graphs/base/norms.hpp"
 #include "graphs/base/vectors.hpp"
-#include "graphs/svd/singular_vectors.hpp"
+#include "graphs/svd/direct.hpp"
 #include "tasks/tuning.hpp"
 
 namespace starla::core {
@@ -24,23 +24,17 @@ template <class W> bool by_lapack(HostMatrix<W> a, Index count, SmallSvd<W>& svd
   return info == 0;
 }
 
-template <class W> HostMatrix<W> entries_of(const Matrix<W>& a) {
-  const Vectors<W> rows(a.shape(), a.tile_size());
-  copy(a, rows);
-  return download(rows);
-}
-
 }  // namespace
 
 template <class W> SmallSvd<W>::SmallSvd(const HostMatrix<W>& a, Index count) {
   if (std::min(a.rows(), a.cols()) <= tuning().lapack_svd_order && by_lapack(a, count, *this)) return;
   const Index tile = svd_vectors_tiling(a.shape(), sizeof(W), {});
-  const Matrix<W> tiles(a.shape(), tile);
+  const Matrix<W> tiles = Matrix<W>::temporary(a.shape(), tile);
   const Factors<W> factors{{{a.rows(), count}, tile}, {{count, a.cols()}, tile}};
   copy(upload(a, tile), tiles);
-  values = singular_vectors(tiles, norms_of(tiles).squares.root(),
-                            SvdPlan(a.shape(), tile, sizeof(W), vector_kind<W>()), factors);
-  values.resize(count);
+  DirectSvd<W> solver(tiles, {.count = count, .wants_vectors = true, .may_choose = true});
+  solver.run(norms_of(tiles).squares.root(), &factors);
+  values = solver.wanted_values();
   u = entries_of(factors.u);
   v = entries_of(factors.vt).adjoint();
 }

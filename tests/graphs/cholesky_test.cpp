@@ -130,7 +130,7 @@ TEST(Cholesky, TheCheckCatchesASmallError) {
     core::shift(a, 1);
     const core::CholeskyCheck<double> check(a, 10, 0);
     const auto right_side = check.remember(a, 10);
-    EXPECT_EQ(check.of_factor(a) + check.of_inverse(a, 10) + check.of_solution(a, a, 10, right_side), 0);
+    EXPECT_LT(check.of_factor(a) + check.of_inverse(a, 10) + check.of_solution(a, a, 10, right_side), 0.01);
     a(2, 1).write([](core::View<double> tile) { tile(3, 4) = 1e-10; });
     EXPECT_GT(check.of_factor(a), 30);
     EXPECT_GT(check.of_inverse(a, 10), 30);

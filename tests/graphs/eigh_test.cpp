@@ -1,4 +1,5 @@
 #include "graphs/eigh/eigh.hpp"
+#include "codelets/band/chase.hpp"
 
 #include "drivers/api/internals.hpp"
 #include "graphs/dense/eigh_check.hpp"
@@ -147,7 +148,7 @@ TEST_P(EighIn, AnyPlanGivesEigenpairs) {
         const auto tiles = [](const Matrix& m) { return std::get<core::Matrix<T>>(detail::Internals::of(m).tiles); };
         core::EighPlan plan(n, tile, sizeof(T), core::vector_kind<T>(), false);
         core::ChasePlan& chase = plan.chase;
-        if (!has_gpu()) chase.width = in_diamonds ? 64 : draw(2, 12);
+        if (!has_gpu()) chase.width = in_diamonds ? core::Chase<T>::gpu_width : draw(2, 12);
         chase.has_diamonds = in_diamonds;
         plan.strips.panel = plan.reflectors.panel = chase.width;
         for (Index* size : {&plan.strips.delay, &plan.strips.strip_width, &plan.reflectors.block, &chase.bundle_sweeps})
@@ -161,6 +162,7 @@ TEST_P(EighIn, AnyPlanGivesEigenpairs) {
         plan.vectors->panels_at_once = draw(1, 3);
         plan.vectors->shared_scratch = trial % 2 == 0 ? draw(5, 40) : 0;
         plan.stream_vectors(trial % 3 == 0);
+        plan.has_whole_stedc = trial % 3 == 1;
         core::HermitianEigensystem<T> system(tiles(input), norm(a), plan);
         values = system.values();
         system.write_vectors(first, tiles(x));

@@ -119,7 +119,7 @@ def test_a_small_svd_keeps_its_accuracy_whichever_way_it_goes(torch, shape):
         methods.add(sl.last_report().method)
         assert (found - values).abs().max() < 1e-13
         assert torch.linalg.norm(left * found @ right - a) < 1e-12
-    assert "polar-cusolver" in methods
+    assert methods == {"gram-levels"}
 
 
 def test_an_array_on_a_gpu_is_read_and_written_there(script_with_gpu_arrays, mock_gpus):

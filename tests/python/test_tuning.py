@@ -26,7 +26,8 @@ def task_count():
 
 
 @pytest.mark.parametrize(
-    ("parameter", "routine"), [("library_eigh_order", lambda a: sl.eigh(a)[0]), ("library_eigvalsh_order", sl.eigvalsh)]
+    ("parameter", "routine"),
+    [("one_task_eigh_order", lambda a: sl.eigh(a)[0]), ("one_task_eigvalsh_order", sl.eigvalsh)],
 )
 def test_a_route_hands_over_exactly_at_its_limit(monkeypatch, parameter, routine):
     monkeypatch.setenv("STARLA_TUNING", f"{parameter}=40")

@@ -67,7 +67,7 @@ TEST(Tuning, AnyGpuGetsSaneValues) {
 TEST(Tuning, GpusWithoutAllBodiesLeaveTheRoutesOfCpus) {
   const core::Tuning opencl({.cpus = 8, .gpus = 1, .has_all_bodies = false});
   EXPECT_EQ(opencl.tile, 2048);
-  EXPECT_EQ(opencl.library_eigh_order, core::Tuning({.cpus = 8}).library_eigh_order);
+  EXPECT_EQ(opencl.one_task_eigh_order, core::Tuning({.cpus = 8}).one_task_eigh_order);
 }
 
 TEST(Tuning, AnOverrideChangesItsParameterAndThoseDerivedFromIt) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string_view>
 
 #include "starla/matrix.hpp"
@@ -34,6 +35,15 @@ struct StoredArray {
 /// All tensors of a .safetensors file, or the matrix of any other input. It uses the notes of the options.
 std::vector<StoredArray> list_arrays(const Runtime& runtime, const std::string& input,
                                      const MatrixOptions& options = {});
+
+/// A .safetensors file, of which any threads may take many matrices.
+struct Checkpoint {
+  Checkpoint(const Runtime& runtime, const std::string& path);
+
+  std::vector<StoredArray> tensors;
+  /// The matrix is read when a function uses it.
+  std::function<Matrix(const std::string& tensor, const MatrixOptions& options)> matrix;
+};
 
 /// Files that appear together or not at all. The first rank writes them.
 class FileGroup {

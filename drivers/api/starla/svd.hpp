@@ -6,7 +6,8 @@
 
 namespace starla {
 
-/// `automatic` is `randomized` for a rank, and `two_stage` without. `gram` is fast, and loses values under √ε·σ₁.
+/// `automatic` takes the fastest method that is accurate. For a rank, it gives what `randomized` does. `gram` is fast,
+/// and loses values under √ε·σ₁.
 enum class SvdMethod { automatic, two_stage, gram, randomized };
 
 struct SvdOptions {

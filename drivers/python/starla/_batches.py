@@ -115,6 +115,13 @@ def conjugate(array: Array) -> Array:
     return array.conj().resolve_conj() if hasattr(array, "resolve_conj") else array.conj()
 
 
+def transposed(a: Any) -> Array:
+    entries = Dense(a, "a", is_batch=True).entries
+    if entries.ndim < 2:
+        raise ValueError("a is a vector, and a matrix or a batch of them is needed")
+    return entries.swapaxes(-1, -2)
+
+
 def _identity(batch: Batch, order: int) -> Array:
     return batch.moved(Dense(np.eye(order), "I"), batch.precision)
 
@@ -191,6 +198,15 @@ def qr(a: Any, wants_q: bool, options: Options) -> tuple[Array, Array]:
     q, r = batch.new(batch.rows, order) if wants_q else None, batch.new(order, batch.cols)
     batch.run("qr", batch.a, q, r)
     return q, r
+
+
+def polar(a: Any, options: Options) -> tuple[Array, Array]:
+    batch = Batch(options, a, is_square=False)
+    u, p = batch.new(batch.rows, batch.cols), batch.new(batch.cols, batch.cols)
+    if batch.rows == 0:
+        p[...] = 0
+    batch.run("polar", batch.a, u, p)
+    return u, p
 
 
 def eigh(a: Any, triangle: Triangle, wants_vectors: bool, subset: tuple[int, int] | None, options: Options) -> Any:

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
     Trans = Literal[0, 1, 2, "N", "T", "C"]
 
-__all__ = ["cho_factor", "cho_solve", "cholesky", "lu_factor", "lu_solve", "qr", "solve_triangular"]
+__all__ = ["cho_factor", "cho_solve", "cholesky", "lu_factor", "lu_solve", "polar", "qr", "solve_triangular"]
 
 _TRANSPOSITIONS = {0: "N", 1: "T", 2: "C", "N": "N", "T": "T", "C": "C"}
 
@@ -94,6 +94,25 @@ def qr(a: Operand, mode: Literal["reduced", "r"] = "reduced", **options: Unpack[
     q, q_target = given.home.target((rows, min(rows, cols)), precision) if mode == "reduced" else (None, None)
     r, r_target = given.home.target((min(rows, cols), cols), precision)
     return conclude(_core.qr(tiles, q_target, r_target, core_options(options)), r if q is None else QRResult(q, r))
+
+
+def polar(a: Operand, side: Literal["right", "left"] = "right", **options: Unpack[Options]) -> tuple[Array, Array]:
+    """U with orthonormal columns or rows and the positive semidefinite P, with A = U·P, or A = P·U on the left."""
+    if side not in ("right", "left"):
+        raise ValueError(f"side={side!r} is none of right, left")
+    if side == "left":
+        u, p = polar(_batches.transposed(a if Input.is_dense(a) else _entries(Input(a, "a", options))), **options)
+        return u.swapaxes(-1, -2), p.swapaxes(-1, -2)
+    if _batches.is_batch(a):
+        return _batches.polar(a, options)
+    given = Input(a, "a", options)
+    tiles = given.matrix()
+    (rows, cols), precision = tiles.shape, arithmetic_of(DTYPES[tiles.precision])
+    (u, u_target), (p, p_target) = (
+        given.home.target((rows, cols), precision),
+        given.home.target((cols, cols), precision),
+    )
+    return conclude(_core.polar(tiles, u_target, p_target, core_options(options)), (u, p))
 
 
 def _transposition(trans: Trans) -> str:

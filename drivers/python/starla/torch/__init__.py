@@ -15,6 +15,7 @@ from ._least_squares import cond, lstsq, matrix_rank, pinv
 from ._lu import lu_factor, lu_solve
 from ._operator import Operator
 from ._ops import LinAlgError
+from ._polar import polar
 from ._qr import qr
 from ._solvers import diag, inv, logdet, slogdet, solve, trace
 from ._structure import (
@@ -75,6 +76,7 @@ __all__ = [
     "periodic",
     "permutation",
     "pinv",
+    "polar",
     "powm",
     "qr",
     "rbf",

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from ._algebra import diagonal_of, hermitian_part, largest, product
-from ._arguments import Options, how_of, matrices, needs_gradient
+from ._arguments import How, Options, how_of, matrices, needs_gradient
 from ._batches import new_like, new_values, run_batch
 from ._ops import Call, backward_of, custom_op, tangent_of
 from ._repeats import column_norms, find_repeats, quotient, split, turn_of_vectors, vetted
@@ -31,6 +31,10 @@ def _eigh(a: Tensor, math: str | None, check: bool) -> tuple[Tensor, Tensor]:
     values, vectors = _new_eigh(a)
     run_batch("eigh", (math, check), a, values.unsqueeze(-1), vectors)
     return values, vectors
+
+
+def eigenpairs(a: Tensor, how: How) -> EighResult:
+    return EighResult(*_eigh(a, *how))
 
 
 @backward_of(_eigh)
@@ -88,7 +92,7 @@ def _lower(a: Tensor, uplo: str) -> Tensor:
 
 def eigh(a: Tensor, UPLO: Literal["L", "U"] = "L", **options: Unpack[Options]) -> EighResult:
     """It reads one triangle, and its gradient is Hermitian."""
-    return EighResult(*_eigh(_lower(a, UPLO), *how_of(options)))
+    return eigenpairs(_lower(a, UPLO), how_of(options))
 
 
 def eigvalsh(a: Tensor, UPLO: Literal["L", "U"] = "L", **options: Unpack[Options]) -> Tensor:
