@@ -1,4 +1,5 @@
 #include "drivers/cli/batch_run.hpp"
+#include "drivers/cli/checkpoint.hpp"
 #include "drivers/cli/commands.hpp"
 
 namespace starla::cli {
@@ -33,6 +34,8 @@ struct SvdCommand final : Command {
         .output("--out-vt", "V^H", out_vt)
         .output("--out-means", "the means", out_means)
         .output("--out", "the values", out)
+        .text_output("--out-factors", "FILE", "For FILE.safetensors:PATTERN, write all factors as .safetensors",
+                     out_factors)
         .computes(1, 1);
   }
 
@@ -41,6 +44,11 @@ struct SvdCommand final : Command {
     wanted.vectors = how.vectors || how.full_matrices || !out_u.empty() || !out_vt.empty();
     wanted.tile = arguments.matrix.tile;
     if (!out_means.empty() && !how.center) throw Error(Error::Kind::input, "--out-means needs --center");
+    if (!out_factors.empty() || (has_pattern(arguments.inputs.front()) && arguments.outputs.empty())) {
+      if (arguments.outputs.size() > 1 || how.center || how.full_matrices || arguments.triangle)
+        refuse("a checkpoint takes none of --center, --full-matrices and --triangle, and no output but --out-factors");
+      return factor_checkpoint(arguments, wanted, out_factors);
+    }
     Run run(arguments);
     const Svd result = run.compute_with_first(
         [&]<class A>(A&& a, const Options& options) { return svd(std::forward<A>(a), wanted, options); });
@@ -53,9 +61,9 @@ struct SvdCommand final : Command {
   }
 
   void run_batch(const Arguments& arguments) const override {
-    refuse_for_batch(
-        how.method != SvdMethod::automatic || how.rank || how.center || how.tolerance || !out_means.empty(),
-        "each of --method, --rank, --center and --tol");
+    refuse_for_batch(how.method != SvdMethod::automatic || how.rank || how.center || how.tolerance ||
+                         !out_means.empty() || !out_factors.empty(),
+                     "each of --method, --rank, --center, --tol and --out-factors");
     BatchRun run(arguments);
     const std::int64_t order = std::min(run.rows(), run.cols());
     const bool has_vectors = how.vectors || how.full_matrices || !out_u.empty() || !out_vt.empty();
@@ -67,7 +75,7 @@ struct SvdCommand final : Command {
   }
 
   SvdOptions how;
-  std::string out, out_u, out_vt, out_means;
+  std::string out, out_u, out_vt, out_means, out_factors;
 };
 
 const Listed<SvdCommand> svd_command("svd", "The singular values of A, and their vectors");

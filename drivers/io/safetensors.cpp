@@ -29,6 +29,14 @@ class Safetensors final : public BinaryArray {
     }
   }
 
+  /// For one tensor of a file whose header has been read.
+  Safetensors(const Safetensors& file, const std::string& tensor)
+      : BinaryArray(file.name), header_{{tensor, file.header_.at(file.choose(tensor))}} {
+    data_start_ = file.data_start_;
+    name += ":" + tensor;
+    select(tensor);
+  }
+
   std::vector<StoredArray> list() const {
     std::vector<StoredArray> all;
     all.reserve(header_.size());
@@ -129,9 +137,11 @@ std::unique_ptr<Source> open_safetensors(const std::string& path, const std::opt
   return file;
 }
 
-std::vector<StoredArray> list_tensors(const std::string& path) {
+TensorFile::TensorFile(const std::string& path) {
   require_regular_file(path);
-  return Safetensors(path).list();
+  const auto file = std::make_shared<const Safetensors>(path);
+  tensors = file->list();
+  open = [file](const std::string& tensor) { return std::make_shared<Safetensors>(*file, tensor); };
 }
 
 }  // namespace starla::io

@@ -44,7 +44,13 @@ std::unique_ptr<Source> open_npy(const std::string& path);
 std::unique_ptr<Source> open_table(const std::string& path, char named_separator);
 /// Without a name, the file must have just one.
 std::unique_ptr<Source> open_safetensors(const std::string& path, const std::optional<std::string>& tensor);
-std::vector<StoredArray> list_tensors(const std::string& path);
+/// A .safetensors file whose header is read once for all of its tensors.
+struct TensorFile {
+  explicit TensorFile(const std::string& path);
+
+  std::vector<StoredArray> tensors;
+  std::function<std::shared_ptr<const Source>(const std::string& tensor)> open;
+};
 void require_regular_file(const std::string& path);
 /// Whether it is FILE.safetensors:TENSOR.
 bool names_a_tensor(const std::string& input);
