@@ -122,6 +122,7 @@ void Job::log_graphs(GraphLog& log, const Capacity& capacity) {
 
 void Job::begin_work(Index evicted_bytes) {
   if (evicted_bytes > 0) {
+    starpu_do_schedule();
     std::unique_lock lock(mutex_);
     has_progressed_.wait(lock, [&] { return evicting_bytes_ < eviction_window_; });
     evicting_bytes_ += evicted_bytes;
@@ -137,6 +138,7 @@ void Job::end_work(Index evicted_bytes) {
 }
 
 void Job::wait_until_pending(Index most) {
+  starpu_do_schedule();  // some schedulers hold all tasks until then
   std::unique_lock lock(mutex_);
   awaited_pending_ = most;
   has_progressed_.wait(lock, [&] { return pending_ <= most; });

@@ -13,11 +13,12 @@ namespace {
 /// A = G·J·Gᴴ for a square G. A column with the sign 0 only completes the basis.
 template <class W> class SignedFactor {
  public:
-  explicit SignedFactor(HostMatrix<W> a) : order_(a.rows()), g_(a.shape()) {
+  explicit SignedFactor(HostMatrix<W> a) : order_(a.rows()), g_(a.shape()), terms_(order_) {
     std::vector<bool> is_eliminated(order_);
     for (std::vector<Index> pivots = pivots_of(a); !pivots.empty(); pivots = pivots_of(a)) {
       throw_if_interrupted();
       eliminate(a, pivots);
+      clear_dependent_rows(a);
       for (const Index k : pivots) is_eliminated[k] = true;
     }
     for (Index k = 0; k < order_; ++k) {
@@ -80,12 +81,23 @@ template <class W> class SignedFactor {
     for (Index j = 0; j < count; ++j) {
       const double pivot = real(pairs.t(j, j));
       for (Index i = 0; i < order_; ++i) g_(i, std::ssize(signs_)) = columns(i, j) / std::sqrt(std::abs(pivot));
+      for (Index i = 0; i < order_; ++i) terms_[i] = std::hypot(terms_[i], abs1(g_(i, std::ssize(signs_))));
       signs_.push_back(std::copysign(1.0, pivot));
     }
     for (const Index k : pivots) {
       for (Index i = 0; i < order_; ++i) a(i, k) = a(k, i) = 0;
     }
     for (Index k = 0; k < order_; ++k) a(k, k) = real(a(k, k));
+  }
+
+  /// What is left of a large row that depends on the eliminated ones is noise, and would be the next pivot.
+  void clear_dependent_rows(HostMatrix<W>& a) const {
+    for (Index k = 0; k < order_; ++k) {
+      bool is_noise = true;
+      for (Index i = 0; is_noise && i < order_; ++i)
+        is_noise = abs1(entry_of<W>(a.view(), Part::hermitian, i, k)) <= 2 * epsilon<W> * terms_[i] * terms_[k];
+      for (Index i = 0; is_noise && i < order_; ++i) a(i, k) = a(k, i) = 0;
+    }
   }
 
   /// Tells whether the two columns were not orthogonal yet. Their product is compared with its own terms, since a test
@@ -111,6 +123,7 @@ template <class W> class SignedFactor {
 
   Index order_;
   HostMatrix<W> g_;
+  std::vector<double> terms_;  ///< the lengths of the rows of G so far
   std::vector<double> signs_, lengths_;
 };
 

@@ -117,7 +117,7 @@ template <class T> void GeneralFactor<T>::judge(Solve& solve) const {
   if (solve.x.bytes() == 0) return;
   const ArithmeticScope strict(Math::strict);
   // Each group costs a pass over A. Many columns seldom have their tiny entries in the same rows.
-  constexpr Index few = 4;
+  const Index few = a_.rows() <= 256 && !has_full_gpus() ? 64 : 4;
   const Index groups = solve.x.cols() <= few ? solve.x.cols() : 1;
   const Matrix<T> c = lu_ ? lu_->column_scales() : Matrix<T>();
   if (c.tile_rows() == 1 && a_.tile_rows() == 1 && solve.x.tile_rows() == 1 &&

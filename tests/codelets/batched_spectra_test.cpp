@@ -206,10 +206,11 @@ template <class T> class BatchedSpectra : public testing::Test {
     const PolarFactors<T> method{{.shape = shape, .is_careful = std::is_same_v<T, Wide<T>>}};
     auto cpu = on_cpu(method, a, a, p);
     auto result = is_on_gpu ? on_gpu(method, a, a, p) : cpu;
-    expect_same<T, 3>(cpu, result, shape);
+    const Shape twice{4 * shape.rows + 24, 4 * shape.cols + 24};  // each factor has the errors of two of the SVD's
+    expect_same<T, 3>(cpu, result, twice);
     for_standing(std::get<0>(result), {}, [&](int k) {
       const Exact u = exact(std::get<2>(result)[k]);
-      expect_near<T>(u * exact(std::get<3>(result)[k]), exact(std::get<1>(result)[k]), shape);
+      expect_near<T>(u * exact(std::get<3>(result)[k]), exact(std::get<1>(result)[k]), twice);
       expect_orthonormal<T>(shape.rows >= shape.cols ? u : u.adjoint());
     });
   }

@@ -167,10 +167,18 @@ def hermitian_pencils(draw):
     judge_graded_pairs(draw, a, b, some, x)
 
 
+def svd_routes(draw):
+    """Each of these is the default at some size on a GPU."""
+    limits = [None, 0, 10**4, 10**4]
+    draw.thresholds(gram_levels_order=limits, gram_levels_values_order=limits, least_gram_levels_order=[None, 2, 2])
+    draw.thresholds(one_task_eigh_order=[None, None, 0], one_task_stedc_order=[0, 10**4])
+
+
 @case
 def singular_value_decompositions(draw):
     a = rectangle(draw)
     n = max(a.shape)
+    svd_routes(draw)
     judge_svd(draw, a, *draw.call("svd", operand(draw, a), draw.pick([False, False, True]), **options(draw, n)))
     values = draw.call("svdvals", operand(draw, a), **draw.options(n))
     draw.judge("the values alone", values - scipy.linalg.svdvals(a), n * draw.eps * norm(a))
@@ -181,6 +189,7 @@ def leading_singular_triplets(draw):
     """Up to 128 rows or columns take one exact pass, and more take the iteration."""
     a = draw.pick([rectangle, rectangle, rectangle, lambda draw: families.hard_matrix(draw, 140)])(draw)
     n, rank, tolerance = max(a.shape), min(draw.pick([1, 3, 8]), *a.shape), draw.pick([1e-2, 1e-4])
+    svd_routes(draw)
     u, values, vh = draw.call("svd", operand(draw, a), rank=rank, tol=tolerance, **draw.options(n))
     bounds = tolerance / 15 * wide(values) + n * draw.eps * norm(a)
     draw.judge("the values", values - scipy.linalg.svdvals(a)[:rank], bounds)
@@ -193,6 +202,31 @@ def leading_singular_triplets(draw):
 def qr_factorisations(draw):
     a = rectangle(draw)
     judge_qr(draw, a, *draw.call("qr", operand(draw, a), **draw.options(max(a.shape))))
+
+
+@case
+def skinny_qr_factorisations(draw):
+    """Through the Gram matrix where that is accurate, and otherwise through the tree."""
+    n = draw.order(most=33)
+    a = draw.rounded(draw.normal(draw.pick([600, 1500]), n) @ families.hard_matrix(draw, n) / 64)
+    draw.thresholds(cpu_qr_rows=[128], gpu_qr_column_bytes=[1024])
+    judge_qr(draw, a, *draw.call("qr", draw.array(a), tile=128, check=draw.pick([False, True])))
+
+
+@case
+def polar_decompositions(draw):
+    a = rectangle(draw)
+    n = max(a.shape)
+    svd_routes(draw)
+    draw.thresholds(least_qdwh_order=[None, 1, 1])
+    if draw.pick([False, False, True]):
+        u, p = (factor[1] for factor in draw.call("polar", draw.array([np.eye(*a.shape), a])))
+    else:
+        u, p = draw.call("polar", operand(draw, a), **draw.options(n))
+    draw.judge("A − U·P", norm(extended(u) @ p - a), n * draw.eps * norm(a))
+    judge_orthonormal(draw, "U", u if len(a) >= len(p) else adjoint(u), n)
+    assert np.array_equal(p, adjoint(p))
+    draw.judge("the least eigenvalue of P", min(scipy.linalg.eigvalsh(wide(p))[0], 0), n * draw.eps * norm(a))
 
 
 @case

@@ -25,7 +25,9 @@ def test_hard_matrices_against_a_higher_precision(package, name):
         ("least_squares_with_columns_in_any_units", 3300014),
         ("least_squares_with_columns_in_any_units", 4100016),
         ("markov_chains", 4201702),
+        ("singular_graded_eigenproblems", 11100127),
         ("solves_of_operators", 1100011),
+        *(("sparse_solves", seed) for seed in [11200400, 11300033]),
         *(("sparse_inverse_diagonals", seed) for seed in [1000040, 1100333, 3500422]),
     ],
 )

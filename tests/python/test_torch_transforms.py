@@ -28,6 +28,14 @@ def root(m, a):
     return vectors * values.sqrt().unsqueeze(-2) @ vectors.mH
 
 
+def polar(m, a):
+    """Both factors, one above the other."""
+    if m is not torch.linalg:
+        return torch.cat(m.polar(a), -2)
+    u, values, vh = m.svd(a, full_matrices=False)
+    return torch.cat([u @ vh, vh.mH * values.unsqueeze(-2) @ vh], -2)
+
+
 FUNCTIONS = {
     "cholesky": lambda m, a: m.cholesky(definite(a), upper=True),
     "cholesky_ex": lambda m, a: m.cholesky_ex(definite(a)).L,
@@ -45,6 +53,9 @@ FUNCTIONS = {
     "matrix_exp": lambda m, a: m.matrix_exp(a),
     "matrix_power": lambda m, a: m.matrix_power(a, -2),
     "pinv": lambda m, a: m.pinv(a[..., :2, :]) * m.matrix_rank(a)[..., None, None],
+    "polar": lambda m, a: polar(m, a),
+    "polar_of_tall": lambda m, a: polar(m, a[..., :2]),
+    "polar_of_wide": lambda m, a: polar(m, a[..., :2, :]),
     "qr": lambda m, a: m.qr(a[..., :2]).Q.abs(),
     "slogdet": lambda m, a: m.slogdet(a).logabsdet,
     "solve": lambda m, a: m.solve(a, a[..., :2] ** 2),
