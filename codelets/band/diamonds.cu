@@ -13,10 +13,11 @@ constexpr int sliding_threads = 128, diamond_stages = 4;
 template <class T> constexpr int columns_of_warp = is_complex<T> ? 8 : 16;
 
 /// result := the sum of `count` slabs of 8 rows, each times a block of the diamond, or its conjugate. right(k, plane)
-/// gives a lane's entries of block k. The sums go in turn to several accumulators, so that they overlap.
+/// gives a lane's entries of block k. The sums go in turn to as many accumulators as the registers allow, so that they
+/// overlap.
 template <class T, int count, class F>
 __device__ void sum_products(const double (*slabs)[4], bool conjugates, F right, double (&result)[4]) {
-  constexpr int planes = is_complex<T> ? 2 : 1, chains = count > 1 ? 4 - planes : 1;
+  constexpr int planes = is_complex<T> ? 2 : 1, chains = count > 1 && !std::is_same_v<T, Complex<float>> ? 2 : 1;
   double sums[planes][chains][4] = {};
 #pragma unroll
   for (int k = 0; k < count; ++k) {

@@ -13,12 +13,12 @@ namespace {
 /// A = G·J·Gᴴ for a square G. A column with the sign 0 only completes the basis.
 template <class W> class SignedFactor {
  public:
-  explicit SignedFactor(HostMatrix<W> a) : order_(a.rows()), g_(a.shape()), terms_(order_) {
+  SignedFactor(HostMatrix<W> a, bool clears_noise) : order_(a.rows()), g_(a.shape()), terms_(order_) {
     std::vector<bool> is_eliminated(order_);
     for (std::vector<Index> pivots = pivots_of(a); !pivots.empty(); pivots = pivots_of(a)) {
       throw_if_interrupted();
       eliminate(a, pivots);
-      clear_dependent_rows(a);
+      if (clears_noise) clear_dependent_rows(a);
       for (const Index k : pivots) is_eliminated[k] = true;
     }
     for (Index k = 0; k < order_; ++k) {
@@ -152,15 +152,18 @@ bool has_small_graded_residuals(const HostMatrix<W>& a, const std::vector<double
 
 template <class W> void GradedJacobi<W>::cpu(InOut<W> a, Out<double> values) const {
   const HostMatrix<W> given = HostMatrix<W>::copy_of(View<W>(a));
-  SignedFactor<W> factor(given);
-  const bool has_converged = factor.orthogonalise();
-  std::vector<Index> order(a.rows);
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(order, [&](Index j, Index k) { return std::strong_order(factor.value(j), factor.value(k)) < 0; });
-  for (Index k = 0; k < a.rows; ++k) values(k) = factor.value(order[k]);
-  for_each_entry(Cpu{}, a.shape(), [&](Index i, Index k) { a(i, k) = factor.vector_entry(i, order[k]); });
-  if (!has_converged || !has_small_graded_residuals(given, scales, HostMatrix<W>::copy_of(View<W>(a)), values))
-    std::fill_n(values.data, values.rows, NAN);
+  // The noise of an indefinite matrix may hold its small entries, so it is cleared only as the second resort.
+  for (const bool clears_noise : {false, true}) {
+    SignedFactor<W> factor(given, clears_noise);
+    const bool has_converged = factor.orthogonalise();
+    std::vector<Index> order(a.rows);
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::sort(order, [&](Index j, Index k) { return std::strong_order(factor.value(j), factor.value(k)) < 0; });
+    for (Index k = 0; k < a.rows; ++k) values(k) = factor.value(order[k]);
+    for_each_entry(Cpu{}, a.shape(), [&](Index i, Index k) { a(i, k) = factor.vector_entry(i, order[k]); });
+    if (has_converged && has_small_graded_residuals(given, scales, HostMatrix<W>::copy_of(View<W>(a)), values)) return;
+  }
+  std::fill_n(values.data, values.rows, NAN);
 }
 
 template struct GradedJacobi<double>;

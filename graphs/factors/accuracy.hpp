@@ -5,6 +5,7 @@
 
 #include "codelets/refinement/backward_error.hpp"
 #include "graphs/base/vectors.hpp"
+#include "tasks/room.hpp"
 
 namespace starla::core {
 
@@ -39,6 +40,13 @@ struct PendingAccuracy {
 using Magnitudes = std::function<Vectors<double>(const Vectors<double>& weights, Index block_rows)>;
 /// It shares the tiles of A.
 template <class T> Magnitudes magnitudes_of(const Matrix<T>& a);
+
+/// In how many groups the columns of a solution are judged. Each costs a pass over A, and many columns seldom have
+/// their tiny entries in the same rows. CPUs can afford a group for each column of a small system.
+inline Index judged_groups(Shape x) {
+  const Index few = x.rows <= 256 && !has_full_gpus() ? 64 : 4;
+  return x.cols <= few ? x.cols : 1;
+}
 
 /// |A|·|X| for a solution X that is not empty. Nothing here waits.
 template <class T> class EquationTerms {

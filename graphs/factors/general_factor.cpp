@@ -116,9 +116,7 @@ template <class T> std::pair<double, Number> GeneralFactor<T>::determinant() con
 template <class T> void GeneralFactor<T>::judge(Solve& solve) const {
   if (solve.x.bytes() == 0) return;
   const ArithmeticScope strict(Math::strict);
-  // Each group costs a pass over A. Many columns seldom have their tiny entries in the same rows.
-  const Index few = a_.rows() <= 256 && !has_full_gpus() ? 64 : 4;
-  const Index groups = solve.x.cols() <= few ? solve.x.cols() : 1;
+  const Index groups = judged_groups(solve.x.shape());
   const Matrix<T> c = lu_ ? lu_->column_scales() : Matrix<T>();
   if (c.tile_rows() == 1 && a_.tile_rows() == 1 && solve.x.tile_rows() == 1 &&
       solve.x.cols() <= std::min<Index>(solve.x.tile_size(), 64)) {

@@ -8,7 +8,7 @@ namespace starla::core {
 namespace {
 
 /// Each group of columns costs eight more products.
-constexpr Index judged_groups = 2;
+constexpr Index probed_groups = 2;
 
 template <class T> Magnitudes probed_magnitudes(const Operator<T>& a, Action action, std::uint64_t seed) {
   return [&a, action, seed](const Vectors<double>& weights, Index block_rows) {
@@ -56,7 +56,8 @@ Accuracy judge_solution(const Operator<T>& a, Op op, const Matrix<T>& column_sca
   const ArithmeticScope strict(Math::strict);
   copy(b, r);
   a.apply({.op = op, .alpha = -1, .beta = 1}, x, r);
-  const EquationTerms<T> terms(probed_magnitudes(a, {.op = op}, seed), column_scales, as_matrix(x), judged_groups);
+  const EquationTerms<T> terms(probed_magnitudes(a, {.op = op}, seed), column_scales, as_matrix(x),
+                               std::max(judged_groups(x.shape()), probed_groups));
   return terms.judge(as_matrix(b), as_matrix(r)).get();
 }
 
@@ -72,7 +73,7 @@ Accuracy judge_least_squares(const Operator<T>& a, const Vectors<T>& b, const Ve
   copy(b, bounds);
   a.apply({.alpha = -1, .beta = 1}, x, r);
   const EquationTerms<T> terms(probed_magnitudes(a, {}, seed), {}, tiles(in_blocks_of(b.block_rows(), x)),
-                               judged_groups);
+                               probed_groups);
   terms.add_to(tiles(bounds));
   // The products with the adjoint would otherwise square the scale of A.
   Numbers factors;
@@ -84,7 +85,7 @@ Accuracy judge_least_squares(const Operator<T>& a, const Vectors<T>& b, const Ve
   const Vectors<T> zeros = gradient.another();
   clear(zeros);
   const double error =
-      EquationTerms<T>(probed_magnitudes(a, {.op = Op::adjoint}, seed), {}, tiles(bounds), judged_groups)
+      EquationTerms<T>(probed_magnitudes(a, {.op = Op::adjoint}, seed), {}, tiles(bounds), probed_groups)
           .judge(tiles(zeros), tiles(gradient))
           .get()
           .componentwise;

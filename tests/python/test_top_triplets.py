@@ -14,7 +14,8 @@ def test_a_large_rank_takes_the_full_svd_and_still_has_residuals(options):
     a -= a.mean(0) if "center" in options else 0
     assert "randomized" not in report.method
     np.testing.assert_allclose(values, np.linalg.svd(a, compute_uv=False)[:110], rtol=1e-11)
-    assert report.converged and 0 < max(report.residuals) < 1e-12 * values[0]
+    assert report.details["converged"]
+    assert 0 < max(report.details["residuals"]) < 1e-12 * values[0]
     assert np.linalg.norm(a @ vh.T - u * values, axis=0).max() < 1e-12 * values[0]
 
 
