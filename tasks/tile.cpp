@@ -146,7 +146,8 @@ void Handle::write(const std::function<void(void*)>& use) {
 
 void Handle::prefetch(Index priority) const {
   const std::optional<int> node = gpu_node_of(*this);
-  if (!node || value_ != Value::stored || job().awaits_input()) return;
+  // A temporary has no copy anywhere until the task that writes it has run.
+  if (!node || value_ != Value::stored || !has_home() || job().awaits_input()) return;
   note_use();
   starpu_data_prefetch_on_node_prio(data_, *node, 1, static_cast<int>(priority));
 }

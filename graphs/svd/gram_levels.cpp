@@ -131,7 +131,7 @@ bool suits_gram_levels(Shape a, bool is_complex, bool wants_vectors) {
   // Beside A and the factors, there are A and U in FP64, Householder's copies, and the eigensolver's matrices.
   const double bytes = volume(6 * length + 12 * order, order, is_complex ? 16 : 8);
   return order >= tuning().least_gram_levels_order && order <= largest && all_gpus() <= 1 &&
-         bytes <= static_cast<double>(room_for_temporaries());
+         bytes <= static_cast<double>(room_for_temporaries()) && fits({0, static_cast<Index>(bytes)});
 }
 
 template <class T>

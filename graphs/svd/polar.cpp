@@ -130,7 +130,8 @@ const char* polar(const Matrix<T>& a, long double norm, const Matrix<T>& u, cons
   const int exponent = scale_into_range(a, norm);
   const Op op = op_to_make_tall(a.shape());
   const auto [rows, cols] = a.shape().under(op);
-  const bool has_room = volume(4 * rows + 4 * cols, cols, sizeof(W)) <= static_cast<double>(room_for_temporaries());
+  const Index bytes = 4 * (rows + cols) * cols * Index{sizeof(W)};
+  const bool has_room = bytes <= room_for_temporaries() && fits({0, bytes});
   std::optional<Matrix<W>> factor;
   if (cols >= tuning().least_qdwh_order && has_room) factor = Qdwh<W>(temporary_copy<W>(a, op), epsilon<T>).run(seed);
   if (factor) copy(*factor, u, op);

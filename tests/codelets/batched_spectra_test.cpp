@@ -188,8 +188,8 @@ template <class T> class BatchedSpectra : public testing::Test {
       auto result = is_on_gpu ? on_gpu(method, a, u, values, vt) : on_cpu(method, a, u, values, vt);
       expect_same<T, 3>(cpu, result, shape);
       const bool may_be_hard = is_on_gpu && !is_careful && std::is_same_v<T, Wide<T>>;
-      for_standing(std::get<0>(result), may_be_hard ? std::vector<int>{low_rank, hilbert, graded} : std::vector<int>{},
-                   [&](int k) {
+      for_standing(std::get<0>(result),
+                   may_be_hard ? std::vector<int>{ones, low_rank, hilbert, graded} : std::vector<int>{}, [&](int k) {
                      const Exact left = exact(std::get<2>(result)[k]);
                      const View<Real<T>> found = std::get<3>(result)[k];
                      const Exact right = exact(std::get<4>(result)[k]);
@@ -245,8 +245,9 @@ template <class T> class BatchedSpectra : public testing::Test {
     auto cpu = on_cpu(method, a, b, x, values, ranks, residuals);
     auto result = is_on_gpu ? on_gpu(method, a, b, x, values, ranks, residuals) : cpu;
     expect_same<W, 4>(cpu, result, shape);
-    const bool is_quick = is_on_gpu && !method.svd.is_careful;
-    for_standing(std::get<0>(result), {is_quick ? low_rank : hilbert, hilbert, graded}, [&](int k) {
+    std::vector<int> may_be_hard{hilbert, graded};
+    if (is_on_gpu && !method.svd.is_careful) may_be_hard.insert(may_be_hard.end(), {ones, low_rank});
+    for_standing(std::get<0>(result), may_be_hard, [&](int k) {
       const Exact solution = exact(std::get<3>(result)[k]);
       const int rank = std::get<5>(result)[k](0);
       const View<double> found = std::get<4>(result)[k];

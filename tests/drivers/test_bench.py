@@ -63,8 +63,9 @@ def test_the_suite_fills_every_table_and_measures_nothing_twice(starla, monkeypa
     assert len(ElementTree.parse(docs / "against-size.svg").findall(".//{*}polyline")) == 6
 
 
-def test_drawn_shapes_are_scored_published_and_not_measured_twice(starla):
+def test_drawn_shapes_are_scored_published_and_not_measured_twice(starla, package, monkeypatch):
     pytest.importorskip("torch")
+    monkeypatch.setenv("PYTHONPATH", str(Path(package.__path__[0]).parent))
     Path("benchmarks.md").write_text("before\n<!-- drawn -->\nold\n<!-- end -->\n")
     words = [BENCH / "drawn.py", "cpu-batch", "--routines", "cholesky", "--types", "c64", "--results", "drawn.json"]
     done = starla.run(*words, "--docs", ".", program=sys.executable)

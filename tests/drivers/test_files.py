@@ -84,7 +84,7 @@ def test_damaged_files(starla):
     assert "cut short" in starla.fails(2, "cholesky", "cut.mtx.gz")
     for array, message in [(np.ones((2, 2, 2)), "3 dimensions"), (np.array(["a"]), "not numeric")]:
         np.save("a.npy", array)
-        assert message in starla.fails(2, "cholesky", "a.npy")
+        assert message in starla.fails(2, "trace", "a.npy")
     np.save("a.npy", np.eye(2) * 1j)
     assert "is complex" in starla.fails(2, "cholesky", "a.npy", "--precision", "f64")
 
