@@ -130,7 +130,7 @@ struct Tuning : private TuningBasis {
 
   /// Up to these orders, an eigenproblem with entries of 8 bytes is faster in one task than in two stages. A GPU then
   /// keeps much of the matrix on its chip, so the limits are scaled to as many bytes for other entries.
-  STARLA_LIMIT(one_task_eigh_order, gpu_or_cpu(std::min<Index>(by(&GpuRates::multiprocessors, 4400), 4400), 256));
+  STARLA_LIMIT(one_task_eigh_order, gpu_or_cpu(std::min<Index>(by(&GpuRates::multiprocessors, 5600), 5600), 256));
   STARLA_LIMIT(one_task_eigvalsh_order, gpu_or_cpu(one_task_eigh_order * 3 / 4, 256));
   /// Up to this order, the vectors of a tridiagonal matrix are formed in one task. They take three real matrices.
   STARLA_LIMIT(one_task_stedc_order, gpu_or_cpu(by_speed(11000), 0));

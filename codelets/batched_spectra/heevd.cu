@@ -37,10 +37,11 @@ template <class T> void heevd(Gpu& gpu, bool wants_vectors, Packed<T> a, Packed<
 
 // The mail of a crew needs less than the vectors of the tridiagonal matrix, which take its place.
 template <class T> Index heevd_bytes(Index count, Index order) {
-  const Index lone = packed_bytes<T>(1, order, 2 * most_lone_steps + 2) + Reflectors<T>::lone_bytes(order);
-  return (count == 1 ? lone : 0) + packed_bytes<T>(count, order, 2) + Reflectors<T>::bytes(count, order, order, order) +
-         packed_bytes<double>(count, order, 2) + packed_bytes<T>(count, order) +
-         packed_bytes<Real<T>>(count, order, order) + stedc_bytes<Real<T>>(count, order);
+  const Index after_reduction = packed_bytes<double>(count, order, 2) + packed_bytes<T>(count, order) +
+                                packed_bytes<Real<T>>(count, order, order) + stedc_bytes<Real<T>>(count, order) +
+                                (count == 1 ? Reflectors<T>::lone_bytes(order) : 0);
+  return packed_bytes<T>(count, order, 2) + Reflectors<T>::bytes(count, order, order, order) +
+         std::max(after_reduction, count == 1 ? lone_hetrd_bytes<T>(order) : 0);
 }
 
 #define INSTANTIATE(T)                                                       \

@@ -198,9 +198,9 @@ template <class T> Reflectors<T> hetrd(Gpu& gpu, Packed<T> a, Packed<T> band, Pa
   // One block finishes a small matrix sooner than many could pass their mail.
   constexpr int least_lone_order = 96;
   const Reflectors<T> q(gpu, a.rows, a.rows - 1, scratch);
-  const auto reduce = a.count == 1 && a.rows >= least_lone_order ? reduce_lone_columns<T> : reduce_some_columns<T>;
+  if (a.count == 1 && a.rows >= least_lone_order && try_lone_hetrd(gpu, a, q.v, band, scratch)) return q;
   for (int done = 0; done < a.rows;)
-    done += reduce(gpu, a.from(done, done), q.v.from(done, done), band.from(done, 0), scratch);
+    done += reduce_some_columns(gpu, a.from(done, done), q.v.from(done, done), band.from(done, 0), scratch);
   return q;
 }
 

@@ -39,9 +39,9 @@ template <class T> Index geqrf_bytes(const GpuProperties& gpu, Index count, Shap
 /// A = Q·T·Qᴴ for a Hermitian A with both triangles, which is left undefined. `band` gets the diagonal of T and, in a
 /// second column, the entries under it.
 template <class T> Reflectors<T> hetrd(Gpu& gpu, Packed<T> a, Packed<T> band, PackedScratch& scratch);
-/// A part of that for one matrix. It returns how many columns it has reduced.
-template <class T> int reduce_lone_columns(Gpu& gpu, Packed<T> a, Packed<T> v, Packed<T> band, PackedScratch scratch);
-constexpr int most_lone_steps = 256;
+/// The same for one matrix, unless the GPU is too small to hold its vectors.
+template <class T> bool try_lone_hetrd(Gpu& gpu, Packed<T> a, Packed<T> v, Packed<T> band, PackedScratch scratch);
+template <class T> Index lone_hetrd_bytes(Index order);
 
 /// `band` holds a real tridiagonal matrix in the same way. Its first column gets the ascending eigenvalues, and Z their
 /// vectors.

@@ -7,9 +7,6 @@
 
 namespace starla::core {
 
-/// Up to this order, the threads of a GPU can hold the vectors of the reduction.
-constexpr Index largest_heevd_order(Index element_bytes) { return element_bytes <= 8 ? 6144 : 3072; }
-
 /// A := V where A = V·Λ·Vᴴ is Hermitian and is read from its lower triangle. `values` gets Λ, ascending, and `original`
 /// gets all of A. `info` is 0 unless the solver has failed or its result is wrong. A CPU calls LAPACK. A GPU takes the
 /// stages in batched_spectra/, and it alone uses `work`.

@@ -15,9 +15,8 @@ EighPlan::EighPlan(Index matrix_order, Index tile_size, Index element_bytes, Vec
   const bool on_gpu = has_full_gpus();
   const Index whole = (2 * order * order + (on_gpu ? Heevd<float>::work_for(order).size() : 0)) * element_bytes;
   const Index limit = wants_vectors ? tuning().one_task_eigh_order : tuning().one_task_eigvalsh_order;
-  const bool is_small = on_gpu ? order <= largest_heevd_order(element_bytes) &&
-                                     volume(order, order, element_bytes) <= volume(limit, limit, sizeof(double))
-                               : order <= limit;
+  const bool is_small =
+      on_gpu ? volume(order, order, element_bytes) <= volume(limit, limit, sizeof(double)) : order <= limit;
   is_one_task = may_choose && is_small && fits({0, 2 * whole});
   if (!wants_vectors) return;
   reflectors.store_reflectors();

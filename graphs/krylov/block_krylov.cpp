@@ -173,11 +173,33 @@ Index triplet_block(Shape a, Index count) {
   return order <= std::max<Index>(2 * block, 128) ? order : block;  // one pass with all columns is exact
 }
 
+// The square of the k-th pivot of a random sketch estimates what an approximation of rank k leaves of A.
+template <class T> bool has_falling_spectrum(const Operator<T>& a, const TripletGoal& goal) {
+  const Index block = triplet_block(a.shape(), goal.count), window = ceil_div(goal.count, 4);
+  const Vectors<T> probes({a.cols(), block}, block_rows_for(a, block));
+  fill_random(probes, goal.seed);
+  const Vectors<T> sketch = times(a, probes);
+  HostMatrix<Wide<T>> l = gram(sketch, sketch);
+  int info = 0;
+  potrf(Cpu{}, l.view(), &info);
+  const auto rest_before = [&](Index end) {
+    double sum = 0;
+    for (Index k = end - window; k < end; ++k) sum += abs_squared(l(k, k));
+    return sum;
+  };
+  // The rest of a square matrix of random entries shrinks by about twice the block's share of its order.
+  const double flat =
+      1 - 3 * static_cast<double>(block - goal.count) / static_cast<double>(std::min(a.rows(), a.cols()));
+  return info != 0 || rest_before(block) < 0.85 * flat * rest_before(goal.count);
+}
+
 template <class T> Triplets<T> largest_triplets(const Operator<T>& a, const TripletGoal& goal) {
   return Bidiagonalisation<T>(a, goal).run();
 }
 
-#define INSTANTIATE(T) template Triplets<T> largest_triplets(const Operator<T>&, const TripletGoal&);
+#define INSTANTIATE(T)                                                        \
+  template bool has_falling_spectrum(const Operator<T>&, const TripletGoal&); \
+  template Triplets<T> largest_triplets(const Operator<T>&, const TripletGoal&);
 STARLA_FOR_ARITHMETIC_TYPES(INSTANTIATE)
 
 }  // namespace starla::core

@@ -16,6 +16,10 @@ struct TripletGoal {
 /// The columns of the block in one pass.
 Index triplet_block(Shape a, Index count);
 
+/// Whether the singular values fall clearly between the wanted ones and the end of the block, so that few passes will
+/// do. It takes one product, and waits.
+template <class T> bool has_falling_spectrum(const Operator<T>& a, const TripletGoal& goal);
+
 template <class T> struct Triplets {
   std::vector<long double> values;
   std::vector<long double> residuals;  ///< the larger of ‖A·v − σ·u‖ and ‖Aᴴ·u − σ·v‖, by the recurrence

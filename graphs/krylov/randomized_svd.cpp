@@ -41,15 +41,19 @@ template <class T> void RandomizedSvd<T>::run() {
 }
 
 template <class T> void RandomizedSvd<T>::find_triplets() {
-  // A flat spectrum takes about so many passes at the default tolerance. Where those are cheaper than the full SVD,
-  // little is lost even if a tighter tolerance has to hand over to it.
-  constexpr Index flat_passes = 12;
+  // Flat and falling spectra take about so many passes at the default tolerance. Where those are cheaper than the full
+  // SVD, little is lost even if a tighter tolerance has to hand over to it.
+  constexpr Index flat_passes = 12, falling_passes = 6;
   const Shape shape = a_->shape();
   const bool has_room = volume(shape.rows, shape.cols, 6 * sizeof(T)) <= static_cast<double>(room_for_temporaries());
   const bool is_one_pass = triplet_block(shape, goal_.count) == std::min(shape.rows, shape.cols);
   if (may_choose_ && has_room) goal_.affordable_passes = passes_for_full_svd<T>(shape, goal_.count);
+  const auto affords = [&](Index passes) {
+    return goal_.affordable_passes >= static_cast<double>(std::min(passes, goal_.most_passes));
+  };
   const bool is_worth_passes =
-      goal_.affordable_passes >= static_cast<double>(is_one_pass ? 2 : std::min(flat_passes, goal_.most_passes));
+      is_one_pass ? affords(2)
+                  : affords(flat_passes) || (affords(falling_passes) && has_falling_spectrum(*target_, goal_));
   triplets_ = is_worth_passes ? largest_triplets(*target_, goal_) : Triplets<T>{.has_given_up = true};
   if (triplets_.has_given_up) take_full_svd();
 }

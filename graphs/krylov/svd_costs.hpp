@@ -18,7 +18,7 @@ template <class T> double passes_for_full_svd(Shape a, Index count) {
             m * n * Index{sizeof(T)}};
   const Load on_host{arithmetic_cost<Wide<T>>(volume(block, block, has_full_gpus() ? 8 * block : 200 * block))};
   const bool has_levels = suits_gram_levels(a, is_complex<T>, true);
-  const double multiply_adds = has_levels ? volume(n, n, m + 6 * n) : volume(n, n, 3 * m + 14 * n);
+  const double multiply_adds = has_levels ? volume(n, n, m + 12 * n) : volume(n, n, 3 * m + 14 * n);
   const Load full{arithmetic_cost<Wide<T>>(multiply_adds, 100 + static_cast<double>(n) / (has_levels ? 2 : 0.5))};
   const auto seconds = [](const Load& load) {
     return (has_full_gpus() ? gpu_seconds(load) : cpu_seconds(load)) / static_cast<double>(parallel_tasks());

@@ -53,6 +53,16 @@ template <class W> std::vector<W> launhr_col_getrfnp(HostMatrix<W>& q) {
   return signs;
 }
 
+template <class T> Tile<T> as_one_tile(const Vectors<Wide<T>>& x) {
+  if constexpr (std::is_same_v<T, Wide<T>>) {
+    if (x.blocks() == 1) return x[0];
+  }
+  const Tile<T> tile(x.shape(), 0);
+  for (Index k = 0; k < x.blocks(); ++k)
+    submit({}, Copy<Wide<T>, T>{}, x[k], tile.row_range(x.rows_of(k).begin, x.rows_of(k).size()));
+  return tile;
+}
+
 /// V is L above the other rows of A·R⁻¹·U⁻¹, and T is −U·S·L⁻ᴴ.
 template <class T, class W = Wide<T>>
 void store_reflectors(const Vectors<W>& a, const HostMatrix<W>& r, const HostMatrix<W>& lu, const std::vector<W>& signs,
@@ -63,9 +73,7 @@ void store_reflectors(const Vectors<W>& a, const HostMatrix<W>& r, const HostMat
     leaf::trsm<W>(Cpu{}, Side::right, {Uplo::upper}, upper->view(), to_v.view());
   const Vectors<W> exact = a.another();
   multiply({}, a, to_v, exact);
-  const Tile<T> v(a.shape(), 0);
-  for (Index k = 0; k < a.blocks(); ++k)
-    submit({}, Copy<W, T>{}, exact[k], v.row_range(a.rows_of(k).begin, a.rows_of(k).size()));
+  const Tile<T> v = as_one_tile<T>(exact);
 
   HostMatrix<W> l = HostMatrix<W>::identity(n);
   HostMatrix<W> t(r.shape());
@@ -83,8 +91,13 @@ template <class T> std::optional<QrFactor<T>> try_cholesky_qr(const Matrix<T>& a
   using W = Wide<T>;
   if (!suits_cholesky_qr(a, plan)) return std::nullopt;
   const Index n = a.cols();
-  const Vectors<W> wide(a.shape(), a.tile_size());
-  for (Index k = 0; k < wide.blocks(); ++k) submit({}, Copy<T, W>{}, a(k, 0), wide[k]);
+  // A GPU would finish the task of a tile before the next one is submitted.
+  const Index block_rows = has_full_gpus() ? a.rows() : a.tile_size();
+  const Vectors<W> wide(a.shape(), block_rows);
+  for (Index row = 0; row < a.rows(); row += a.tile_size()) {
+    const Tile<T> tile = a(row / a.tile_size(), 0);
+    submit({}, Copy<T, W>{}, tile, wide[row / block_rows].row_range(row % block_rows, tile.shape().rows));
+  }
   std::optional<HostMatrix<W>> first;
   if constexpr (std::is_same_v<T, W>) {
     if (!(first = accurate_root(gram(wide, wide), 0.01))) return std::nullopt;

@@ -187,7 +187,7 @@ def test_partition():
         (lambda: sl.inv(np.ones((3, 2))), ValueError, "3x2"),
         (lambda: sl.solve(np.eye(3), [1, np.nan, 3]), ValueError, "b: the entry in row 2, column 1 is NaN"),
         (lambda: sl.gemm(np.eye(3), np.eye(2)), ValueError, "3x3.*2x2"),
-        (lambda: sl.svdvals(np.ones((2, 2, 2))), ValueError, "3 dimensions"),
+        (lambda: sl.Operator(np.ones((2, 2, 2))), ValueError, "3 dimensions"),
         (lambda: sl.svdvals([["a"]]), TypeError, "not numbers"),
         (lambda: sl.svdvals(None), TypeError, "not numbers"),
         (lambda: sl.svdvals(np.ma.masked_less(np.eye(2), 1)), ValueError, "masked"),

@@ -192,6 +192,7 @@ def test_every_custom_operator_passes_opcheck(st, random, dtype, batch):
         results += [
             st.svd(a[..., :2]).U,
             st.qr(a).R,
+            *st.polar(a),
             *torch.autograd.grad(st.expm(a / 9).real.sum(), a, create_graph=True),
         ]
         sum(result.abs().sum() for result in results).backward()
@@ -200,7 +201,7 @@ def test_every_custom_operator_passes_opcheck(st, random, dtype, batch):
         with torch.autograd.forward_ad.dual_level():
             st.lstsq(torch.autograd.forward_ad.make_dual(a.detach(), a.detach()), a.detach())
     names = {name for name in torch._C._dispatch_get_all_op_names() if name.startswith("starla::")}
-    assert names - {op.name() for op, _ in recorder.calls} == {"starla::evaluate", "starla::pull_back", "starla::keep"}
+    assert names - {op.name() for op, _ in recorder.calls} <= {"starla::evaluate", "starla::pull_back", "starla::keep"}
     # opcheck differentiates the sum of the entries, which depends on the phases of complex vectors.
     with_phases = ("eigh", "svd") if dtype.is_complex else ()
     constants = (

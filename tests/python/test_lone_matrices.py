@@ -30,7 +30,8 @@ def matrices(n, dtype):
 
 
 def assert_near(found, expected, like, name):
-    limit = 10 * len(like) ** 0.5 * torch.finfo(like.dtype).eps
+    """The rounding errors in the sums of a constant matrix have one sign, so they grow with the order itself."""
+    limit = max(10 * len(like) ** 0.5, len(like) if name == "ones" else 0) * torch.finfo(like.dtype).eps
     assert torch.linalg.matrix_norm(found - expected) <= limit * torch.linalg.matrix_norm(expected), name
 
 

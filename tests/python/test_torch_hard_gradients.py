@@ -223,7 +223,7 @@ def test_every_function_takes_math_and_check(st, package):
 
 
 def test_the_backward_solve_reuses_a_large_factor_and_frees_it(st, package):
-    kept = pytest.importorskip("starla.torch._kept")._operators
+    kept = pytest.importorskip("starla.torch._kept")._kept
     a, b = (random(512, 512) + 40 * torch.eye(512)).requires_grad_(), random(512)
     expected = gradient(lambda a: torch.linalg.solve(a, b).sum(), a)
     for solve in (st.solve, torch.compile(st.solve, fullgraph=True, backend="aot_eager")):
