@@ -1,5 +1,6 @@
 #include "graphs/eigh/graded.hpp"
 
+#include <array>
 #include <numeric>
 
 #include "graphs/base/diagonal.hpp"
@@ -34,14 +35,16 @@ template <class T> class Level {
 
   void solve() {
     Matrix<T> projected;
-    // A step gains a factor of ε, so a gap beyond 1/ε takes several.
-    for (long double before = INFINITY;;) {
+    // A step gains a factor of ε, so a gap beyond 1/ε takes several. Under a full B the overlaps stay at ε, and must
+    // not hide that the couplings still fall.
+    for (std::array<long double, 2> before{INFINITY, INFINITY};;) {
       const Matrix<T> image = new_product(Op::none, a_, y_);
       projected = new_product(Op::adjoint, y_, image);
-      long double error = decouple(new_product(Op::adjoint, x_, image));
-      error += orthogonalise_others();
-      if (error <= epsilon<T> * norms_of(projected).squares.root() || !(error < before / 4)) break;
-      before = error;
+      const std::array errors{decouple(new_product(Op::adjoint, x_, image)), orthogonalise_others()};
+      const long double goal = epsilon<T> * norms_of(projected).squares.root();
+      const auto still_falls = [&](int k) { return errors[k] > goal && errors[k] < before[k] / 4; };
+      if (!still_falls(0) && !still_falls(1)) break;
+      before = errors;
     }
     const LargestEigenpairs<T> pairs(projected, columns_.size());
     copy_columns(new_product(Op::none, y_, pairs.vectors), {0, columns_.size()}, x_, columns_.begin);
