@@ -14,6 +14,7 @@
 #include "tasks/runtime.hpp"
 #include "tasks/starpu/calibration.hpp"
 #include "tasks/starpu/core_share.hpp"
+#include "tasks/starpu/tile_buffer.hpp"
 #include "tasks/starpu/variables.hpp"
 #include "tasks/starpu/workers.hpp"
 #include "tasks/system/address_space.hpp"
@@ -206,6 +207,8 @@ void Runtime::start_starpu(const GpuChoice& choice) {
     throw ResourceError(fmt::format("StarPU did not start: {}", std::strerror(-status)));
   }
   started_ = true;
+  // StarPU would do this with the first tile, and is not safe if two threads bring one at once.
+  starpu_data_register_ops(&tile_interface());
   if (recording_) mark_trace(trace_begins);
   for (int worker = 0; worker < static_cast<int>(starpu_worker_get_count()); ++worker) {
     if (starpu_worker_get_type(worker) == STARPU_CPU_WORKER) cpu_workers_.add(worker);

@@ -30,7 +30,7 @@ struct Home {
 enum class Value { undefined, zero, stored };
 
 /// A registered tile of any type. All ranks make the same calls in the same order.
-class Handle {
+class Handle : public std::enable_shared_from_this<Handle> {
  public:
   /// `buffer.data` is the memory of its home.
   Handle(TileBuffer buffer, Home home, Placement placement, Value value);

@@ -130,20 +130,22 @@ struct Tuning : private TuningBasis {
 
   /// Up to these orders, an eigenproblem with entries of 8 bytes is faster in one task than in two stages. A GPU then
   /// keeps much of the matrix on its chip, so the limits are scaled to as many bytes for other entries.
-  STARLA_LIMIT(one_task_eigh_order, gpu_or_cpu(std::min<Index>(by(&GpuRates::multiprocessors, 5600), 5600), 256));
-  STARLA_LIMIT(one_task_eigvalsh_order, gpu_or_cpu(one_task_eigh_order * 3 / 4, 256));
+  STARLA_LIMIT(one_task_eigh_order, gpu_or_cpu(std::min<Index>(by(&GpuRates::multiprocessors, 5300), 5300), 256));
+  STARLA_LIMIT(one_task_eigvalsh_order, gpu_or_cpu(one_task_eigh_order * 5 / 6, 256));
   /// Up to this order, the vectors of a tridiagonal matrix are formed in one task. They take three real matrices.
-  STARLA_LIMIT(one_task_stedc_order, gpu_or_cpu(by_speed(11000), 0));
+  STARLA_LIMIT(one_task_stedc_order, gpu_or_cpu(std::min<Index>(by_speed(16384), 16384), 0));
   /// Between these orders, the SVD is faster by levels of Gram matrices in FP64 than in two stages.
   STARLA_SIZE(least_gram_levels_order, 33);
   STARLA_LIMIT(gram_levels_order, gpu_or_cpu(by_fp64_speed(12288), 0));
-  STARLA_LIMIT(gram_levels_values_order, gpu_or_cpu(by_fp64_speed(3072), 0));
+  STARLA_LIMIT(gram_levels_values_order, gpu_or_cpu(by_fp64_speed(4352), 0));
   /// From this order on, the polar factor is faster by iteration than through the SVD.
   STARLA_SIZE(least_qdwh_order, gpu_or_cpu(640, 128));
   /// A matrix in larger tiles than this is copied into those of the two-stage SVD.
   STARLA_LIMIT(largest_svd_tile, 4096);
   /// Up to this order, the projected SVD of an iteration goes to LAPACK directly.
   STARLA_LIMIT(lapack_svd_order, gpu_or_cpu(96, 600));
+  /// Where a product with its block takes less than this, that iteration starts with passes that need no host.
+  STARLA_LIMIT(power_pass_microseconds, gpu_or_cpu(1500, 0));
   /// Up to this order, LAPACK has a Schur form done before a task would have started.
   STARLA_LIMIT(untasked_schur_order, 256);
   /// At 0, every result of those library solvers fails its verification, so that the fallback runs.
@@ -259,7 +261,8 @@ struct Tuning : private TuningBasis {
   /// Up to these orders, a batch of one matrix on a GPU is one task. Larger matrices gain more from a graph than its
   /// tasks cost.
   STARLA_LIMIT(lone_order, by_speed(4096));
-  STARLA_LIMIT(lone_lu_order, by_speed(3072));
+  STARLA_LIMIT(lone_cholesky_order, lone_order * 3 / 2);
+  STARLA_LIMIT(lone_lu_order, by_speed(4352));
   STARLA_LIMIT(lone_cholesky_qr_order, by_fp64_speed(4096));
   STARLA_LIMIT(lone_svd_order, 256);
   /// A few members of more flops than this go one after the other to all workers, and not each to one core.

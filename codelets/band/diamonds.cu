@@ -13,17 +13,21 @@ constexpr int sliding_threads = 128, diamond_stages = 4;
 template <class T> constexpr int columns_of_warp = is_complex<T> ? 8 : 16;
 
 /// result := the sum of `count` slabs of 8 rows, each times a block of the diamond, or its conjugate. right(k, plane)
-/// gives a lane's entries of block k. The sums go in turn to as many accumulators as the registers allow, so that they
-/// overlap.
+/// gives a lane's entries of block k. A long real sum goes in turn to two accumulators, so that its products overlap.
 template <class T, int count, class F>
 __device__ void sum_products(const double (*slabs)[4], bool conjugates, F right, double (&result)[4]) {
-  constexpr int planes = is_complex<T> ? 2 : 1, chains = count > 1 && !std::is_same_v<T, Complex<float>> ? 2 : 1;
+  constexpr int planes = is_complex<T> ? 2 : 1, chains = count > 1 && !is_complex<T> ? 2 : 1;
   double sums[planes][chains][4] = {};
 #pragma unroll
   for (int k = 0; k < count; ++k) {
-    const double left[4] = {slabs[k][0], slabs[k][2], slabs[k][1], slabs[k][3]};
 #pragma unroll
-    for (int plane = 0; plane < planes; ++plane) mma_16x8x8(left, right(k, plane), sums[plane][k % chains]);
+    for (int half = 0; half < 2; ++half) {
+#pragma unroll
+      for (int plane = 0; plane < planes; ++plane) {
+        const double2 pair = right(k, plane);
+        mma_16x8x4(slabs[k][half], slabs[k][half + 2], half == 0 ? pair.x : pair.y, sums[plane][half % chains]);
+      }
+    }
   }
 #pragma unroll
   for (int e = 0; e < 4; ++e) {
@@ -51,13 +55,15 @@ template <class T> __device__ void apply_diamond(const double* diamond, double (
       x, true, [&](int k, int plane) { return pair_at(64 * k + D::v(2 * place, group), plane); }, w);
   sum_products<T, 1>(
       &w, false, [&](int, int plane) { return pair_at(D::n(0, 0) + 2 * lane, plane); }, z);
-  const double as_it_is[4] = {z[0], z[2], z[1], z[3]}, times_i[4] = {-z[2], z[0], -z[3], z[1]};
 #pragma unroll
   for (int plane = 0; plane < (is_complex<T> ? 2 : 1); ++plane) {
 #pragma unroll
-    for (int k = 0; k < slabs; ++k) {
-      const double* const block = diamond + plane * D::plane + 64 * k;
-      mma_16x8x8(plane == 0 ? as_it_is : times_i, {block[D::v(group, place)], block[D::v(group, place + 4)]}, x[k]);
+    for (int half = 0; half < 2; ++half) {
+      // The imaginary parts of V meet i·Z.
+      const double upper = plane == 0 ? z[half] : -z[half + 2], lower = plane == 0 ? z[half + 2] : z[half];
+#pragma unroll
+      for (int k = 0; k < slabs; ++k)
+        mma_16x8x4(upper, lower, diamond[plane * D::plane + 64 * k + D::v(group, place + 4 * half)], x[k]);
     }
   }
 }

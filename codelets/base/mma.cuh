@@ -21,16 +21,4 @@ __device__ inline void mma_16x8x4(double upper, double lower, double right, doub
 #endif
 }
 
-/// The same for two such pairs of blocks at once.
-__device__ inline void mma_16x8x8(const double (&left)[4], double2 right, double (&c)[4]) {
-#if __CUDA_ARCH__ >= 900
-  asm("mma.sync.aligned.m16n8k8.row.col.f64.f64.f64.f64 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
-      : "+d"(c[0]), "+d"(c[1]), "+d"(c[2]), "+d"(c[3])
-      : "d"(left[0]), "d"(left[1]), "d"(left[2]), "d"(left[3]), "d"(right.x), "d"(right.y));
-#else
-  mma_16x8x4(left[0], left[1], right.x, c);
-  mma_16x8x4(left[2], left[3], right.y, c);
-#endif
-}
-
 }  // namespace starla::core

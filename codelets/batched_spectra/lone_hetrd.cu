@@ -2,6 +2,7 @@
 // which also stand for their mirror image, and keeps as many as it can in shared memory. One pass applies a reflector
 // from both sides, and multiplies the matrix by the tail of the next one before that is scaled. So a column costs one
 // exchange of numbers.
+#include "codelets/batched/team.hpp"
 #include "codelets/batched_spectra/crew.cuh"
 #include "codelets/batched_spectra/lone_mail.cuh"
 #include "codelets/batched_spectra/stages.hpp"
@@ -14,16 +15,29 @@ namespace {
 constexpr int lone_warps = 16, lone_threads = lone_warps * warp_size;
 
 template <class T> struct LoneReduction {
-  /// The places in shared memory of the numbers that all threads need.
-  enum { beta, scale, tau, form, pivot_product, pivot_entry, head, warp_forms, numbers = warp_forms + lone_warps };
+  /// A thread has so many rows of so many columns in flight.
+  static constexpr int deepest = sizeof(T) > 8 ? 2 : 4, together = sizeof(T) < 8 ? 8 : 4;
+  static constexpr int longest_span = deepest * warp_size;
+  /// Places in shared memory: the numbers that all threads need, the warps' sums over their rows, and the vectors.
+  enum { beta, scale, tau, form, pivot_product, pivot_entry, head, warp_forms = 8 };
+  static constexpr int row_sums = warp_forms + lone_warps, vectors = row_sums + lone_warps * longest_span;
 
-  Packed<T> a, v, band;
+  LoneReduction(int order, int groups)
+      : length(round_up(ceil_div(order, groups), 8)), mail{groups, static_cast<int>(ceil_div(length, warp_size))} {}
+
+  int length;  ///< of a group, or a little more
   LoneMail<T> mail;
-  Packed<T> spare;  ///< for each block, its entries and then a column for each warp
-  int room;         ///< the entries of shared memory, after the numbers and seven vectors
-
-  STARLA_HD int before_room() const { return numbers + 7 * mail.length; }
+  int column_sums = vectors + 6 * length;
+  int inside = column_sums + static_cast<int>(ceil_div(length, longest_span)) * length;
+  int room = 0;  ///< for the entries that lie inside
+  Packed<T> a, v, band, outside;
 };
+
+/// The compiler would merge this offset with the constant ones after it, and so compute each address anew.
+__device__ int opaque(int offset) {
+  asm("" : "+r"(offset));
+  return offset;
+}
 
 /// A block's rows or its columns, and their parts of the vectors. Before a step, the true matrix is A − v·wᴴ − w·vᴴ,
 /// and the last column that was taken off it is a head above the tail t.
@@ -40,8 +54,7 @@ template <class T> struct LoneGroup {
 template <class T> class LoneBlock {
   using R = Real<T>;
   using Task = LoneReduction<T>;
-  /// A thread has so many rows of so many columns in flight.
-  static constexpr int deepest = sizeof(T) > 8 ? 2 : 4, together = sizeof(T) < 8 ? 8 : 4;
+  static constexpr int together = Task::together;
 
  public:
   __device__ explicit LoneBlock(const Task& task) : task_(task), mail_(task.mail) {
@@ -50,19 +63,22 @@ template <class T> class LoneBlock {
     const auto group = [&](int number, int place) {
       return LoneGroup<T>{number, 0, (task.a.rows - number + mail_.groups - 1) / mail_.groups, place};
     };
-    rows_ = group(row_group, Task::numbers);
-    columns_ = group(column_group, Task::numbers + (row_group == column_group ? 0 : 3 * mail_.length));
+    rows_ = group(row_group, Task::vectors);
+    columns_ = group(column_group, Task::vectors + (row_group == column_group ? 0 : 3 * task.length));
   }
 
   __device__ void reduce() {
-    for (int i = threadIdx.x; i < task_.before_room(); i += lone_threads) number(i) = 0;
-    share_out_room();
-    for_each_entry_from(0, [&](int i, int j) { column(j)[i] = task_.a(0, index(rows_, i), index(columns_, j)); });
+    for (int i = threadIdx.x; i < task_.inside; i += lone_threads) number(i) = 0;
+    for_each_entry_from(0, [&](int i, int j) {
+      outside(j)[i] = j < columns_.end ? task_.a(0, index(rows_, i), index(columns_, j)) : T(0);
+    });
+#pragma unroll 1
     for (int step = 0; step < task_.a.rows; ++step) {
       __syncthreads();
-      if (first_inside_ > columns_.first && rows_.first >= top_ + 8) take_more_inside();
+      if (step == 0 || rows_.first >= top_ + 8) rearrange();
+      if (warp() == lone_warps - 1 && is_diagonal()) post_head_and_tail(step);
       // The turns of direction find some entries still in the cache.
-      pass(step % 2 != 0);
+      pass<Task::deepest>(step % 2 != 0);
       __syncthreads();
       post(step);
       collect(step);
@@ -74,103 +90,95 @@ template <class T> class LoneBlock {
  private:
   __device__ static int lane() { return threadIdx.x % warp_size; }
   __device__ static int warp() { return threadIdx.x / warp_size; }
+  __device__ static T& number(int place) { return shared_memory<T>()[place]; }
   __device__ bool is_diagonal() const { return rows_.group == columns_.group; }
   __device__ int index(const LoneGroup<T>& own, int i) const { return i * mail_.groups + own.group; }
-  __device__ int bundles() const { return (columns_.size() + together - 1) / together; }
-  __device__ static T& number(int place) { return shared_memory<T>()[place]; }
-  __device__ T* column_sums() const { return &number(Task::numbers + 6 * mail_.length); }
-  __device__ T* outside(int j) const { return &task_.spare(blockIdx.x, 0, j); }
-  __device__ int room_for_sums() const { return 3 * lone_warps * height_ <= task_.room ? lone_warps * height_ : 0; }
-  __device__ T* column(int j) const {
-    return j < first_inside_ ? outside(j) : shared_memory<T>() + (origin_ + j * height_);
-  }
-  __device__ T* row_sums() const {
-    return (room_for_sums() > 0 ? &number(task_.before_room()) : outside(mail_.length)) - top_;
-  }
+  /// The columns go in whole bundles, of which some may be finished, or lie beyond the matrix.
+  __device__ int first_column() const { return columns_.first & -together; }
+  __device__ int end_of_columns() const { return (columns_.end + together - 1) & -together; }
+  __device__ T* outside(int j) const { return task_.outside.data + (blockIdx.x * task_.length + j) * task_.length; }
+  __device__ T* inside(int j) const { return &number(origin_ + j * height_); }
+  __device__ T entry(int i, int j) const { return j < first_inside_ ? outside(j)[i] : inside(j)[i]; }
 
-  /// The last columns lie in shared memory, since they are the last to be finished.
-  __device__ void share_out_room() {
-    top_ = rows_.first;
-    height_ = max(rows_.size(), 1);
-    first_inside_ = max(columns_.first, columns_.end - (task_.room - room_for_sums()) / height_);
-    origin_ = task_.before_room() + room_for_sums() - first_inside_ * height_ - top_;
-  }
-  template <class F> __device__ void for_each_entry_from(int first_column, F f) const {
-    for (int j = first_column + warp(); j < columns_.end; j += lone_warps) {
-#pragma unroll 4
+  template <class F> __device__ void for_each_entry_from(int first, F f) const {
+#pragma unroll 1
+    for (int j = first + warp(); j < end_of_columns(); j += lone_warps) {
+#pragma unroll 2
       for (int i = rows_.first + lane(); i < rows_.end; i += warp_size) f(i, j);
     }
   }
-  __device__ void take_more_inside() {
-    for_each_entry_from(first_inside_, [&](int i, int j) { outside(j)[i] = column(j)[i]; });
+
+  /// Drops the finished rows. The last columns lie in shared memory, since they are the last to be finished. A warp
+  /// gets a span of the rows, and in it a slice of the columns.
+  __device__ void rearrange() {
+    for_each_entry_from(first_inside_, [&](int i, int j) { outside(j)[i] = inside(j)[i]; });
     __syncthreads();
-    share_out_room();
-    for_each_entry_from(first_inside_, [&](int i, int j) { column(j)[i] = outside(j)[i]; });
+    top_ = rows_.first;
+    height_ = max(rows_.size(), 1);
+    first_inside_ = max(first_column(), end_of_columns() - (task_.room / height_ & -together));
+    origin_ = task_.inside - first_inside_ * height_ - top_;
+    spans_ = (height_ + Task::longest_span - 1) / Task::longest_span;
+    span_length_ = ((height_ - 1) / (spans_ * warp_size) + 1) * warp_size;
+    slices_ = lone_warps / spans_;
+    span_ = warp() / slices_;
+    for_each_entry_from(first_inside_, [&](int i, int j) { inside(j)[i] = outside(j)[i]; });
     __syncthreads();
   }
 
-  /// Applies v and w, and leaves the parts of A·t and of tᴴ·A·t.
-  __device__ void pass(bool is_backwards) {
-    constexpr int span = deepest * warp_size;
-    const int spans = warp() < bundles() ? (rows_.size() + span - 1) / span : 0;
-    R form = 0;
-#pragma unroll 1
-    for (int k = 0; k < spans; ++k) {
-      const int top = rows_.first + (is_backwards ? spans - 1 - k : k) * span;
-      form += pass_over<deepest>(top, k == 0, is_backwards);
-    }
-    form = warp_sum(form);
-    if (lane() == 0) number(Task::warp_forms + warp()) = is_diagonal() ? form : 2 * form;
-  }
-
-  template <int depth> __device__ R pass_over(int top, bool is_first, bool is_backwards) const {
+  /// Applies v and w, and leaves the parts of A·t and of tᴴ·A·t. A finished row or column has no entry in t.
+  template <int depth> __device__ void pass(bool is_backwards) const {
     if constexpr (depth > 1) {
-      if (rows_.end - top <= (depth - 1) * warp_size) return pass_over<depth - 1>(top, is_first, is_backwards);
+      if (span_length_ < depth * warp_size) return pass<depth - 1>(is_backwards);
     }
+    const int slice = warp() - span_ * slices_, row = top_ + span_ * span_length_ + lane();
     const auto for_each_row = [&](auto f) {
 #pragma unroll
       for (int d = 0; d < depth; ++d) {
-        const int i = top + lane() + d * warp_size;
-        if (d < depth - 1 || i < rows_.end) f(d, i);
+        if (row + d * warp_size < rows_.end) f(d, d * warp_size);
       }
     };
-    T v[depth] = {}, w[depth] = {}, t[depth] = {}, sums[depth] = {};
-    for_each_row([&](int d, int i) { v[d] = rows_.v(i), w[d] = rows_.w(i), t[d] = rows_.t(i); });
-#pragma unroll 1
-    for (int bundle = warp(); bundle < bundles(); bundle += lone_warps) {
-      const int start = columns_.first + (is_backwards ? bundles() - 1 - bundle : bundle) * together;
-      T entries[together][depth], products[together] = {};
+    T v[depth] = {}, w[depth] = {}, t[depth] = {}, sums[depth] = {}, entries[together][depth] = {};
+    for_each_row([&](int d, int i) { v[d] = rows_.v(row + i), w[d] = rows_.w(row + i), t[d] = rows_.t(row + i); });
+    const auto update = [&](int j, T* memory, int first, int ld) {
+      T products[together] = {};
+      T* places[together];
 #pragma unroll
       for (int k = 0; k < together; ++k) {
-        const T* const from = column(min(start + k, columns_.end - 1));
-        for_each_row([&](int d, int i) { entries[k][d] = from[i]; });
+        places[k] = memory + opaque(first + k * ld);
+        for_each_row([&](int d, int i) { entries[k][d] = places[k][i]; });
       }
 #pragma unroll
       for (int k = 0; k < together; ++k) {
-        const int j = min(start + k, columns_.end - 1);
-        const T own_v = conj(columns_.v(j)), own_w = conj(columns_.w(j)), own_t = j == start + k ? columns_.t(j) : T(0);
-        for_each_row([&](int d, int) {
-          const T entry = entries[k][d] = entries[k][d] - v[d] * own_w - w[d] * own_v;
-          products[k] += conj(entry) * t[d];
-          sums[d] += entry * own_t;
-        });
+        const T own_v = conj(columns_.v(j + k)), own_w = conj(columns_.w(j + k)), own_t = columns_.t(j + k);
+#pragma unroll
+        for (int d = 0; d < depth; ++d) {
+          const T entry = entries[k][d] = multiply_add(-w[d], own_v, multiply_add(-v[d], own_w, entries[k][d]));
+          products[k] = multiply_add(conj(entry), t[d], products[k]);
+          sums[d] = multiply_add(entry, own_t, sums[d]);
+        }
       }
 #pragma unroll
-      for (int k = 0; k < together; ++k) {
-        T* const to = column(start + k);
-        if (start + k < columns_.end) for_each_row([&](int d, int i) { to[i] = entries[k][d]; });
-      }
+      for (int k = 0; k < together; ++k) for_each_row([&](int d, int i) { places[k][i] = entries[k][d]; });
+      constexpr int lanes = warp_size / together;
       const T sum = sum_to_groups(products);
-      const int j = start + lane() / (warp_size / together);
-      if (lane() % (warp_size / together) == 0 && j < columns_.end)
-        column_sums()[j] = is_first ? sum : column_sums()[j] + sum;
+      if (lane() % lanes == 0) number(task_.column_sums + span_ * task_.length + j + lane() / lanes) = sum;
+    };
+    int j = span_ < spans_ ? first_column() + slice * together : end_of_columns();
+#pragma unroll 1
+    for (; j < first_inside_; j += slices_ * together) {
+      const int turned = is_backwards ? first_column() + first_inside_ - together - j : j;
+      update(turned, task_.outside.data, (blockIdx.x * task_.length + turned) * task_.length + row, task_.length);
     }
+#pragma unroll 1
+    for (; j < end_of_columns(); j += slices_ * together)
+      update(j, shared_memory<T>(), origin_ + j * height_ + row, height_);
     R form = 0;
     for_each_row([&](int d, int i) {
-      row_sums()[warp() * height_ + i] = sums[d];
+      number(Task::row_sums + slice * height_ + row - top_ + i) = sums[d];
       form += real(conj(t[d]) * sums[d]);
     });
-    return form;
+    form = warp_sum(form);
+    if (lane() == 0) number(Task::warp_forms + warp()) = is_diagonal() ? form : 2 * form;
   }
 
   /// f(the rows or the columns, an index among them, whether they are the rows).
@@ -183,65 +191,67 @@ template <class T> class LoneBlock {
     }
   }
 
+  __device__ void post_number(int step, int slot, T value) const {
+    if (lane() == 0) mail_.post(step, slot, value), mail_.recycle(step, slot);
+  }
+
+  /// This goes ahead of the pass, so that the reflector is ready when the products arrive.
+  __device__ void post_head_and_tail(int step) const {
+    R squares = 0;
+#pragma unroll 2
+    for (int i = rows_.first + lane(); i < rows_.end; i += warp_size) squares += abs_squared(rows_.t(i));
+    post_number(step, mail_.squares(rows_.group), warp_sum(squares));
+    post_number(step, mail_.head(rows_.group), rows_.group == pivot_group_ ? number(Task::head) : T(0));
+  }
+
   __device__ void post(int step) const {
-    const auto post_number = [&](int slot, T value) {
-      if (lane() == 0) mail_.post(step, slot, value), mail_.recycle(step, slot);
-    };
-    if (warp() == lone_warps - 1)
-      post_number(mail_.form(blockIdx.x), warp_sum<lone_warps>(real(number(Task::warp_forms + lane() % lone_warps))));
-    if (warp() == lone_warps - 2 && is_diagonal()) {
-      R squares = 0;
-      for (int i = rows_.first + lane(); i < rows_.end; i += warp_size) squares += abs_squared(rows_.t(i));
-      post_number(mail_.squares(rows_.group), warp_sum(squares));
-      post_number(mail_.head(rows_.group), rows_.group == pivot_group_ ? number(Task::head) : T(0));
+    if (warp() == lone_warps - 1) {
+      const R form = warp_sum<lone_warps>(real(number(Task::warp_forms + lane() % lone_warps)));
+      post_number(step, mail_.form(blockIdx.x), form);
     }
     for_each_index([&](const LoneGroup<T>& own, int i, bool is_row) {
-      T sums[2] = {!is_row && rows_.size() > 0 ? column_sums()[i] : T(0), 0};
+      const int other = is_row ? columns_.group : rows_.group, slot = mail_.product(own.group, other, i);
+      const T pivot_column = other == pivot_group_ ? entry(is_row ? i : pivot_, is_row ? pivot_ : i) : T(0);
+      const T* const parts = &number(is_row ? Task::row_sums + i - top_ : task_.column_sums + i);
+      const int count = is_row ? slices_ : spans_, stride = is_row ? height_ : task_.length;
+      T sums[4] = {};
 #pragma unroll
-      for (int k = 0; k < lone_warps; ++k) sums[k % 2] += is_row && k < bundles() ? row_sums()[k * height_ + i] : T(0);
-      const int other = is_row ? columns_.group : rows_.group;
-      mail_.post(step, mail_.product(own.group, other) + i, sums[0] + sums[1]);
+      for (int k = 0; k < lone_warps; ++k) sums[k % 4] += k < count ? parts[k * stride] : T(0);
+      mail_.post(step, slot, (sums[0] + sums[1]) + (sums[2] + sums[3]));
       if (other == pivot_group_)
-        mail_.post(step, mail_.pivot_column(own.group) + i, is_row ? column(pivot_)[i] : conj(column(i)[pivot_]));
-      mail_.recycle(step, mail_.product(own.group, other) + i);
-      if (is_diagonal()) mail_.recycle(step, mail_.pivot_column(own.group) + i);
+        mail_.post(step, mail_.pivot_column(own.group, i), is_row ? pivot_column : conj(pivot_column));
+      mail_.recycle(step, slot);
+      if (is_diagonal()) mail_.recycle(step, mail_.pivot_column(own.group, i));
     });
-    mail_.finish_recycling(step);
+    mail_.finish_posting(step, warp() == lone_warps - 2);
   }
 
   /// w := A·t, and v := the pivot's column.
   __device__ void collect(int step) const {
+    constexpr int lines = LoneMail<T>::lines;
     for_each_index([&](const LoneGroup<T>& own, int i, bool) {
-      // Backwards from the pivot's column, which so has a fixed place.
-      T parts[LoneMail<T>::most_groups + 1], sums[2] = {};
-      mail_.collect(step, mail_.pivot_column(own.group) + i, -mail_.length, mail_.groups + 1, parts);
+      T parts[lines];
+      mail_.collect(step, mail_.product(own.group, 0, i), parts);
 #pragma unroll
-      for (int k = 1; k <= LoneMail<T>::most_groups; ++k) sums[k % 2] += parts[k];
-      own.v(i) = parts[0];
-      own.w(i) = sums[0] + sums[1];
+      for (int k = 4; k < lines - 1; ++k) parts[k % 4] += parts[k];
+      own.v(i) = parts[lines - 1];
+      own.w(i) = (parts[0] + parts[1]) + (parts[2] + parts[3]);
     });
-    constexpr int half = warp_size / 2;
-    const int place = lane() % half;
-    const bool is_upper = lane() >= half;
-    const auto sum_of_half = [&](int slot, bool exists) {
-      T part[1];
-      mail_.collect(step, slot, 0, exists ? 1 : 0, part);
-      return warp_sum<half>(part[0]);
-    };
+    T part[1];
     if (warp() == lone_warps - 1) {
-      T parts[4];
-      mail_.collect(step, mail_.form(lane()), warp_size * mail_.number_stride,
-                    (mail_.blocks() - lane() + warp_size - 1) / warp_size, parts);
-      const R form = warp_sum(real(parts[0] + parts[1] + parts[2] + parts[3]));
+      T parts[LoneMail<T>::form_lines];
+      mail_.collect(step, mail_.form(lane()), parts);
+      const R form = warp_sum(real((parts[0] + parts[1]) + (parts[2] + parts[3])));
       if (lane() == 0) number(Task::form) = form;
     } else if (warp() == lone_warps - 2) {
-      const T sum = sum_of_half(is_upper ? mail_.head(place) : mail_.squares(place), place < mail_.groups);
-      const Reflector<T> h(shuffle(sum, half), real(shuffle(sum, 0)));
+      mail_.collect(step, mail_.squares(lane()), part);
+      const T sum = warp_sum<lines>(part[0]);
+      const Reflector<T> h(shuffle(sum, lines), real(shuffle(sum, 0)));
       if (lane() == 0) number(Task::beta) = h.beta, number(Task::scale) = h.scale, number(Task::tau) = h.tau;
     } else if (warp() == lone_warps - 3) {
-      const T sum = sum_of_half(mail_.product(pivot_group_, is_upper ? mail_.groups : place) + pivot_,
-                                place < (is_upper ? 1 : mail_.groups));
-      if (place == 0) number(is_upper ? Task::pivot_entry : Task::pivot_product) = sum;
+      mail_.collect(step, mail_.product(pivot_group_, lane() % lines, pivot_), part);
+      const T sum = warp_sum<lines>(lane() < lines - 1 ? part[0] : T(0));
+      if (lane() == lines - 1) number(Task::pivot_entry) = part[0], number(Task::pivot_product) = sum;
     }
   }
 
@@ -274,8 +284,9 @@ template <class T> class LoneBlock {
   const Task& task_;
   const LoneMail<T>& mail_;
   LoneGroup<T> rows_, columns_;
-  int top_ = 0, height_ = 0, first_inside_ = 0;  ///< the rows and columns in shared memory
-  int origin_ = 0;                               ///< where the entry (0, 0) would lie there
+  int top_ = 0, height_ = 0, first_inside_ = task_.length;  ///< the rows and columns in shared memory
+  int origin_ = 0;                                          ///< where the entry (0, 0) would lie there
+  int spans_ = 0, span_length_ = 0, slices_ = 0, span_ = 0;
   int pivot_group_ = 0, pivot_ = 0;
 };
 
@@ -284,40 +295,34 @@ __global__ __launch_bounds__(lone_threads, 1) void lone_hetd2_kernel(const __gri
   LoneBlock<T>(task).reduce();
 }
 
-template <class T> LoneMail<T> mail_for(Index order, int groups) {
-  return {groups, static_cast<int>(round_up(ceil_div(order, groups), 8))};
-}
-
-/// Blocks with fewer rows would mostly wait for each other.
-template <class T> int most_groups(Index order) { return std::clamp<Index>(order / 24, 1, LoneMail<T>::most_groups); }
-
 }  // namespace
 
 template <class T> Index lone_hetrd_bytes(Index order) {
   Index most = 0;
-  for (int groups = 1; groups <= most_groups<T>(order); ++groups) {
-    const LoneMail<T> mail = mail_for<T>(order, groups);
-    most = std::max(most, packed_bytes<Real<T>>(1, mail.size()) +
-                              packed_bytes<T>(mail.blocks(), mail.length, mail.length + lone_warps));
+  for (int groups = 1; groups <= LoneMail<T>::most_groups; ++groups) {
+    const LoneReduction<T> task(order, groups);
+    most = std::max(most, packed_bytes<Real<T>>(1, task.mail.ring * task.mail.step_size) +
+                              packed_bytes<T>(task.mail.blocks(), task.length, task.length));
   }
   return most;
 }
 
 template <class T> bool try_lone_hetrd(Gpu& gpu, Packed<T> a, Packed<T> v, Packed<T> band, PackedScratch scratch) {
-  LoneReduction<T> task{a, v, band, mail_for<T>(a.rows, most_groups<T>(a.rows))};
-  LoneMail<T>& mail = task.mail;
-  while (mail.blocks() > gpu.properties().multiprocessors) mail = mail_for<T>(a.rows, mail.groups - 1);
-  task.room = std::min<Index>(gpu.properties().shared_bytes / Index{sizeof(T)} - task.before_room(),
-                              mail.length * (mail.length + 3 * lone_warps));
-  if (task.room < 0) return false;
-  const Packed<Real<T>> slots = scratch.take<Real<T>>(mail.size());
-  fill_bytes(gpu, slots, 0xff);
-  mail.slots = slots.data;
-  task.spare = PackedScratch{scratch.memory, mail.blocks()}.take<T>(mail.length, mail.length + lone_warps);
+  LoneReduction<T> task(a.rows, LoneMail<T>::most_groups);
+  while (task.mail.blocks() > gpu.properties().multiprocessors) task = {a.rows, task.mail.groups - 1};
+  task.room =
+      std::min<Index>(gpu.properties().shared_bytes / Index{sizeof(T)} - task.inside, task.length * task.length);
+  if (task.room < 0 || task.length > lone_warps * task.longest_span) return false;
+  task.a = a, task.v = v, task.band = band;
+  const int slots = task.mail.ring * task.mail.step_size;
+  task.mail.slots = scratch.take<Word<Real<T>>>(slots).data;
+  task.outside = PackedScratch{scratch.memory, task.mail.blocks()}.take<T>(task.length, task.length);
+  for_each_index(gpu, 1, slots, 1,
+                 [mail = task.mail] __device__(int, int slot, int) { mail.slots[slot] = mail.first_content(slot); });
   allow_shared_memory(gpu, lone_hetd2_kernel<T>);
   void* addresses[] = {&task};
-  check(cudaLaunchCooperativeKernel(lone_hetd2_kernel<T>, mail.blocks(), lone_threads, addresses,
-                                    (task.before_room() + task.room) * sizeof(T), gpu.stream()),
+  check(cudaLaunchCooperativeKernel(lone_hetd2_kernel<T>, task.mail.blocks(), lone_threads, addresses,
+                                    (task.inside + task.room) * sizeof(T), gpu.stream()),
         "cudaLaunchCooperativeKernel");
   return true;
 }

@@ -5,65 +5,79 @@
 
 namespace starla::core::batched {
 
-/// The indices of a matrix are dealt out in turn to some groups, and there is a block for each pair of groups. The mail
-/// of a step has a part of a vector from each block of a group, the pivot's column, and some numbers. Imaginary parts
-/// lie apart from real ones, so that a warp reads whole lines.
+/// The indices of a matrix are dealt out in turn to some groups, and there is a block for each pair of groups. For 32
+/// indices of a group, a sheet has a line from each block of that group, and a last one with the pivot's column. One
+/// more sheet has single numbers. A slot that no block writes holds 0, so readers need not count.
 template <class T> struct LoneMail {
-  static constexpr int most_groups = 15;
+  using Slot = Word<Real<T>>;
+  static constexpr int lines = 16, most_groups = lines - 1, form_lines = 4;
+  /// The imaginary parts of a sheet follow its real ones.
+  static constexpr int plane = lines * warp_size, parts = is_complex<T> ? 2 : 1, sheet = parts * plane;
   /// The mail of so many steps has places of its own.
   static constexpr int ring = 8;
-  /// Numbers from different blocks lie in different sectors of the cache.
-  static constexpr int number_stride = 32 / sizeof(Real<T>);
+  static constexpr Slot empty = ~Slot{0};
 
   int groups;
-  int length;  ///< of a group, or a little more
-  Real<T>* slots = nullptr;
+  int sheets;  ///< of a group
+  int step_size = (groups * sheets + 1) * sheet;
+  Slot* slots = nullptr;
 
   STARLA_HD int blocks() const { return groups * (groups + 1) / 2; }
-  /// The slots of one step, for real parts.
-  STARLA_HD int plane() const { return (squares(2 * groups) + 31) / 32 * 32; }
-  STARLA_HD int size() const { return ring * (is_complex<T> ? 2 : 1) * plane(); }
 
-  STARLA_HD int product(int group, int other_group) const { return (group * (groups + 1) + other_group) * length; }
-  STARLA_HD int pivot_column(int group) const { return product(group, groups); }
-  STARLA_HD int form(int block) const { return product(groups, 0) + block * number_stride; }
-  STARLA_HD int squares(int group) const { return form(blocks() + group); }
-  STARLA_HD int head(int group) const { return squares(groups + group); }
+  STARLA_HD int product(int group, int other_group, unsigned i) const {
+    return (1 + group * sheets + i / warp_size) * sheet + other_group * warp_size + i % warp_size;
+  }
+  STARLA_HD int pivot_column(int group, int i) const { return product(group, most_groups, i); }
+  STARLA_HD static int form(int block) { return block; }
+  STARLA_HD static int squares(int group) { return form_lines * warp_size + group; }
+  STARLA_HD static int head(int group) { return squares(lines + group); }
+
+  STARLA_HD Slot first_content(int slot) const {
+    const int place = slot % plane, line = place / warp_size;
+    if (slot % step_size >= sheet) return line < groups || line == most_groups ? empty : 0;
+    return (line < form_lines ? place < blocks() : place % lines < groups) ? empty : 0;
+  }
 
   __device__ void post(int step, int slot, T value) const {
-    send(at(step) + slot, real(value));
-    if constexpr (is_complex<T>) send(at(step) + slot + plane(), imag(value));
+    auto* const to = reinterpret_cast<Real<T>*>(at(step, slot));
+    send(to, real(value));
+    if constexpr (is_complex<T>) send(to + plane, imag(value));
   }
 
   /// Empties a slot that has been read two steps ago. Every block is done with that, or it would not have sent its form
   /// in the last step.
   __device__ void recycle(int step, int slot) const {
-    for (int part = 0; part < (is_complex<T> ? 2 : 1); ++part)
-      *reinterpret_cast<volatile Word<Real<T>>*>(at(step + ring - 2) + slot + part * plane()) = ~Word<Real<T>>{0};
+    volatile Slot* const to = at(step + ring - 2, slot);
+    for (int part = 0; part < parts; ++part) to[part * plane] = empty;
   }
-  /// Makes sure that all blocks see the emptied slots before their turn comes again.
-  __device__ static void finish_recycling(int step) {
-    if (step % (ring / 2) == 0) __threadfence();
+  /// A look at mail that is still under way costs a whole round trip, so a thread pauses unless its mail was posted
+  /// early. Now and then the pause is a fence, which lets all blocks see the emptied slots before their next turn.
+  __device__ static void finish_posting(unsigned step, bool awaits_early_mail) {
+    constexpr unsigned pause_cycles = 700;
+    if (step % (ring / 2) == 0) return __threadfence();
+    for (const unsigned start = clock(); !awaits_early_mail && static_cast<unsigned>(clock()) - start < pause_cycles;)
+      continue;
   }
 
-  /// Waits for `count` slots, a stride apart. The other values are 0.
-  template <int most> __device__ void collect(int step, int slot, int stride, int count, T (&values)[most]) const {
-    const Real<T>* const first = at(step) + slot;
-    Real<T> re[most] = {}, im[most] = {};
-    for (bool arrived = false; !arrived;) {
-      arrived = true;
+  /// Waits for a slot and for those under it. All loads are in flight before the first is looked at.
+  template <int count> __device__ void collect(int step, int slot, T (&values)[count]) const {
+    const volatile Slot* const first = at(step, slot);
+    Slot words[count][parts];
+    for (int missing = 1; missing > 0;) {
 #pragma unroll
-      for (int k = 0; k < most; ++k) {
-        if (k < count) arrived &= try_receive(first + k * stride, re[k]);
-        if (k < count && is_complex<T>) arrived &= try_receive(first + k * stride + plane(), im[k]);
-      }
+      for (int k = 0; k < count * parts; ++k)
+        words[k / parts][k % parts] = first[k / parts * warp_size + k % parts * plane];
+      missing = 0;
+#pragma unroll
+      for (int k = 0; k < count * parts; ++k) missing |= words[k / parts][k % parts] == empty ? 1 : 0;
     }
 #pragma unroll
-    for (int k = 0; k < most; ++k) values[k] = convert<T>(Complex<Real<T>>(re[k], im[k]));
+    for (int k = 0; k < count; ++k)
+      values[k] = convert<T>(Complex<Real<T>>(bits_as<Real<T>>(words[k][0]), bits_as<Real<T>>(words[k][parts - 1])));
   }
 
  private:
-  __device__ Real<T>* at(int step) const { return slots + step % ring * (size() / ring); }
+  __device__ Slot* at(unsigned step, unsigned slot) const { return slots + (step % ring * step_size + slot); }
 };
 
 }  // namespace starla::core::batched

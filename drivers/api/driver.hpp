@@ -88,11 +88,13 @@ class Driver {
 
   /// An output ends where the inputs started: on the host, or on the GPUs for a resident run.
   template <class T> Driver& output(const core::Matrix<T>& x, core::Part part = core::Part::all) {
-    add_tiles(x, part, next_.outputs);
+    TimedRun::Handles tiles;
+    add_tiles(x, part, tiles);
+    for (core::Handle* tile : tiles) next_.outputs.push_back(tile->weak_from_this());
     return *this;
   }
   template <class T> Driver& output(const core::Vectors<T>& x) {
-    for (core::Index k = 0; k < x.blocks(); ++k) next_.outputs.push_back(&x[k].handle());
+    for (core::Index k = 0; k < x.blocks(); ++k) next_.outputs.push_back(x[k].handle().weak_from_this());
     return *this;
   }
   /// A result is an output that is also tested for overflow and written to its destination.

@@ -11,7 +11,9 @@ namespace starla::detail {
 
 core::Index TimedRun::bytes_per_gpu() const {
   std::set<core::Handle*> used(inputs.begin(), inputs.end());
-  used.insert(outputs.begin(), outputs.end());
+  for (const auto& output : outputs) {
+    if (const auto handle = output.lock()) used.insert(handle.get());
+  }
   core::Index bytes = 0;
   for (const core::Handle* handle : used) bytes += handle->layout().bytes();
   return bytes / (core::job().ranks().count() * std::max<core::Index>(core::job().capacity().gpus, 1));
@@ -74,8 +76,9 @@ Report TimedRun::run(const Options& options, double flops, const std::function<v
 
   const auto timed = [&] {
     graph();
-    for (const core::Handle* handle : outputs) {
-      if (!resident && !epilogue_exports) handle->send_home();
+    if (resident || epilogue_exports) return;
+    for (const auto& output : outputs) {
+      if (const auto handle = output.lock()) handle->send_home();
     }
   };
   const std::function<void()> overlapped = [&] {

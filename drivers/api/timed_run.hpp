@@ -17,7 +17,8 @@ struct TimedRun {
   /// ended.
   Report run(const Options& options, double flops, const std::function<void()>& graph) const;
 
-  Handles inputs, outputs;
+  Handles inputs;
+  std::vector<std::weak_ptr<core::Handle>> outputs;  ///< the graph may replace them, as when it factors again
   Handles stored;                   ///< the inputs, and the tiles beside them that the graph does not read
   std::optional<core::Index> tile;  ///< for the report
   core::Shape tile_grid{1, 1};      ///< of the first input; vectors and operators lie in blocks of rows

@@ -32,7 +32,7 @@ template <class T> Plan cholesky_plan(Index order, bool tests_symmetry) {
   Plan plan{.test = tests_symmetry ? hermitian_test<T>(order) : nullptr,
             .warning = std::string("the matrix may be singular: ") + nearly_singular};
   if (suits_teams(order)) plan.methods = {method_of(Cholesky<T>{narrow(order), lost_eigenvalue<T>})};
-  if (order <= tuning().lone_order && !tests_symmetry)
+  if (order <= tuning().lone_cholesky_order && !tests_symmetry)
     plan.lone = method_of(Cholesky<T>{narrow(order), lost_eigenvalue<T>, true});
   return plan;
 }

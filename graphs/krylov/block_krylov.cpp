@@ -9,7 +9,7 @@ namespace {
 
 template <class T> class Bidiagonalisation {
  public:
-  Bidiagonalisation(const Operator<T>& a, const TripletGoal& goal)
+  Bidiagonalisation(const Operator<T>& a, const TripletGoal& goal, const TripletStart<T>& start)
       : a_(a), goal_(goal), order_(std::min(a.rows(), a.cols())), block_(triplet_block(a.shape(), goal.count)) {
     most_ = std::min(std::max<Index>(3 * block_, 192), order_);
     const Index block_rows = block_rows_for(a, most_ + block_);
@@ -19,12 +19,13 @@ template <class T> class Bidiagonalisation {
     source_.vectors = {{order_, most_}, block_rows};
     target_.vectors = {{std::max(a.rows(), a.cols()), most_}, block_rows};
     fill_random(source_.next(block_), ~goal.seed);
+    if (start.block.cols() > 0) add({1, epsilon<T> / std::sqrt(order_)}, start.block, source_.next(block_));
     orthonormalise_against(source_.all(), source_.next(block_));
     source_.size = newest_ = block_;
   }
 
-  Triplets<T> run() {
-    Triplets<T> result;
+  Triplets<T> run(Index passes, Index first_to_judge) {
+    Triplets<T> result{.passes = passes};
     for (;; turn()) {
       const Vectors<T> product = times(a_, source_.all().columns(source_.size - newest_, newest_), {.op = op_});
       ++result.passes;
@@ -38,7 +39,7 @@ template <class T> class Bidiagonalisation {
       }
       const bool is_full = target_.size + newest_ > most_;
       const bool is_last = result.passes >= goal_.most_passes;
-      if (!is_full && !is_last && result.passes < 5) {
+      if (!is_full && !is_last && result.passes < first_to_judge) {
         extend(product, basis_for(product));
         continue;
       }
@@ -173,33 +174,13 @@ Index triplet_block(Shape a, Index count) {
   return order <= std::max<Index>(2 * block, 128) ? order : block;  // one pass with all columns is exact
 }
 
-// The square of the k-th pivot of a random sketch estimates what an approximation of rank k leaves of A.
-template <class T> bool has_falling_spectrum(const Operator<T>& a, const TripletGoal& goal) {
-  const Index block = triplet_block(a.shape(), goal.count), window = ceil_div(goal.count, 4);
-  const Vectors<T> probes({a.cols(), block}, block_rows_for(a, block));
-  fill_random(probes, goal.seed);
-  const Vectors<T> sketch = times(a, probes);
-  HostMatrix<Wide<T>> l = gram(sketch, sketch);
-  int info = 0;
-  potrf(Cpu{}, l.view(), &info);
-  const auto rest_before = [&](Index end) {
-    double sum = 0;
-    for (Index k = end - window; k < end; ++k) sum += abs_squared(l(k, k));
-    return sum;
-  };
-  // The rest of a square matrix of random entries shrinks by about twice the block's share of its order.
-  const double flat =
-      1 - 3 * static_cast<double>(block - goal.count) / static_cast<double>(std::min(a.rows(), a.cols()));
-  return info != 0 || rest_before(block) < 0.85 * flat * rest_before(goal.count);
+template <class T>
+Triplets<T> largest_triplets(const Operator<T>& a, const TripletGoal& goal, const TripletStart<T>& start) {
+  return Bidiagonalisation<T>(a, goal, start).run(start.passes, start.passes + (start.is_converged ? 2 : 5));
 }
 
-template <class T> Triplets<T> largest_triplets(const Operator<T>& a, const TripletGoal& goal) {
-  return Bidiagonalisation<T>(a, goal).run();
-}
-
-#define INSTANTIATE(T)                                                        \
-  template bool has_falling_spectrum(const Operator<T>&, const TripletGoal&); \
-  template Triplets<T> largest_triplets(const Operator<T>&, const TripletGoal&);
+#define INSTANTIATE(T) \
+  template Triplets<T> largest_triplets(const Operator<T>&, const TripletGoal&, const TripletStart<T>&);
 STARLA_FOR_ARITHMETIC_TYPES(INSTANTIATE)
 
 }  // namespace starla::core

@@ -16,9 +16,11 @@ struct TripletGoal {
 /// The columns of the block in one pass.
 Index triplet_block(Shape a, Index count);
 
-/// Whether the singular values fall clearly between the wanted ones and the end of the block, so that few passes will
-/// do. It takes one product, and waits.
-template <class T> bool has_falling_spectrum(const Operator<T>& a, const TripletGoal& goal);
+template <class T> struct TripletStart {
+  Vectors<T> block;  ///< on the shorter side of A, with columns of length 1 or less; without it, a random one
+  Index passes = 0;
+  bool is_converged = false;  ///< probably, so that it pays to judge the triplets at once
+};
 
 template <class T> struct Triplets {
   std::vector<long double> values;
@@ -29,9 +31,10 @@ template <class T> struct Triplets {
   bool has_given_up = false;
 };
 
-/// The largest singular triplets, by block Golub-Kahan from a random start, with thick restarts. It waits.
+/// The largest singular triplets, by block Golub-Kahan with thick restarts. It waits.
 ///
 /// Each pass over A is one product with a block. Both sides are orthonormalised, so small values are not squared away.
-template <class T> Triplets<T> largest_triplets(const Operator<T>& a, const TripletGoal& goal);
+template <class T>
+Triplets<T> largest_triplets(const Operator<T>& a, const TripletGoal& goal, const TripletStart<T>& start = {});
 
 }  // namespace starla::core

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "graphs/base/temporaries.hpp"
+#include "graphs/krylov/power_start.hpp"
 #include "graphs/krylov/svd_costs.hpp"
 #include "graphs/operators/centring.hpp"
 #include "graphs/operators/dense.hpp"
@@ -41,20 +42,26 @@ template <class T> void RandomizedSvd<T>::run() {
 }
 
 template <class T> void RandomizedSvd<T>::find_triplets() {
-  // Flat and falling spectra take about so many passes at the default tolerance. Where those are cheaper than the full
-  // SVD, little is lost even if a tighter tolerance has to hand over to it.
-  constexpr Index flat_passes = 12, falling_passes = 6;
+  // Passes of the Krylov method at the default tolerance: for a flat spectrum, for an unknown one, and after a start
+  // that has converged. Where those are cheaper than the full SVD, little is lost even if they have to hand over to it.
+  constexpr Index flat_passes = 24, usual_passes = 12, last_passes = 2;
   const Shape shape = a_->shape();
   const bool has_room = volume(shape.rows, shape.cols, 6 * sizeof(T)) <= static_cast<double>(room_for_temporaries());
-  const bool is_one_pass = triplet_block(shape, goal_.count) == std::min(shape.rows, shape.cols);
   if (may_choose_ && has_room) goal_.affordable_passes = passes_for_full_svd<T>(shape, goal_.count);
   const auto affords = [&](Index passes) {
     return goal_.affordable_passes >= static_cast<double>(std::min(passes, goal_.most_passes));
   };
-  const bool is_worth_passes =
-      is_one_pass ? affords(2)
-                  : affords(flat_passes) || (affords(falling_passes) && has_falling_spectrum(*target_, goal_));
-  triplets_ = is_worth_passes ? largest_triplets(*target_, goal_) : Triplets<T>{.has_given_up = true};
+  triplets_ = {.has_given_up = true};
+  if (triplet_block(shape, goal_.count) == std::min(shape.rows, shape.cols)) {
+    if (affords(last_passes)) triplets_ = largest_triplets(*target_, goal_);
+  } else if (a_->traits().has_entries && has_brief_products<T>(shape, goal_.count) &&
+             goal_.most_passes >= flat_passes && affords(last_passes + 1)) {
+    PowerStart<T> start(*target_, goal_);
+    if (start.has_falling_spectrum() || affords(flat_passes))
+      triplets_ = largest_triplets(*target_, goal_, start.finish());
+  } else if (affords(usual_passes)) {
+    triplets_ = largest_triplets(*target_, goal_);
+  }
   if (triplets_.has_given_up) take_full_svd();
 }
 

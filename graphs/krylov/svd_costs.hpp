@@ -1,4 +1,4 @@
-// Predicts whether passes or the full SVD reach the largest singular triplets sooner.
+// Predicts which passes, or the full SVD, reach the largest singular triplets sooner.
 #pragma once
 
 #include "graphs/krylov/block_krylov.hpp"
@@ -6,8 +6,18 @@
 #include "tasks/cost_model.hpp"
 #include "tasks/job.hpp"
 #include "tasks/room.hpp"
+#include "tasks/tuning.hpp"
 
 namespace starla::core {
+
+/// Whether a product with the block takes less time than the host's share of a pass.
+template <class T> bool has_brief_products(Shape a, Index count) {
+  const Load product{arithmetic_cost<T>(volume(a.rows, a.cols, triplet_block(a, count))), a.size() * Index{sizeof(T)}};
+  const bool streams = has_full_gpus() && 2 * product.touched_bytes > room_on_gpus();
+  const double seconds = has_full_gpus() ? gpu_seconds(product) : cpu_seconds(product);
+  return !streams && job().ranks().count() == 1 &&
+         1e6 * seconds < static_cast<double>(tuning().power_pass_microseconds);
+}
 
 /// How many passes take as long as the direct method does.
 template <class T> double passes_for_full_svd(Shape a, Index count) {

@@ -190,7 +190,9 @@ def leading_singular_triplets(draw):
     a = draw.pick([rectangle, rectangle, rectangle, lambda draw: families.hard_matrix(draw, 140)])(draw)
     n, rank, tolerance = max(a.shape), min(draw.pick([1, 3, 8]), *a.shape), draw.pick([1e-2, 1e-4])
     svd_routes(draw)
-    u, values, vh = draw.call("svd", operand(draw, a), rank=rank, tol=tolerance, **draw.options(n))
+    draw.thresholds(power_pass_microseconds=[None, 10**6])
+    how = {"method": draw.pick(["auto", "randomized"]), **draw.options(n)}
+    u, values, vh = draw.call("svd", operand(draw, a), rank=rank, tol=tolerance, **how)
     bounds = tolerance / 15 * wide(values) + n * draw.eps * norm(a)
     draw.judge("the values", values - scipy.linalg.svdvals(a)[:rank], bounds)
     draw.judge("A·V − U·Σ", np.max(abs(a @ adjoint(extended(vh)) - extended(u) * values), axis=0), bounds)

@@ -24,6 +24,18 @@ def test_a_named_method_is_kept():
     assert sl.last_report().method == "randomized"
 
 
+@pytest.mark.parametrize("shape", [(600, 400), (400, 600)])
+@pytest.mark.parametrize(("power", "most_passes"), [(1, 16), (3, 8)])
+def test_passes_without_the_host_converge_on_a_falling_spectrum(monkeypatch, shape, power, most_passes):
+    monkeypatch.setenv("STARLA_TUNING", "power_pass_microseconds=1000000")
+    u, _, vh = np.linalg.svd(np.random.default_rng(0).normal(size=shape), full_matrices=False)
+    expected = np.arange(1.0, 401) ** -power
+    a = (u * expected @ vh).astype(np.float32)
+    values = sl.svd(a, rank=24, method="randomized", check=True)[1]
+    np.testing.assert_allclose(values, expected[:24], rtol=1e-3)
+    assert sl.last_report().details["passes"] in range(4, most_passes + 1, 2)
+
+
 def test_an_array_on_a_gpu_is_read_where_it_lies(st, torch_device):
     torch = pytest.importorskip("torch")
     a = torch.randn(3000, 2500, dtype=torch.float64, device=torch_device) / torch.arange(1, 2501, device=torch_device)
