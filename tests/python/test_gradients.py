@@ -205,6 +205,7 @@ def test_every_custom_operator_passes_opcheck(st, random, dtype, batch):
     # opcheck differentiates the sum of the entries, which depends on the phases of complex vectors.
     with_phases = ("eigh", "svd") if dtype.is_complex else ()
     constants = (
+        "keep",
         "marks",
         "vet_cotangents",
         "vet_numerators",
@@ -215,8 +216,13 @@ def test_every_custom_operator_passes_opcheck(st, random, dtype, batch):
     )
     for (op, _), arguments in recorder.calls.items():
         is_smooth = op.name().removeprefix("starla::") not in (*constants, *with_phases, "row_sources")
-        given = [x.detach().clone().requires_grad_(is_smooth) if isinstance(x, torch.Tensor) else x for x in arguments]
-        assert set(torch.library.opcheck(op, tuple(given)).values()) == {"SUCCESS"}
+        given = [
+            x.detach().clone().requires_grad_(is_smooth and x.dtype != torch.int64) if torch.is_tensor(x) else x
+            for x in arguments
+        ]
+        # Each ticket for kept factors has a new number, so two runs cannot be compared.
+        some = {"test_utils": ["test_schema", "test_faketensor"]} if op.name() == "starla::keep" else {}
+        assert set(torch.library.opcheck(op, tuple(given), **some).values()) == {"SUCCESS"}
 
 
 def test_a_gradient_beside_repeated_values(st, random):
