@@ -17,6 +17,18 @@ Matrix hermitian_member(Member own, const BatchOptions& batch) {
   return batch.reads_one_triangle ? hermitian_from(Uplo::lower, own.matrix(0)) : own.matrix(0);
 }
 
+/// Most matrices have both triangles, and a GPU validates those while it factors. Mirroring the lower one takes longer.
+Report cholesky_alone(Member own, const Options& options, const BatchOptions& batch) {
+  if (batch.reads_one_triangle && own.array(0).device && !io::overlap(own.array(0), own.array(1))) {
+    try {
+      if (Report report = cholesky_into(own.matrix(0), own.array(1), options); report.warnings.empty()) return report;
+    } catch (const Error& error) {
+      if (error.kind() != Error::Kind::input) throw;
+    }
+  }
+  return cholesky_into(hermitian_member(own, batch), own.array(1), options);
+}
+
 struct LuArrays {
   ConstBatch b = {};
   Batch x = {};
@@ -55,7 +67,7 @@ BatchRoutine substitution(const ConstBatch& a, const io::BatchOperand& pivots, c
 Report cholesky_batch(const Runtime& runtime, const ConstBatch& a, const Batch& l, const Options& options,
                       const BatchOptions& batch) {
   const auto plan = [&]<class T>(T) { return batched::cholesky_plan<T>(a.first.rows, !batch.reads_one_triangle); };
-  const auto alone = [&](Member own) { return cholesky_into(hermitian_member(own, batch), own.array(1), options); };
+  const auto alone = [&](Member own) { return cholesky_alone(own, options, batch); };
   return BatchRoutine({io::square_input(a), {"L", l, io::shape_of(a)}}, plan, alone).run(runtime, options, batch);
 }
 

@@ -113,7 +113,7 @@ def test_stacks_of_any_shape_layout_and_rank(st, package, random, dtype):
     for rows, cols in [(1, 1), (1, 7), (7, 1), (33, 33), (70, 41), (41, 70), (128, 128)]:
         a, order = random(9, rows, cols, dtype=dtype).detach(), min(rows, cols)
         st.svd(a, full_matrices=False)
-        assert (package.last_report().method == "jacobi") == package._core.has_gpu()
+        assert package.last_report().method == "gesvd"
         a[1] = a[1, :, :2] @ a[1, :2] if order > 1 else 0
         a[2] *= torch.logspace(0, -6, cols, device=a.device)
         a[3, :, 0] = 0

@@ -145,3 +145,13 @@ doubling = starla.Operator.of(lambda x: 2 * x, (50, 50), np.float64)
 print((doubling @ np.ones(50)).sum())
 """
     assert float(script(code, mock_gpus(1))) == 100
+
+
+def test_a_call_and_its_gradient_do_not_import_the_compiler(script):
+    pytest.importorskip("torch")
+    script("""
+import sys, torch, starla.torch as st
+a = torch.eye(3, requires_grad=True)
+(st.solve(a, a) + st.expm(a) + st.cholesky(a) + st.inv(a) + st.logdet(a) + st.qr(a).R + st.svdvals(a)).sum().backward()
+assert "torch._dynamo" not in sys.modules
+""")

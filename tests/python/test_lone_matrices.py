@@ -71,6 +71,15 @@ def test_factors_and_solves_are_pytorchs(st, package, n, dtype):
         assert package.last_report().cuda_tasks == 1
 
 
+@pytest.mark.parametrize("upper", [0.0, 1e-14, float("nan")])
+def test_a_large_cholesky_reads_one_triangle(st, monkeypatch, upper):
+    monkeypatch.setenv("STARLA_TUNING", "lone_cholesky_order=0,tile=64")
+    steps = torch.arange(1.0, 301, dtype=torch.float64, device="cuda")
+    a, ones = torch.minimum(steps[:, None], steps), torch.ones(300, 300, dtype=torch.float64, device="cuda")
+    for given in a + (upper * ones).triu(1), a.tril() + (upper * ones).triu(1):
+        torch.testing.assert_close(st.cholesky(given), ones.tril())
+
+
 def test_a_singular_or_indefinite_matrix_is_refused(st):
     a = torch.randn(500, 500, dtype=torch.float64, device="cuda")
     a[:, 7] = a[:, 8]

@@ -8,6 +8,7 @@ operators too, and only an operator's body may look at entries. That is why a ru
 """
 
 import functools
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
@@ -184,7 +185,6 @@ def _is_ordinary(tensor: Tensor) -> bool:
 def _with_shortcut(op: Any, body: Rule, function: Any) -> Rule:
     """A trip through the dispatcher takes as long as a small batch does, so a plain call goes straight to the body."""
 
-    @eager
     def direct(*inputs: Any) -> Any:
         tensors = [value for value in inputs if isinstance(value, Tensor)]
         if _is_watched() or not all(map(_is_ordinary, tensors)):
@@ -193,8 +193,13 @@ def _with_shortcut(op: Any, body: Rule, function: Any) -> Rule:
             return function.apply(None, *inputs)
         return body(*inputs)
 
+    untraced = eager(direct)
+
     def call(*inputs: Any) -> Any:
-        return op(*inputs) if torch.compiler.is_compiling() else direct(*inputs)
+        if torch.compiler.is_compiling():
+            return op(*inputs)
+        # The untraced form would import the compiler, which takes seconds.
+        return (untraced if "torch._dynamo" in sys.modules else direct)(*inputs)
 
     return call
 
