@@ -103,6 +103,12 @@ STARLA_TEAM void write_result(const Team& team, Verdict& verdict, int order, Str
     team.once([&] { verdict.kind = verdict.kind == Verdict::failed ? Verdict::failed : Verdict::hard; });
 }
 
+/// The two ends of a diagonal.
+struct DiagonalRange {
+  Largest<double> high{-std::numeric_limits<double>::infinity()}, negated_low = high;
+  STARLA_TEAM void operator+=(DiagonalRange other) { high += other.high, negated_low += other.negated_low; }
+};
+
 template <class Device, class T>
 void spectral_function(Device& device, const SpectralFunction<T>& method, Scratch scratch, Verdict* verdicts,
                        Stack<const T> a, Stack<T> x) {
@@ -113,13 +119,9 @@ void spectral_function(Device& device, const SpectralFunction<T>& method, Scratc
   const Stack<Real<T>> values = scratch.take<Real<T>>(a.count, {n, 1});
   method.eigh->run(device, scratch, verdicts, {a, values, vectors});
   for_each_member(device, a.count, n, 0, [=] STARLA_TEAM(const auto& team, Index k, std::byte*) {
-    struct Diagonal {
-      Largest<double> high{-std::numeric_limits<double>::infinity()}, negated_low = high;
-      STARLA_TEAM void operator+=(Diagonal other) { high += other.high, negated_low += other.negated_low; }
-    };
     const Strided<Real<T>> own = values[k];
     const double low = own(0), high = own(n - 1);
-    const auto diagonal = team.template reduce<Diagonal>(n, [&](Diagonal& sum, int i) {
+    const auto diagonal = team.template reduce<DiagonalRange>(n, [&](DiagonalRange& sum, int i) {
       sum += {{real(a[k](i, i))}, {-real(a[k](i, i))}};
     });
     team.once([&] {

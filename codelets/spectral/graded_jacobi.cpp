@@ -158,7 +158,8 @@ template <class W> void GradedJacobi<W>::cpu(InOut<W> a, Out<double> values) con
     const bool has_converged = factor.orthogonalise();
     std::vector<Index> order(a.rows);
     std::iota(order.begin(), order.end(), 0);
-    std::ranges::sort(order, [&](Index j, Index k) { return std::strong_order(factor.value(j), factor.value(k)) < 0; });
+    std::ranges::sort(
+        order, [&](Index j, Index k) { return std::is_lt(std::strong_order(factor.value(j), factor.value(k))); });
     for (Index k = 0; k < a.rows; ++k) values(k) = factor.value(order[k]);
     for_each_entry(Cpu{}, a.shape(), [&](Index i, Index k) { a(i, k) = factor.vector_entry(i, order[k]); });
     if (has_converged && has_small_graded_residuals(given, scales, HostMatrix<W>::copy_of(View<W>(a)), values)) return;

@@ -1,9 +1,9 @@
 #include "starla/simulate.hpp"
 
-#include <filesystem>
 #include <fstream>
 
 #include "drivers/api/validation.hpp"
+#include "drivers/io/temporary_folder.hpp"
 #include "graphs/base/diagonal.hpp"
 #include "graphs/base/entrywise.hpp"
 #include "graphs/cholesky/cholesky.hpp"
@@ -16,21 +16,6 @@ namespace starla {
 namespace {
 
 using namespace detail;
-
-struct WorkFolder {
-  WorkFolder() {
-    if (mkdtemp(path.data()) == nullptr)
-      throw core::ResourceError(fmt::format("cannot make {}: {}", path, std::strerror(errno)));
-  }
-  WorkFolder(const WorkFolder&) = delete;
-  WorkFolder& operator=(const WorkFolder&) = delete;
-  ~WorkFolder() {
-    std::error_code ignored;
-    std::filesystem::remove_all(path, ignored);
-  }
-
-  std::string path = std::filesystem::temp_directory_path() / "starla-XXXXXX";
-};
 
 core::Tiling tiling_of(SimulatedJob job) {
   switch (job) {
@@ -122,7 +107,7 @@ Prediction simulate(SimulatedJob job, const std::string& input, const SimulateOp
   machine.gpus = gpus;
   machine.gpu_memory = options.gpu_memory.value_or(machine.gpu_memory);
   core::require_simulator();
-  const WorkFolder folder;
+  const io::TemporaryFolder folder;
   Prediction result = write_graph(job, input, options, machine, folder.path + "/graph.txt");
   result.seconds = core::replay(machine, folder.path, options.trace, result.tile);
   return result;

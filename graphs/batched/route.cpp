@@ -245,7 +245,9 @@ Outcome run(const Plan& plan, const Arrays& arrays) {
   }
   // Of two findings on a member, that of the test comes first and stays.
   std::ranges::stable_sort(outcome.findings, {}, &Finding::member);
-  outcome.findings.erase(std::ranges::unique(outcome.findings, {}, &Finding::member).begin(), outcome.findings.end());
+  const auto is_repeat = [](const Finding& first, const Finding& second) { return first.member == second.member; };
+  outcome.findings.erase(std::unique(outcome.findings.begin(), outcome.findings.end(), is_repeat),
+                         outcome.findings.end());
   return outcome;
 }
 

@@ -47,7 +47,7 @@ template <class T> Tile<T> PowerStart<T>::take_pass() {
   add_up(parts);
   submit({}, Hadamard<W>{}, shift_, parts.front());
   submit({}, Potrf<W>{0}, parts.front(), Tile<DiagonalStatistics>::summary(0));
-  const Tile<T> triangle(square, 0);
+  Tile<T> triangle(square, 0);
   submit({}, Copy<W, T>{}, parts.front(), triangle);
   for (Index k = 0; k < x.blocks(); ++k) submit({}, Trsm<T>{Side::right, {.op = Op::adjoint}}, triangle, x[k]);
   return triangle;

@@ -57,7 +57,7 @@ template <class T> Tile<T> as_one_tile(const Vectors<Wide<T>>& x) {
   if constexpr (std::is_same_v<T, Wide<T>>) {
     if (x.blocks() == 1) return x[0];
   }
-  const Tile<T> tile(x.shape(), 0);
+  Tile<T> tile(x.shape(), 0);
   for (Index k = 0; k < x.blocks(); ++k)
     submit({}, Copy<Wide<T>, T>{}, x[k], tile.row_range(x.rows_of(k).begin, x.rows_of(k).size()));
   return tile;
@@ -95,7 +95,7 @@ template <class T> std::optional<QrFactor<T>> try_cholesky_qr(const Matrix<T>& a
   const Index block_rows = has_full_gpus() ? a.rows() : a.tile_size();
   const Vectors<W> wide(a.shape(), block_rows);
   for (Index row = 0; row < a.rows(); row += a.tile_size()) {
-    const Tile<T> tile = a(row / a.tile_size(), 0);
+    const Tile<T>& tile = a(row / a.tile_size(), 0);
     submit({}, Copy<T, W>{}, tile, wide[row / block_rows].row_range(row % block_rows, tile.shape().rows));
   }
   std::optional<HostMatrix<W>> first;

@@ -71,7 +71,9 @@ TYPED_TEST(MergeBodies, StedcMatchesCpu) {
     // The second half repeats the first, so that rotations deflate the last merge.
     for (Index k = 0; k < n / 2; ++k) band(n - 1 - k, 0) = band(k, 0), band(n - 2 - k, 1) = band(k, 1);
     const Array<R> work(Stedc<R>::work_for(n), 0);
-    auto [values, z, unused] = on_gpu(Stedc<R>{}, band, Array<R>(n, n), work);
+    Array<double> values = band;
+    Array<R> z(n, n);
+    std::tie(values, z, std::ignore) = on_gpu(Stedc<R>{}, band, z, work);
     Array<double> expected = std::get<0>(on_cpu(Stedc<R>{}, band, z, work));
     expected.cols = values.cols = 1;
     EXPECT_LT(distance(expected, values), 20 * epsilon<R>);

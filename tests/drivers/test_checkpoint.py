@@ -71,7 +71,8 @@ def test_a_matrix_under_the_rank_keeps_all_triplets(starla, layers):
 
 def test_a_pattern_that_fits_nothing_is_refused_with_the_names(starla, layers):
     message = starla.fails(2, "svd", "model.safetensors:*.bias", "--rank", 3, "--out-factors", "out.safetensors")
-    assert "no matrix fits *.bias" in message and "layers.0.weight" in message
+    assert "no matrix fits *.bias" in message
+    assert "layers.0.weight" in message
 
 
 def test_a_tensor_with_nan_is_named_and_leaves_no_file(starla, layers):

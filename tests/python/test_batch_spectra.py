@@ -1,4 +1,4 @@
-"""The decompositions of a batch whose members are of unlike kinds. They are accurate, and the hard ones stay together."""
+"""The decompositions of a batch of unlike members are accurate, and the hard members stay together."""
 
 import functools
 import math

@@ -130,7 +130,7 @@ def reporting_failures(
             routine(False, a[index], *(other[index] for other in others))
         except ValueError as error:
             return info_of(a[index], error)
-        return a.shape[-1]
+        return int(a.shape[-1])
 
     members, infos = torch.tensor([(member, own or info_alone(member)) for member, own in failures], device=a.device).T
     info.view(-1)[members] = infos.int()
