@@ -36,15 +36,15 @@ template <class T> class Level {
   void solve() {
     Matrix<T> projected;
     // A step gains a factor of ε, so a gap beyond 1/ε takes several. Under a full B the overlaps stay at ε, and must
-    // not hide that the couplings still fall.
-    for (std::array<long double, 2> before{INFINITY, INFINITY};;) {
+    // not hide that the couplings still fall. Each must beat its own record, or the two could take turns for ever.
+    for (std::array<long double, 2> least{INFINITY, INFINITY};;) {
       const Matrix<T> image = new_product(Op::none, a_, y_);
       projected = new_product(Op::adjoint, y_, image);
       const std::array errors{decouple(new_product(Op::adjoint, x_, image)), orthogonalise_others()};
       const long double goal = epsilon<T> * norms_of(projected).squares.root();
-      const auto still_falls = [&](int k) { return errors[k] > goal && errors[k] < before[k] / 4; };
+      const auto still_falls = [&](int k) { return errors[k] > goal && errors[k] < least[k] / 4; };
       if (!still_falls(0) && !still_falls(1)) break;
-      before = errors;
+      for (const int k : {0, 1}) least[k] = std::min(least[k], errors[k]);
     }
     const LargestEigenpairs<T> pairs(projected, columns_.size());
     copy_columns(new_product(Op::none, y_, pairs.vectors), {0, columns_.size()}, x_, columns_.begin);

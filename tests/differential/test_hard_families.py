@@ -18,6 +18,7 @@ def test_hard_matrices_against_a_higher_precision(package, name):
         ("derivative_of_a_root", 1300006),
         *(("determinants_in_any_units", seed) for seed in [1200186, 1300035, 1500040, 3801835, 4202187, 4300126]),
         ("exponentials_of_stiff_chains", 3700067),
+        ("singular_graded_eigenproblems", 30000052),
         *(("hermitian_pencils", seed) for seed in [21100112, 21100180, 21500157]),
         *(("functions_of_graded_covariances", seed) for seed in [3500060, 3900012, 4300300]),
         ("hermitian_eigenproblems", 3700101),
