@@ -6,7 +6,7 @@
 
 #include "drivers/cli/batch_run.hpp"
 #include "drivers/cli/commands.hpp"
-#include "tasks/system/leftover.hpp"
+#include "drivers/cli/signals.hpp"
 
 namespace starla::cli {
 namespace {
@@ -18,6 +18,7 @@ void dispatch(int count, char** words) {
   try {
     const CommandPtr command = parse_command_line(count, words, arguments);
     if (!command) return;
+    handle_signals(!arguments.runtime.trace.empty() && arguments.command != "simulate");
     if (arguments.tune) return tune(*command, arguments);
     has_batch(arguments) ? command->run_batch(arguments) : command->run(arguments);
   } catch (const Error& error) {
@@ -28,6 +29,7 @@ void dispatch(int count, char** words) {
 
 int fail(const char* message, Error::Kind kind) {
   if (Runtime::launcher_rank() == 0) std::fprintf(stderr, "starla: %s\n", printable(message).c_str());
+  end_if_terminated();
   return static_cast<int>(kind);
 }
 
@@ -43,19 +45,6 @@ void require_room_to_start(int /*count*/, char** /*words*/, char** /*variables*/
 }
 [[gnu::section(".preinit_array"), gnu::used]] const auto before_libraries = &require_room_to_start;
 
-void remove_leftovers_and_end(int signal) {
-  core::Leftover::remove_all();
-  std::signal(signal, SIG_DFL);
-  std::raise(signal);
-}
-
-void handle_signals() {
-  std::signal(SIGXFSZ, SIG_IGN);  // so that a file size limit is an error with a message
-  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
-    if (std::signal(signal, remove_leftovers_and_end) == SIG_IGN) std::signal(signal, SIG_IGN);  // as under nohup
-  }
-}
-
 }  // namespace
 }  // namespace starla::cli
 
@@ -65,8 +54,8 @@ int main(int count, char** words) {
     const std::vector<std::string_view> all(words, words + count);
     if (count > 2 && all[1] == "exec" && all[2] != "-h" && all[2] != "--help")
       starla::cli::exec_with_lapack(words + (all[2] == "--" && count > 3 ? 3 : 2));
-    starla::cli::handle_signals();
     starla::cli::dispatch(count, words);
+    starla::cli::end_if_terminated();
     return 0;
   } catch (const starla::Error& error) {
     return starla::cli::fail(error.what(), error.kind());

@@ -28,6 +28,10 @@ Json keys_of(const traces::Summary& summary) {
   }
   Json idle = Json::object();
   for (const Total& kind : summary.kinds) idle[kind.name] = summary.idle_share(kind);
+  Json stages = Json::object();
+  for (const Total& stage : summary.stages) stages[stage.name] = stage.milliseconds / 1e3;
+  Json routes = Json::object();
+  for (const Total& route : summary.routes) routes[route.name] = std::llround(route.bytes);
   Json about = Json::object();
   for (const auto& [name, value] : summary.timeline.about) about[name] = value;
   const Total& moved = summary.transfers;
@@ -41,6 +45,8 @@ Json keys_of(const traces::Summary& summary) {
           {"idle_share", summary.idle_share()},
           {"idle_share_by_kind", idle},
           {"about", about},
+          {"stages", stages},
+          {"routes", routes},
           {"kernels", kernels},
           {"workers", workers},
           {"transfers",
@@ -55,7 +61,7 @@ struct ReportCommand final : Command {
   explicit ReportCommand(Flags& flags) {
     flags.folder("A folder that --trace has filled, or two to compare")
         .text_output("--out", "FILE", "The page (default: DIR/report.html)", out)
-        .flag("--whole-run", "Cover reading, checks and repeats too, and not only the last timed graph", whole_run)
+        .flag("--whole-run", "Cover reading, checks and repeats too, and not only the timed graphs", whole_run)
         .printing();
   }
 

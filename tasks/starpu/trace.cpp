@@ -86,13 +86,36 @@ bool can_trace() {
 
 unsigned task_colour(std::string_view name) {
   // The kernels that meet in the large graphs get colours that are far apart. Red is StarPU's, for idle workers.
-  static const std::map<std::string_view, unsigned> chosen = {
-      {"generate", 0xc9c19a},     {"survey", 0x9fc7b0},       {"gemm", 0x3b7dd8},          {"herk", 0x35b8c9},
-      {"trsm", 0xf2a61d},         {"potrf", 0xb03ac2},        {"trmm", 0x4caf50},          {"trtri", 0xe57fb0},
-      {"lauum", 0x8d6340},        {"copy", 0xa5b1bd},         {"panel_qr", 0xe8731a},      {"narrow_band", 0x7e57c2},
-      {"chase", 0x2e8b57},        {"bisect", 0xd4c21e},       {"widening_gemm", 0x27519c}, {"sparse_product", 0x1f9e89},
-      {"project", 0xc98a3b},      {"tall_product", 0x6aa9f0}, {"getrf", 0xc2409a},         {"lu_update", 0x4f8fe0},
-      {"strip_product", 0x35b8c9}};
+  static const std::map<std::string_view, unsigned> chosen = {{"generate", 0xc9c19a},
+                                                              {"survey", 0x9fc7b0},
+                                                              {"gemm", 0x3b7dd8},
+                                                              {"herk", 0x35b8c9},
+                                                              {"trsm", 0xf2a61d},
+                                                              {"potrf", 0xb03ac2},
+                                                              {"trmm", 0x4caf50},
+                                                              {"trtri", 0xe57fb0},
+                                                              {"lauum", 0x8d6340},
+                                                              {"copy", 0xa5b1bd},
+                                                              {"panel_qr", 0xe8731a},
+                                                              {"narrow_band", 0x7e57c2},
+                                                              {"chase", 0x2e8b57},
+                                                              {"bisect", 0xd4c21e},
+                                                              {"widening_gemm", 0x27519c},
+                                                              {"sparse_product", 0x1f9e89},
+                                                              {"project", 0xc98a3b},
+                                                              {"tall_product", 0x6aa9f0},
+                                                              {"getrf", 0xc2409a},
+                                                              {"lu_update", 0x4f8fe0},
+                                                              {"strip_product", 0x35b8c9},
+                                                              {"undo_chase", 0xc2185b},
+                                                              {"group_reflectors", 0xf4a7c8},
+                                                              {"unmerge", 0x8d6340},
+                                                              {"secular", 0x9ccc3c},
+                                                              {"bidiagonal_leaf", 0x7e57c2},
+                                                              {"delayed_product", 0x1b2a49},
+                                                              {"delay_update", 0xffd9a0},
+                                                              {"stedc", 0x8d6340},
+                                                              {"heevd", 0x2e8b57}};
   if (const auto found = chosen.find(name); found != chosen.end()) return found->second;
   unsigned hash = 2166136261;
   for (const char c : name) hash = (hash ^ static_cast<unsigned char>(c)) * 16777619;

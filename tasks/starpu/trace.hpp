@@ -18,6 +18,8 @@ unsigned task_colour(std::string_view name);
 /// Events that bracket each timed graph.
 constexpr auto graph_begins = "graph_begins";
 constexpr auto graph_ends = "graph_ends";
+/// This comes before the first timed graph of each call.
+constexpr auto call_begins = "call_begins";
 /// And the whole run. A paje.trace that has the first ends in the trailer, unless it was cut short.
 constexpr auto trace_begins = "trace_begins";
 constexpr auto trace_ends = "trace_ends";

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <filesystem>
 
+#include "tasks/stages.hpp"
 #include "traces/report/critical_path.hpp"
 
 namespace starla::traces {
@@ -31,17 +32,38 @@ double overlap(const std::vector<Span>& a, const std::vector<Span>& b) {
 Span extent_of(const Timeline& timeline) {
   std::vector<Span> spans(timeline.tasks.begin(), timeline.tasks.end());
   spans.insert(spans.end(), timeline.transfers.begin(), timeline.transfers.end());
-  for (const auto& [rank, graph] : timeline.last_graph) spans.push_back(graph);
+  for (const auto& [rank, graphs] : timeline.graphs) spans.insert(spans.end(), graphs.begin(), graphs.end());
   spans = merged(std::move(spans));
   return spans.empty() ? Span{} : Span{spans.front().begin, spans.back().end};
 }
 
-template <class T> void keep_within(const std::map<std::string, Span>& windows, std::vector<T>& spans) {
-  std::erase_if(spans, [&](const T& span) {
-    const auto window = windows.find(span.rank);
-    return window == windows.end() || span.begin < window->second.begin || span.begin > window->second.end;
-  });
-  for (T& span : spans) span.end = std::min(span.end, windows.at(span.rank).end);
+template <class T> void keep_within(const std::map<std::string, std::vector<Span>>& windows, std::vector<T>& spans) {
+  const auto window_of = [&](const T& span) -> const Span* {
+    const auto own = windows.find(span.rank);
+    if (own == windows.end()) return nullptr;
+    const auto next = std::ranges::upper_bound(own->second, span.begin, {}, &Span::begin);
+    return next != own->second.begin() && span.begin <= std::prev(next)->end ? &*std::prev(next) : nullptr;
+  };
+  std::erase_if(spans, [&](const T& span) { return window_of(span) == nullptr; });
+  for (T& span : spans) span.end = std::min(span.end, window_of(span)->end);
+}
+
+/// Stages overlap, so each gets the time in which any of its tasks runs.
+void add_up_stages(Summary& summary) {
+  for (std::size_t stage = 0; stage < core::stage_names.size(); ++stage) {
+    Total total{core::stage_names[stage]};
+    std::vector<Span> running;
+    for (const Task& task : summary.timeline.tasks) {
+      if (task.stage != stage) continue;
+      running.push_back(static_cast<const Span&>(task));
+      ++total.count;
+      total.gflop += task.gflop;
+    }
+    for (const Span& span : merged(std::move(running))) total.milliseconds += span.length();
+    if (total.count > 0) summary.stages.push_back(total);
+  }
+  std::stable_partition(summary.stages.begin(), summary.stages.end(),
+                        [](const Total& stage) { return stage.name != core::stage_names[0]; });
 }
 
 void add_up_tasks(Summary& summary) {
@@ -147,11 +169,11 @@ Summary summarise(const std::string& folder, bool whole_run) {
 
   Summary summary{.folder = folder, .timeline = read_timeline(paje)};
   Timeline& timeline = summary.timeline;
-  if (whole_run) timeline.last_graph.clear();
-  summary.is_whole_run = timeline.last_graph.empty();
+  if (whole_run) timeline.graphs.clear();
+  summary.is_whole_run = timeline.graphs.empty();
   if (!summary.is_whole_run) {
-    keep_within(timeline.last_graph, timeline.tasks);
-    keep_within(timeline.last_graph, timeline.transfers);
+    keep_within(timeline.graphs, timeline.tasks);
+    keep_within(timeline.graphs, timeline.transfers);
   }
   summary.window = extent_of(timeline);
   const bool has_dag = std::filesystem::is_regular_file(dag, ignored);
@@ -161,7 +183,11 @@ Summary summarise(const std::string& folder, bool whole_run) {
                                ", so the critical path is not known");
   if (timeline.has_running_threads)
     summary.warnings.emplace_back("paje.trace seems to be cut short: it ends before its workers do");
+  if (timeline.has_unfinished_graph)
+    summary.warnings.emplace_back(
+        "the last graph was cut off, and its last tasks were skipped, so its rates are too high");
   add_up_tasks(summary);
+  add_up_stages(summary);
   add_up_kinds(summary);
   add_up_transfers(summary);
   return summary;

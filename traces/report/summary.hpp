@@ -5,11 +5,11 @@
 
 namespace starla::traces {
 
-/// Figures of a kernel, a worker or a route.
+/// Figures of a kernel, a stage, a worker or a route.
 struct Total {
   std::string name;
   std::size_t count = 0;
-  double milliseconds = 0;  ///< for a route, while any of its transfers was under way
+  double milliseconds = 0;  ///< for a stage or a route, while any of its tasks or transfers was under way
   double gflop = 0;
   double critical_milliseconds = 0;
   double bytes = 0, hidden_milliseconds = 0;
@@ -22,6 +22,7 @@ struct Summary {
   Timeline timeline;  ///< within the window
   std::optional<std::vector<std::size_t>> critical_path;
   std::vector<Total> kernels, workers, routes;  ///< the kernels by descending time
+  std::vector<Total> stages;
   std::vector<Total> kinds;  ///< of workers: how many there are, and the mean time in which one has a task
   Total tasks, transfers;
   std::vector<std::string> warnings;
@@ -31,7 +32,7 @@ struct Summary {
   double idle_share() const;
 };
 
-/// Of the last timed graph in a folder that --trace has filled, or of the whole run.
+/// Of the timed graphs of the last call in a folder that --trace has filled, or of the whole run.
 Summary summarise(const std::string& folder, bool whole_run);
 
 /// The kernels of either run, the largest change of time first.

@@ -63,7 +63,14 @@ std::vector<Table> tables_of(const Summary& summary) {
                            duration(route.milliseconds),
                            percent(share(route.hidden_milliseconds, route.milliseconds))});
   }
-  std::vector<Table> tables = {overview_of(summary), kernels, workers, routes};
+  Table stages{{"stage", "tasks", "time", "share", "GFLOP/s"}};
+  for (const Total& stage : summary.stages) {
+    if (summary.stages.size() == 1) break;  // the overview says the same
+    stages.rows.push_back({stage.name, std::to_string(stage.count), duration(stage.milliseconds),
+                           percent(share(stage.milliseconds, summary.window.length())),
+                           rate(stage.gflop, stage.milliseconds)});
+  }
+  std::vector<Table> tables = {overview_of(summary), stages, kernels, workers, routes};
   std::erase_if(tables, [](const Table& table) { return table.rows.empty(); });
   return tables;
 }

@@ -8,6 +8,8 @@
 #include <unordered_map>
 
 #include "drivers/io/lines.hpp"
+#include "drivers/io/numbers.hpp"
+#include "tasks/stages.hpp"
 #include "tasks/starpu/trace.hpp"
 #include "traces/report/paje.hpp"
 
@@ -46,6 +48,7 @@ class TimelineReader {
     if (needs_trailer_ && !event_.has_trailer()) event_.fail("the trace is cut short: its last line is missing");
     timeline_.has_running_threads = !needs_trailer_ && threads_ > 0 && event_.defines("PajeDestroyContainer");
     timeline_.about = event_.about();
+    end_unfinished_graphs();
     return std::move(timeline_);
   }
 
@@ -81,6 +84,11 @@ class TimelineReader {
     if (is_new) timeline_.kernels.push_back(kernel->first);
     const std::string rank = rank_of(worker->first);
     task = Task{{time, time}, worker->second, kernel->second, event_.number("GFlop"), event_.text("JobId"), rank};
+    if (event_.has("Tag")) {
+      // The tasks of a program beside Starla may have any tags.
+      const double tag = io::parse_real(event_.text("Tag")).value_or(0);
+      task->stage = tag >= 0 && tag < core::stage_names.size() ? static_cast<std::size_t>(tag) : 0;
+    }
     if (!event_.has("X") || !event_.has("Y") || !event_.has("Iteration")) return;
     task->place = fmt::format("tile ({}, {})", event_.text("X"), event_.text("Y"));
     if (event_.text("Iteration") != "-1") task->place += " in step " + event_.text("Iteration");
@@ -89,9 +97,25 @@ class TimelineReader {
   void mark() {
     const std::string rank = rank_of(event_.text("Container"));
     if (event_.text("Value") == core::trace_begins) needs_trailer_ = true;
-    if (event_.text("Value") == core::graph_begins) graph_begins_[rank] = event_.number("Time");
-    if (event_.text("Value") == core::graph_ends && graph_begins_.contains(rank))
-      timeline_.last_graph[rank] = {graph_begins_[rank], std::max(graph_begins_[rank], event_.number("Time"))};
+    if (event_.text("Value") == core::call_begins) marks_calls_ = true, timeline_.graphs.erase(rank);
+    if (event_.text("Value") == core::graph_begins) {
+      if (!marks_calls_) timeline_.graphs.erase(rank);
+      timeline_.graphs[rank].push_back({event_.number("Time"), INFINITY});
+    }
+    if (event_.text("Value") == core::graph_ends && timeline_.graphs.contains(rank)) {
+      Span& graph = timeline_.graphs[rank].back();
+      graph.end = std::max(graph.begin, event_.number("Time"));
+    }
+  }
+
+  /// A graph that was interrupted lasts until the last task.
+  void end_unfinished_graphs() {
+    double last = -INFINITY;
+    for (const Task& task : timeline_.tasks) last = std::max(last, task.end);
+    for (auto& [rank, graphs] : timeline_.graphs) {
+      timeline_.has_unfinished_graph |= std::isinf(graphs.back().end);
+      for (Span& graph : graphs) graph.end = std::isinf(graph.end) ? std::max(last, graph.begin) : graph.end;
+    }
   }
 
   /// Its two ends come in any order.
@@ -141,10 +165,10 @@ class TimelineReader {
   std::map<std::pair<std::string, std::string>, std::size_t> route_numbers_;
   std::map<std::size_t, std::optional<Task>> running_;
   std::unordered_map<std::string, Link> links_;
-  std::map<std::string, double> graph_begins_;  ///< the last of each rank
   std::set<std::string> threads_seen_;
   std::ptrdiff_t threads_ = 0;  ///< that have not ended
   bool needs_trailer_ = false;
+  bool marks_calls_ = false;  ///< older traces do not, so each of their graphs counts as a call
 };
 
 }  // namespace

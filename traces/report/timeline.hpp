@@ -18,7 +18,8 @@ struct Task : Span {
   double gflop = 0;
   std::string job;  ///< its number in dag.dot
   std::string rank;
-  std::string place;  ///< its tile and step, in words
+  std::string place;      ///< its tile and step, in words
+  std::size_t stage = 0;  ///< among core::stage_names
 };
 
 struct Transfer : Span {
@@ -38,8 +39,10 @@ struct Timeline {
   std::vector<Route> routes;
   std::vector<Task> tasks;
   std::vector<Transfer> transfers;
-  std::map<std::string, Span> last_graph;  ///< the last timed one, by rank, since their clocks may disagree
-  bool has_running_threads = false;        ///< at its end, which is the only sign of a cut in a file without a trailer
+  /// The timed graphs of the last call, by rank, since their clocks may disagree.
+  std::map<std::string, std::vector<Span>> graphs;
+  bool has_unfinished_graph = false;
+  bool has_running_threads = false;  ///< at its end, which is the only sign of a cut in a file without a trailer
 };
 
 /// Reads StarPU's Paje file.
