@@ -26,6 +26,10 @@ struct Trial {
   std::string failure;
   bool without_cpus = false;
 
+  bool has_settings_of(const Trial& other) const {
+    return std::tie(tile, scheduler, streams) == std::tie(other.tile, other.scheduler, other.streams);
+  }
+
   Json keys() const {
     Json keys = {{"tile", tile ? Json(*tile) : Json()},
                  {"scheduler", scheduler},
@@ -55,6 +59,7 @@ class Tuner {
     if (!core::Environment::text(scheduler_variable))
       try_each(&Trial::scheduler, {"dmdas", "dmdar", "dmda", "lws", "prio"});
     if (best_.streams > 0 && !core::Environment::text(streams_variable)) try_each(&Trial::streams, {1, 2, 4, 8});
+    confirm();
   }
 
   void print() const {
@@ -62,12 +67,15 @@ class Tuner {
     std::string variables = fmt::format("{}={}", scheduler_variable, best_.scheduler);
     if (best_.streams > 0) variables += fmt::format(" {}={}", streams_variable, best_.streams);
     if (best_.without_cpus) variables += fmt::format(" {}=0", cpus_variable);
-    const double speedup = traces::share(*trials_[0].seconds, *best_.seconds);
     if (!arguments_.json) {
       const std::string line =
           pasteable_line(variables, given_["ranks"], arguments_.matrix.tile ? "" : flags, arguments_.words);
+      const std::string verdict = speedup_ > 1 ? fmt::format("{:.2f} times as fast as the first", speedup_)
+                                               : "the first, since no gain exceeds the noise";
       return print_text(
-          fmt::format("{}\nThe best is {:.2f} times as fast as the first:\n  {}\n", table(), speedup, line),
+          fmt::format(
+              "{}\nThe first took {:.3g} s when it ran again, so the noise is {:.0f}%.\nThe best is {}:\n  {}\n",
+              table(), first_again_, 100 * noise_, verdict, line),
           given_["warnings"]);
     }
     Json trials = Json::array();
@@ -77,7 +85,9 @@ class Tuner {
                   {"best", best_.keys()},
                   {"flags", flags},
                   {"variables", variables},
-                  {"speedup", speedup},
+                  {"speedup", speedup_},
+                  {"baseline_again", first_again_},
+                  {"noise", noise_},
                   {"trials", trials},
                   {"warnings", given_["warnings"]}},
                  true);
@@ -91,12 +101,27 @@ class Tuner {
     return result;
   }
 
-  void attempt(Trial trial) {
-    const auto is_same = [&](const Trial& other) {
-      return std::tie(trial.tile, trial.scheduler, trial.streams) ==
-             std::tie(other.tile, other.scheduler, other.streams);
-    };
-    if (std::ranges::any_of(trials_, is_same)) return;
+  void attempt(const Trial& wanted) {
+    if (std::ranges::any_of(trials_, [&](const Trial& other) { return wanted.has_settings_of(other); })) return;
+    const Trial& trial = trials_.emplace_back(measured(wanted));
+    if (trial.seconds && *trial.seconds * least_gain < *best_.seconds) best_ = trial;
+  }
+
+  /// The fastest of many trials has been lucky too, and the machine may have changed its pace. So the first and the
+  /// best run again, and the gain is the least that any of their times show.
+  void confirm() {
+    const double first = *trials_[0].seconds;
+    Arguments unlimited = arguments_;
+    unlimited.time_limit.reset();
+    first_again_ = run(unlimited)["seconds"].get<double>();
+    noise_ = std::max(traces::share(std::abs(first_again_ - first), std::min(first, first_again_)), least_gain - 1);
+    if (best_.has_settings_of(trials_[0])) return;
+    const double best = std::max(*best_.seconds, measured(best_).seconds.value_or(INFINITY));
+    speedup_ = traces::share(std::min(first, first_again_), best);
+    if (speedup_ <= 1 + noise_) speedup_ = 1, best_ = trials_[0];
+  }
+
+  Trial measured(Trial trial) const {
     core::Environment environment;
     environment.set(scheduler_variable, trial.scheduler);
     if (trial.streams > 0) environment.set(streams_variable, std::to_string(trial.streams));
@@ -113,8 +138,7 @@ class Tuner {
       const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
       trial.failure = elapsed.count() >= arguments.time_limit.value_or(INFINITY) ? "stopped as too slow" : error.what();
     }
-    trials_.push_back(trial);
-    if (trial.seconds && *trial.seconds * least_gain < *best_.seconds) best_ = trial;
+    return trial;
   }
 
   template <class T> void try_each(T Trial::*setting, const std::vector<T>& values) {
@@ -160,6 +184,7 @@ class Tuner {
   Json given_;
   std::vector<Trial> trials_;
   Trial best_;
+  double first_again_ = 0, noise_ = 0, speedup_ = 1;
 };
 
 }  // namespace

@@ -8,7 +8,13 @@ def test_the_best_settings_can_be_pasted(starla):
     assert len({trial["tile"] for trial in tuned["trials"]}) >= 4
     assert {"lws", "dmdas"} <= {trial["scheduler"] for trial in tuned["trials"]}
     assert tuned["best"] in tuned["trials"]
-    assert tuned["best"]["seconds"] <= 1.03 * min(trial["seconds"] or 1e9 for trial in tuned["trials"])
+    first, again = tuned["trials"][0], tuned["baseline_again"]
+    assert tuned["noise"] >= max(abs(first["seconds"] - again) / again - 1e-9, 0.029)
+    if tuned["best"] == first:
+        assert tuned["speedup"] == 1
+    else:
+        assert 1 + tuned["noise"] < tuned["speedup"] <= min(first["seconds"], again) / tuned["best"]["seconds"]
+        assert tuned["best"]["seconds"] <= 1.03 * min(trial["seconds"] or 1e9 for trial in tuned["trials"])
     env = dict(word.split("=") for word in tuned["variables"].split())
     result = starla("cholesky", "gen:spd:500", "--gpus", 0, *tuned["flags"].split(), env=env)
     assert (result["tile"], result["scheduler"]) == (tuned["best"]["tile"], tuned["best"]["scheduler"])
