@@ -20,6 +20,11 @@ int cell_of(Position tile, Shape grid) {
 
 }  // namespace
 
+int rank_in_turn(Index number) {
+  const int count = job().ranks().count(), place = static_cast<int>(number % count);
+  return number / count % 2 == 0 ? count - 1 - place : place;
+}
+
 Shape grid_of_ranks(Shape tiles) {
   const std::optional<Shape>& given = job().ranks().grid();
   // A single row or column of tiles would leave most of a given grid without any.

@@ -10,6 +10,10 @@ struct Placement {
   int gpu = -1;  ///< among the rank's; -1 leaves it to the scheduler
 };
 
+/// The ranks take turns back and forth, which evens out the shares of things that shrink. The first rank, which has
+/// other duties, comes last.
+int rank_in_turn(Index number);
+
 /// Over which a matrix of so many tiles is dealt out.
 Shape grid_of_ranks(Shape tiles);
 /// Block-cyclic in two dimensions, or in one for a matrix with too few `tiles` in the other.

@@ -2,10 +2,12 @@
 
 #include "codelets/band/chase.hpp"
 #include "tasks/job.hpp"
+#include "tasks/submit.hpp"
 
 namespace starla::core {
 
 template <class T> ChasedBand<T> chase_bulges(CompactBand<T> band, const ChasePlan& plan) {
+  const StageScope stage(AlgorithmStage::chase);
   ChasedBand<T> result{std::move(band), ChaseReflectors<T>(plan), ChaseReflectors<T>(plan)};
   const std::vector<Tile<T>>& chunks = result.bidiagonal.chunks;
   const Index n = plan.order;

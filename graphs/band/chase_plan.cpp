@@ -2,6 +2,7 @@
 
 #include "codelets/band/chase.hpp"
 #include "codelets/band/narrow_band.hpp"
+#include "graphs/base/turns.hpp"
 #include "tasks/job.hpp"
 #include "tasks/room.hpp"
 #include "tasks/tuning.hpp"
@@ -32,8 +33,8 @@ ChasePlan::ChasePlan(Index matrix_order, Index tile_size, Index element_bytes, V
   if (vectors == VectorKind::none) return;
   has_diamonds = on_gpu && job().capacity().has_fast_fp64_mma;
   is_complex = vectors == VectorKind::complex;
-  bundle_sweeps = affordable_columns(std::min(tuning().bundle_sweeps, round_up(n, width)), width, sweep_bytes(),
-                                     has_diamonds ? 8 : 4);
+  bundle_sweeps = affordable_columns(columns_in_turn(std::min(tuning().bundle_sweeps, round_up(n, width)), n), width,
+                                     sweep_bytes(), has_diamonds ? 8 : 4);
   if (on_gpu) sweeps_per_task = bundle_sweeps;
 }
 

@@ -17,7 +17,8 @@ template <class T> ChaseBlocks ChaseReflectors<T>::bundle(Index k) const {
 template <class T> void ChaseReflectors<T>::add(const Tile<T>& record) {
   for (Index done = 0; done < record.shape().cols;) {
     const Index place = sweeps_ % plan_.bundle_sweeps;
-    if (place == 0) records_.push_back(cache_.temporary<T>(bundle(std::ssize(records_)).record(), {record.owner()}));
+    const Index number = std::ssize(records_);
+    if (place == 0) records_.push_back(cache_.temporary<T>(bundle(number).record(), {rank_in_turn(number)}));
     const Tile<T>& target = records_.back();
     const Shape shape{std::min(record.shape().rows, target.shape().rows),
                       std::min(record.shape().cols - done, target.shape().cols - place)};
@@ -28,14 +29,19 @@ template <class T> void ChaseReflectors<T>::add(const Tile<T>& record) {
   }
 }
 
+// A bundle is several times as large in blocks, so it travels as it was recorded, and each rank groups it for itself.
 template <class T>
 template <class Entry, class F>
-void ChaseReflectors<T>::for_each_bundle(Shape storage, bool is_last, F apply) {
+void ChaseReflectors<T>::for_each_bundle(const std::vector<Tile<T>>& panels, Shape storage, bool is_last, F apply) {
   // Two tiles take turns, so that one bundle is grouped while the other is applied, and no more take memory.
-  const Tile<Entry> storages[] = {{storage, records_[0].owner()}, {storage, records_[0].owner()}};
+  std::map<int, std::array<Tile<Entry>, 2>> storages;
+  for (const Tile<T>& panel : panels) {
+    if (!storages.contains(panel.owner()))
+      storages[panel.owner()] = {{{storage, panel.owner()}, {storage, panel.owner()}}};
+  }
   for (Index k = std::ssize(records_) - 1; k >= 0; --k) {
-    apply(bundle(k), records_[k], storages[k % 2]);
-    storages[k % 2].retire();
+    for (const auto& [rank, own] : storages) apply(bundle(k), records_[k], own[k % 2]);
+    records_[k].retire();
     cache_.release(records_[k], NextUse::next_sweep);
     if (is_last && !cache_.streams()) records_.pop_back();
   }
@@ -46,19 +52,25 @@ template <class T> void ChaseReflectors<T>::apply(const std::vector<Tile<T>>& pa
   const auto in_diamonds = [&](ChaseBlocks blocks, const Tile<T>& record, const Tile<double>& room) {
     const Tile<double> storage = room.block({}, Diamonds<T>{blocks}.storage());
     submit({1}, GroupDiamonds<T>{{blocks}}, record, storage);
-    for (const Tile<T>& panel : panels) submit({}, ApplyDiamonds<T>{{blocks}}, storage, panel);
+    for (const Tile<T>& panel : panels) {
+      if (panel.owner() == storage.owner()) submit({}, ApplyDiamonds<T>{{blocks}}, storage, panel);
+    }
   };
-  if (plan_.has_diamonds) return for_each_bundle<double>(Diamonds<T>{bundle(0)}.storage(), is_last, in_diamonds);
+  if (plan_.has_diamonds)
+    return for_each_bundle<double>(panels, Diamonds<T>{bundle(0)}.storage(), is_last, in_diamonds);
   std::vector<Tile<T>> buffers;
   buffers.reserve(panels.size());
   for (const Tile<T>& panel : panels)
     buffers.emplace_back(ChaseBackTransform<T>{bundle(0)}.buffer(panel.shape().cols), panel.owner());
-  for_each_bundle<T>(bundle(0).storage(), is_last, [&](ChaseBlocks blocks, const Tile<T>& record, const Tile<T>& room) {
-    const Tile<T> storage = room.block({}, blocks.storage());
-    submit({1}, GroupReflectors<T>{blocks}, record, storage);
-    for (std::size_t p = 0; p < panels.size(); ++p)
-      submit({}, ChaseBackTransform<T>{blocks}, storage, panels[p], buffers[p]);
-  });
+  for_each_bundle<T>(panels, bundle(0).storage(), is_last,
+                     [&](ChaseBlocks blocks, const Tile<T>& record, const Tile<T>& room) {
+                       const Tile<T> storage = room.block({}, blocks.storage());
+                       submit({1}, GroupReflectors<T>{blocks}, record, storage);
+                       for (std::size_t p = 0; p < panels.size(); ++p) {
+                         if (panels[p].owner() == storage.owner())
+                           submit({}, ChaseBackTransform<T>{blocks}, storage, panels[p], buffers[p]);
+                       }
+                     });
 }
 
 #define INSTANTIATE(T) template class ChaseReflectors<T>;

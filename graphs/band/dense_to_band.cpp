@@ -2,11 +2,13 @@
 
 #include "graphs/qr/panel_sweeps.hpp"
 #include "tasks/job.hpp"
+#include "tasks/submit.hpp"
 #include "tasks/tuning.hpp"
 
 namespace starla::core {
 
 template <class T> BandReduction<T> reduce_to_band(const Matrix<T>& a, const SweepPlan& plan) {
+  const StageScope stage(AlgorithmStage::reduction);
   using Reflectors = BlockReflectors<Arithmetic<T>>;
   const auto [m, n] = plan.shape;
   BandReduction<T> result{{a, plan.op, n, plan.panel}, Reflectors(plan), Reflectors(plan)};

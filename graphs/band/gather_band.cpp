@@ -2,6 +2,7 @@
 
 #include "codelets/band/narrow_band.hpp"
 #include "codelets/elementwise/copy.hpp"
+#include "tasks/submit.hpp"
 #include "tasks/tuning.hpp"
 
 namespace starla::core {
@@ -38,6 +39,7 @@ template <class T> Tile<Arithmetic<T>> narrowed_band(const TiledBand<T>& a, cons
 }  // namespace
 
 template <class T> CompactBand<Arithmetic<T>> gather_band(const TiledBand<T>& a, const ChasePlan& plan) {
+  const StageScope stage(AlgorithmStage::chase);
   using Sum = Arithmetic<T>;
   const Tile<Sum> narrowed = a.width > plan.width ? narrowed_band(a, plan) : Tile<Sum>();
   CompactBand<Sum> band(plan);

@@ -7,6 +7,7 @@
 #include "codelets/blas/gemm.hpp"
 #include "codelets/elementwise/rendezvous.hpp"
 #include "graphs/base/entrywise.hpp"
+#include "graphs/base/parcel.hpp"
 
 namespace starla::core {
 namespace {
@@ -32,7 +33,7 @@ template <class T> class Strips {
     lanes_ = ranks * (capacity.gpus == 0 ? capacity.cpus : std::max<Index>(holders, 2));
     for (const Tile<T>& factor : factors_) submit({}, Clear<T>{}, factor);
     const auto placement = [&](Index k) {
-      return Placement{static_cast<int>(k % ranks),
+      return Placement{rank_in_turn(k),
                        capacity.gpus > 1 ? static_cast<int>(plan.panel_gpus + k / ranks % holders) : -1};
     };
     for (const Range cols : cuts(plan.shape.cols, plan.strip_width, plan.strip_width)) {
@@ -56,15 +57,21 @@ template <class T> class Strips {
     if (rest < width) submit(urgent, Clear<T>{}, panel);
     for (const Strip& strip : strips_) {
       const Region part = block.under(op) & strip.region;
-      if (!part.empty()) gather(op, cut(strip.tile, strip.region, part), cut(panel, block, part.under(op)));
+      if (!part.empty())
+        copy_by_parcel(urgent, op, cut(strip.tile, strip.region, part), cut(panel, block, part.under(op)), true);
     }
     Reflection h{panel.row_range(0, skipped),
-                 {{width, width}, 0},
+                 {{width, width}, home_rank_},
                  panel.row_range(skipped, std::max(rest, width)),
-                 {{width, width}, 0},
+                 {{width, width}, home_rank_},
                  padded({std::max<Index>(rest, 1), width}).row_range(0, rest)};
     submit(urgent, UpdatedPanelQr<T>{skipped}, panel, delayed(op, block.rows), delayed(opposite(op), block.cols), h.r,
            h.t, h.u);
+    // The band's owner would otherwise fetch the whole panel.
+    if (skipped > 0 && home_rank_ != CompactBand<T>::owner) {
+      h.head = {h.head.shape(), home()};
+      submit(urgent, Copy<T>{}, panel.row_range(0, skipped), h.head);
+    }
     if (!sent_.empty() && sent_.front().left.shape().cols < used_) finish_update();
     return h;
   }
@@ -95,6 +102,7 @@ template <class T> class Strips {
   /// Drops the strips that end before this column.
   void advance(Index column) {
     for (; first_ < std::ssize(strips_) && strips_[first_].region.cols.end <= column; ++first_) strips_[first_] = {};
+    if (first_ < std::ssize(strips_) && rank_in_turn(first_) != home_rank_) move_home(rank_in_turn(first_), column);
     cache_.wait_for_room();
     begin_sweep();
   }
@@ -114,25 +122,37 @@ template <class T> class Strips {
   static constexpr Priority urgent{2};
 
   /// Where the panels and the delayed factors lie.
-  static Placement home() { return {0, job().capacity().gpus > 1 ? 0 : -1}; }
+  Placement home() const { return {home_rank_, job().capacity().gpus > 1 ? 0 : -1}; }
+  /// The lanes of a rank hold its strips, which are dealt out back and forth, since they shrink.
+  Index lane_of_strip(Index k) const {
+    const Index ranks = job().ranks().count();
+    return (k / ranks * ranks + rank_in_turn(k)) % lanes_;
+  }
   /// GEMM is faster on aligned columns.
   static Shape aligned(Shape shape) { return {round_up(shape.rows, 16), shape.cols}; }
-  static Tile<T> padded(Shape shape, Placement placement = home()) {
+  static Tile<T> padded(Shape shape, Placement placement) {
     return Tile<T>(aligned(shape), placement).block({}, shape);
+  }
+  Tile<T> padded(Shape shape) const { return padded(shape, home()); }
+
+  /// The owner of a strip factors its panels, so the delayed factors move to it. Their rows before `first` are done.
+  void move_home(int rank, Index first) {
+    const Placement before = home();
+    home_rank_ = rank;
+    correction_ = padded(correction_.shape());
+    for (Tile<T>& factor : factors_) {
+      const Tile<T> old = std::exchange(factor, padded(factor.shape()));
+      submit(urgent, Clear<T>{}, factor);
+      const Shape live{old.shape().rows - first, used_};
+      if (live.size() == 0) continue;
+      const Tile<T> parcel(live, before);
+      submit(urgent, Copy<T>{}, old.block({first, 0}, live), parcel);
+      submit(urgent, Copy<T>{}, parcel, factor.block({first, 0}, live));
+    }
   }
   /// The delayed factor that has as many rows as op(A).
   const Tile<T>& factor_of(Op op) const { return factors_[op == Op::none ? 0 : 1]; }
   Tile<T> delayed(Op op, Range rows) const { return factor_of(op).block({rows.begin, 0}, {rows.size(), used_}); }
-
-  /// A task would fetch the whole strip from another rank or GPU, so its owner cuts the block out first.
-  static void gather(Op op, const Tile<T>& block, const Tile<T>& target) {
-    const Placement there{block.owner(), block.handle().gpu()};
-    if (there.rank == target.owner() && there.gpu == target.handle().gpu())
-      return submit(urgent, Copy<T>{{.op = op}}, block, target);
-    const Tile<T> parcel(target.shape(), there);
-    submit(urgent, Copy<T>{{.op = op}}, block, parcel);
-    submit(urgent, Copy<T>{}, parcel, target);
-  }
 
   void fill(const Matrix<T>& a, Op op, Index k) const {
     const auto& [region, tile] = strips_[k];
@@ -189,7 +209,7 @@ template <class T> class Strips {
     std::map<Index, Tile<T>> sums{{!plan_.is_spread && lanes_ > 1 ? 1 : -1, correction}};
     Index shares = 0;
     for_each_share(live, [&](Index k, const Tile<T>& block, Region part) {
-      const Index lane = (plan_.is_spread ? k : shares++) % lanes_;
+      const Index lane = plan_.is_spread ? lane_of_strip(k) : shares++ % lanes_;
       const bool starts = !sums.contains(lane);
       if (starts) sums[lane] = lane_sum(lane, correction.shape(), block.owner());
       submit({1, Lane::any, block.handle().gpu()},
@@ -204,11 +224,26 @@ template <class T> class Strips {
     std::vector<Tile<T>> parts;
     parts.reserve(2 * sums.size());
     for (const auto& [lane, sum] : sums) parts.push_back(sum);
+    if (job().ranks().count() > 1) parts = sums_of_ranks(parts);
     for (std::size_t k = 0; k + 2 < parts.size(); k += 2) {
       submit(urgent, Add<T>{{1, 1}}, parts[k + 1], parts[k]);
       parts.push_back(Tile<T>(parts[k]));
     }
     return {parts[parts.size() - 2], parts.back()};
+  }
+
+  /// Adds up each rank's lanes where they lie. The correction stays first, and the ranks follow from the home on.
+  std::vector<Tile<T>> sums_of_ranks(const std::vector<Tile<T>>& parts) const {
+    const int ranks = job().ranks().count();
+    std::map<int, Tile<T>> by_distance{{-1, parts.front()}};
+    for (auto part = parts.begin() + 1; part != parts.end(); ++part) {
+      const auto [sum, is_first] = by_distance.try_emplace((home_rank_ - part->owner() + ranks) % ranks, *part);
+      if (!is_first) submit(urgent, Add<T>{{1, 1}}, *part, sum->second);
+    }
+    std::vector<Tile<T>> sums;
+    sums.reserve(2 * by_distance.size());
+    for (const auto& [distance, sum] : by_distance) sums.push_back(sum);
+    return sums;
   }
 
   /// The tile for a lane's sum. A sum that travels has no spare rows, and lies on the panels' GPU, where it need not
@@ -241,8 +276,8 @@ template <class T> class Strips {
     for (Index lane = 0; lane < lanes_; ++lane) {
       std::vector<std::pair<Index, Range>> shares;
       Index rows = 0;
-      for (Index k = lane; k < std::ssize(strips_); k += lanes_) {
-        if (const Region part = live & strips_[k].region; !part.empty())
+      for (Index k = first_; k < std::ssize(strips_); ++k) {
+        if (const Region part = live & strips_[k].region; lane_of_strip(k) == lane && !part.empty())
           rows += shares.emplace_back(k, part.cols).second.size();
       }
       if (rows == 0) continue;
@@ -275,6 +310,7 @@ template <class T> class Strips {
 
   const StripPlan& plan_;
   Index other_bytes_;
+  int home_rank_ = rank_in_turn(0);
   std::array<Tile<T>, 2> factors_;
   Tile<T> correction_;
   std::map<Index, Tile<T>> lane_sums_;
@@ -328,6 +364,7 @@ template <class T> void reduce_general(Strips<T>& strips, const StripPlan& plan,
 template <class T>
 StripReduction<T> reduce_by_strips(const Matrix<T>& a, const StripPlan& plan, const SweepPlan& reflectors,
                                    const ChasePlan& chase) {
+  const StageScope stage(AlgorithmStage::reduction);
   StripReduction<T> result{CompactBand<T>(chase), BlockReflectors<T>(reflectors), BlockReflectors<T>(reflectors)};
   Strips<T> strips(a, reflectors.op, plan,
                    chase.band_bytes(plan.panel) + 2 * plan.shape.rows * reflectors.block * plan.element_bytes);

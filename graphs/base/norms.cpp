@@ -10,6 +10,7 @@ namespace starla::core {
 SymmetryNorms PendingNorms::peek() const {
   SymmetryNorms found = peek_sum(pairs);
   found.entries += peek_sum(blocks);
+  if (job().graph_log() != nullptr) found.entries.add(1.0, {});  // a zero matrix would take short cuts
   return found;
 }
 
@@ -37,9 +38,15 @@ template <class T> PendingNorms start_symmetry_norms(const Matrix<T>& a) {
   return pending;
 }
 
-template <class T> Norms norms_of(const Matrix<T>& a, Part part) { return read_sum(start_norms(a, part).blocks); }
+template <class T> Norms norms_of(const Matrix<T>& a, Part part) {
+  const PendingNorms pending = start_norms(a, part);
+  job().wait();
+  return pending.peek().entries;
+}
 template <class T> SymmetryNorms symmetry_norms_of(const Matrix<T>& a) {
-  return read_sum(start_symmetry_norms(a).pairs);
+  const PendingNorms pending = start_symmetry_norms(a);
+  job().wait();
+  return pending.peek();
 }
 
 #define INSTANTIATE_NORMS(T)                                 \

@@ -2,7 +2,9 @@
 
 #include "codelets/elementwise/scale.hpp"
 #include "graphs/base/entrywise.hpp"
+#include "graphs/base/parcel.hpp"
 #include "graphs/base/vectors.hpp"
+#include "tasks/submit.hpp"
 
 namespace starla::core {
 
@@ -25,6 +27,7 @@ BandVectors<T>::BandVectors(Tile<Real<T>> vectors, Tile<T> phases, const VectorP
 template <class T>
 void BandVectors<T>::write(Side side, Index first, ChaseReflectors<T> q, Op op, const Matrix<T>& x,
                            const BlockReflectors<T>* outer) const {
+  const StageScope stage(AlgorithmStage::back_transformation);
   x.discard();
   x.for_each_index([&](Index i, Index j) {
     const Region region = region_of(x, {i, j}).under(op);
@@ -54,7 +57,7 @@ void BandVectors<T>::write(Side side, Index first, ChaseReflectors<T> q, Op op, 
       const Region whole{{0, order_}, runs[k]};
       const Tile<T> done = std::move(panels[k - begin]);
       for (const Piece<T>& piece : pieces(x, whole.under(op))) {
-        submit({}, Copy<T>{{.op = op}}, cut(done, whole, piece.region.under(op)), piece.block);
+        copy_by_parcel({}, op, cut(done, whole, piece.region.under(op)), piece.block, job().gpus() > 1);
         cache_.release(piece.block, NextUse::next_stage);
       }
     }
@@ -62,6 +65,7 @@ void BandVectors<T>::write(Side side, Index first, ChaseReflectors<T> q, Op op, 
 }
 
 template <class T> Tile<T> BandVectors<T>::panel(Side side, Range cols, const Tile<Real<T>>& scratch) const {
+  const StageScope stage(AlgorithmStage::divide_and_conquer);
   Tile<Real<T>> vectors({plan_.height, cols.size()}, Placement{scratch.owner(), scratch.handle().gpu()});
   submit({}, Clear<Real<T>>{}, vectors);
   if (svd_) {

@@ -67,6 +67,7 @@ template <class R> Range BidiagonalSvd<R>::columns_of(Index k, Index count) cons
 }
 
 template <class R> void BidiagonalSvd<R>::solve_leaves(Index count) {
+  const StageScope stage(AlgorithmStage::divide_and_conquer);
   const Tile<double> entries = tile_of(bidiagonal_);
   std::vector<Tile<double>> summaries;
   for (Index k = 0; k < count; ++k) {
@@ -83,6 +84,7 @@ template <class R> void BidiagonalSvd<R>::solve_leaves(Index count) {
 }
 
 template <class R> void BidiagonalSvd<R>::merge(Index count) {
+  const StageScope stage(AlgorithmStage::divide_and_conquer);
   HostMatrix<double> table({summary_.rows(), MergeTable::columns});
   const auto nodes = std::make_shared<std::vector<typename MergeBackTransform<R>::Node>>();
   Index poles = 0;

@@ -20,6 +20,7 @@ BisectionPlan::BisectionPlan(Index order) : values_per_task(std::max<Index>(orde
 
 template <class Count>
 static Vectors<double> start_bisection(const Tile<double>& entries, int digits, const BisectionPlan& plan) {
+  const StageScope stage(AlgorithmStage::bisection);
   Vectors<double> shares({entries.shape().rows, 1}, plan.values_per_task);
   const int bits = std::min(digits + 2, std::numeric_limits<double>::digits);
   for (Index k = 0; k < shares.blocks(); ++k) {

@@ -22,6 +22,9 @@ VectorPlan::VectorPlan(const ChasePlan& chase)
   } else {
     panel_width = affordable_columns(share, step, column_bytes, 5 * std::max(capacity.cpus, capacity.streams));
   }
+  // Ranks and GPUs cannot take over each other's panels, so each gets as many.
+  if (const Index holders = std::max<Index>(all_gpus(), job().ranks().count()); holders > 1 && chase.order > 0)
+    panel_width = round_up(ceil_div(chase.order, round_up(ceil_div(chase.order, panel_width), holders)), step);
   Index room = room_for_temporaries() / 4 * 3 - chase.bundle_bytes();
   Index each = panel_bytes();
   // The kernel for diamonds fills a GPU only with thousands of columns at once.
@@ -30,8 +33,21 @@ VectorPlan::VectorPlan(const ChasePlan& chase)
     room = room_for_temporaries() / 8 * 7 - chase.bundle_bytes() - shared_scratch * column_bytes;
     each = panel_width * column_bytes;
   }
+  // Each further group of panels would send all reflectors to all ranks again.
+  const Index ranks = job().ranks().count();
   panels_at_once =
-      std::min(std::max<Index>(room / each, 1) * job().ranks().count(), on_gpu ? chase.order + 1 : 2 * workers);
+      std::min(std::max<Index>(room / each, 1) * ranks, on_gpu || ranks > 1 ? chase.order + 1 : 2 * workers);
+}
+
+void VectorPlan::require_room_on_ranks(const ChasePlan& chase, double kept_bytes) const {
+  const Index ranks = job().ranks().count();
+  if (ranks == 1) return;
+  const Index panels = std::min(panels_at_once, ceil_div(chase.order, panel_width));
+  // Every rank gets all leaves of divide and conquer, and a table for each level.
+  const Index tree_bytes = height * (2 * leaf_size * element_bytes + Index{128} * std::ilogb(height));
+  const Index own =
+      ceil_div(panels, ranks) * panel_bytes() + chase.bundle_bytes() + tree_bytes + room_for_temporaries();
+  require_room_for_temporaries(kept_bytes + (all_gpus() > 0 ? 0 : volume(ranks, own)), "the back-transformation");
 }
 
 }  // namespace starla::core

@@ -14,6 +14,9 @@ struct VectorPlan {
   /// The memory of a panel, with the scratch of the merges, the buffer of the back-transformation, and a level's table.
   Index panel_bytes() const { return height * (9 * panel_width * element_bytes / 4 + 128); }
 
+  /// Throws unless each rank can hold its share of `kept_bytes`, beside its panels and the reflectors that it receives.
+  void require_room_on_ranks(const ChasePlan& chase, double kept_bytes) const;
+
   Index height, element_bytes;
   Index leaf_size;
   Index panel_width = 0, panels_at_once = 0;

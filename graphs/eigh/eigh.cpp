@@ -9,6 +9,7 @@
 #include "graphs/base/norms.hpp"
 #include "graphs/base/scaling.hpp"
 #include "graphs/dc/real_bidiagonal.hpp"
+#include "tasks/submit.hpp"
 #include "tasks/tuning.hpp"
 
 namespace starla::core {
@@ -82,6 +83,7 @@ template <class T> std::vector<double> HermitianEigensystem<T>::in_two_stages(co
 
 template <class T>
 std::vector<double> HermitianEigensystem<T>::divide_and_conquer(HostMatrix<double> band, const Tile<T>& phases) {
+  const StageScope stage(AlgorithmStage::divide_and_conquer);
   const Index n = plan_.order;
   double largest = 0;
   for_each_entry(Cpu{}, band.shape(), [&](Index i, Index j) { largest = std::max(largest, std::abs(band(i, j))); });

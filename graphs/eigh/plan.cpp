@@ -39,6 +39,8 @@ void EighPlan::require_room_for_stages() const {
   require_room_for_temporaries(std::max(strips.bytes() + static_cast<double>(strips.workspace()),
                                         vectors ? volume(order, order, strips.element_bytes) : 0),
                                "the eigensolver");
+  // The reflectors of each stage fill a triangle, and their blocks reach a little beyond it.
+  if (vectors) vectors->require_room_on_ranks(chase, 1.25 * volume(order, order, strips.element_bytes));
 }
 
 Index eigh_tiling(Shape matrix, Index element_bytes, std::optional<Index> given) {

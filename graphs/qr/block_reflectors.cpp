@@ -1,6 +1,7 @@
 #include "graphs/qr/block_reflectors.hpp"
 
 #include "codelets/blas/gemm.hpp"
+#include "codelets/elementwise/add.hpp"
 #include "graphs/base/diagonal.hpp"
 #include "graphs/base/entrywise.hpp"
 #include "tasks/scopes.hpp"
@@ -38,9 +39,12 @@ template <class T> void BlockReflectors<T>::add(const Tile<T>& panel_v, const Ti
   if (blocks_.empty() || blocks_.back().filled == blocks_.back().v.shape().cols) {
     const Index cols = std::min(plan_.block, count_ - first);
     RowRuns rows = slice(rows_, {first, height_});
-    if (cols == width && !cache_.streams()) return blocks_.push_back({std::move(rows), first, v, t, width});
+    // Every rank has a copy of a panel, and would keep it for as long as the block.
+    if (cols == width && !cache_.streams() && job().ranks().count() == 1)
+      return blocks_.push_back({std::move(rows), first, v, t, width});
+    const int owner = rank_in_turn(std::ssize(blocks_));
     blocks_.push_back(
-        {std::move(rows), first, cache_.temporary<T>({v.shape().rows, cols}, {v.owner()}), {{cols, cols}, v.owner()}});
+        {std::move(rows), first, cache_.temporary<T>({v.shape().rows, cols}, {owner}), {{cols, cols}, owner}});
     submit({}, Clear<T>{}, blocks_.back().v);
     submit({}, Clear<T>{}, blocks_.back().t);
   }
@@ -73,6 +77,7 @@ template <class T> void BlockReflectors<T>::unmqr(const std::vector<Tile<T>>& pa
     for (const Tile<T>& panel : panels) apply(*block, Op::none, Op::none, Matrix<T>(panel), {0, panel.shape().cols});
     cache_.release(block->v, NextUse::next_sweep);
     block->v.retire();
+    block->t.retire();
   }
 }
 
@@ -81,13 +86,16 @@ template <class T> void BlockReflectors<T>::apply(Side side, Op op, const Matrix
   const Op turn = side == Side::left ? Op::none : Op::adjoint;
   if (side == Side::right) op = opposite(op);
   const Shape shape = x.shape().under(turn);
-  for (const Range cols : cuts(shape.cols, x.tile_size(), x.tile_size())) {
+  // A block goes to each rank once. One rank finishes a column of tiles at a time, which then may leave its GPUs.
+  const Index width = job().ranks().count() > 1 && !cache_.streams() ? std::max<Index>(shape.cols, 1) : x.tile_size();
+  for (const Range cols : cuts(shape.cols, width, width)) {
     if (cache_.streams()) TileCache::limit_tasks_ahead(tuning().reflector_tasks_ahead);
     for (std::size_t k = 0; k < blocks_.size(); ++k) {
       const Block& block = blocks_[op == Op::none ? blocks_.size() - 1 - k : k];
       // The identity's earlier columns are still zero in the block's rows.
       const Range live = is_identity ? cols & Range{block.first, shape.cols} : cols;
-      if (live.size() > 0) apply(block, op, turn, x, live);
+      for (Index first = live.begin; first < live.end; first = round_up(first + 1, x.tile_size()))
+        apply(block, op, turn, x, {first, std::min(live.end, round_up(first + 1, x.tile_size()))});
       if (live.size() > 0) block.v.retire();
     }
     for (const Piece<T>& piece : pieces(x, Region{{0, shape.rows}, cols}.under(turn)))
@@ -104,11 +112,18 @@ template <class T> void BlockReflectors<T>::apply(const Block& block, Op op, Op 
       parts.emplace_back(block.v.row_range(std::exchange(top, top + height), height), piece.block);
     }
   }
-  const Tile<T> projection({block.filled, cols.size()}, parts.front().second.owner());
+  // Each rank adds up its own tiles, so that none of them travels.
+  std::map<int, Tile<T>> projections;
+  for (const auto& [v, entries] : parts) {
+    const auto [projection, is_new] =
+        projections.try_emplace(entries.owner(), Shape{block.filled, cols.size()}, entries.owner());
+    submit({}, Gemm<T>{{.op_a = Op::adjoint, .op_b = turn, .beta = is_new ? 0. : 1.}}, v, entries, projection->second);
+  }
+  const Tile<T>& projection = projections.at(parts.front().second.owner());
+  for (const auto& [rank, part] : projections) {
+    if (rank != projection.owner()) submit({}, Add<T>{{1, 1}}, part, projection);
+  }
   const Tile<T> w(projection.shape(), projection.owner());
-  double beta = 0;
-  for (const auto& [v, entries] : parts)
-    submit({}, Gemm<T>{{.op_a = Op::adjoint, .op_b = turn, .beta = std::exchange(beta, 1)}}, v, entries, projection);
   submit({}, Gemm<T>{{.op_a = op, .beta = 0}}, block.t, projection, w);
   const bool is_plain = turn == Op::none;
   for (const auto& [v, entries] : parts)

@@ -3,6 +3,7 @@
 #include "codelets/elementwise/clear.hpp"
 #include "codelets/elementwise/copy.hpp"
 #include "codelets/qr/panel_qr.hpp"
+#include "graphs/base/parcel.hpp"
 
 namespace starla::core {
 namespace {
@@ -18,15 +19,6 @@ template <class T> Tile<T> rounded(Priority priority, const Tile<Arithmetic<T>>&
   } else {
     return exact;
   }
-}
-
-/// A task would fetch the whole tile from another rank, so its owner cuts the block out first.
-template <class T> void copy_to_panel(Op op, const Tile<T>& block, const Tile<Arithmetic<T>>& target) {
-  using Sum = Arithmetic<T>;
-  if (block.owner() == target.owner()) return submit(for_panel, Copy<T, Sum>{{.op = op}}, block, target);
-  const Tile<Sum> parcel(target.shape(), block.owner());
-  submit(for_panel, Copy<T, Sum>{{.op = op}}, block, parcel);
-  submit(for_panel, Copy<Sum>{}, parcel, target);
 }
 
 }  // namespace
@@ -94,7 +86,8 @@ template <class T>
 auto PanelSweeps<T>::factor_panel(Op op, Region panel, Region still_needed) -> std::pair<Tile<T>, Tile<Sum>> {
   const auto [height, width] = panel.shape();
   const std::vector<Piece<T>> parts = pieces(a_, panel.under(op));
-  const int owner = parts.front().block.owner();
+  // The owners of the diagonal are only some of the ranks.
+  const int owner = rank_in_turn(panel.cols.begin / plan_.panel + (op == Op::none ? 0 : job().ranks().count() / 2));
   const Tile<Sum> v({std::max(height, width), width}, owner);
   const Tile<Sum> r({width, width}, owner);
   const Tile<Sum> t({width, width}, owner);
@@ -103,7 +96,7 @@ auto PanelSweeps<T>::factor_panel(Op op, Region panel, Region still_needed) -> s
   if (height < width) submit(for_panel, Clear<Sum>{}, v);
   for (const Piece<T>& part : parts) {
     subtract_pending(part.index, for_panel);
-    copy_to_panel(op, part.block, cut(v, panel, part.region.under(op)));
+    copy_by_parcel(for_panel, op, part.block, cut(v, panel, part.region.under(op)));
     if ((part.region & triangle.under(op)).empty()) release(part.index, still_needed);
   }
   submit(for_panel, PanelQr<Sum>{}, v, r, t);

@@ -1,6 +1,7 @@
 #include "graphs/qr/sweep_plan.hpp"
 
 #include "graphs/base/probes.hpp"
+#include "graphs/base/turns.hpp"
 #include "tasks/room.hpp"
 #include "tasks/tuning.hpp"
 
@@ -13,7 +14,8 @@ Index arithmetic_bytes(Index element_bytes) { return std::max<Index>(element_byt
 }  // namespace
 
 void SweepPlan::store_reflectors() {
-  block = affordable_columns(tuning().reflector_block, panel, shape.rows * element_bytes, 16);
+  block =
+      affordable_columns(columns_in_turn(tuning().reflector_block, shape.cols), panel, shape.rows * element_bytes, 16);
 }
 
 Index SweepPlan::workspace(Shape part) const {

@@ -52,7 +52,10 @@ void SvdPlan::require_room() const {
   core::require_room(footprint());
   const auto workspace = static_cast<double>(std::max(band_workspace(), qr ? qr->workspace() : 0));
   if (all_gpus() == 0) job().guard([&] { job().host_memory().require(workspace, "the SVD"); });
-  if (vectors) require_room_for_temporaries(reflector_bytes(), "the reflectors");
+  if (!vectors) return;
+  require_room_for_temporaries(reflector_bytes(), "the reflectors");
+  const double factor_bytes = volume(shape.rows + shape.cols, shape.cols, band.element_bytes);
+  vectors->require_room_on_ranks(chase, 1.25 * reflector_bytes() + factor_bytes);
 }
 
 double SvdPlan::multiply_adds() const {

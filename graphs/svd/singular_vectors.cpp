@@ -5,12 +5,14 @@
 #include "graphs/dc/real_bidiagonal.hpp"
 #include "graphs/qr/qr.hpp"
 #include "graphs/svd/first_stage.hpp"
+#include "tasks/submit.hpp"
 
 namespace starla::core {
 namespace {
 
 /// Multiplies the vectors, which are the columns of op(X), by Q from the left.
 template <class T> void back_transform(const BlockReflectors<T>& q, const typename Factors<T>::Columns& x) {
+  const StageScope stage(AlgorithmStage::back_transformation);
   q.unmqr(x.op == Op::none ? Side::left : Side::right, x.op, x.matrix);
 }
 
@@ -32,12 +34,15 @@ std::vector<long double> singular_vectors(const Matrix<T>& a, long double norm, 
   auto [bidiagonal, q2, p2] = chase_bulges(band, plan.chase);                  // band = Q₂·bidiagonal·P₂ᴴ
   const RealBidiagonal<T> real(bidiagonal);
   const BandVectors<T> vectors(real.entries, real.phases, *plan.vectors, plan.chase.streams_reflectors);
-  vectors.write(Side::left, 0, std::move(q2), u.op, u.matrix);
-  back_transform(q1, u);
+  // A panel has all rows on one rank, so reflectors that fit it need no sums over ranks.
+  const bool has_ranks = job().ranks().count() > 1;
+  const bool takes_q1 = has_ranks && plan.band.shape.rows == plan.shape.cols;
+  vectors.write(Side::left, 0, std::move(q2), u.op, u.matrix, takes_q1 ? &q1 : nullptr);
+  if (!takes_q1) back_transform(q1, u);
   if (qr) back_transform(qr->q, u);
   if (plan.vectors->shared_scratch > 0) job().catch_up();  // or both sides' panels would take memory at once
-  vectors.write(Side::right, 0, std::move(p2), v.op, v.matrix);
-  back_transform(p1, v);
+  vectors.write(Side::right, 0, std::move(p2), v.op, v.matrix, has_ranks ? &p1 : nullptr);
+  if (!has_ranks) back_transform(p1, v);
 
   std::vector<long double> values;
   for (const long double value : vectors.singular_values()) values.push_back(std::ldexp(value, -exponent));

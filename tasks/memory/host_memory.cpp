@@ -117,7 +117,7 @@ HostMemory::Slab HostMemory::map_ram(Index bytes, bool pinned) {
   const auto reused = reuse_slab(bytes, pinned);
   if (!reused) free_spares(bytes);
   const std::pair<Index, Mapping> slab = reused ? *reused : std::pair(bytes, map_slab(bytes, pinned));
-  used_ += bytes;
+  count_as_used(bytes);
   const auto give_back = [this, bytes, slab](std::byte* /*start*/) {
     used_ -= bytes;
     if (!keeps_spares_) return unmap_slab(slab.second, slab.first);
@@ -184,7 +184,7 @@ void* HostMemory::allocate(Index bytes, bool spilled) {
   if (bytes < own_mapping && used_ / own_mapping != (used_ + bytes) / own_mapping) require_address_space(bytes);
   void* memory =
       bytes >= own_mapping ? reuse_or_map(round_up(bytes, page)) : ::operator new (bytes, std::align_val_t{64});
-  used_ += bytes;
+  count_as_used(bytes);
   return memory;
 }
 
@@ -197,6 +197,11 @@ void HostMemory::release(void* memory, Index bytes, bool spilled) {
   } else {
     ::operator delete (memory, std::align_val_t{64});
   }
+}
+
+void HostMemory::count_as_used(Index bytes) {
+  const Index now = used_ += bytes;
+  for (Index peak = peak_; peak < now && !peak_.compare_exchange_weak(peak, now);) continue;
 }
 
 void HostMemory::keep_spare(std::byte* start, Index bytes) {

@@ -25,6 +25,9 @@ class HostMemory {
 
   bool has_scratch() const { return !scratch_.empty(); }
   Index budget() const { return budget_; }
+  Index used() const { return used_; }
+  /// The most that has been in use since it was last asked.
+  Index take_peak() { return std::max(peak_.exchange(0), used()); }
   /// How much more a matrix may keep in RAM. With scratch, half of the budget stays free for the
   /// graphs' temporaries and for the spilled tiles in use.
   Index room_for_matrices() const { return (has_scratch() ? budget_ / 2 : budget_) - used_; }
@@ -73,6 +76,7 @@ class HostMemory {
   Mapping map_slab(Index bytes, bool pinned) const;
   static void unmap_slab(const Mapping& slab, Index bytes);
   std::optional<std::string> shortage(double bytes, const std::string& purpose) const;
+  void count_as_used(Index bytes);
   void keep_spare(std::byte* start, Index bytes);
   void* reuse_or_map(Index bytes);
   void* map_file(Index bytes) const;
@@ -80,7 +84,7 @@ class HostMemory {
   Index budget_;
   std::string scratch_;
   bool keeps_spares_;
-  std::atomic<Index> used_ = 0;
+  std::atomic<Index> used_ = 0, peak_ = 0;
   std::mutex mutex_;
   std::map<std::byte*, Index> spares_;         ///< whole pages; neighbours are joined
   std::multimap<Index, Mapping> spare_slabs_;  ///< kept whole, as they were pinned
