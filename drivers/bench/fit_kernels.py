@@ -16,16 +16,16 @@ from numpy.typing import NDArray
 from scipy.optimize import nnls
 from side_by_side import command
 
-JOBS = ["cholesky", "inverse", "lu", "svd", "eigh"]
+JOBS = ["cholesky", "inverse", "lu", "svd", "eigh", "svd --vectors", "eigh --vectors"]
 TERMS = ["fixed_us", "us_per_launch", "us_per_gflop", "us_per_gb"]
 
 
 def measured(job: str, order: str) -> list[tuple[str, float]]:
     """The kernels of the timed graph and their microseconds, in the order of submission."""
-    folder = Path("fit", f"{job}-{order}")
+    folder = Path("fit", f"{job}-{order}".replace(" ", ""))
     if not folder.exists():
         os.environ["STARPU_NWORKER_PER_CUDA"] = "1"
-        command(job, f"gen:spd:{order}", "--gpus", 1, "--resident", "--repeat", 1, "--trace", folder)
+        command(*job.split(), f"gen:spd:{order}", "--gpus", 1, "--resident", "--repeat", 1, "--trace", folder)
     events = [
         line.split()
         for line in (folder / "paje.trace").read_text().splitlines()
@@ -44,7 +44,7 @@ def measured(job: str, order: str) -> list[tuple[str, float]]:
 def listed(job: str, order: str, machine: str) -> list[tuple[str, list[float]]]:
     """The same kernels, and the amounts that the terms multiply."""
     folder = Path("fit", "simulated")
-    command("simulate", job, f"gen:spd:{order}", "--gpus", 1, "--machine", machine, "--trace", folder)
+    command("simulate", *job.split(), f"gen:spd:{order}", "--gpus", 1, "--machine", machine, "--trace", folder)
     timed = (folder / "graph.txt").read_text().partition("graph_begins\n")[2].partition("graph_ends\n")[0]
     tasks = [line.split() for line in timed.splitlines() if line.startswith("task ")]
     return [(task[1], [1, float(task[11]), float(task[9]) / 1e9, float(task[10]) / 1e9]) for task in tasks]

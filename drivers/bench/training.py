@@ -1,6 +1,6 @@
 """Times starla.torch and the matrix functions by the wall clock, on the GPU if there is one.
 
-training.py likelihood ORDER [alone] | heat 160x150x140 | root ORDER | batch COUNT ORDER
+training.py likelihood ORDER [alone] | heat 160x150x140 | root ORDER
 """
 
 import functools
@@ -122,14 +122,7 @@ def root(order: str) -> None:
     report(f"FP32 inverse fourth root, n = {order}", {"Starla": rows[0]}, {"PyTorch": rows[1]})
 
 
-def batch(count: str, order: str) -> None:
-    x = torch.randn(int(count), int(order), int(order), dtype=torch.float64, device=DEVICE)
-    for name, a in {"eigh": x + x.mT, "svd": x, "qr": x}.items():
-        ours, theirs = (clocked(functools.partial(getattr(module, name), a))[0] for module in (st, torch.linalg))
-        report(f"`{name}` of {count} of order {order}", {"Starla": (ours, {})}, {"PyTorch": (theirs, {})})
-
-
 if __name__ == "__main__":
     torch.manual_seed(0)
-    jobs: dict[str, Callable[..., None]] = {"likelihood": likelihood, "heat": heat, "root": root, "batch": batch}
+    jobs: dict[str, Callable[..., None]] = {"likelihood": likelihood, "heat": heat, "root": root}
     jobs[sys.argv[1]](*sys.argv[2:])
