@@ -7,17 +7,22 @@
 
 #include "codelets/backend/gpu_driver.hpp"
 #include "codelets/base/errors.hpp"
+#include "tasks/gpu_count.hpp"
 
 namespace starla::core {
 namespace {
 
-/// Below this, a job on the host's data gains too little from more GPUs to take a context on each.
-constexpr double least_bytes_for_all_gpus = 1 << 30;
-
-bool has_room_for_job(const std::vector<Device*>& devices, double operand_bytes) {
+Capacity capacity_of(const std::vector<Device*>& devices) {
   Capacity capacity;
   GpuSet::describe(devices, capacity);
-  return capacity.can_hold(operand_bytes);
+  return capacity;
+}
+
+/// Whether a job on the host's data gains enough from more GPUs to take a context on each.
+bool gains_from_more_gpus(const Needs& needs, const std::vector<Device*>& first) {
+  constexpr double least_bytes = 1 << 30;
+  if (needs.workload == Workload::other) return needs.bytes >= least_bytes;
+  return fastest_gpu_count(needs, capacity_of(first).gpu_rates) > 1;
 }
 
 }  // namespace
@@ -122,9 +127,9 @@ bool GpuSet::try_to_open(Device& device, Choice& choice) {
   return device.is_open();
 }
 
-GpuSet::Choice GpuSet::choose(std::span<const int> holders, double operand_bytes) {
+GpuSet::Choice GpuSet::choose(const Needs& needs) {
   Choice own;
-  for (const int device : holders) {
+  for (const int device : needs.devices) {
     // An array on a GPU that Starla does not use is refused later, by its name.
     if (std::ranges::count(machine_.gpus, device, &GpuProperties::device) == 0) continue;
     own.devices.push_back(&with(device, "the array"));
@@ -132,10 +137,15 @@ GpuSet::Choice GpuSet::choose(std::span<const int> holders, double operand_bytes
   }
   const bool is_host_job = own.devices.empty();
   if (is_host_job && home_) own = choose_home();
-  const bool is_worth_all = is_host_job && operand_bytes >= least_bytes_for_all_gpus;
   const bool stays = may_narrow_ && !own.devices.empty() &&
-                     (has_siblings_ || (has_room_for_job(own.devices, operand_bytes) && !is_worth_all));
-  if (!stays && size() > 1) return choose_all(is_host_job ? std::vector<Device*>() : own.devices);
+                     (has_siblings_ || (capacity_of(own.devices).can_hold(needs.bytes) &&
+                                        !(is_host_job && gains_from_more_gpus(needs, own.devices))));
+  if (!stays && size() > 1) {
+    Choice all = choose_all(is_host_job ? std::vector<Device*>() : own.devices);
+    if (may_narrow_ && is_host_job && !has_fixed_budgets_)
+      all.devices.resize(gpus_to_take(needs, capacity_of(all.devices)));
+    return all;
+  }
   if (!stays && size() == 1) own.devices = {&devices_.front()};
   for (Device* device : own.devices) {
     if (!has_fixed_budgets_) device->review_budget();

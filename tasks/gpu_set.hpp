@@ -5,6 +5,7 @@
 #include <span>
 
 #include "tasks/device.hpp"
+#include "tasks/needs.hpp"
 
 namespace starla::core {
 
@@ -43,7 +44,8 @@ class GpuSet {
   void open(Device& device);
 
   /// A job stays on the GPUs that hold its operands, unless the user has named more or it does not fit there.
-  Choice choose(std::span<const int> holders, double operand_bytes);
+  /// A job on the host's data takes those of gpu_count.hpp.
+  Choice choose(const Needs& needs);
   /// Those that a large job would take now. This opens none.
   Choice choose_at_start();
   /// Sets the GPUs' part of a capacity.

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "codelets/base/errors.hpp"
+#include "tasks/gpu_count.hpp"
 #include "tasks/graph_log.hpp"
 #include "tasks/runtime.hpp"
 
@@ -31,7 +32,7 @@ Job& job() { return *current_job; }
 bool has_job() { return current_job != nullptr; }
 
 Job::Job(Runtime& runtime, const Needs& needs) : runtime_(runtime), capacity_(machine().capacity) {
-  GpuSet::Choice choice = runtime_.gpus().choose(needs.devices, needs.bytes);
+  GpuSet::Choice choice = runtime_.gpus().choose(needs);
   if (choice.devices.empty() && starpu_cpu_worker_get_count() == 0)
     throw ResourceError("there is no worker: no CPU is in use, and " + choice.warnings.back());
   warnings_ = std::move(choice.warnings);
@@ -40,6 +41,7 @@ Job::Job(Runtime& runtime, const Needs& needs) : runtime_(runtime), capacity_(ma
   for (Device* device : choice.devices) seat_on(*device);
   working_gpus_ = std::ssize(seats_);
   if (ranks().count() == 1) GpuSet::describe(choice.devices, capacity_);
+  if (GraphLog* const log = runtime_.graph_log()) log_graphs(*log, needs);
   if (const std::optional<int> first = device()) gpu_driver::make_current(*first);
   reset_windows();
   current_job = this;
@@ -114,10 +116,11 @@ std::vector<std::string> Job::warnings() const {
   return all;
 }
 
-void Job::log_graphs(GraphLog& log, const Capacity& capacity) {
+void Job::log_graphs(GraphLog& log, const Needs& needs) {
   log_ = &log;
-  capacity_ = capacity;
-  tuning_ = tuning_for(capacity);
+  capacity_ = log.capacity();
+  if (!log.are_gpus_named()) capacity_.gpus = gpus_to_take(needs, capacity_);
+  tuning_ = tuning_for(capacity_);
 }
 
 void Job::begin_work(Index evicted_bytes) {
@@ -150,15 +153,27 @@ void Job::wait_for_task_window() {
   const bool uses_mpi = ranks().uses_mpi();
   if (uses_mpi && starpu_task_nsubmitted() >= task_window_) starpu_task_wait_for_n_submitted(task_window_ / 8 * 7);
   if (!uses_mpi && pending_ >= task_window_) wait_until_pending(task_window_ / 8 * 7);
+  if (ranks().count() > 1 && host_memory().used() > memory_window_) {
+    catch_up();
+    reset_memory_window();
+  }
+}
+
+// A tile from another rank takes its memory when its task is submitted. Such tiles may fill a third of what is free.
+void Job::reset_memory_window() {
+  const Index used = host_memory().used(), budget = host_memory().budget();
+  memory_window_ = used + std::max((budget - used) / 3, budget / 32);
 }
 
 void Job::reset_windows() {
   // A waiting task takes about 3 KiB, and they may have a twentieth of the host's budget.
   Index affordable = std::clamp<Index>(capacity_.host_memory >> 16, 256, longest_task_window);
   // Across ranks, it also holds a buffer for each tile that it is to receive.
-  if (ranks().count() > 1) affordable = std::min<Index>(affordable, 128 + 48 * Index{starpu_worker_get_count()});
+  const Index workers = capacity_.cpus + capacity_.gpus * capacity_.streams;
+  if (ranks().count() > 1) affordable = std::min(affordable, 128 + 48 * workers);
   task_window_ = runtime_.given_task_window().value_or(affordable);
   eviction_window_ = std::numeric_limits<Index>::max();
+  reset_memory_window();
 }
 
 void Job::drain() {
@@ -197,7 +212,7 @@ void Job::abandon() noexcept {
   error_.take();
 }
 
-Measurement Job::measure(double flops, const std::function<void()>& graph, const Overlap& overlap) {
+MeasurementByRank Job::measure(double flops, const std::function<void()>& graph, const Overlap& overlap) {
   if (!overlap.with_earlier_tasks) wait();
   Counters& c = counters_;
   c.cpu_tasks = c.cuda_tasks = c.opencl_tasks = c.bytes_to_gpu = c.bytes_from_gpu = 0;
@@ -205,7 +220,11 @@ Measurement Job::measure(double flops, const std::function<void()>& graph, const
   c.expected_flops = flops / ranks().count();
   for (const Seat& seat : seats_) seat.device->memory().take_peak(id());
 
+  ranks().take_traffic();
+  host_memory().take_peak();
+  if (is_recording() && !std::exchange(has_measured_, true)) mark_trace(call_begins);
   if (is_recording()) mark_trace(graph_begins);
+  if (log_ != nullptr) log_->set_timed(true);
   const auto called = Counters::Clock::now();
   c.first_start = c.last_end = called;
   c.has_begun = c.has_missed_fp64 = false;
@@ -223,6 +242,7 @@ Measurement Job::measure(double flops, const std::function<void()>& graph, const
   const auto start = overlap.with_earlier_tasks ? c.first_start.load() : called;
   const auto end = ranks().count() == 1 ? std::max(submitted, c.last_end.load()) : Counters::Clock::now();
   if (is_recording()) mark_trace(graph_ends);
+  if (log_ != nullptr) log_->set_timed(false);
   c.expected_flops = 0;
 
   Measurement own{std::chrono::duration<double>(end - start).count(),
@@ -233,8 +253,18 @@ Measurement Job::measure(double flops, const std::function<void()>& graph, const
                   c.bytes_from_gpu};
   for (const Seat& seat : seats_)
     own.gpu_peak_bytes = std::max(own.gpu_peak_bytes, seat.device->memory().take_peak(id()));
-  Measurement total;
-  for (const Measurement& rank : ranks().gather(std::vector{own})) {
+  struct OfRank : Measurement {
+    Ranks::Traffic traffic;
+    Index host_peak_bytes;
+  };
+  MeasurementByRank total;
+  for (const OfRank& rank :
+       ranks().gather(std::vector{OfRank{own, ranks().take_traffic(), host_memory().take_peak()}})) {
+    if (ranks().uses_mpi()) {
+      total.bytes_sent.push_back(rank.traffic.sent);
+      total.bytes_received.push_back(rank.traffic.received);
+      total.host_peak_bytes.push_back(rank.host_peak_bytes);
+    }
     total.seconds = std::max(total.seconds, rank.seconds);
     total.cpu_tasks += rank.cpu_tasks;
     total.cuda_tasks += rank.cuda_tasks;

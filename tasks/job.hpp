@@ -8,6 +8,8 @@
 #include "codelets/base/interrupt.hpp"
 #include "tasks/job_queue.hpp"
 #include "tasks/memory/host_memory.hpp"
+#include "tasks/needs.hpp"
+#include "tasks/stages.hpp"
 #include "tasks/starpu/ranks.hpp"
 #include "tasks/system/first_error.hpp"
 
@@ -20,14 +22,6 @@ struct Tuning;
 
 /// The table of tasks/tuning.hpp for these devices, with the overrides in the variable STARLA_TUNING.
 std::shared_ptr<const Tuning> tuning_for(const Capacity& capacity);
-
-/// What a job knows of its operands before it starts.
-struct Needs {
-  std::vector<int> devices = {};  ///< CUDA's numbers of the GPUs that hold any of them
-  double bytes = 0;               ///< as they are stored
-  double dense_bytes = 0;         ///< with all entries of each operator, as a direct method would form them
-  std::vector<SharedState> objects = {};
-};
 
 struct Counters {
   using Clock = std::chrono::steady_clock;
@@ -52,12 +46,18 @@ struct Measurement {
   Index cpu_tasks = 0, cuda_tasks = 0, opencl_tasks = 0, bytes_to_gpu = 0, bytes_from_gpu = 0, gpu_peak_bytes = 0;
 };
 
+/// Under MPI, these have an entry for each rank.
+struct MeasurementByRank : Measurement {
+  std::vector<Index> bytes_sent, bytes_received, host_peak_bytes;
+};
+
 /// How the tasks that a job submits now are to run. The classes of scopes.hpp change it for a while.
 struct TaskSettings {
   Workers workers = Workers::any;  ///< for the tasks that may run anywhere
   bool is_gpu_only = false;
   Math math = Math::strict;
   Index step = 0;
+  AlgorithmStage stage = AlgorithmStage::other;
 };
 
 class Job {
@@ -121,7 +121,7 @@ class Job {
 
   // Counters.
   /// Times the tasks that `graph` submits. `flops` is their total, for progress().
-  Measurement measure(double flops, const std::function<void()>& graph, const Overlap& overlap = {});
+  MeasurementByRank measure(double flops, const std::function<void()>& graph, const Overlap& overlap = {});
   Counters& counters() { return counters_; }
   /// The finished share of the graph being measured, if there is one. Any thread may ask.
   std::optional<double> progress() const;
@@ -137,8 +137,8 @@ class Job {
   void set_eviction_window(Index bytes) { eviction_window_ = bytes; }
   Index task_window() const { return task_window_; }
 
-  /// From now on the job plans for this other machine, and its graphs are only written down.
-  void log_graphs(GraphLog& log, const Capacity& capacity);
+  /// From now on the job plans for the log's machine, and its graphs are only written down.
+  void log_graphs(GraphLog& log, const Needs& needs = {});
   GraphLog* graph_log() const { return log_; }
 
   // The rest serves tiles and tasks.
@@ -168,6 +168,7 @@ class Job {
   void wait_until_pending(Index most);
   void drain();
   void reset_windows();
+  void reset_memory_window();
 
   Runtime& runtime_;
   Capacity capacity_;
@@ -185,6 +186,8 @@ class Job {
   std::condition_variable has_progressed_;
   std::atomic<Index> pending_ = 0;
   Index awaited_pending_ = -1, evicting_bytes_ = 0, eviction_window_ = 0, task_window_ = 0;
+  Index memory_window_ = 0;  ///< the use of host memory at which a rank waits for its tasks
+  bool has_measured_ = false;
 
   std::optional<JobQueue::Ticket> ticket_;  ///< comes last, since other threads find the job through it
 };

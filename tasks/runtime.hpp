@@ -56,6 +56,12 @@ class Runtime {
   double cpu_rate() const { return cpu_rate_; }
   std::optional<Index> given_task_window() const { return given_task_window_; }
   bool is_recording() const { return recording_.has_value(); }
+  /// From now on, jobs write their graphs to `log`, as so many ranks would submit them, and run no task.
+  void log_graphs(GraphLog& log, int ranks) {
+    graph_log_ = &log;
+    ranks_.pretend(ranks);
+  }
+  GraphLog* graph_log() const { return graph_log_; }
   void note_tile_size(std::optional<Index> size);
   /// Whether StarPU has no task at all.
   bool is_idle() const;
@@ -92,6 +98,7 @@ class Runtime {
   std::optional<Index> tile_size_, given_task_window_;
   bool started_ = false, is_default_device_taken_ = false;
   double cpu_rate_ = 0;
+  GraphLog* graph_log_ = nullptr;
   WorkerSet cpu_workers_;
 
   GpuSet gpus_{machine_};

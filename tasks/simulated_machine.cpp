@@ -3,6 +3,7 @@
 #include <fstream>
 #include <nlohmann/json.hpp>
 
+#include "tasks/room.hpp"
 #include "tasks/simulator.hpp"
 
 namespace starla::core {
@@ -30,6 +31,9 @@ class MachineKeys {
     if (!value.is_number() || value < least || value > most)
       fail(fmt::format("{} must be a number from {} to {}", key, least, most));
     return value;
+  }
+  double number_or(double absent, const char* key, double least, double most) {
+    return rest_.contains(key) ? number(key, least, most) : absent;
   }
   void finish() const {
     if (!rest_.empty()) fail(fmt::format("there is no key {:.80}", rest_.begin().key()));
@@ -74,7 +78,10 @@ SimulatedMachine SimulatedMachine::read(const std::string& path) {
                            keys.number("host_gb_per_s", 0.01, 1e6),
                            keys.number("peer_gb_per_s", 0.01, 1e6),
                            keys.number("link_latency_us", 0, 1e6),
-                           keys.number("task_latency_us", 0, 1e6)};
+                           keys.number("task_latency_us", 0, 1e6),
+                           keys.number_or(10, "rank_gb_per_s", 0.01, 1e6),
+                           keys.number_or(1, "fp32_speed", 0.001, 1e4),
+                           keys.number_or(1, "fp16_speed", 0.001, 1e4)};
   const nlohmann::json kernels = keys.take("kernels");
   if (!kernels.is_object() || !kernels.contains("other")) keys.fail("kernels must be an object with the key other");
   for (const auto& [kernel, times] : kernels.items())
@@ -83,17 +90,27 @@ SimulatedMachine SimulatedMachine::read(const std::string& path) {
   return machine;
 }
 
-GpuRates SimulatedMachine::gpu_rates() const {
+Capacity SimulatedMachine::capacity_of_a_rank() const {
   const Kernel& other = kernels.at("other");
   const double flops = 1e15 / (kernels.contains("gemm") ? kernels.at("gemm") : other).us_per_gflop;
-  return {
-      .flops64 = flops, .flops32 = flops, .bandwidth = 1e15 / other.us_per_gb, .bus_bandwidth = 1e9 * host_gb_per_s};
+  constexpr Index streams = 4;
+  return {.cpus = 1,
+          .gpus = gpus / ranks,
+          .streams = streams,
+          .gpu_memory = gpu_memory,
+          .gpu_workspace = streams * stream_workspace(gpu_memory),
+          .host_memory = Index{1} << 50,
+          .gpu_rates = {.flops64 = flops,
+                        .flops32 = fp32_speed * flops,
+                        .bandwidth = 1e15 / other.us_per_gb,
+                        .bus_bandwidth = 1e9 * host_gb_per_s}};
 }
 
-KernelTime SimulatedMachine::time(std::string_view kernel, const Load& load) const {
+KernelTime SimulatedMachine::time(std::string_view kernel, const Load& load, int bits) const {
+  const double flops = load.cost.flops / (bits == 64 ? 1 : (bits == 32 ? fp32_speed : fp16_speed));
   const Kernel& k = kernels.find(kernels.contains(kernel) ? kernel : "other")->second;
   const double alone = k.fixed_us + k.us_per_launch * load.cost.launches +
-                       (k.us_per_gflop * load.cost.flops + k.us_per_gb * static_cast<double>(load.touched_bytes)) / 1e9;
+                       (k.us_per_gflop * flops + k.us_per_gb * static_cast<double>(load.touched_bytes)) / 1e9;
   constexpr double least_us = 0.5;  // StarPU takes no time at all for a missing model
   return {std::max(k.gpu_share * alone, least_us) / 1e6, ((1 - k.gpu_share) * alone + task_latency_us) / 1e6};
 }

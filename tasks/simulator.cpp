@@ -51,10 +51,18 @@ std::string platform_of(const SimulatedMachine& machine) {
                            is_bus ? machine.host_gb_per_s : machine.peer_gb_per_s,
                            machine.link_latency_us / (is_bus ? 1 : 2));
     }
+    // A tile for another rank goes down to the host, into that rank's memory and up again, one step after the other.
+    for (const char* link : {"send", "receive"}) {
+      links += fmt::format(R"(<link id="{}" bandwidth="{}GBps" latency="{}us"/>)", own(link),
+                           1 / (2 / machine.host_gb_per_s + 1 / machine.rank_gb_per_s), 1.5 * machine.link_latency_us);
+    }
     route("RAM", own("CUDA"), {own("up")});
     route(own("CUDA"), "RAM", {own("down")});
     for (Index other = 0; other < machine.gpus; ++other) {
-      if (other != g) route(own("CUDA"), fmt::format("CUDA{}", other), {own("out"), fmt::format("in{}", other)});
+      const bool is_near = other * machine.ranks / machine.gpus == g * machine.ranks / machine.gpus;
+      if (other != g)
+        route(own("CUDA"), fmt::format("CUDA{}", other),
+              {own(is_near ? "out" : "send"), fmt::format("{}{}", is_near ? "in" : "receive", other)});
     }
   }
   std::string plain_links;  // with none of TCP's effects

@@ -19,18 +19,22 @@ struct SimulatedMachine {
 
   /// From a JSON file, or without a path the built-in one. It throws with the cause and the place.
   static SimulatedMachine read(const std::string& path);
-  KernelTime time(std::string_view kernel, const Load& load) const;
-  /// The rates that the kernels' times imply, for the tuning table.
-  GpuRates gpu_rates() const;
+  /// `bits` are those of the real numbers that the kernel works on.
+  KernelTime time(std::string_view kernel, const Load& load, int bits) const;
+  /// It has the rates that the kernels' times imply, for the tuning table.
+  Capacity capacity_of_a_rank() const;
 
   std::string name;
   Index gpus = 0, gpu_memory = 0;
   double host_gb_per_s = 0, peer_gb_per_s = 0, link_latency_us = 0;
-  double task_latency_us = 0;  ///< from the end of a task until those that wait for it can start
+  double task_latency_us = 0;             ///< from the end of a task until those that wait for it can start
+  double rank_gb_per_s = 0;               ///< of a message between the host memories of two ranks
+  double fp32_speed = 0, fp16_speed = 0;  ///< of the kernels' arithmetic, over that in FP64
+  Index ranks = 1;                        ///< which share out the GPUs
   std::map<std::string, Kernel, std::less<>> kernels;  ///< "other" stands for those that it does not name
 };
 
-/// Gives the seconds of the timed graph. `folder` has the log as graph.txt, and takes SimGrid's files. With a
+/// Gives the seconds of the timed graphs. `folder` has the log as graph.txt, and takes SimGrid's files. With a
 /// `trace` folder, that gets the trace and a copy of the log. No runtime may be running.
 double replay(const SimulatedMachine& machine, const std::string& folder, const std::string& trace,
               std::optional<Index> tile_size);

@@ -22,6 +22,7 @@ namespace {
 /// What StarPU's threads need to know of a task. It lasts until the task has ended.
 struct Task {
   Job& job;
+  const char* name;
   std::unique_ptr<Body> body;
   Load load;
   std::size_t operands;
@@ -61,6 +62,7 @@ template <class F> void run_body(const Task& task, std::atomic<Index>& tasks_of_
   interrupt_flag = &task.job.interrupt_flag();
   task.job.guard([&] {
     throw_if_interrupted();
+    const ProfilerRange range(task.name);
     body();
   });
   job_of_running_task = nullptr;
@@ -245,7 +247,8 @@ void submit(const char* name, Priority priority, Cost cost, std::span<const Oper
   }
   if (GraphLog* const log = job().graph_log()) {
     std::vector<GraphLog::Use> uses;
-    for (const Operand& operand : operands) uses.push_back({operand.handle, mode_of(operand)});
+    for (const Operand& operand : operands)
+      uses.push_back({operand.handle, mode_of(operand), operand.access != Access::read});
     return log->task(name, priority.value, cost.gpu.value_or(home_gpu(priority, operands)), job().task_settings().step,
                      load, uses);
   }
@@ -256,6 +259,7 @@ void submit(const char* name, Priority priority, Cost cost, std::span<const Oper
   task->cl = codelet_named(name, has_gpu_body);
   if (!has_gpu_body && capacity.cpus > 0) task->where = STARPU_CPU;
   task->flops = cost.flops;
+  task->tag_id = static_cast<starpu_tag_t>(job().task_settings().stage);
   if (cost.workers == Workers::cpus) task->where = STARPU_CPU;
   if (cost.workers == Workers::gpus) task->where = uses_opencl ? STARPU_OPENCL : STARPU_CUDA;
   task->priority = priority_among_jobs(priority);
@@ -267,8 +271,8 @@ void submit(const char* name, Priority priority, Cost cost, std::span<const Oper
   const auto writes = [](const Operand& operand) { return operand.access != Access::read; };
   const int rank = std::find_if(operands.begin(), operands.end(), writes)->handle->owner();
   if (rank == job().ranks().rank()) {
-    auto own =
-        std::make_unique<Task>(Task{job(), std::move(body), load, operands.size(), job().is_measuring(), has_gpu_body});
+    auto own = std::make_unique<Task>(
+        Task{job(), name, std::move(body), load, operands.size(), job().is_measuring(), has_gpu_body});
     if (!job().runtime().gpus().empty()) choose_workers(*task, own->workers, cost, priority, operands);
     task->cl_arg = task->callback_arg = own.release();
     task->callback_func = finish;
@@ -292,6 +296,11 @@ std::thread::id submitting_thread() {
 Step::Step(Index number) : before_(std::exchange(job().task_settings().step, number)) {
   if (job().is_recording()) starpu_iteration_push(number);
 }
+
+StageScope::StageScope(AlgorithmStage stage)
+    : before_(std::exchange(job().task_settings().stage, stage)), range_(stage_names[static_cast<int>(stage)]) {}
+
+StageScope::~StageScope() { job().task_settings().stage = before_; }
 
 Step::~Step() {
   if (job().is_recording()) starpu_iteration_pop();

@@ -11,6 +11,8 @@
 #include "codelets/base/device.hpp"
 #include "tasks/lane.hpp"
 #include "tasks/scopes.hpp"
+#include "tasks/stages.hpp"
+#include "tasks/system/profiler_range.hpp"
 #include "tasks/tile.hpp"
 
 namespace starla::core {
@@ -32,6 +34,19 @@ class Step {
 
  private:
   Index before_;
+};
+
+/// The tasks that are submitted while it lives belong to this stage, in a trace and in Nsight.
+class StageScope {
+ public:
+  explicit StageScope(AlgorithmStage stage);
+  StageScope(const StageScope&) = delete;
+  StageScope& operator=(const StageScope&) = delete;
+  ~StageScope();
+
+ private:
+  AlgorithmStage before_;
+  ProfilerRange range_;
 };
 
 namespace detail {

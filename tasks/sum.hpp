@@ -12,7 +12,7 @@ namespace starla::core {
 template <class Sum> Sum peek_sum(const std::vector<Tile<Sum>>& parts) {
   std::vector<Sum> own(parts.size());
   for (std::size_t k = 0; k < parts.size(); ++k) {
-    parts[k].handle().peek([&](void* data) { own[k] = parts[k].view(data)(0); });
+    parts[k].handle().peek([&](void* data) { own[k] = parts[k].shown(data)(0); });
   }
   const std::vector<Sum> all = job().ranks().gather(own);
   Sum sum{};

@@ -98,7 +98,12 @@ Handle::~Handle() {
 
 void Handle::note_use() const { layout_.use->job = job().id(); }
 
-bool Handle::is_local() const { return owner() == job().ranks().rank(); }
+bool Handle::is_local() const { return owner() == job().ranks().rank() || job().graph_log() != nullptr; }
+
+std::optional<double> Handle::stand_in_offset() {
+  GraphLog* const log = job().graph_log();
+  return log != nullptr ? std::optional(log->next_offset()) : std::nullopt;
+}
 
 void Handle::access(int mode, const std::function<void(void*)>& use) const {
   if (logs(mode == STARPU_R ? "read" : "write")) return use(std::vector<std::byte>(layout_.bytes()).data());
@@ -153,6 +158,7 @@ void Handle::prefetch(Index priority) const {
 }
 
 void Handle::send_home() const {
+  if (logs("fetch")) return;
   if (is_stored_here() && !job().seats().empty()) start_move(*this, STARPU_MAIN_RAM, STARPU_R);
 }
 
@@ -170,6 +176,7 @@ void Handle::demote() const {
 }
 
 void Handle::move_to_gpu() const {
+  if (job().graph_log() != nullptr && value_ == Value::stored) job().graph_log()->place(*this);
   if (const auto node = gpu_node_of(*this); node && value_ == Value::stored && home_.kind != Home::Kind::first_gpu)
     start_move(*this, *node, STARPU_RW);
 }

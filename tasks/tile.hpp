@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <utility>
 
 #include "tasks/placement.hpp"
@@ -57,6 +58,8 @@ class Handle : public std::enable_shared_from_this<Handle> {
 
   /// Waits for the tile's value and shows it on the host.
   void read(Readers readers, const std::function<void(void*)>& use);
+  /// In a graph that is only written down, a number from 0 to 1 that differs with each read. Otherwise nothing.
+  static std::optional<double> stand_in_offset();
   /// These do so on the owner alone, with no communication.
   void peek(const std::function<void(void*)>& use);
   void write(const std::function<void(void*)>& use);
@@ -119,7 +122,7 @@ template <class T> class Tile {
 
   /// Shows the value to `use`, with the same bits on every reader.
   template <class F> void read(F&& use, Readers readers = Readers::all_ranks) const {
-    handle_->read(readers, [&](void* data) { use(In<T>(view(data))); });
+    handle_->read(readers, [&](void* data) { use(shown(data)); });
   }
   /// Lets `use` change the value, on the owner alone.
   template <class F> void write(F&& use) const {
@@ -131,6 +134,18 @@ template <class T> class Tile {
   /// The value is not needed again: every copy is dropped, and none written back.
   void discard() const { handle_->discard(); }
 
+  /// The entries as a reader sees them. A graph that is only written down has none. It gets those of a harmless
+  /// matrix: distinct numbers near 1, and statuses and statistics that tell of no fault.
+  In<T> shown(void* data) const {
+    const View<T> entries = view(data);
+    const std::optional<double> offset = Handle::stand_in_offset();
+    for (Index k = 0; offset && k < shape_.size(); ++k) {
+      T& entry = entries(k % shape_.rows, k / shape_.rows) = T{};
+      if constexpr (std::is_floating_point_v<T> || is_complex<T>)
+        entry = static_cast<Real<T>>(1 + (static_cast<double>(k) + *offset) / static_cast<double>(2 * shape_.size()));
+    }
+    return entries;
+  }
   View<T> view(void* data) const {
     return View<T>{static_cast<T*>(data), 0, 0, handle_->layout().leading_dimension()}.block(origin_, shape_);
   }

@@ -124,6 +124,12 @@ def mock_gpus(tmp_path_factory):
 
 
 @pytest.fixture
+def named_gpus(mock_gpus):
+    """Gives the environment in which even a small job takes so many mock GPUs, with one stream each."""
+    return lambda count: {**mock_gpus(count), "STARPU_NCUDA": str(count), "STARPU_NWORKER_PER_CUDA": "1"}
+
+
+@pytest.fixture
 def data():
     if "STARLA_TEST_DATA" not in os.environ:
         pytest.skip("STARLA_TEST_DATA does not name the public test data")
@@ -171,7 +177,7 @@ def script(starla, package):
         "logdet gen:spd:600",
         "svd gen:normal:500x400",
         "svd gen:normal:400x300 --vectors",
-        "svd gen:spectrum:500x400:cond=1e9 --rank 4",
+        "svd gen:spectrum:500x400:cond=1e9 --rank 4 --tol 1e-6",
         "eigh gen:minij:400",
         "eigh gen:minij:400 gen:spd:400 --vectors --subset 20:299",
         "gemm gen:normal:500x400 gen:normal:500x300 --adjoint-a",

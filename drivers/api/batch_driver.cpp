@@ -63,7 +63,7 @@ Report BatchRoutine::run(const Runtime& runtime, const Options& options, const B
         } else {
           ++log.alone;
           const Report own = alone({runtime, operands, member});
-          add_costs(own, report);
+          report.add_costs(own);
           add_method(own.method, report);
           if (own.check && !(report.check && report.check->ratio >= own.check->ratio)) report.check = own.check;
           std::ranges::for_each(own.warnings, warn);

@@ -18,7 +18,7 @@ AnyCholesky take_in_for_cholesky(const Matrix& a, const Options& options, double
 
 Report run_cholesky_solve(const Matrix& a, const Matrix& b, const ArrayView* x, const Options& options, double jitter) {
   require_right_side(a, b);
-  return call(Operands(a, b, x, options), [&] {
+  return call(Operands(a, b, x, options, core::Workload::cholesky), [&] {
     const Destination to(x, shape_of(b), {&a, &b});
     return std::visit([&](auto&& cholesky) { return cholesky.solve(b, to); }, take_in_for_cholesky(a, options, jitter));
   });
@@ -45,7 +45,7 @@ struct Cholesky::Data {
 };
 
 Cholesky::Cholesky(Matrix a, const Options& options, double jitter) {
-  call(Operands(a, options), [&] {
+  call(Operands(a, options, core::Workload::cholesky), [&] {
     AnyCholesky prepared = take_in_for_cholesky(a, options, jitter);
     data_ = std::make_unique<Data>(std::move(a), std::move(prepared));
     data_->report = data_->use([](auto& factorisation) { return factorisation.factor({}); });
@@ -79,7 +79,7 @@ MatrixResult Cholesky::solve(Matrix b) const {
 }
 
 Report cholesky_into(Matrix a, const ArrayView& lower, const Options& options, double jitter) {
-  return call(Operands(a, lower, options), [&] {
+  return call(Operands(a, lower, options, core::Workload::cholesky), [&] {
     const Destination to(&lower, shape_of(a), {&a});
     return std::visit([&](auto&& cholesky) { return cholesky.factor(to); }, take_in_for_cholesky(a, options, jitter));
   });

@@ -43,7 +43,7 @@ std::optional<Solution> try_cholesky_solve(Matrix& a, const Matrix& b, const Des
 Solution solve_matrix(Matrix a, const Matrix& b, const ArrayView* into, const SolveOptions& how,
                       const Options& options) {
   require_right_side(a, b);
-  return call(Operands(a, b, into, options), [&] {
+  return call(Operands(a, b, into, options, core::Workload::lu), [&] {
     const Destination x(into, {a.cols(), b.cols()}, {&a, &b});
     const std::optional<core::DenseMethod> method = dense_method_for(a, how);
     const auto by_cholesky = [&] { return try_cholesky_solve(a, b, x, how.jitter, options); };
@@ -57,7 +57,7 @@ Solution solve_matrix(Matrix a, const Matrix& b, const ArrayView* into, const So
 
 MatrixResult invert_matrix(Matrix a, const ArrayView* into, const Options& options, double jitter) {
   require_square(a);
-  return call(Operands(a, into, options), [&] {
+  return call(Operands(a, into, options, core::Workload::lu), [&] {
     const Destination x(into, shape_of(a), {&a});
     if (Internals::of(a).is_sparse()) tiles_of(a);  // its inverse is dense anyway
     const auto invert = [&](auto& cholesky, Matrix& factor) -> MatrixResult {
@@ -100,7 +100,7 @@ LogDeterminant matrix_logdet(Matrix a, const LogdetOptions& how, const Options& 
     const Operator whole(std::move(a));
     return allows_singular ? slogdet(whole, how, options) : logdet(whole, how, options);
   };
-  return call(Operands(a, options), [&] {
+  return call(Operands(a, options, core::Workload::lu), [&] {
     return method ? core::choose_factor(*method, shape_of(a), by_cholesky, in_general) : in_general();
   });
 }

@@ -65,7 +65,7 @@ void Driver::run(double multiply_adds, const std::function<void()>& graph) {
   const auto flops = [&]<class T>(T) { return core::arithmetic_cost<T>(multiply_adds).flops; };
   const Report taken = next_.run(options_, io::with_arithmetic_type(precision_, flops), [&] { in_arithmetic(graph); });
   next_ = {};
-  add_costs(taken, report_);
+  report_.add_costs(taken);
   if (std::exchange(has_run_, true)) return;
   report_.tile = taken.tile;
   report_.grid = taken.grid;
@@ -111,16 +111,6 @@ Report Driver::finish(const std::function<double()>& check) {
     if (result.how.to.is_late()) result.how.to.write(result.tiles);
   }
   return std::move(report_);
-}
-
-void add_costs(const Report& part, Report& all) {
-  all.seconds += part.seconds;
-  all.cpu_tasks += part.cpu_tasks;
-  all.cuda_tasks += part.cuda_tasks;
-  all.opencl_tasks += part.opencl_tasks;
-  all.bytes_to_gpu += part.bytes_to_gpu;
-  all.bytes_from_gpu += part.bytes_from_gpu;
-  all.gpu_peak_bytes = std::max(all.gpu_peak_bytes, part.gpu_peak_bytes);
 }
 
 }  // namespace starla::detail

@@ -165,7 +165,4 @@ template <class F> auto drive(Operands operands, const Options& options, F routi
   });
 }
 
-/// Adds the time, the tasks and the traffic of one run to those of several.
-void add_costs(const Report& part, Report& all);
-
 }  // namespace starla::detail

@@ -148,7 +148,9 @@ Eigh run_eigh(const Matrix& a, const Matrix* b, const EighOptions& wanted, const
     require_right_side(a, *b);
   }
   require_sensible_subset(wanted, a);
-  return drive(Operands(a, b), options, [&]<class T>(Driver& driver, T) { return eigh_as<T>(driver, a, b, wanted); });
+  const auto workload = wanted.vectors ? core::Workload::spectrum_with_vectors : core::Workload::spectrum;
+  return drive(Operands(a, b, workload), options,
+               [&]<class T>(Driver& driver, T) { return eigh_as<T>(driver, a, b, wanted); });
 }
 
 }  // namespace

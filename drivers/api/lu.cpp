@@ -11,7 +11,7 @@ using namespace detail;
 
 Lu::Lu(Matrix a, const Options& options, const LuOptions& lu) : factors_(std::move(a)), options_(options) {
   require_square(factors_);
-  report_ = drive(Operands(factors_), options, [&]<class T>(Driver& driver, T) {
+  report_ = drive(Operands(factors_, core::Workload::lu), options, [&]<class T>(Driver& driver, T) {
     const FiniteMatrix<T> matrix = driver.read<T>(factors_, core::lu_tiling);
     // Callers compare the pivots with LAPACK's, so rows that are only somewhat uneven stay as they are.
     core::GeneralFactor<T> factor(matrix,

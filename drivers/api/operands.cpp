@@ -6,7 +6,12 @@ namespace starla::detail {
 
 template <class Data> void Operands::add_input(const Data& data, core::Shape shape, Precision stored) {
   if (!runtime) runtime = data.runtime;
-  if (!precision) precision = working_precision(stored);
+  if (!precision) {
+    precision = working_precision(stored);
+    needs.product_flops =
+        (has_imaginary_parts(stored) ? 8 : 2) * core::volume(shape.rows, shape.cols, std::min(shape.rows, shape.cols));
+    needs.has_64_bits = stored == Precision::f64 || stored == Precision::c128;
+  }
   location = location | data.location;
   needs.dense_bytes += core::volume(shape.rows, shape.cols, io::bytes_of(stored));
   needs.objects.push_back(data.state);

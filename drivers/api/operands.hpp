@@ -22,6 +22,8 @@ struct Operands {
   /// The option `resident` sends the unread matrices, of those added so far, straight to the GPU.
   void add(const Options& options) { location.is_on_gpu = location.is_on_gpu || (options.resident && has_unread); }
 
+  void add(core::Workload workload) { needs.workload = workload; }
+
   Internals::Owner runtime;
   std::optional<Precision> precision;  ///< the working precision of the first matrix or operator
   OperandLocation location;

@@ -4,12 +4,11 @@
 
 #include "drivers/api/validation.hpp"
 #include "drivers/io/temporary_folder.hpp"
-#include "graphs/base/diagonal.hpp"
-#include "graphs/base/entrywise.hpp"
-#include "graphs/cholesky/cholesky.hpp"
-#include "graphs/eigh/eigh.hpp"
-#include "graphs/lu/lu.hpp"
-#include "graphs/svd/singular_values.hpp"
+#include "starla/cholesky.hpp"
+#include "starla/eigh.hpp"
+#include "starla/inverse.hpp"
+#include "starla/lu.hpp"
+#include "starla/svd.hpp"
 #include "tasks/simulator.hpp"
 
 namespace starla {
@@ -17,71 +16,40 @@ namespace {
 
 using namespace detail;
 
-core::Tiling tiling_of(SimulatedJob job) {
+Report call_routine(SimulatedJob job, Matrix a, bool vectors, const Options& options) {
   switch (job) {
-    case SimulatedJob::lu: return core::lu_tiling;
-    case SimulatedJob::svd: return core::svd_tiling;
-    case SimulatedJob::eigh: return core::eigh_tiling;
-    default: return core::product_tiling;
-  }
-}
-
-/// Submits the graph that the routine's driver would time. The graph reads zeros from its tiles, and no task depends on
-/// those values.
-void submit_job(SimulatedJob job, const core::Matrix<double>& a) {
-  if (job == SimulatedJob::cholesky || job == SimulatedJob::inverse) core::potrf(a);
-  if (job == SimulatedJob::inverse) {
-    const core::PendingDiagonal<double> diagonal(a);
-    core::potri(a);
-    core::fill_triangle(a, core::Part::hermitian);
-  }
-  if (job == SimulatedJob::lu) core::LuFactor<double>(a, {a.shape(), a.tile_size()}, 0).unscaled();
-  if (job == SimulatedJob::svd) {
-    const core::SvdPlan plan(a.shape(), a.tile_size(), sizeof(double));
-    plan.require_room();
-    core::singular_values(a, 1, plan);
-  }
-  if (job == SimulatedJob::eigh) {
-    const core::EighPlan plan(a.rows(), a.tile_size(), sizeof(double), core::VectorKind::none);
-    plan.require_room();
-    const core::HermitianEigensystem<double> values(a, 1, plan);
+    case SimulatedJob::cholesky: return Cholesky(std::move(a), options).report();
+    case SimulatedJob::inverse: return inverse(std::move(a), options).report;
+    case SimulatedJob::lu: return Lu(std::move(a), options).report();
+    case SimulatedJob::svd: return svd(std::move(a), {.vectors = vectors}, options).report;
+    default: return eigh(std::move(a), {.vectors = vectors}, options).report;
   }
 }
 
 Prediction write_graph(SimulatedJob job, const std::string& input, const SimulateOptions& options,
                        const core::SimulatedMachine& machine, const std::string& path) {
   std::ofstream file(path);
-  core::GraphLog log(file, [&](std::string_view kernel, const core::Load& load) { return machine.time(kernel, load); });
+  Precision precision = Precision::f64;
+  const auto timing = [&](std::string_view kernel, const core::Load& load, bool has_16_bits) {
+    const bool has_64_bits = precision == Precision::f64 || precision == Precision::c128;
+    return machine.time(kernel, load, has_64_bits ? 64 : (has_16_bits ? 16 : 32));
+  };
+  core::GraphLog log(file, timing, machine.capacity_of_a_rank(), options.gpus || options.ranks > 1);
   const Runtime runtime({.cpus = 1, .gpus = 0, .alone = true});
   const std::unique_ptr<io::Source> source = open(runtime, input, {});
-  const core::Shape shape = source->shape;
-  require(source->precision == Precision::f64, "{} is not in f64, for which alone the kernels have times", input);
-  require(job == SimulatedJob::svd || shape.rows == shape.cols, "{} is {}x{}, not square", input, shape.rows,
-          shape.cols);
+  const auto [rows, cols] = source->shape;
+  require(job == SimulatedJob::svd || rows == cols, "{} is {}x{}, not square", input, rows, cols);
+  precision = precision_for(*source, {options.precision});
 
-  const core::Runtime::Awake awake(*Internals::of(runtime));
-  core::Job own(*Internals::of(runtime), {});
-  constexpr core::Index streams = 4;
-  own.log_graphs(log, {.cpus = 1,
-                       .gpus = machine.gpus,
-                       .streams = streams,
-                       .gpu_memory = machine.gpu_memory,
-                       .gpu_workspace = streams * core::stream_workspace(machine.gpu_memory),
-                       .host_memory = core::Index{1} << 50,
-                       .gpu_rates = machine.gpu_rates()});
-  const core::GpuOnlyScope scope(true);
-  core::require_possible(shape, sizeof(double));
-  const core::Matrix<double> a(shape, tiling_of(job)(shape, sizeof(double), options.tile));
-  core::generate({.kind = core::Formula::Kind::normal, .shape = shape}, a);
-  own.wait();
-  const core::Index before = log.tasks();
-  log.note(core::graph_begins);
-  submit_job(job, a);
-  own.wait();
-  log.note(core::graph_ends);
+  Internals::of(runtime)->log_graphs(log, options.ranks);
+  Matrix a = Matrix::load(runtime, fmt::format("gen:normal:{}x{}", rows, cols), {precision, options.tile});
+  const bool is_resident = call(Operands(runtime), [&] {
+    return core::volume(rows, cols, io::bytes_of(working_precision(precision))) <= core::room_on_gpus();
+  });
+  const Report report = call_routine(job, std::move(a), options.vectors, {.resident = is_resident});
   if (!file.flush()) throw core::ResourceError(fmt::format("cannot write {}: {}", path, std::strerror(errno)));
   std::vector<std::string> warnings;
-  if (log.has_evictions() || a.bytes() > core::room_on_gpus()) {
+  if (log.has_evictions() || !is_resident) {
     warnings.emplace_back(
         "the job does not stay on the GPUs, and only the transfers that its graph plans are simulated, so the time is "
         "too short");
@@ -89,12 +57,14 @@ Prediction write_graph(SimulatedJob job, const std::string& input, const Simulat
   return {0,
           machine.name,
           core::simulated_scheduler(),
-          shape.rows,
-          shape.cols,
-          machine.gpus,
-          a.tile_size(),
-          log.tasks() - before,
-          warnings};
+          rows,
+          cols,
+          report.gpus,
+          report.tile.value_or(0),
+          log.timed_tasks(),
+          warnings,
+          report.method,
+          precision};
 }
 
 }  // namespace
@@ -104,7 +74,11 @@ Prediction simulate(SimulatedJob job, const std::string& input, const SimulateOp
   const auto gpus = options.gpus.value_or(machine.gpus);
   require(gpus >= 1 && gpus <= machine.gpus, "{} GPUs were asked for, and the machine has 1 to {}", gpus, machine.gpus);
   require(options.gpu_memory.value_or(1) >= 1, "a memory budget must be positive");
+  require(options.ranks >= 1 && gpus % options.ranks == 0, "{} ranks cannot share out {} GPUs evenly", options.ranks,
+          gpus);
+  require(!options.vectors || job == SimulatedJob::svd || job == SimulatedJob::eigh, "only svd and eigh have vectors");
   machine.gpus = gpus;
+  machine.ranks = options.ranks;
   machine.gpu_memory = options.gpu_memory.value_or(machine.gpu_memory);
   core::require_simulator();
   const io::TemporaryFolder folder;

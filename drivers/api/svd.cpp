@@ -33,6 +33,10 @@ struct SvdRequest : SvdOptions {
 
   bool is_randomized() const { return method == SvdMethod::randomized; }
   bool is_gram() const { return method == SvdMethod::gram; }
+  core::Workload workload() const {
+    if (method != SvdMethod::two_stage) return core::Workload::other;
+    return vectors ? core::Workload::spectrum_with_vectors : core::Workload::spectrum;
+  }
   /// The tiling of the matrix for a direct method.
   core::Tiling tiling() const {
     if (is_gram()) return core::product_tiling;
@@ -165,13 +169,14 @@ Svd svd(Matrix a, const SvdOptions& svd, const Options& options) {
   const SvdRequest request(svd, shape_of(a), name_of(a));
   if (Internals::of(a).is_sparse() && request.is_randomized())
     return call(Operands(a), [&] { return starla::svd(Operator(std::move(a)), svd, options); });
-  return drive(Operands(a), options, [&](Driver& driver, auto) { return dense_svd(driver, a, request); });
+  return drive(Operands(a, request.workload()), options,
+               [&](Driver& driver, auto) { return dense_svd(driver, a, request); });
 }
 
 Svd svd_into(Matrix a, const ArrayView& u, const ArrayView& vt, const SvdOptions& svd, const Options& options) {
   SvdRequest request(svd, shape_of(a), name_of(a));
   request.vectors = true;
-  return drive(Operands(a, u, vt), options, [&](Driver& driver, auto) {
+  return drive(Operands(a, u, vt, request.workload()), options, [&](Driver& driver, auto) {
     request.to_u = {&u, request.u_shape, {&a}};
     request.to_vt = {&vt, request.vt_shape, {&a}};
     Svd result = dense_svd(driver, a, request);

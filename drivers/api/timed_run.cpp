@@ -85,7 +85,7 @@ Report TimedRun::run(const Options& options, double flops, const std::function<v
     if (epilogue) epilogue();
     if (validates_meanwhile) validate_or_cancel();
   };
-  const core::Measurement taken = job.measure(flops, timed, {starts_early, ends_early ? overlapped : nullptr});
+  const core::MeasurementByRank taken = job.measure(flops, timed, {starts_early, ends_early ? overlapped : nullptr});
   if (job.counters().has_missed_fp64)
     warnings.push_back(job.machine().gpus.front().name + " has no FP64, so this ran on the CPUs");
   if (!ends_early && epilogue) {
@@ -102,7 +102,11 @@ Report TimedRun::run(const Options& options, double flops, const std::function<v
           .warnings = std::move(warnings),
           .tile = tile,
           .grid = {core::grid_of_ranks(tile_grid).rows, core::grid_of_ranks(tile_grid).cols},
-          .opencl_tasks = taken.opencl_tasks};
+          .opencl_tasks = taken.opencl_tasks,
+          .bytes_sent = taken.bytes_sent,
+          .bytes_received = taken.bytes_received,
+          .host_peak_bytes = taken.host_peak_bytes,
+          .gpus = core::all_gpus()};
 }
 
 }  // namespace starla::detail

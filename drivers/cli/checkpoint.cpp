@@ -150,9 +150,7 @@ struct Outcome {
                         {"singular_values", svd.values}});
     if (("," + report.method + ",").find("," + own.method + ",") == std::string::npos)
       report.method += (report.method.empty() ? "" : ",") + own.method;
-    report.cpu_tasks += own.cpu_tasks, report.cuda_tasks += own.cuda_tasks, report.opencl_tasks += own.opencl_tasks;
-    report.bytes_to_gpu += own.bytes_to_gpu, report.bytes_from_gpu += own.bytes_from_gpu;
-    report.gpu_peak_bytes = std::max(report.gpu_peak_bytes, own.gpu_peak_bytes);
+    report.add_costs(own);
     if (own.check && !(report.check && report.check->ratio >= own.check->ratio)) report.check = own.check;
     for (const std::string& warning : own.warnings) report.warnings.push_back(layer.name + ": " + warning);
   }

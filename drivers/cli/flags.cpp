@@ -115,13 +115,14 @@ void Flags::size(const char* flag, const char* help, std::optional<std::int64_t>
 }
 
 void Flags::simulates(SimulatedJob& job, std::string& machine) {
-  choice<SimulatedJob>("COMMAND", "What to predict; svd and eigh find the values alone", job);
+  choice<SimulatedJob>("COMMAND", "What to predict", job);
   app_.get_option("COMMAND")->required();
   app_.add_option("INPUT", shared_.inputs, "A file or a generator, of which only the shape counts")
       ->required()
       ->expected(1);
   path("--machine", "FILE", "Its GPUs, links and kernel times, as JSON (default: 8 H100s)", machine);
-  integer("--gpus", "Of that machine's (default: all)", 1, shared_.runtime.gpus);
+  integer("--gpus", "Of that machine's (default: those that a real run takes)", 1, shared_.runtime.gpus);
+  choice<Precision>("--precision", "Default: the input's own", shared_.matrix.precision);
   size("--gpu-memory", "Of each GPU, instead of that machine's", shared_.runtime.gpu_memory);
   integer("--tile", "Tile size (default: that of a real run)", 1, shared_.matrix.tile);
   path("--trace", "DIR", "Write the simulated run's trace", shared_.runtime.trace);
@@ -130,7 +131,7 @@ void Flags::simulates(SimulatedJob& job, std::string& machine) {
 
 Flags& Flags::machine() {
   integer("--cpus", "CPU workers (default: the free cores)", 0, shared_.runtime.cpus);
-  integer("--gpus", "GPUs (default: all)", 0, shared_.runtime.gpus);
+  integer("--gpus", "GPUs (default: as many as are predicted to be fastest)", 0, shared_.runtime.gpus);
   choice<Backend>("--backend", "The kind of GPU (default: CUDA, else an OpenCL GPU)", shared_.runtime.backend);
   size("--gpu-memory", "Budget of each GPU, such as 2G", shared_.runtime.gpu_memory);
   size("--host-memory", "Budget of each rank, such as 512M", shared_.runtime.host_memory);

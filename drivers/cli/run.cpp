@@ -15,6 +15,7 @@ double median(std::vector<double> values) {
 Run::Run(const Arguments& arguments, std::size_t first_sum)
     : arguments_(arguments), runtime_(arguments.runtime), files_(runtime_), inputs_(runtime_, arguments, first_sum) {
   if (!arguments.quiet && runtime_.rank() == 0) progress_.emplace(runtime_, arguments.command);
+  if (!arguments.runtime.trace.empty()) termination_.emplace(runtime_);
   if (arguments.time_limit) watchdog_.emplace(runtime_, *arguments.time_limit);
   for (const auto& [path, is_text] : arguments.outputs)
     is_text ? files_.require_text_file(path) : files_.require_matrix_file(path);
@@ -66,6 +67,7 @@ void Run::finish(const Json& keys, double jitter) {
       Json{{"seconds", median(seconds_)},
            {"total_seconds", std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count()},
            {"ranks", runtime_.ranks()},
+           {"gpus", report_.gpus},
            {"grid", report_.grid},
            {"scheduler", runtime_.machine().scheduler},
            {"streams", runtime_.machine().streams},
@@ -75,6 +77,11 @@ void Run::finish(const Json& keys, double jitter) {
            {"gpu_peak_bytes", report_.gpu_peak_bytes},
            {"warnings", report_.warnings}});
   if (runtime_.machine().backend == Backend::opencl) result["tasks"]["opencl"] = report_.opencl_tasks;
+  if (!report_.bytes_sent.empty()) {
+    result.update(Json{{"bytes_sent", report_.bytes_sent},
+                       {"bytes_received", report_.bytes_received},
+                       {"host_peak_bytes", report_.host_peak_bytes}});
+  }
   if (arguments_.take_result)
     arguments_.take_result(result);
   else if (runtime_.rank() == 0)

@@ -7,6 +7,7 @@
 #include "drivers/cli/inputs.hpp"
 #include "drivers/cli/printing.hpp"
 #include "drivers/cli/progress_bar.hpp"
+#include "drivers/cli/signals.hpp"
 #include "drivers/cli/watchdog.hpp"
 
 namespace starla::cli {
@@ -73,6 +74,7 @@ class Run {
   Inputs inputs_;
   std::optional<ProgressBar> progress_;
   std::optional<Watchdog> watchdog_;
+  std::optional<TerminationWatch> termination_;
   std::vector<double> seconds_;
   Report report_;
   std::string failure_;

@@ -20,6 +20,10 @@ void bind_results(nb::module_& module) {
       .def_ro("bytes_to_gpu", &Report::bytes_to_gpu)
       .def_ro("bytes_from_gpu", &Report::bytes_from_gpu)
       .def_ro("gpu_peak_bytes", &Report::gpu_peak_bytes)
+      .def_ro("gpus", &Report::gpus)
+      .def_ro("bytes_sent", &Report::bytes_sent)
+      .def_ro("bytes_received", &Report::bytes_received)
+      .def_ro("host_peak_bytes", &Report::host_peak_bytes)
       .def_ro("error_estimate", &Report::error_estimate)
       .def_ro("warnings", &Report::warnings)
       .def_prop_ro("check", [](const Report& report) {

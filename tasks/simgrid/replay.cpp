@@ -1,5 +1,5 @@
 // starla-replay GRAPH RESULT: runs what a GraphLog has written on a StarPU that SimGrid simulates, and writes the
-// seconds of the timed graph. It is a program of its own, since that StarPU cannot share a process with the real one.
+// seconds of the timed graphs. It is a program of its own, since that StarPU cannot share a process with the real one.
 #include <starpu.h>
 #include <starpu_simgrid_wrap.h>
 
@@ -76,15 +76,16 @@ class Replay {
  public:
   double run(std::istream& log) {
     latencies_.start();
-    double begin = 0;
-    double end = 0;
+    double seconds = 0;
     for (std::string event; log >> event;) {
       if (event == "task") {
         submit(log);
+      } else if (event == "place") {
+        place(log);
       } else if (event == "wait") {
         starpu_task_wait_for_all();
       } else if (event == starla::core::graph_begins || event == starla::core::graph_ends) {
-        begin = std::exchange(end, now());
+        seconds += event == starla::core::graph_ends ? now() : -now();
         starpu_fxt_trace_user_event_string(event.c_str());
       } else {
         std::size_t number = 0;
@@ -95,7 +96,11 @@ class Replay {
     }
     starpu_task_wait_for_all();
     latencies_.stop();
-    return end - begin;
+    // StarPU would spin at its end, in the attempt to write them back.
+    for (starpu_data_handle_t tile : tiles_) {
+      if (tile != nullptr) starpu_data_unregister_no_coherency(tile);
+    }
+    return seconds;
   }
 
  private:
@@ -104,15 +109,25 @@ class Replay {
     starpu_perfmodel model{};
   };
 
-  static void act(const std::string& event, starpu_data_handle_t tile) {
-    if (event == "free") starpu_data_unregister_submit(tile);
+  static void act(const std::string& event, starpu_data_handle_t& tile) {
+    if (event == "free") starpu_data_unregister_submit(std::exchange(tile, nullptr));
     if (event == "discard") starpu_data_invalidate_submit(tile);
-    if (event == "evict")
+    if (event == "evict" || event == "fetch")
       starpu_data_acquire_cb(
-          tile, STARPU_RW, [](void* own) { starpu_data_release(static_cast<starpu_data_handle_t>(own)); }, tile);
+          tile, event == "evict" ? STARPU_RW : STARPU_R,
+          [](void* own) { starpu_data_release(static_cast<starpu_data_handle_t>(own)); }, tile);
     if (event != "read" && event != "write") return;
     starpu_data_acquire(tile, event == "read" ? STARPU_R : STARPU_W);
     starpu_data_release(tile);
+  }
+
+  void place(std::istream& log) const {
+    std::size_t tile = 0;
+    unsigned gpu = 0;
+    log >> tile >> gpu;
+    const auto node = static_cast<int>(starpu_worker_get_memory_node(gpu));
+    starpu_data_acquire_on_node(tiles_[tile], node, STARPU_RW);
+    starpu_data_release_on_node(tiles_[tile], node);
   }
 
   starpu_codelet* codelet_named(const std::string& name, unsigned colour) {
@@ -135,12 +150,12 @@ class Replay {
     Times& times = times_.emplace_back(Times{.latencies = &latencies_});
     std::string kernel;
     unsigned colour = 0;
-    int gpu = 0;
+    std::uint32_t gpus = 0;
     int window = 0;
     unsigned long step = 0;
     std::array<int, 2> index{};
     std::array<double, 2> bytes_and_launches{};  // for those who fit the times
-    log >> kernel >> colour >> task->priority >> gpu >> step >> index[0] >> index[1] >> window >> task->flops >>
+    log >> kernel >> colour >> task->priority >> gpus >> step >> index[0] >> index[1] >> window >> task->flops >>
         bytes_and_launches[0] >> bytes_and_launches[1] >> times.busy >> times.latency >> task->nbuffers;
     bool is_named = false;
     for (int k = 0; k < task->nbuffers; ++k) {
@@ -155,10 +170,8 @@ class Replay {
     task->cl = codelet_named(kernel, colour);
     task->cl_arg = &times;
     task->nb_termination_call_required = 1;
-    if (gpu >= 0) {
-      task->workerids = &(masks_[gpu] = 1U << gpu);
-      task->workerids_len = 1;
-    }
+    task->workerids = &(masks_[gpus] = gpus);
+    task->workerids_len = 1;
     if (starpu_task_nsubmitted() >= window) starpu_task_wait_for_n_submitted(window / 8 * 7);
     starpu_iteration_push(step);
     if (starpu_task_submit(task) != 0) std::_Exit(1);
@@ -168,7 +181,7 @@ class Replay {
   Latencies latencies_;
   std::vector<starpu_data_handle_t> tiles_;
   std::map<std::string, Codelet> codelets_;
-  std::map<int, std::uint32_t> masks_;
+  std::map<std::uint32_t, std::uint32_t> masks_;
   std::deque<Times> times_;
 };
 
@@ -178,6 +191,7 @@ int main(int count, char** words) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (count != 3 || starpu_init(nullptr) != 0) return 1;
   starpu_fxt_trace_user_event_string(starla::core::trace_begins);
+  starpu_fxt_trace_user_event_string(starla::core::call_begins);
   std::ifstream log(words[1]);
   Replay replay;
   const double seconds = replay.run(log);

@@ -227,6 +227,21 @@ void Ranks::register_data([[maybe_unused]] DataHandle data, [[maybe_unused]] int
 #endif
 }
 
+void Ranks::count_transfer(DataHandle data, int from, int to) {
+  const auto bytes = static_cast<Index>(starpu_data_get_size(data));
+  if (from != to && from == rank_) traffic_.sent += bytes;
+  if (from != to && to == rank_) traffic_.received += bytes;
+}
+
+void Ranks::count_fetch([[maybe_unused]] DataHandle data, [[maybe_unused]] int rank) {
+#ifdef STARLA_MPI
+  const int owner = starpu_mpi_data_get_rank(data);
+  if (owner == rank || (rank_ != owner && rank_ != rank)) return;
+  if ((rank_ == owner ? starpu_mpi_cached_send(data, rank) : starpu_mpi_cached_receive(data)) == 0)
+    count_transfer(data, owner, rank);
+#endif
+}
+
 int Ranks::submit(starpu_task* task, [[maybe_unused]] int rank) {
 #ifdef STARLA_MPI
   if (uses_mpi_) {
@@ -235,6 +250,12 @@ int Ranks::submit(starpu_task* task, [[maybe_unused]] int rank) {
     starpu_data_descr data[STARPU_NMAXBUFS];
     starpu_mpi_task_exchange_params exchange{};
     chosen_rank = rank;
+    for (unsigned k = 0; k < operands; ++k) {
+      DataHandle tile = task->handles[k];
+      const bool is_repeat = std::find(task->handles, task->handles + k, tile) != task->handles + k;
+      if ((task->modes[k] & STARPU_R) != 0 && !is_repeat) count_fetch(tile, rank);
+      if ((task->modes[k] & STARPU_W) != 0) count_transfer(tile, rank, starpu_mpi_data_get_rank(tile));
+    }
     int status = starpu_mpi_task_exchange_data_before_execution(MPI_Comm_f2c(communicator_), task, data, &exchange);
     if (exchange.do_execute != 0) {
       status = starpu_task_submit(task);
@@ -253,6 +274,7 @@ void Ranks::send([[maybe_unused]] DataHandle data, [[maybe_unused]] int rank) {
 #ifdef STARLA_MPI
   if (!uses_mpi_) return;
   ++operations_;
+  count_fetch(data, rank);
   starpu_mpi_get_data_on_node_detached(MPI_Comm_f2c(communicator_), data, rank, nullptr, nullptr);
 #endif
 }
@@ -311,8 +333,9 @@ void Ranks::end_all([[maybe_unused]] const std::string& cause) const {
 void Ranks::gather_bytes(const void* own, std::size_t bytes, void* all) {
   const auto part = [&](int rank) { return static_cast<std::byte*>(all) + rank * bytes; };
   std::memcpy(part(rank_), own, bytes);
+  for (int rank = 1; rank < count_ && !uses_mpi_; ++rank) std::memcpy(part(rank), own, bytes);
 #ifdef STARLA_MPI
-  if (count_ == 1) return;
+  if (count_ == 1 || !uses_mpi_) return;
   if (starpu_is_initialized() == 0) {  // raw calls are safe only while StarPU's MPI thread is not running
     MPI_Allgather(own, static_cast<int>(bytes), MPI_BYTE, all, static_cast<int>(bytes), MPI_BYTE,
                   MPI_Comm_f2c(communicator_));

@@ -5,6 +5,7 @@
 #include <exception>
 #include <memory>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "tasks/system/machine.hpp"
@@ -53,6 +54,9 @@ class Ranks {
   const std::optional<Shape>& grid() const { return grid_; }
   const std::vector<std::string>& warnings() const { return warnings_; }
 
+  /// Makes a process without MPI the first of so many ranks, which all hold the same values.
+  void pretend(int count) { count_ = count; }
+
   /// Returns StarPU's status.
   int start_starpu(starpu_conf& conf) const;
   void stop_starpu() const;
@@ -71,6 +75,11 @@ class Ranks {
 
   /// The tasks and transfers that this rank has submitted since the last meeting.
   Index operations() const { return operations_; }
+  /// The bytes of tiles that this rank has passed to others and got from them, since it was last asked.
+  struct Traffic {
+    Index sent = 0, received = 0;
+  };
+  Traffic take_traffic() { return std::exchange(traffic_, {}); }
   /// Tells of a rank that has failed before it submitted as much as this one, if there is one. Any thread may ask.
   std::optional<std::string> find_deserter() const;
   /// Ends the processes of all ranks, with a message.
@@ -86,6 +95,10 @@ class Ranks {
  private:
   void gather_bytes(const void* own, std::size_t bytes, void* all);
 
+  void count_transfer(DataHandle data, int from, int to);
+  /// Counts what it takes to give a rank the tile's value. That is nothing if it has a copy.
+  void count_fetch(DataHandle data, int rank);
+
   void join(const Settings& settings);
   void count_siblings();
 
@@ -96,6 +109,7 @@ class Ranks {
   std::vector<std::string> warnings_;
   int rank_ = 0, count_ = 1, rank_on_node_ = 0, count_on_node_ = 1, rank_on_cores_ = 0, count_on_cores_ = 1;
   Index next_tag_ = 0;
+  Traffic traffic_;
   std::atomic<Index> operations_ = 0;
 };
 

@@ -46,8 +46,8 @@ def test_every_command_agrees_with_lapack(starla, ranks):
 
 
 @pytest.mark.parametrize("gpus", [1, 2])
-def test_they_stream_through_small_gpus(starla, mock_gpus, gpus):
-    env = {**mock_gpus(gpus), "STARPU_NWORKER_PER_CUDA": "1"}
+def test_they_stream_through_small_gpus(starla, named_gpus, gpus):
+    env = named_gpus(gpus)
     assert_all_agree_with_lapack(starla, 700, "--gpu-memory", "7M", "--cpus", 0, env=env)
 
 
@@ -61,10 +61,11 @@ def test_they_stream_through_a_gpu(starla):
 
 
 @pytest.mark.parametrize("ranks", [None, 3])
-def test_a_tall_matrix_goes_by_a_tree(starla, ranks):
+def test_a_tall_matrix_goes_by_cholesky_qr_or_a_tree(starla, ranks):
     result = starla("lstsq", "gen:normal:140000x5", "gen:normal:140000x2", "--check", ranks=ranks)
-    assert (result["method"], result["rank"]) == ("tsqr", 5)
-    assert starla("qr", "gen:normal:140000x5", "--check", "--out-q", "q.npy", ranks=ranks)["method"] == "tsqr"
+    assert (result["method"], result["rank"]) == ("tsqr" if ranks else "cholesky-qr", 5)
+    words = ["qr", "gen:spectrum:140000x5:cond=1e14", "--check", "--out-q", "q.npy"]
+    assert starla(*words, ranks=ranks)["method"].endswith("tsqr")
 
 
 @pytest.mark.parametrize("command", ["inverse a.npy", "solve a.npy a.npy", "logdet a.npy"])

@@ -32,6 +32,7 @@ def run_and_compare(starla, package, any_command):
             "lu": lambda: (x, scipy.linalg.lu_factor(a)[0], 1e-9),
             "qr": lambda: (abs(x), abs(np.linalg.qr(a, "r")), 1e-10),
             "lstsq": lambda: (x, np.linalg.lstsq(a, b)[0], 1e-10),
+            "polar": lambda: (x, scipy.linalg.polar(a)[0], 1e-10),
             "rank": lambda: (result["rank"], np.linalg.matrix_rank(a), 0),
             "solve": lambda: (x, np.linalg.lstsq(a, b)[0], 1e-6),
             "logdet": lambda: (result["logdet"], np.linalg.slogdet(a)[1], 1e-10),
@@ -82,22 +83,20 @@ def test_a_users_operator_stays_on_its_gpu(starla, mock_gpus):
 
 @pytest.mark.parametrize("words", ["eigh gen:minij:700", "svd gen:normal:700x610", "svd gen:normal:300x650"])
 @pytest.mark.parametrize("gpus", [2, 8])
-def test_updates_may_lag_behind_the_panels(starla, mock_gpus, words, gpus):
-    env = {**mock_gpus(gpus), "STARPU_NWORKER_PER_CUDA": "1"}
+def test_updates_may_lag_behind_the_panels(starla, named_gpus, words, gpus):
+    env = named_gpus(gpus)
     assert starla(*words.split(), "--vectors", "--tile", 64, "--cpus", 0, "--check", env=env)["check"]["passed"]
 
 
-def test_every_command_on_four_gpus(run_and_compare, mock_gpus):
-    result = run_and_compare("--cpus", 0, env={**mock_gpus(4), "STARPU_NWORKER_PER_CUDA": "1"})
+def test_every_command_on_four_gpus(run_and_compare, named_gpus):
+    result = run_and_compare("--cpus", 0, env=named_gpus(4))
     assert result["gpu_peak_bytes"] > 0
     assert_same_answer(result, run_and_compare("--gpus", 0))
 
 
 @pytest.mark.parametrize("words", ["inverse gen:spd:800", "svd gen:normal:800x800", "gemm gen:spd:800 gen:spd:800"])
-def test_dense_jobs_use_all_gpus(starla, mock_gpus, words):
-    starla(
-        *words.split(), "--tile", 100, "--cpus", 0, "--trace", "t", env={**mock_gpus(4), "STARPU_NWORKER_PER_CUDA": "1"}
-    )
+def test_dense_jobs_use_all_gpus(starla, named_gpus, words):
+    starla(*words.split(), "--tile", 100, "--cpus", 0, "--trace", "t", env=named_gpus(4))
     tasks = [worker["tasks"] for worker in starla("report", "t")["workers"]]
     assert len(tasks) == 4
     assert min(tasks) > sum(tasks) / 10

@@ -30,7 +30,9 @@ MIB = 1 << 20
     ],
 )
 def test_a_streamed_job_moves_no_more_than_it_needs(starla, mock_gpus, command, gpus, budget_mib, most_mib):
-    result = starla(*command.split(), "--cpus", 0, "--gpu-memory", budget_mib * MIB, env=mock_gpus(gpus))
+    result = starla(
+        *command.split(), "--cpus", 0, "--gpus", gpus, "--gpu-memory", budget_mib * MIB, env=mock_gpus(gpus)
+    )
     assert result["gpu_peak_bytes"] <= budget_mib * MIB
     assert budget_mib * MIB < result["bytes_to_gpu"] + result["bytes_from_gpu"] <= most_mib * MIB
 

@@ -162,8 +162,9 @@ TEST(OwnStarpu, DISABLED_AStartBeforeAnyRuntime) {
 TEST(Ranks, DISABLED_OneThrowsInTheMiddleOfAGraph) {
   inside([] {
     const core::Matrix<double> a({8, 8}, 4);
+    const core::Matrix<double> whole({8, 8}, 8);
     if (core::job().ranks().rank() == 1) throw std::bad_alloc();
-    core::copy(a, core::Matrix<double>({8, 8}, 8));
+    core::copy(a, whole);
     core::job().wait();
   });
   ADD_FAILURE() << "the graph cannot have ended";

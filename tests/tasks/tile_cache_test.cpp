@@ -16,7 +16,7 @@ class TileCaches : public testing::Test {
   void on_small_gpu(core::Index tiles, const std::function<void(const std::vector<core::Tile<double>>&)>& graph) {
     inside([&] {
       if (core::job().ranks().count() > 1) GTEST_SKIP() << "plans for a single rank";
-      core::job().log_graphs(log_, {.cpus = 1, .gpus = 1, .streams = 1, .gpu_memory = 20 * cached_tile_bytes});
+      core::job().log_graphs(log_);
       std::vector<core::Tile<double>> all;
       while (std::ssize(all) < tiles) all.emplace_back(core::Shape{10, 10}, 0).handle().overwrite();
       graph(all);
@@ -36,7 +36,8 @@ class TileCaches : public testing::Test {
 
  private:
   std::ostringstream events_;
-  core::GraphLog log_{events_, nullptr};
+  core::GraphLog log_{
+      events_, nullptr, {.cpus = 1, .gpus = 1, .streams = 1, .gpu_memory = 20 * cached_tile_bytes}, true};
 };
 
 TEST_F(TileCaches, APassNarrowsTheTaskWindowOnlyIfItDoesNotFit) {

@@ -1,6 +1,7 @@
 // What every algorithm takes and tells.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <optional>
@@ -46,6 +47,28 @@ struct Report {
   std::array<std::int64_t, 2> grid = {1, 1};  ///< of the ranks over which the first input lay
   std::optional<double> error_estimate = {};  ///< of a matrix function by a Krylov method, over the norm of the result
   std::int64_t opencl_tasks = 0;
+  /// Under MPI, for each rank: the bytes of tiles that it has sent and received, and the most that it has held.
+  std::vector<std::int64_t> bytes_sent = {}, bytes_received = {}, host_peak_bytes = {};
+  std::int64_t gpus = 0;  ///< that shared the work, over all ranks
+
+  /// Counts another graph's time, tasks, traffic and peaks as part of this one's.
+  void add_costs(const Report& part) {
+    seconds += part.seconds;
+    cpu_tasks += part.cpu_tasks;
+    cuda_tasks += part.cuda_tasks;
+    opencl_tasks += part.opencl_tasks;
+    bytes_to_gpu += part.bytes_to_gpu;
+    bytes_from_gpu += part.bytes_from_gpu;
+    gpus = std::max(gpus, part.gpus);
+    gpu_peak_bytes = std::max(gpu_peak_bytes, part.gpu_peak_bytes);
+    for (auto* list : {&bytes_sent, &bytes_received, &host_peak_bytes})
+      list->resize(std::max(list->size(), part.bytes_sent.size()));
+    for (std::size_t rank = 0; rank < part.bytes_sent.size(); ++rank) {
+      bytes_sent[rank] += part.bytes_sent[rank];
+      bytes_received[rank] += part.bytes_received[rank];
+      host_peak_bytes[rank] = std::max(host_peak_bytes[rank], part.host_peak_bytes[rank]);
+    }
+  }
 };
 
 }  // namespace starla

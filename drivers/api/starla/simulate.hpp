@@ -6,17 +6,22 @@
 #include <string>
 #include <vector>
 
+#include "starla/matrix.hpp"
+
 namespace starla {
 
-/// `svd` and `eigh` find the values alone, and `inverse` is that of a positive definite matrix.
+/// `inverse` is that of a positive definite matrix.
 enum class SimulatedJob { cholesky, inverse, lu, svd, eigh };
 
 struct SimulateOptions {
   std::string machine = {};                     ///< a JSON file; by default 8 H100s
-  std::optional<int> gpus = {};                 ///< of that machine's
+  std::optional<int> gpus = {};                 ///< of that machine's; by default those that a real run would take
   std::optional<std::int64_t> gpu_memory = {};  ///< instead of that machine's, in bytes
   std::optional<std::int64_t> tile = {};
-  std::string trace = {};  ///< a folder
+  std::string trace = {};                   ///< a folder
+  bool vectors = false;                     ///< for `svd` and `eigh`
+  std::optional<Precision> precision = {};  ///< instead of the input's
+  int ranks = 1;                            ///< which share out the GPUs evenly
 };
 
 struct Prediction {
@@ -24,10 +29,12 @@ struct Prediction {
   std::string machine, scheduler;
   std::int64_t rows = 0, cols = 0, gpus = 0, tile = 0, tasks = 0;
   std::vector<std::string> warnings;
+  std::string method = {};  ///< as in a Report
+  Precision precision = Precision::f64;
 };
 
-/// For a real FP64 matrix with the shape of `input`, a file or a generator, whose entries are not read. No Runtime may
-/// exist meanwhile. It runs the program starla-replay, from beside this one or from STARLA_REPLAY.
+/// For a well-conditioned matrix with the shape of `input`, a file or a generator, whose entries are not read. No
+/// Runtime may exist meanwhile. It runs the program starla-replay, from beside this one or from STARLA_REPLAY.
 Prediction simulate(SimulatedJob job, const std::string& input, const SimulateOptions& options = {});
 
 }  // namespace starla

@@ -107,6 +107,10 @@ def conclude(made: _core.Report, result: Result, if_unconverged: str = "", **det
     """Keeps the report, and raises if the result is not good."""
     if made.error_estimate is not None:
         details["error_estimate"] = made.error_estimate
+    if made.gpus > 1:
+        details["gpus"] = made.gpus
+    if made.bytes_sent:
+        details |= {key: getattr(made, key) for key in ("bytes_sent", "bytes_received", "host_peak_bytes")}
     report = _thread.report = Report(
         made.method,
         made.seconds,
