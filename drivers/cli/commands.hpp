@@ -18,7 +18,7 @@ void list_command(const char* name, const char* help, CommandPtr (*declare)(Flag
 
 /// A constant of this type, in the command's own file, puts the command on the command line.
 template <class C> struct Listed {
-  Listed(const char* name, const char* help) {
+  Listed(const char* name, const char* help) noexcept {
     list_command(name, help, [](Flags& flags) -> CommandPtr { return std::make_unique<C>(flags); });
   }
 };

@@ -143,8 +143,8 @@ TYPED_TEST(BatchedBodies, LoneMembers) {
       const auto general = lone(members<T>(n, true), kind), x = lone(random_stack<T>({n, columns}), 0);
       const auto operands = std::tuple(general, columns == n ? empty : x, x, empty, ArrayStack<int>(1, {}), empty,
                                        ArrayStack<double>(1, {}));
-      auto cpu = std::apply([&](auto... all) { return on_cpu(lu, all...); }, operands);
-      auto gpu = std::apply([&](auto... all) { return on_gpu(lu, all...); }, operands);
+      auto cpu = std::apply([&](const auto&... all) { return on_cpu(lu, all...); }, operands);
+      auto gpu = std::apply([&](const auto&... all) { return on_gpu(lu, all...); }, operands);
       EXPECT_EQ(std::get<0>(gpu)(0).kind, kind == plain ? Verdict::stands : Verdict::hard);
       EXPECT_TRUE(kind != plain || distance(std::get<3>(cpu).all, std::get<3>(gpu).all) <= this->tolerance);
     }

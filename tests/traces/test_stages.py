@@ -42,6 +42,15 @@ def test_a_report_covers_all_graphs_of_the_last_call(starla):
     assert sum(kernel["tasks"] for kernel in starla("report", "t")["kernels"]) >= run["tasks"]["cpu"]
 
 
+def test_a_trace_of_version_2_opens_at_its_last_graph(starla):
+    """That version had no marks for calls."""
+    starla("cholesky", "gen:spd:400", "--tile", 100, "--gpus", 0, "--repeat", 2, "--trace", "t")
+    expected = starla("report", "t")
+    trace = Path("t/paje.trace")
+    trace.write_text("".join(line for line in trace.read_text().splitlines(True) if "call_begins" not in line))
+    assert starla("report", "t") == expected
+
+
 def test_tasks_and_stages_are_ranges_for_nsight(starla):
     tool = starla.program.with_name("libnvtx_log.so")
     if not tool.exists():
