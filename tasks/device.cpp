@@ -55,7 +55,8 @@ void Device::open_cuda([[maybe_unused]] Gate* gate) {
 #ifdef STARLA_CUDA
   const int device = properties_.device;
   if (gate != nullptr && !driver_) driver_.emplace(device, *gate);
-  if (!memory_ && (pool_ = GpuPool::on(device))) {
+  if (!memory_) pool_ = GpuPool::on(device);
+  if (!memory_ && pool_) {
     memory_.emplace(
         GpuMemory::Driver{std::bind_front(&GpuPool::free_memory, pool_), std::bind_front(&GpuPool::allocate, pool_),
                           std::bind_front(&GpuPool::release, pool_), std::bind_front(&GpuPool::trim, pool_)});
@@ -217,6 +218,7 @@ void Device::add_workers(WorkerSet& workers, Lane lane, int own_stream) const {
 
 void Device::follow(CUstream_st* stream) const {
   std::vector<CUstream_st*> followers;
+  followers.reserve(streams_.size());
   for (const Stream& own : streams_) followers.push_back(own.handle);
   gpu_driver::order_after(properties_.device, stream, followers);
 }

@@ -72,7 +72,7 @@ class Driver {
   Driver& allow_fast_math(std::optional<Precision> stored = {});
   bool is_fast() const { return math_ == core::Math::fast; }
   /// Calls `work` in the arithmetic of the graphs, on which a plan may depend.
-  template <class F> auto in_arithmetic(F work) const {
+  template <class F> auto in_arithmetic(const F& work) const {
     const core::ArithmeticScope scope(math_);
     return work();
   }

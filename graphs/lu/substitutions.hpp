@@ -56,15 +56,20 @@ template <class T> class SubstitutionCheck {
     add({1, -1}, b_, product);
     long double bound = growth<T>(a.rows()) * epsilon<T> * norms_of(x).squares.root();
     for (const Triangle triangle : steps.triangles) {
-      // The norm of the packed factors says nothing of L, so L counts with its unit diagonal alone.
+      // The norm of the packed factors says nothing of L, so L counts with its unit diagonal alone, unless pivots of
+      // scaled rows have given it entries over 1.
       const bool is_l = steps.pivots != nullptr && triangle.diag == Diag::unit;
-      bound *= (is_l ? 0 : a_norm) + (triangle.diag == Diag::unit ? std::sqrt(a.rows()) : 0);
+      const long double unit = triangle.diag == Diag::unit ? std::sqrt(a.rows()) : 0;
+      bound *= is_l ? std::max(unit, norm_of_l(a) / unit) : a_norm + unit;
     }
     const long double error = norms_of(product).squares.root();
     return worse_ratio(error == 0 ? 0 : static_cast<double>(error / bound), of_rows(steps, a, a_norm, x));
   }
 
  private:
+  static long double norm_of_l(const Matrix<T>& a) {
+    return probed_norm(multiply(a, {.part = Part::unit_lower}, 1, random_probes<T>(a.cols(), a.tile_size(), 0)));
+  }
   static ProbedFactor<T> as_factor(Triangle triangle, const Matrix<T>& a, long double a_norm) {
     const bool is_lower = triangle.uplo == Uplo::lower;
     if (triangle.diag == Diag::non_unit)

@@ -100,7 +100,8 @@ template <class T> std::optional<QrFactor<T>> try_cholesky_qr(const Matrix<T>& a
   }
   std::optional<HostMatrix<W>> first;
   if constexpr (std::is_same_v<T, W>) {
-    if (!(first = accurate_root(gram(wide, wide), 0.01))) return std::nullopt;
+    first = accurate_root(gram(wide, wide), 0.01);
+    if (!first) return std::nullopt;
     const Tile<W> triangle = rounded_tile<W>(*first);
     for (Index k = 0; k < wide.blocks(); ++k) submit({}, Trsm<W>{Side::right, {Uplo::upper}}, triangle, wide[k]);
   }

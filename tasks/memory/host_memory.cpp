@@ -71,8 +71,11 @@ HostMemory::~HostMemory() {
 std::optional<std::string> HostMemory::shortage(double bytes, const std::string& purpose) const {
   const auto budget = static_cast<double>(budget_);
   double total = bytes + static_cast<double>(used_);
-  for (bool may_wait = bytes <= budget; total > budget && may_wait; total = bytes + static_cast<double>(used_))
+  bool may_wait = bytes <= budget;
+  while (total > budget && may_wait) {
     may_wait = wait_for_room();
+    total = bytes + static_cast<double>(used_);
+  }
   if (total <= budget) return std::nullopt;
   return fmt::format("{} needs at least {} of host memory, and {} may be used", purpose, format_bytes(total),
                      format_bytes(static_cast<double>(budget_)));
