@@ -25,11 +25,12 @@ template <class F> void run_on_worker(int worker, F work) {
 
 }  // namespace
 
-Device::Device(int place, unsigned node, const GpuProperties& properties, Limit limit)
+Device::Device(int place, unsigned node, const GpuProperties& properties, Limit limit, Site site)
     : place_(place),
       node_(node),
       properties_(properties),
       limit_(limit),
+      site_(std::move(site)),
       budget_(std::min(limit.bytes, properties.memory)) {
   for (int worker = 0; worker < static_cast<int>(starpu_worker_get_count()); ++worker) {
     if (starpu_worker_get_memory_node(worker) == node) streams_.emplace_back().worker = worker;
@@ -70,6 +71,7 @@ void Device::open_cuda([[maybe_unused]] Gate* gate) {
   for (Stream& stream : streams_) {
     if (stream.cuda) continue;
     run_on_worker(stream.worker, [&] {
+      keep_thread_to(site_.threads);
       stream.handle = starpu_cuda_get_local_stream();
       error.guard([&] { stream.cuda = std::make_shared<Gpu>(stream.handle, properties_); });
     });

@@ -13,6 +13,7 @@
 #include "tasks/memory/gpu_pool.hpp"
 #include "tasks/starpu/driver_thread.hpp"
 #include "tasks/starpu/workers.hpp"
+#include "tasks/system/wiring.hpp"
 
 namespace starla::core {
 
@@ -23,12 +24,20 @@ class Device {
     Index bytes = 0, sharers = 1;
   };
 
+  /// Where the GPU sits in its node.
+  struct Site {
+    std::optional<int> numa_node;
+    std::vector<int> threads;          ///< to which its workers keep; none leaves them free
+    double peer_bandwidth = INFINITY;  ///< the least to another GPU of this rank
+  };
+
   /// `place` counts the GPUs of this rank, and `node` is StarPU's memory node. This does not touch the GPU yet.
-  Device(int place, unsigned node, const GpuProperties& properties, Limit limit);
+  Device(int place, unsigned node, const GpuProperties& properties, Limit limit, Site site);
 
   int place() const { return place_; }
   unsigned node() const { return node_; }
   const GpuProperties& properties() const { return properties_; }
+  const Site& site() const { return site_; }
   /// How many tasks may hold their operands at a time.
   Index streams() const;
 
@@ -96,6 +105,7 @@ class Device {
   unsigned node_;
   const GpuProperties& properties_;
   Limit limit_;
+  Site site_;
   std::atomic<bool> is_open_ = false;
   std::shared_ptr<GpuPool> pool_;
   std::shared_ptr<Opencl> opencl_;

@@ -49,6 +49,14 @@ std::vector<GpuProperties> GpuSet::find(const Settings& settings) {
   return {};
 }
 
+const std::vector<GpuWiring>& GpuSet::find_wiring(const std::vector<GpuProperties>& visible) {
+  wiring_ = read_wiring(machine_.topology, visible);
+  if (Environment::number("STARPU_WORKERS_NOBIND") > 0) {
+    for (GpuWiring& gpu : wiring_) gpu.threads.clear();
+  }
+  return wiring_;
+}
+
 void GpuSet::start(const Settings& settings, const GpuChoice& choice, const std::vector<GpuProperties>& visible,
                    const Ranks& ranks, Index sharers) {
   const bool is_cuda = machine_.backend == Backend::cuda;
@@ -57,8 +65,14 @@ void GpuSet::start(const Settings& settings, const GpuChoice& choice, const std:
   machine_.gpus.reserve(choice.places.size());  // each device refers to its entry
   for (unsigned node = 0; node < starpu_memory_nodes_get_count(); ++node) {
     if (starpu_node_get_kind(node) != (is_cuda ? STARPU_CUDA_RAM : STARPU_OPENCL_RAM)) continue;
-    machine_.gpus.push_back(visible[starpu_memory_node_get_devid(node)]);
-    devices_.emplace_back(static_cast<int>(size()), node, machine_.gpus.back(), Device::Limit{limit, sharers});
+    const int place = starpu_memory_node_get_devid(node);
+    machine_.gpus.push_back(visible[place]);
+    Device::Site site{wiring_[place].numa_node, wiring_[place].threads};
+    for (const Index peer : choice.places) {
+      if (peer != place) site.peer_bandwidth = std::min(site.peer_bandwidth, wiring_[place].peer_bandwidths[peer]);
+    }
+    devices_.emplace_back(static_cast<int>(size()), node, machine_.gpus.back(), Device::Limit{limit, sharers},
+                          std::move(site));
   }
   has_fixed_budgets_ = ranks.count() > 1;
   has_siblings_ = ranks.count_on_node() > 1;
@@ -204,7 +218,9 @@ void GpuSet::describe(std::span<Device* const> devices, Capacity& capacity) {
   capacity.has_all_bodies = least.properties().device >= 0;
   for (const Device* device : devices) {
     capacity.has_fast_fp64_mma &= device->properties().has_fast_fp64_mma;
-    if (capacity.has_all_bodies) capacity.gpu_rates.include(device->properties());
+    if (!capacity.has_all_bodies) continue;
+    capacity.gpu_rates.include(device->properties());
+    capacity.gpu_rates.include(GpuRates{.peer_bandwidth = device->site().peer_bandwidth});
   }
 }
 

@@ -22,6 +22,8 @@ class GpuSet {
   /// These two come before StarPU starts. The first finds the visible GPUs and chooses the backend.
   std::vector<GpuProperties> find(const Settings& settings);
   void offer_opencl_devices() const;
+  /// This comes between them, and before any STARPU_* variable gets a default.
+  const std::vector<GpuWiring>& find_wiring(const std::vector<GpuProperties>& visible);
   Index opencl_devices() const { return std::ssize(opencl_devices_.ids); }
   /// Comes after StarPU has started, and opens the GPUs unless they start on demand.
   void start(const Settings& settings, const GpuChoice& choice, const std::vector<GpuProperties>& visible,
@@ -65,6 +67,7 @@ class GpuSet {
 
   Machine& machine_;
   std::deque<Device> devices_;
+  std::vector<GpuWiring> wiring_;  ///< of all visible GPUs
   Gate gate_;
   std::optional<int> home_;  ///< the place of the GPU for the host's data, where GPUs start on demand
   bool may_narrow_ = false, has_siblings_ = false, has_fixed_budgets_ = false;

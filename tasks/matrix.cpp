@@ -16,6 +16,14 @@ constexpr Index alignment = 64;
 /// Pinning less would take longer than many transfers without it.
 constexpr Index least_pinned_bytes = Index{1} << 18;
 
+NumaNodes numa_nodes_of_gpus() {
+  NumaNodes nodes = 0;
+  for (const Job::Seat& seat : job().seats()) {
+    if (const std::optional<int> node = seat.device->site().numa_node) nodes |= NumaNodes{1} << *node;
+  }
+  return nodes;
+}
+
 struct Slot {
   Position index;
   TileBuffer buffer;
@@ -109,7 +117,8 @@ std::vector<std::shared_ptr<Handle>> allocate_tiles(const std::vector<TileReques
   HostMemory::Slab scratch;
   job().on_every_rank([&] {
     if (scratch_bytes > 0) scratch.memory = host.map_scratch(scratch_bytes);
-    if (ram_bytes > 0) ram = host.map_ram(ram_bytes, job().gpus() > 0 && ram_bytes >= least_pinned_bytes);
+    if (ram_bytes > 0)
+      ram = host.map_ram(ram_bytes, job().gpus() > 0 && ram_bytes >= least_pinned_bytes, numa_nodes_of_gpus());
   });
 
   std::vector<std::shared_ptr<Handle>> handles;

@@ -105,6 +105,7 @@ void Runtime::prepare(const Settings& settings, const CoreShare& share, const Gp
     throw std::invalid_argument(
         fmt::format("a grid of {}x{} does not have the {} ranks of this run", grid->rows, grid->cols, ranks_.count()));
   }
+  const std::vector<GpuWiring>& wiring = gpus_.find_wiring(visible);
   capacity.cpus = choose_cpus(settings, share, choice, machine_.backend, environment_);
   const bool is_cramped = share.cores() < capacity.gpus + 2 && ranks_.count_on_cores() == 1 &&
                           !ranks_.has_strangers() &&
@@ -129,7 +130,7 @@ void Runtime::prepare(const Settings& settings, const CoreShare& share, const Gp
   set_starpu_defaults(environment_, capacity.gpus > 0);
   if (Environment::number("STARPU_BUS_CALIBRATE") > 0)
     machine_.warnings.emplace_back("STARPU_BUS_CALIBRATE is ignored, since StarPU would reset the GPUs");
-  prepare_calibration(machine_.topology, visible, gpus_.opencl_devices(), environment_);
+  prepare_calibration(machine_.topology, visible, wiring, gpus_.opencl_devices(), environment_);
   gpus_.offer_opencl_devices();
 #ifndef STARLA_OWN_STARPU
   if (ranks_.count() > 1) {

@@ -103,7 +103,8 @@ Capacity SimulatedMachine::capacity_of_a_rank() const {
           .gpu_rates = {.flops64 = flops,
                         .flops32 = fp32_speed * flops,
                         .bandwidth = 1e15 / other.us_per_gb,
-                        .bus_bandwidth = 1e9 * host_gb_per_s}};
+                        .bus_bandwidth = 1e9 * host_gb_per_s,
+                        .peer_bandwidth = 1e9 * peer_gb_per_s}};
 }
 
 KernelTime SimulatedMachine::time(std::string_view kernel, const Load& load, int bits) const {

@@ -170,6 +170,20 @@ bool lies_on(const void* memory, std::optional<int> device) {
   return found.type != cudaMemoryTypeDevice || found.device == device;
 }
 
+std::array<int, 3> pci_address(int device) {
+  std::array<int, 3> address{};
+  const std::array parts{cudaDevAttrPciDomainId, cudaDevAttrPciBusId, cudaDevAttrPciDeviceId};
+  for (std::size_t k = 0; k < parts.size(); ++k) succeeded(cudaDeviceGetAttribute(&address[k], parts[k], device));
+  return address;
+}
+
+// CUDA does not name the link, but PCIe carries no native atomics between GPUs.
+bool has_nvlink(int device, int peer) {
+  int has_atomics = 0;
+  return succeeded(cudaDeviceGetP2PAttribute(&has_atomics, cudaDevP2PAttrNativeAtomicSupported, device, peer)) &&
+         has_atomics != 0;
+}
+
 void ignore_captures() {
   cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
   succeeded(cudaThreadExchangeStreamCaptureMode(&mode));
@@ -196,6 +210,8 @@ void unpin(void* memory) { succeeded(cudaHostUnregister(memory)); }
 std::vector<GpuProperties> devices() { return {}; }
 std::optional<std::string> refusal(const GpuProperties& /*gpu*/, Index /*streams*/) { return "needs CUDA"; }
 bool has_libraries() { return false; }
+std::array<int, 3> pci_address(int /*device*/) { return {}; }
+bool has_nvlink(int /*device*/, int /*peer*/) { return false; }
 KeptDevice::KeptDevice(bool /*keeps_default*/) {}
 KeptDevice::~KeptDevice() { device_ = -1; }
 int current_device() { return 0; }

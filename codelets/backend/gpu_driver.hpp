@@ -28,6 +28,9 @@ void make_current(int device);
 
 /// One entry for each visible GPU; none without a driver. It throws if there is a driver that does not work.
 std::vector<GpuProperties> devices();
+/// The domain, the bus and the device.
+std::array<int, 3> pci_address(int device);
+bool has_nvlink(int device, int peer);
 /// Takes a context on the GPU, and tells why not if the GPU is full or belongs to another process.
 std::optional<std::string> refusal(const GpuProperties& gpu, Index streams);
 /// Whether cuBLAS and cuSOLVER are there. A self-contained wheel looks for them at this call.

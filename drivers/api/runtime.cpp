@@ -85,8 +85,11 @@ MachineInfo Runtime::machine() const {
                    .host_budget = capacity.host_memory,
                    .gpu_budget = capacity.gpu_memory,
                    .warnings = runtime.warnings_at_start()};
-  for (const core::GpuProperties& gpu : found.gpus)
-    info.gpus.push_back({gpu.name, gpu.device, gpu.memory, runtime.gpus()[std::ssize(info.gpus)].budget()});
+  for (const core::GpuProperties& gpu : found.gpus) {
+    const core::Device& device = runtime.gpus()[std::ssize(info.gpus)];
+    info.gpus.push_back({gpu.name, gpu.device, gpu.memory, device.budget(), device.site().numa_node});
+    if (found.gpus.size() > 1 && !is_opencl) info.gpus.back().peer_bandwidth = device.site().peer_bandwidth;
+  }
   if (!info.gpus.empty()) info.backend = is_opencl ? Backend::opencl : Backend::cuda;
   return info;
 }

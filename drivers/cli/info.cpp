@@ -28,8 +28,11 @@ struct InfoCommand final : Command {
     const BuildInfo build = Runtime::build();
     const MachineInfo machine = runtime.machine();
     Json gpus = Json::array();
-    for (const MachineInfo::Gpu& gpu : machine.gpus)
+    for (const MachineInfo::Gpu& gpu : machine.gpus) {
       gpus.push_back({{"name", gpu.name}, {"bytes", gpu.bytes}, {"device", gpu.device}, {"budget_bytes", gpu.budget}});
+      if (gpu.numa_node) gpus.back()["numa_node"] = *gpu.numa_node;
+      if (gpu.peer_bandwidth) gpus.back()["peer_gb_per_s"] = *gpu.peer_bandwidth / 1e9;
+    }
     const bool is_opencl = machine.backend == Backend::opencl;
     Json workers = {{"cpu", machine.cpu_workers}, {"cuda", is_opencl ? 0 : machine.gpu_workers}};
     if (is_opencl) workers["opencl"] = machine.gpu_workers;

@@ -16,7 +16,7 @@ template <class T> ChasedBand<T> chase_bulges(CompactBand<T> band, const ChasePl
     const Step step(sweep / plan.sweeps_per_task);
     const Index count = std::min(plan.sweeps_per_task, n - 1 - sweep);
     const Index recorded = plan.bundle_sweeps > 0 ? ChaseBlocks{n, plan.width, sweep, count}.record().rows : 0;
-    const Tile<T> carry({plan.width + 1 + (plan.is_hermitian ? 1 : 2) * recorded, count}, CompactBand<T>::owner);
+    const Tile<T> carry({plan.width + 1 + (plan.is_hermitian ? 1 : 2) * recorded, count}, CompactBand<T>::placement());
     const Index first = std::min((sweep + 1) / plan.chunk_columns, last);
     Chase<T> task{};
     for (Index k = first; k <= last; ++k) {

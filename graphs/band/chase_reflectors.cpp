@@ -8,6 +8,14 @@
 #include "tasks/tile_cache.hpp"
 
 namespace starla::core {
+namespace {
+
+/// A tile's rank, and its GPU if that rank has several.
+template <class T> std::pair<int, int> site_of(const Tile<T>& tile) {
+  return {tile.owner(), job().gpus() > 1 ? tile.handle().gpu() : -1};
+}
+
+}  // namespace
 
 template <class T> ChaseBlocks ChaseReflectors<T>::bundle(Index k) const {
   const Index first = k * plan_.bundle_sweeps;
@@ -29,18 +37,20 @@ template <class T> void ChaseReflectors<T>::add(const Tile<T>& record) {
   }
 }
 
-// A bundle is several times as large in blocks, so it travels as it was recorded, and each rank groups it for itself.
+// A bundle is several times as large in blocks, so it travels as it was recorded, and each rank or GPU groups it for
+// itself.
 template <class T>
 template <class Entry, class F>
 void ChaseReflectors<T>::for_each_bundle(const std::vector<Tile<T>>& panels, Shape storage, bool is_last, F apply) {
   // Two tiles take turns, so that one bundle is grouped while the other is applied, and no more take memory.
-  std::map<int, std::array<Tile<Entry>, 2>> storages;
+  std::map<std::pair<int, int>, std::array<Tile<Entry>, 2>> storages;
   for (const Tile<T>& panel : panels) {
-    if (!storages.contains(panel.owner()))
-      storages[panel.owner()] = {{{storage, panel.owner()}, {storage, panel.owner()}}};
+    const auto [rank, gpu] = site_of(panel);
+    if (!storages.contains({rank, gpu}))
+      storages[{rank, gpu}] = {{{storage, Placement{rank, gpu}}, {storage, Placement{rank, gpu}}}};
   }
   for (Index k = std::ssize(records_) - 1; k >= 0; --k) {
-    for (const auto& [rank, own] : storages) apply(bundle(k), records_[k], own[k % 2]);
+    for (const auto& [site, own] : storages) apply(bundle(k), records_[k], own[k % 2]);
     records_[k].retire();
     cache_.release(records_[k], NextUse::next_sweep);
     if (is_last && !cache_.streams()) records_.pop_back();
@@ -53,7 +63,7 @@ template <class T> void ChaseReflectors<T>::apply(const std::vector<Tile<T>>& pa
     const Tile<double> storage = room.block({}, Diamonds<T>{blocks}.storage());
     submit({1}, GroupDiamonds<T>{{blocks}}, record, storage);
     for (const Tile<T>& panel : panels) {
-      if (panel.owner() == storage.owner()) submit({}, ApplyDiamonds<T>{{blocks}}, storage, panel);
+      if (site_of(panel) == site_of(storage)) submit({}, ApplyDiamonds<T>{{blocks}}, storage, panel);
     }
   };
   if (plan_.has_diamonds)
@@ -67,7 +77,7 @@ template <class T> void ChaseReflectors<T>::apply(const std::vector<Tile<T>>& pa
                        const Tile<T> storage = room.block({}, blocks.storage());
                        submit({1}, GroupReflectors<T>{blocks}, record, storage);
                        for (std::size_t p = 0; p < panels.size(); ++p) {
-                         if (panels[p].owner() == storage.owner())
+                         if (site_of(panels[p]) == site_of(storage))
                            submit({}, ChaseBackTransform<T>{blocks}, storage, panels[p], buffers[p]);
                        }
                      });

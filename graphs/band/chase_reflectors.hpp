@@ -22,7 +22,7 @@ template <class T> class ChaseReflectors {
  private:
   ChaseBlocks bundle(Index k) const;
   /// Calls apply(bundle, its record, a tile of shape `storage` for its blocks), from the last bundle to the first, for
-  /// each rank that owns a panel.
+  /// each rank or GPU that owns a panel.
   template <class Entry, class F>
   void for_each_bundle(const std::vector<Tile<T>>& panels, Shape storage, bool is_last, F apply);
 

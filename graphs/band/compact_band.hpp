@@ -4,6 +4,7 @@
 #include "codelets/elementwise/clear.hpp"
 #include "graphs/band/chase_plan.hpp"
 #include "graphs/base/blocks.hpp"
+#include "tasks/job.hpp"
 #include "tasks/submit.hpp"
 
 namespace starla::core {
@@ -12,12 +13,15 @@ namespace starla::core {
 template <class T> struct CompactBand {
   /// It is a sliver of the matrix, and its tasks are too short to cross ranks.
   static constexpr int owner = 0;
+  /// Left to the scheduler, the band would move to another idle GPU for each task.
+  static Placement placement() { return {owner, job().gpus() > 1 ? 0 : -1}; }
 
   /// A band of zeros.
   explicit CompactBand(const ChasePlan& plan)
       : order(plan.order), chunk_columns(plan.chunk_columns), width(plan.width) {
     for (Index k = 0; k * chunk_columns < order || k < 2; ++k)
-      submit({}, Clear<T>{}, chunks.emplace_back(band_storage(width, std::max<Index>(columns(k).size(), 1)), owner));
+      submit({}, Clear<T>{},
+             chunks.emplace_back(band_storage(width, std::max<Index>(columns(k).size(), 1)), placement()));
   }
 
   Range columns(Index chunk) const {

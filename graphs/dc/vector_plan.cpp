@@ -23,7 +23,8 @@ VectorPlan::VectorPlan(const ChasePlan& chase)
     panel_width = affordable_columns(share, step, column_bytes, 5 * std::max(capacity.cpus, capacity.streams));
   }
   // Ranks and GPUs cannot take over each other's panels, so each gets as many.
-  if (const Index holders = std::max<Index>(all_gpus(), job().ranks().count()); holders > 1 && chase.order > 0)
+  const Index holders = std::max<Index>(all_gpus(), job().ranks().count());
+  if (holders > 1 && chase.order > 0)
     panel_width = round_up(ceil_div(chase.order, round_up(ceil_div(chase.order, panel_width), holders)), step);
   Index room = room_for_temporaries() / 4 * 3 - chase.bundle_bytes();
   Index each = panel_bytes();
@@ -33,10 +34,9 @@ VectorPlan::VectorPlan(const ChasePlan& chase)
     room = room_for_temporaries() / 8 * 7 - chase.bundle_bytes() - shared_scratch * column_bytes;
     each = panel_width * column_bytes;
   }
-  // Each further group of panels would send all reflectors to all ranks again.
-  const Index ranks = job().ranks().count();
+  // Each further group of panels would send all reflectors to all ranks and GPUs again.
   panels_at_once =
-      std::min(std::max<Index>(room / each, 1) * ranks, on_gpu || ranks > 1 ? chase.order + 1 : 2 * workers);
+      std::min(std::max<Index>(room / each, 1) * holders, on_gpu || holders > 1 ? chase.order + 1 : 2 * workers);
 }
 
 void VectorPlan::require_room_on_ranks(const ChasePlan& chase, double kept_bytes) const {

@@ -3,6 +3,7 @@
 #include "codelets/elementwise/copy.hpp"
 #include "codelets/elementwise/scale.hpp"
 #include "codelets/lu/equilibrate.hpp"
+#include "graphs/base/parcel.hpp"
 #include "graphs/base/relay.hpp"
 #include "tasks/submit.hpp"
 #include "tasks/tile_cache.hpp"
@@ -10,20 +11,21 @@
 namespace starla::core {
 namespace {
 
-/// A region of a matrix in one tile, with its rows scaled by `d` if there is one.
+/// A region of a matrix in one tile, with its rows scaled by `d` if there is one. With `parcels`, only the
+/// blocks of the region cross between GPUs or ranks, and not the whole tiles that hold them.
 template <class T> struct Gathered {
-  Gathered(const Matrix<T>& a, Region part, Placement placement, Priority priority, const Tile<T>* d = nullptr)
-      : region(part) {
+  Gathered(const Matrix<T>& a, Region part, Placement placement, Priority priority, const Tile<T>* d = nullptr,
+           bool parcels = false)
+      : region(part), uses_parcels(parcels) {
     // Columns a power of two apart would collide in a CPU's caches.
     const Index padding = all_gpus() == 0 && part.rows.size() % 128 == 0 ? 8 : 0;
     tile = Tile<T>({part.rows.size() + padding, part.cols.size()}, placement).row_range(0, part.rows.size());
     for (const Piece<T>& piece : pieces(a, region)) {
-      const Tile<T> target = cut(tile, region, piece.region);
-      if (d == nullptr)
-        submit(priority, Copy<T>{}, piece.block, target);
-      else
-        submit(priority, Scale<T>{Side::left}, d->row_range(piece.region.rows.begin, target.shape().rows), piece.block,
-               target);
+      send(priority, piece.block, cut(tile, region, piece.region), [&](const Tile<T>& target) {
+        const Range rows = piece.region.rows;
+        if (d == nullptr) return submit(priority, Copy<T>{}, piece.block, target);
+        submit(priority, Scale<T>{Side::left}, d->row_range(rows.begin, rows.size()), piece.block, target);
+      });
     }
   }
 
@@ -31,17 +33,23 @@ template <class T> struct Gathered {
   /// Writes the region back to `a`. With `sources`, row i is taken from row sources(i).
   void scatter(const Matrix<T>& a, const Tile<int>* sources, Priority priority) const {
     for (const Piece<T>& piece : pieces(a, region)) {
-      const Range rows = piece.region.rows;
-      if (sources == nullptr)
-        submit(priority, Copy<T>{}, cut(tile, region, piece.region), piece.block);
-      else
+      send(priority, tile, piece.block, [&](const Tile<T>& target) {
+        const Range rows = piece.region.rows;
+        if (sources == nullptr) return submit(priority, Copy<T>{}, cut(tile, region, piece.region), target);
         submit(priority, PermuteRows<T>{region.rows.begin}, sources->row_range(rows.begin, rows.size()),
-               cut(tile, region, {region.rows, piece.region.cols}), piece.block);
+               cut(tile, region, {region.rows, piece.region.cols}), target);
+      });
     }
     tile.discard();
   }
 
+  template <class F> void send(Priority priority, const Tile<T>& from, const Tile<T>& to, const F& write) const {
+    if (!uses_parcels || from.handle().layout().shape.size() <= to.shape().size()) return write(to);
+    write_by_parcel(priority, from, to, job().gpus() > 1, write);
+  }
+
   Region region;
+  bool uses_parcels;
   Tile<T> tile;
 };
 
@@ -81,7 +89,9 @@ template <class T> class LuSteps {
   void factor(Range group) {
     std::vector<Gathered<T>> panels;
     for (Index j = group.begin; j < group.end; ++j) {
-      const Gathered<T>& panel = panels.emplace_back(a_, Region{{0, n_}, columns(j)}, place_of(j), urgency(j), d_);
+      // A streamed factorisation has no room for parcels.
+      const Gathered<T>& panel =
+          panels.emplace_back(a_, Region{{0, n_}, columns(j)}, place_of(j), urgency(j), d_, !cache_.streams());
       panel.tile.handle().set_index({0, j});
       release(a_, panel.region);
       submit(urgency(j), EquilibrateColumns<T>{}, panel.tile, result_.column_scales[j], summary(result_.of_scaling, j));
@@ -97,7 +107,7 @@ template <class T> class LuSteps {
         submit(urgency(k, Lane::critical), Getrf<T>{first}, l.tile, moves, summary(result_.of_panels, k));
         submit(urgency(k), TrackRows{first}, moves, table_.block({}, {n_, k + 2}));
       }
-      // A streamed factorisation has no room for the copies.
+      // A factorisation in groups has no room for the copies.
       const Relay<T> lower(l.rows_from(first), plan_.has_several_groups() ? -1 : count_ - 1 - k,
                            {count_ + 1, Lane::any});
       for (Index j = std::max(k + 1, group.begin); j < group.end; ++j) {

@@ -91,10 +91,12 @@ void HostMemory::require_ram(double bytes, const std::string& purpose) const {
   if (const auto message = shortage(bytes, purpose)) throw ResourceError(*message);
 }
 
-HostMemory::Mapping HostMemory::map_slab(Index bytes, bool pinned) const {
+HostMemory::Mapping HostMemory::map_slab(Index bytes, bool pinned, NumaNodes nodes) const {
   auto* const memory = static_cast<std::byte*>(map_anonymous(bytes));
-  if (pinned) touch_pages(memory, bytes);
-  return {memory, pinned ? pin(memory, bytes) : nullptr};
+  if (!pinned) return {memory, nullptr, nodes};
+  place_pages(memory, bytes, nodes);
+  touch_pages(memory, bytes);
+  return {memory, pin(memory, bytes), nodes};
 }
 
 void HostMemory::unmap_slab(const Mapping& slab, Index bytes) {
@@ -102,24 +104,25 @@ void HostMemory::unmap_slab(const Mapping& slab, Index bytes) {
   munmap(slab.start, bytes);
 }
 
-std::optional<std::pair<Index, HostMemory::Mapping>> HostMemory::reuse_slab(Index bytes, bool pinned) {
+std::optional<std::pair<Index, HostMemory::Mapping>> HostMemory::reuse_slab(Index bytes, bool pinned, NumaNodes nodes) {
   const std::scoped_lock lock(mutex_);
   const auto spare = spare_slabs_.lower_bound(bytes);
-  if (spare == spare_slabs_.end() || spare->first > bytes + bytes / 8 || spare->second.is_pinned() != pinned)
+  if (spare == spare_slabs_.end() || spare->first > bytes + bytes / 8 || spare->second.is_pinned() != pinned ||
+      (pinned && spare->second.nodes != nodes))
     return std::nullopt;
   std::pair<Index, Mapping> found = *spare;
   spare_slabs_.erase(spare);
   return found;
 }
 
-HostMemory::Slab HostMemory::map_ram(Index bytes, bool pinned) {
+HostMemory::Slab HostMemory::map_ram(Index bytes, bool pinned, NumaNodes nodes) {
   if (!pinned && bytes < own_mapping) {
     auto* small = static_cast<std::byte*>(std::memset(allocate(bytes, false), 0, bytes));
     return {{small, [this, bytes](std::byte* start) { release(start, bytes, false); }}};
   }
-  const auto reused = reuse_slab(bytes, pinned);
+  const auto reused = reuse_slab(bytes, pinned, nodes);
   if (!reused) free_spares(bytes);
-  const std::pair<Index, Mapping> slab = reused ? *reused : std::pair(bytes, map_slab(bytes, pinned));
+  const std::pair<Index, Mapping> slab = reused ? *reused : std::pair(bytes, map_slab(bytes, pinned, nodes));
   count_as_used(bytes);
   const auto give_back = [this, bytes, slab](std::byte* /*start*/) {
     used_ -= bytes;

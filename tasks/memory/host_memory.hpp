@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "codelets/base/scalar.hpp"
+#include "tasks/system/wiring.hpp"
 
 namespace starla::core {
 
@@ -46,8 +47,8 @@ class HostMemory {
   };
   /// Page-locks memory and gives what undoes that, or nothing. It is CUDA's until it is replaced.
   std::function<std::function<void()>(void* memory, Index bytes)> pin;
-  /// Page-locked for a GPU on request, if the system allows.
-  Slab map_ram(Index bytes, bool pinned);
+  /// Page-locked for a GPU on request, if the system allows, and then dealt out over these NUMA nodes.
+  Slab map_ram(Index bytes, bool pinned, NumaNodes nodes = 0);
   /// A few pinned bytes for a kernel to write its result to. Null if there are none.
   static constexpr Index slot_bytes = 512;
   std::shared_ptr<std::byte> take_slot();
@@ -68,12 +69,13 @@ class HostMemory {
   struct Mapping {
     std::byte* start;
     std::function<void()> unpin;
+    NumaNodes nodes = 0;
 
     bool is_pinned() const { return unpin != nullptr; }
   };
 
-  std::optional<std::pair<Index, Mapping>> reuse_slab(Index bytes, bool pinned);
-  Mapping map_slab(Index bytes, bool pinned) const;
+  std::optional<std::pair<Index, Mapping>> reuse_slab(Index bytes, bool pinned, NumaNodes nodes);
+  Mapping map_slab(Index bytes, bool pinned, NumaNodes nodes = 0) const;
   static void unmap_slab(const Mapping& slab, Index bytes);
   std::optional<std::string> shortage(double bytes, const std::string& purpose) const;
   void count_as_used(Index bytes);

@@ -15,8 +15,10 @@ namespace {
 
 /// The memory nodes as StarPU counts them: NUMA nodes first, then CUDA's GPUs, then OpenCL's.
 struct Bus {
-  Bus(const Topology& topology, const std::vector<GpuProperties>& visible, Index opencl_devices)
-      : cores(topology.all_cores),
+  Bus(const Topology& topology, const std::vector<GpuProperties>& visible, std::vector<GpuWiring> found,
+      Index opencl_devices)
+      : wiring(std::move(found)),
+        cores(topology.all_cores),
         numa_nodes(std::clamp(topology.numa_nodes, 1, STARPU_MAXNUMANODES)),
         opencl(static_cast<int>(opencl_devices)) {
 #ifdef STARPU_USE_CUDA
@@ -24,24 +26,24 @@ struct Bus {
     cudaGetLastError();
     gpus = std::min(gpus, STARPU_MAXCUDADEVS);
 #endif
+    if (!visible.empty() && visible.front().device < 0) wiring.clear();
     if (!visible.empty()) megabytes_a_second = static_cast<int>(visible.front().bus_bandwidth / 1e6);
   }
 
   /// The files follow from their name, so processes and machines can share a folder.
   std::string name() const {
-    return fmt::format("starla-{}-{}-{}-{}-{}-{}", cores, numa_nodes, gpus, opencl, megabytes_a_second,
-                       STARPU_MAXNODES);
+    return fmt::format("starla-{}-{}-{}-{}-{:x}", cores, numa_nodes, gpus, opencl,
+                       std::hash<std::string>{}(affinities() + bandwidths()));
   }
 
+  /// Each GPU lists the NUMA nodes from its own on, and StarPU binds its worker to a core of the first.
   std::string affinities() const {
     std::string text = "# GPU\t";
-    std::string nodes;
-    for (int node = 0; node < numa_nodes; ++node) {
-      text += fmt::format("NUMA{}\t", node);
-      nodes += fmt::format("{}\t", node);
-    }
-    for (const int count : {gpus, opencl}) {
-      for (int gpu = 0; gpu < count; ++gpu) text += fmt::format("\n{}\t{}", gpu, nodes);
+    for (int node = 0; node < numa_nodes; ++node) text += fmt::format("NUMA{}\t", node);
+    for (int k = 0; k < gpus + opencl; ++k) {
+      text += fmt::format("\n{}\t", k < gpus ? k : k - gpus);
+      const int own = k < std::ssize(wiring) && wiring[k].numa_place < numa_nodes ? wiring[k].numa_place : 0;
+      for (int node = 0; node < numa_nodes; ++node) text += fmt::format("{}\t", (own + node) % numa_nodes);
     }
     return text + "\n";
   }
@@ -54,28 +56,35 @@ struct Bus {
     return text;
   }
 
-  /// The same figure between any two nodes.
-  std::string table(int figure) const {
+  /// Of figure(from, to), for any two nodes.
+  template <class F> std::string table(const F& figure) const {
     std::string text;
     for (int from = 0; from < STARPU_MAXNODES; ++from) {
       for (int to = 0; to < STARPU_MAXNODES; ++to)
-        text +=
-            std::max(from, to) >= numa_nodes + gpus + opencl ? "nan\t" : fmt::format("{}\t", from == to ? 0 : figure);
+        text += std::max(from, to) >= numa_nodes + gpus + opencl
+                    ? "nan\t"
+                    : fmt::format("{}\t", from == to ? 0 : figure(from, to));
       text.back() = '\n';
     }
     return text;
   }
 
-  std::vector<std::pair<const char*, std::string>> files() const {
-    constexpr int latency_in_microseconds = 10;
-    return {{"affinity", affinities()},
-            {"latency", table(latency_in_microseconds)},
-            {"bandwidth", table(megabytes_a_second)},
-            {"platform.xml", "\n"},  // only a simulation reads these two
-            {"platform.v4.xml", "\n"},
-            {"config", counts()}};
+  std::string bandwidths() const {
+    return table([&](int from, int to) {
+      const bool are_peers = std::min(from, to) >= numa_nodes && std::max(from, to) < numa_nodes + std::ssize(wiring);
+      return are_peers ? static_cast<int>(wiring[from - numa_nodes].peer_bandwidths[to - numa_nodes] / 1e6)
+                       : megabytes_a_second;
+    });
   }
 
+  std::vector<std::pair<const char*, std::string>> files() const {
+    constexpr int latency_in_microseconds = 10;
+    return {{"affinity", affinities()},  {"latency", table([](int, int) { return latency_in_microseconds; })},
+            {"bandwidth", bandwidths()}, {"platform.xml", "\n"},  // only a simulation reads these two
+            {"platform.v4.xml", "\n"},   {"config", counts()}};
+  }
+
+  std::vector<GpuWiring> wiring;  ///< of CUDA's GPUs
   int cores, numa_nodes, opencl, gpus = 0, megabytes_a_second = 10'000;
 };
 
@@ -123,9 +132,9 @@ std::string install_somewhere(const Bus& bus) {
 
 }  // namespace
 
-void prepare_calibration(const Topology& topology, const std::vector<GpuProperties>& gpus, Index opencl_devices,
-                         Environment& environment) {
-  const Bus bus(topology, gpus, opencl_devices);
+void prepare_calibration(const Topology& topology, const std::vector<GpuProperties>& gpus,
+                         const std::vector<GpuWiring>& wiring, Index opencl_devices, Environment& environment) {
+  const Bus bus(topology, gpus, wiring, opencl_devices);
   environment.set("STARPU_PERF_MODEL_DIR", install_somewhere(bus));
   environment.set("STARPU_HOSTNAME", bus.name());
   environment.set("STARPU_MPI_HOSTNAMES", "");

@@ -3,12 +3,12 @@
 #pragma once
 
 #include "tasks/system/environment.hpp"
-#include "tasks/system/machine.hpp"
+#include "tasks/system/wiring.hpp"
 
 namespace starla::core {
 
 /// Finds a folder that takes the files, and points StarPU to them. `gpus` are all that are visible.
-void prepare_calibration(const Topology& topology, const std::vector<GpuProperties>& gpus, Index opencl_devices,
-                         Environment& environment);
+void prepare_calibration(const Topology& topology, const std::vector<GpuProperties>& gpus,
+                         const std::vector<GpuWiring>& wiring, Index opencl_devices, Environment& environment);
 
 }  // namespace starla::core

@@ -1,12 +1,13 @@
 #include "tasks/system/machine.hpp"
 
 #include <fmt/format.h>
-#include <hwloc.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <fstream>
 #include <optional>
+
+#include "tasks/system/hwloc_tree.hpp"
 
 namespace starla::core {
 namespace {
@@ -41,13 +42,8 @@ std::optional<Index> cgroup_memory_limit(const std::string& membership, const st
 }
 
 Topology read_topology() {
-  hwloc_topology_t tree = nullptr;
-  hwloc_topology_init(&tree);
-  // StarPU must see the same machine.
-  if (const char* xml = std::getenv("STARPU_HWLOC_INPUT"); xml != nullptr && *xml != 0)
-    hwloc_topology_set_xml(tree, xml);
-  hwloc_topology_set_flags(tree, HWLOC_TOPOLOGY_FLAG_IS_THISSYSTEM);
-  hwloc_topology_load(tree);
+  const HwlocTree loaded = load_hwloc_tree(false);
+  hwloc_topology_t tree = loaded.get();
   Topology topology;
   topology.packages = hwloc_get_nbobjs_by_type(tree, HWLOC_OBJ_PACKAGE);
   topology.numa_nodes = hwloc_get_nbobjs_by_type(tree, HWLOC_OBJ_NUMANODE);
@@ -73,7 +69,6 @@ Topology read_topology() {
     if (!threads.empty()) topology.cores.push_back(std::move(threads));
   }
   hwloc_bitmap_free(allowed);
-  hwloc_topology_destroy(tree);
   return topology;
 }
 

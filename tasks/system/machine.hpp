@@ -47,10 +47,15 @@ struct GpuRates {
   double flops64 = INFINITY, flops32 = INFINITY;
   double bandwidth = INFINITY, bus_bandwidth = INFINITY;  ///< in bytes a second
   double multiprocessors = INFINITY;
+  double peer_bandwidth = INFINITY;  ///< to the other GPUs in use
 
   void include(const GpuRates& other) {
-    *this = {std::min(flops64, other.flops64), std::min(flops32, other.flops32), std::min(bandwidth, other.bandwidth),
-             std::min(bus_bandwidth, other.bus_bandwidth), std::min(multiprocessors, other.multiprocessors)};
+    *this = {std::min(flops64, other.flops64),
+             std::min(flops32, other.flops32),
+             std::min(bandwidth, other.bandwidth),
+             std::min(bus_bandwidth, other.bus_bandwidth),
+             std::min(multiprocessors, other.multiprocessors),
+             std::min(peer_bandwidth, other.peer_bandwidth)};
   }
   void include(const GpuProperties& gpu) {
     include(

@@ -5,6 +5,7 @@
 //   MOCK_FULL=LIST        these devices have no room for a context
 //   MOCK_EXCLUSIVE=LIST   these devices belong to another process
 //   MOCK_BUSY=LIST        another process has left only 256 MiB of these devices, or MOCK_BUSY_MIB
+//   MOCK_PCIE=LIST        these devices have no NVLink
 //   MOCK_DRIVER_ERROR=E   counting the devices fails with this status
 //   MOCK_LOG=FILE         gets the lines "context DEVICE" and "malloc DEVICE BYTES"
 #define _GNU_SOURCE
@@ -107,6 +108,13 @@ cudaError_t cudaGetDeviceProperties(struct cudaDeviceProp* card, int device) {
 cudaError_t cudaDeviceGetAttribute(int* value, enum cudaDeviceAttr which, int device) {
   const int is_clock = which == cudaDevAttrClockRate || which == cudaDevAttrMemoryClockRate;
   *value = is_clock ? 2000000 : (which == cudaDevAttrSingleToDoublePrecisionPerfRatio ? 2 : 0);
+  if (which == cudaDevAttrPciBusId) *value = device;
+  return cudaSuccess;
+}
+
+cudaError_t cudaDeviceGetP2PAttribute(int* value, enum cudaDeviceP2PAttr which, int device, int peer) {
+  const char* const without = getenv("MOCK_PCIE");
+  *value = without == NULL || (strchr(without, '0' + device) == NULL && strchr(without, '0' + peer) == NULL);
   return cudaSuccess;
 }
 

@@ -53,7 +53,9 @@ struct MachineInfo {
     std::string name;
     int device = 0;  ///< CUDA's number for it, or −1 under OpenCL
     std::int64_t bytes = 0;
-    std::int64_t budget = 0;  ///< the bytes that may be used
+    std::int64_t budget = 0;                    ///< the bytes that may be used
+    std::optional<int> numa_node = {};          ///< its own, if the machine has several
+    std::optional<double> peer_bandwidth = {};  ///< the least to another GPU in use, in bytes a second; it is nominal
   };
 
   std::string starpu_version, scheduler, processor, blas_kernel;
