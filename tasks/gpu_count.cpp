@@ -12,9 +12,20 @@ namespace {
 std::array<double, 3> least_orders(Workload workload) {
   switch (workload) {
     case Workload::cholesky: return {14000, 16000, 24000};
-    case Workload::lu: return {28000, 28000, 28000};
+    case Workload::lu: return {22000, 22000, 22000};
     case Workload::spectrum: return {14000, 14000, 16000};
     case Workload::spectrum_with_vectors: return {12000, 12000, 16000};
+    default: return {};
+  }
+}
+
+/// The same with 25 GB/s between the GPUs, as PCIe has. More than two then serve only to hold a matrix.
+std::array<double, 3> least_orders_on_pcie(Workload workload) {
+  switch (workload) {
+    case Workload::cholesky: return {26000, INFINITY, INFINITY};
+    case Workload::lu: return {INFINITY, INFINITY, INFINITY};
+    case Workload::spectrum: return {50000, INFINITY, INFINITY};
+    case Workload::spectrum_with_vectors: return {21000, INFINITY, INFINITY};
     default: return {};
   }
 }
@@ -26,7 +37,11 @@ Index fastest_gpu_count(const Needs& needs, const GpuRates& rates) {
   constexpr double simulated_rate = 63e12;
   const double rate = needs.has_64_bits ? rates.flops64 : rates.flops32;
   const double order = std::cbrt(needs.product_flops / 2 * simulated_rate / rate);
-  const auto steps = std::ranges::count_if(least_orders(needs.workload), [&](double least) { return order >= least; });
+  // Slow links hold a GPU up only if it computes fast.
+  constexpr double most_flops_per_byte = 600;
+  const auto orders =
+      (rate > most_flops_per_byte * rates.peer_bandwidth ? least_orders_on_pcie : least_orders)(needs.workload);
+  const auto steps = std::ranges::count_if(orders, [&](double least) { return order >= least; });
   return steps < 3 ? Index{1} << steps : std::numeric_limits<Index>::max();
 }
 

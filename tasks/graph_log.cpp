@@ -43,9 +43,10 @@ void GraphLog::task(const char* kernel, Index priority, int gpu, Index step, con
   // A bit for each GPU that may run the task. Those of a rank are neighbours.
   const Index gpus = job().gpus();
   const Index mask = (gpu < 0 ? (Index{1} << gpus) - 1 : Index{1} << gpu % gpus) << (written->tile->owner() * gpus);
-  out_ << fmt::format("task {} {} {} {} {} {} {} {} {} {} {} {} {} {}", kernel, task_colour(kernel), priority, mask,
+  out_ << fmt::format("task {} {} {} {} {} {} {} {} {} {} {} {} {} {} {}", kernel, task_colour(kernel), priority, mask,
                       step, index.row, index.col, job().task_window() * job().ranks().count(), load.cost.flops,
-                      load.touched_bytes, load.cost.launches, time.busy, time.latency, uses.size());
+                      load.touched_bytes, load.cost.launches, time.busy, time.latency,
+                      static_cast<int>(job().task_settings().stage), uses.size());
   for (const Use& use : uses) out_ << fmt::format(" {} {}", numbers_.at(use.tile), use.mode);
   out_ << '\n';
 }

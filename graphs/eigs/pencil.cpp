@@ -5,6 +5,7 @@
 #include "graphs/operators/direct.hpp"
 #include "graphs/operators/exact.hpp"
 #include "graphs/solvers/factorise.hpp"
+#include "graphs/solvers/judge.hpp"
 #include "tasks/tuning.hpp"
 
 namespace starla::core {
@@ -20,6 +21,20 @@ template <class T> Vectors<T> combined(const Vectors<T>& x, const HostMatrix<Wid
   Vectors<T> y = x.another(z.cols());
   multiply({}, x, z, y);
   return y;
+}
+
+/// An LU of a graded B may solve far less accurately than the search assumes, and no Ritz residual would show that. So
+/// a probe judges it, and where that fails, every product takes a step of refinement.
+template <class T>
+OperatorPtr<T> accurate_inverse(const OperatorPtr<T>& b, const OperatorPtr<T>& inverse, const Request& request) {
+  const auto is_lu = [](const std::string& method) { return method == "lu" || method == "sparse-lu"; };
+  if (request.log->is_iterative || std::ranges::none_of(request.log->methods, is_lu)) return inverse;
+  const Vectors<T> z({b->rows(), 1}, block_rows_for(*b, 1));
+  fill_random(z, request.seed);
+  const Accuracy found = judge_solution(*b, Op::none, {}, z, times(*inverse, z), z.another(), request.seed);
+  if (!(found.componentwise > std::max(request.tolerance, 4 * rounding_level<T>(b->rows())))) return inverse;
+  const OperatorPtr<T> residual = sum<T>({scalar_operator<T>(b->rows(), 1), scaled<T>(-1, product<T>({b, inverse}))});
+  return sum<T>({inverse, product<T>({inverse, residual})});
 }
 
 Request with_solver(Request request, Solver solver) {
@@ -76,7 +91,7 @@ template <class T> void Pencil<T>::factor_at(Number sigma) {
   request_ = with_new_log(request_);
   const std::optional<Factor<T>> sparse =
       b->traits().is_diagonal ? std::nullopt : sparse_factor(b, request_, SparseBudget::generous);
-  transform((sparse ? *sparse : factorise(b, request_)).inverse, sigma);
+  transform(accurate_inverse(b, (sparse ? *sparse : factorise(b, request_)).inverse, request_), sigma);
 }
 
 template <class T> double Pencil<T>::typical_value() const {
@@ -135,7 +150,7 @@ template <class T> bool Pencil<T>::try_to_shift(SparseBudget budget) {
     request_.log = request.log;
     problem_.shift = sigma;
     problem_.goal.which = Which::largest_magnitude;
-    transform(factor->inverse, sigma);
+    transform(accurate_inverse(b, factor->inverse, request), sigma);
     return std::optional(true);
   };
   if (const std::optional<bool> has_shifted = attempt(0, wants_lowest)) return *has_shifted;

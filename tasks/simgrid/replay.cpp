@@ -156,7 +156,7 @@ class Replay {
     std::array<int, 2> index{};
     std::array<double, 2> bytes_and_launches{};  // for those who fit the times
     log >> kernel >> colour >> task->priority >> gpus >> step >> index[0] >> index[1] >> window >> task->flops >>
-        bytes_and_launches[0] >> bytes_and_launches[1] >> times.busy >> times.latency >> task->nbuffers;
+        bytes_and_launches[0] >> bytes_and_launches[1] >> times.busy >> times.latency >> task->tag_id >> task->nbuffers;
     bool is_named = false;
     for (int k = 0; k < task->nbuffers; ++k) {
       std::size_t tile = 0;

@@ -91,6 +91,15 @@ def test_the_default_takes_only_gpus_that_pay(simulate, command, order, gpus):
     assert default["seconds"] <= 1.03 * min(simulate(*words, "--gpus", count)["seconds"] for count in (1, 8))
 
 
+@pytest.mark.parametrize(("order", "gpus"), [(20480, 1), (32768, 2)])
+def test_slow_links_leave_gpus_out(simulate, order, gpus):
+    Path("m.json").write_text(json.dumps({**json.loads(MACHINE.read_text()), "peer_gb_per_s": 25}))
+    words = ["cholesky", f"gen:spd:{order}", "--machine", "m.json"]
+    default = simulate(*words)
+    assert default["gpus"] == gpus
+    assert default["seconds"] <= 1.03 * min(simulate(*words, "--gpus", count)["seconds"] for count in (1, 8))
+
+
 def test_a_real_run_takes_one_gpu_for_a_small_job_unless_it_needs_more(starla, mock_gpus):
     words, env = ["cholesky", "gen:spd:1500", "--cpus", 0, "--check"], mock_gpus(3)
     assert starla(*words, env=env)["gpus"] == 1
@@ -113,6 +122,11 @@ def test_report_opens_its_trace(starla, simulate):
     assert (report["about"]["scheduler"], len(report["workers"])) == ("dmda", 2)
     assert report["about"]["machine"].startswith("simulated")
     assert report["transfers"]["bytes"] > 0
+
+
+def test_its_trace_has_the_stages(starla, simulate):
+    simulate("eigh", "gen:spd:2048", "--tile", 512, "--vectors", "--gpus", 2, "--trace", "t")
+    assert {"reduction", "chase"} <= set(starla("report", "t")["stages"])
 
 
 @pytest.mark.parametrize(

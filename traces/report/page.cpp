@@ -84,6 +84,9 @@ std::string chart_data(const Summary& summary) {
   for (const Transfer& transfer : timeline.transfers)
     add(timeline.workers.size() + transfer.route, transfer, timeline.kernels.size(), transfer.bytes, false, "");
 
+  std::sort(lanes.begin() + std::ssize(timeline.workers), lanes.end(),
+            [](const json& a, const json& b) { return a["name"] < b["name"]; });
+
   const json data = {{"length", 1e3 * summary.window.length()}, {"kinds", kinds}, {"lanes", lanes}};
   std::string text;
   for (const char c : data.dump(-1, ' ', true, json::error_handler_t::replace))
