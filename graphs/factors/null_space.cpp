@@ -57,7 +57,10 @@ HostMatrix<W> least_norm_basis(HostMatrix<W> null, const Scales& c, const Scales
   // The normal equations keep the zeros between the vectors. The shift keeps noise from buying a smaller norm.
   HostMatrix<W> gram = null.adjoint() * null;
   for (Index j = 0; j < null.cols(); ++j) gram(j, j) += noise;
-  return selection - null * (inverse_of(gram) * (null.adjoint() * selection));
+  // The second pass removes what the shift and the squared condition number have left of the first.
+  const HostMatrix<W> inverse = inverse_of(gram);
+  for (int pass = 0; pass < 2; ++pass) selection = selection - null * (inverse * (null.adjoint() * selection));
+  return selection;
 }
 
 template HostMatrix<double> least_norm_basis(HostMatrix<double>, const Scales&, const Scales&, double, double);

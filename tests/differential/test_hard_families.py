@@ -28,6 +28,7 @@ def test_hard_matrices_against_a_higher_precision(package, name):
         ("least_squares_of_hard_matrices", 1300063),
         ("least_squares_with_columns_in_any_units", 3300014),
         ("least_squares_with_columns_in_any_units", 4100016),
+        ("least_squares_with_columns_in_any_units", 31000550),
         ("markov_chains", 4201702),
         ("singular_graded_eigenproblems", 11100127),
         ("solves_of_operators", 1100011),
