@@ -31,10 +31,10 @@ ChasePlan::ChasePlan(Index matrix_order, Index tile_size, Index element_bytes, V
   chunk_columns = on_gpu ? ceil_div(n, 2) : width * widths;
   sweeps_per_task = on_gpu || n <= chunk_columns ? std::min(n, most_sweeps_per_task) : chunk_columns / width;
   if (vectors == VectorKind::none) return;
-  has_diamonds = on_gpu && job().capacity().has_fast_fp64_mma;
+  if (on_gpu) way_back = job().capacity().has_fast_fp64_mma ? WayBack::in_diamonds : WayBack::in_blocks;
   is_complex = vectors == VectorKind::complex;
   bundle_sweeps = affordable_columns(columns_in_turn(std::min(tuning().bundle_sweeps, round_up(n, width)), n), width,
-                                     sweep_bytes(), has_diamonds ? 8 : 4);
+                                     sweep_bytes(), has_diamonds() ? 8 : 4);
   if (on_gpu) sweeps_per_task = bundle_sweeps;
 }
 
@@ -46,10 +46,11 @@ Index ChasePlan::band_bytes(Index given_width) const {
 }
 
 Index ChasePlan::sweep_bytes() const {
+  if (way_back == WayBack::as_recorded) return 3 * vector_height() * arithmetic_bytes;
   // A diamond has 16 rows more than the band is wide, with those of N.
   const Index in_diamond = (is_complex ? 16 : 8) * (width + 16) / width;
   return vector_height() *
-         (has_diamonds ? 2 * (in_diamond + arithmetic_bytes) : (2 * blocked_size + 1) * arithmetic_bytes);
+         (has_diamonds() ? 2 * (in_diamond + arithmetic_bytes) : (2 * blocked_size + 1) * arithmetic_bytes);
 }
 
 }  // namespace starla::core

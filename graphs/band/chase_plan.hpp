@@ -10,6 +10,9 @@ template <class T> constexpr VectorKind vector_kind(bool are_wanted = true) {
   return !are_wanted ? VectorKind::none : (is_complex<T> ? VectorKind::complex : VectorKind::real);
 }
 
+/// How the reflectors of the chase are applied: by a kernel for CPUs, by GEMMs, or by a kernel for FP64 tensor cores.
+enum class WayBack { as_recorded, in_blocks, in_diamonds };
+
 /// The sizes with which the bulges of a band are chased.
 struct ChasePlan {
   ChasePlan(Index matrix_order, Index tile_size, Index element_bytes, VectorKind vectors, bool hermitian = false);
@@ -21,13 +24,14 @@ struct ChasePlan {
   Index bundle_sweeps = 0;  ///< of a bundle of stored reflectors, or 0 to store none
   bool streams_reflectors = false;
   bool is_complex = false;
-  bool has_diamonds = false;  ///< the reflectors go back in one kernel on FP64 tensor cores, and not by GEMMs
+  WayBack way_back = WayBack::as_recorded;
 
+  bool has_diamonds() const { return way_back == WayBack::in_diamonds; }
   /// The rows of the vectors that go back through the chase, with room for blocks that reach beyond the matrix.
   Index vector_height() const { return round_up(order + 2 * width, 16); }
   /// The memory of the band's chunks, and of a band of `given_width` that is narrowed to them.
   Index band_bytes(Index given_width) const;
-  /// The memory of two bundles in blocked form, and of one as the chase recorded it.
+  /// The memory of two bundles as they are applied, and of one as the chase recorded it.
   Index bundle_bytes() const { return bundle_sweeps * sweep_bytes(); }
 
  private:

@@ -1,5 +1,6 @@
 #include "graphs/band/chase_reflectors.hpp"
 
+#include "codelets/band/apply_recorded.hpp"
 #include "codelets/band/chase_back_transform.hpp"
 #include "codelets/band/diamonds.hpp"
 #include "codelets/band/group_reflectors.hpp"
@@ -37,6 +38,15 @@ template <class T> void ChaseReflectors<T>::add(const Tile<T>& record) {
   }
 }
 
+template <class T> template <class F> void ChaseReflectors<T>::for_each_record(bool is_last, F apply) {
+  for (Index k = std::ssize(records_) - 1; k >= 0; --k) {
+    apply(k, records_[k]);
+    records_[k].retire();
+    cache_.release(records_[k], NextUse::next_sweep);
+    if (is_last && !cache_.streams()) records_.pop_back();
+  }
+}
+
 // A bundle is several times as large in blocks, so it travels as it was recorded, and each rank or GPU groups it for
 // itself.
 template <class T>
@@ -49,16 +59,25 @@ void ChaseReflectors<T>::for_each_bundle(const std::vector<Tile<T>>& panels, Sha
     if (!storages.contains({rank, gpu}))
       storages[{rank, gpu}] = {{{storage, Placement{rank, gpu}}, {storage, Placement{rank, gpu}}}};
   }
-  for (Index k = std::ssize(records_) - 1; k >= 0; --k) {
-    for (const auto& [site, own] : storages) apply(bundle(k), records_[k], own[k % 2]);
-    records_[k].retire();
-    cache_.release(records_[k], NextUse::next_sweep);
-    if (is_last && !cache_.streams()) records_.pop_back();
-  }
+  for_each_record(is_last, [&](Index k, const Tile<T>& record) {
+    for (const auto& [site, own] : storages) apply(bundle(k), record, own[k % 2]);
+  });
+}
+
+template <class T> void ChaseReflectors<T>::apply_as_recorded(const std::vector<Tile<T>>& panels, bool is_last) {
+  std::vector<Tile<T>> buffers;
+  buffers.reserve(panels.size());
+  for (const Tile<T>& panel : panels)
+    buffers.emplace_back(ApplyRecorded<T>{bundle(0)}.buffer(panel.shape().cols), panel.owner());
+  for_each_record(is_last, [&](Index k, const Tile<T>& record) {
+    for (std::size_t p = 0; p < panels.size(); ++p)
+      submit({}, ApplyRecorded<T>{bundle(k)}, record, panels[p], buffers[p]);
+  });
 }
 
 template <class T> void ChaseReflectors<T>::apply(const std::vector<Tile<T>>& panels, bool is_last) {
   if (records_.empty()) return;
+  if (plan_.way_back == WayBack::as_recorded) return apply_as_recorded(panels, is_last);
   const auto in_diamonds = [&](ChaseBlocks blocks, const Tile<T>& record, const Tile<double>& room) {
     const Tile<double> storage = room.block({}, Diamonds<T>{blocks}.storage());
     submit({1}, GroupDiamonds<T>{{blocks}}, record, storage);
@@ -66,7 +85,7 @@ template <class T> void ChaseReflectors<T>::apply(const std::vector<Tile<T>>& pa
       if (site_of(panel) == site_of(storage)) submit({}, ApplyDiamonds<T>{{blocks}}, storage, panel);
     }
   };
-  if (plan_.has_diamonds)
+  if (plan_.has_diamonds())
     return for_each_bundle<double>(panels, Diamonds<T>{bundle(0)}.storage(), is_last, in_diamonds);
   std::vector<Tile<T>> buffers;
   buffers.reserve(panels.size());

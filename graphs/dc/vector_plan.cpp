@@ -18,7 +18,7 @@ VectorPlan::VectorPlan(const ChasePlan& chase)
   if (on_gpu) {
     // Under a budget, a GPU gets few and wide panels.
     const Index wanted = std::max(share, std::min(chase.order + step - 1, tuned.least_gpu_vector_panel));
-    panel_width = affordable_columns(wanted, step, column_bytes, chase.has_diamonds ? 7 : 5);
+    panel_width = affordable_columns(wanted, step, column_bytes, chase.has_diamonds() ? 7 : 5);
   } else {
     panel_width = affordable_columns(share, step, column_bytes, 5 * std::max(capacity.cpus, capacity.streams));
   }
@@ -29,7 +29,7 @@ VectorPlan::VectorPlan(const ChasePlan& chase)
   Index room = room_for_temporaries() / 4 * 3 - chase.bundle_bytes();
   Index each = panel_bytes();
   // The kernel for diamonds fills a GPU only with thousands of columns at once.
-  if (chase.has_diamonds && all_gpus() == 1 && chase.order > tuned.shared_scratch_order) {
+  if (chase.has_diamonds() && all_gpus() == 1 && chase.order > tuned.shared_scratch_order) {
     shared_scratch = affordable_columns(std::min(panel_width, tuned.shared_scratch_columns), step, column_bytes, 12);
     room = room_for_temporaries() / 8 * 7 - chase.bundle_bytes() - shared_scratch * column_bytes;
     each = panel_width * column_bytes;

@@ -1,3 +1,4 @@
+#include "codelets/band/apply_recorded.hpp"
 #include "codelets/band/chase_back_transform.hpp"
 #include "codelets/band/delayed_update.hpp"
 #include "codelets/band/diamonds.hpp"
@@ -35,6 +36,30 @@ TYPED_TEST(BandBodies, BlocksOfTheChaseMatchCpu) {
   const Array<T> storage = std::get<1>(on_cpu(GroupReflectors<T>{blocks}, record, room));
   const ChaseBackTransform<T> task{blocks};
   EXPECT_LT(bodies_differ<1>(task, storage, padded_vectors<T>(blocks, 37), Array<T>(task.buffer(37))), 50 * epsilon<T>);
+}
+
+template <class T> class RecordedReflectors : public testing::Test {};
+TYPED_TEST_SUITE(RecordedReflectors, ArithmeticTypes);
+
+TYPED_TEST(RecordedReflectors, ActAsTheirBlocksOnDrawnShapes) {
+  using T = TypeParam;
+  std::mt19937 random(0);
+  const auto up_to = [&](Index most) { return std::uniform_int_distribution<Index>(1, most)(random); };
+  for (int draw = 0; draw < 24; ++draw) {
+    const Index order = 1 + up_to(draw % 2 == 0 ? 300 : 20);
+    const Index width = draw % 3 == 0 ? 64 : 1 + up_to(40);
+    const Index first = draw % 4 == 0 ? 0 : up_to(order - 1) - 1;
+    const ChaseBlocks blocks{order, width, first, draw % 4 == 0 ? order - 1 : up_to(order - 1 - first)};
+    const Array<T> record = random_record<T>(blocks);
+    const Array<T> x = padded_vectors<T>(blocks, up_to(130));
+    const Array<T> storage = std::get<1>(on_cpu(GroupReflectors<T>{blocks}, record, Array<T>(blocks.storage())));
+    const ChaseBackTransform<T> by_blocks{blocks};
+    const ApplyRecorded<T> direct{blocks};
+    EXPECT_LT(distance(std::get<1>(on_cpu(by_blocks, storage, x, Array<T>(by_blocks.buffer(x.cols)))),
+                       std::get<1>(on_cpu(direct, record, x, Array<T>(direct.buffer(x.cols))))),
+              50 * epsilon<T>)
+        << "draw " << draw;
+  }
 }
 
 template <class T> using DiamondBodies = BothBodies<T>;

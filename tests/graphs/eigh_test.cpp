@@ -149,7 +149,8 @@ TEST_P(EighIn, AnyPlanGivesEigenpairs) {
         core::EighPlan plan(n, tile, sizeof(T), core::vector_kind<T>(), false);
         core::ChasePlan& chase = plan.chase;
         if (!has_gpu()) chase.width = in_diamonds ? core::Chase<T>::gpu_width : draw(2, 12);
-        chase.has_diamonds = in_diamonds;
+        chase.way_back = trial % 2 == 0 ? core::WayBack::in_blocks : core::WayBack::as_recorded;
+        if (in_diamonds) chase.way_back = core::WayBack::in_diamonds;
         plan.strips.panel = plan.reflectors.panel = chase.width;
         for (Index* size : {&plan.strips.delay, &plan.strips.strip_width, &plan.reflectors.block, &chase.bundle_sweeps})
           *size = chase.width * draw(1, in_diamonds ? 2 : 4);
