@@ -276,6 +276,15 @@ struct Tuning : private TuningBasis {
   /// A batch on the host that the cores would finish in this time stays with them.
   STARLA_LIMIT(batch_host_milliseconds, 10);
 
+  // Partitioning
+
+  /// A graph with up to so many vertices and ends of edges together is partitioned by one task.
+  STARLA_LIMIT(one_task_graph_size, 1 << 18);
+  /// The stages of a larger graph are split into blocks with about so many vertices and ends of edges.
+  STARLA_SIZE(graph_block_size, 1 << 17);
+  /// A graph with more vertices is partitioned on a GPU. A smaller one would leave it waiting between short tasks.
+  STARLA_LIMIT(cpu_graph_order, 500'000);
+
   // Matrix functions
 
   /// Up to this order, a function of a matrix is always formed.
