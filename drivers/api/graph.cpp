@@ -1,10 +1,6 @@
-#include <numeric>
-
 #include "drivers/api/agreement.hpp"
 #include "drivers/api/graph_internals.hpp"
-#include "drivers/api/validation.hpp"
-#include "drivers/io/compressed_rows.hpp"
-#include "graphs/partition/symmetrise.hpp"
+#include "graphs/operators/csr.hpp"
 
 namespace starla {
 namespace {
@@ -34,16 +30,33 @@ Magnitudes magnitudes_of(const Internals::Owner& runtime, const io::Source& sour
           }};
 }
 
-std::vector<double> vertex_weights_of(const io::Source& source) {
-  const Index order = source.shape.rows;
-  if (source.vertex_weights.empty()) return std::vector<double>(order, 1);
-  require(std::ssize(source.vertex_weights) <= order,
-          "{} has {} weights for each vertex, and multi-constraint partitioning is not supported", source.name,
-          std::ssize(source.vertex_weights) / order);
-  const double total = std::accumulate(source.vertex_weights.begin(), source.vertex_weights.end(), 0.0);
-  require(total != 0 && total <= 0x1p50, "{}: the vertices' weights add up to {}, not to between 1 and 2^50",
-          source.name, total);
-  return source.vertex_weights;
+int order_of(Index vertices, const std::string& name) {
+  require(vertices >= 0, "a graph cannot have {} vertices", vertices);
+  if (vertices >= std::numeric_limits<int>::max())
+    throw core::ResourceError(fmt::format("{} has {} vertices, and the most is 2^31 - 2", name, vertices));
+  return static_cast<int>(vertices);
+}
+
+template <class I>
+core::InputGraph graph_of(const Internals::Owner& runtime, Index vertices, const I* starts, const I* neighbours,
+                          const double* edge_weights, const Index* vertex_weights, Index each) {
+  const std::string name = "the graph";
+  return call(runtime, [&] {
+    require(each >= 1 && each <= 1000, "a vertex may have from 1 to 1000 weights, not {}", each);
+    const core::GivenRows<I, I> rows{order_of(vertices, name), starts, neighbours, edge_weights,
+                                     edge_weights != nullptr,  false};
+    rows.require_starts();
+    const auto agreed = [&](const auto* array, Index count) {
+      const std::span entries(array, array != nullptr ? count : 0);
+      require_same_bytes(runtime, std::as_bytes(entries), name);
+      return entries;
+    };
+    agreed(starts, vertices + 1);
+    agreed(neighbours, starts[vertices]);
+    agreed(edge_weights, starts[vertices]);
+    const std::span weights = agreed(vertex_weights, vertices * each);
+    return core::InputGraph(name, rows, {weights.begin(), weights.end()}, each);
+  });
 }
 
 }  // namespace
@@ -57,14 +70,14 @@ Graph Internals::load_graph(const Owner& runtime, const io::Source& source, bool
   return call(runtime, [&] {
     const auto [rows, cols] = source.shape;
     require(rows == cols, "{} is {}x{}, and a graph's matrix is square", source.name, rows, cols);
-    if (rows >= std::numeric_limits<int>::max())
-      throw core::ResourceError(fmt::format("{} has {} vertices, and the most is 2^31 - 2", source.name, rows));
-    const Magnitudes entries = magnitudes_of(runtime, source);
-    require_finite(entries.norms(), source.name, Precision::f64);
-    const auto data =
-        std::make_shared<Graph::Data>(Graph::Data{runtime, source.name, {}, vertex_weights_of(source), source.notes});
-    data->edges = core::symmetrised(entries, weighted || source.is_graph, data->notes);
-    return Graph(data);
+    const int order = order_of(rows, source.name);
+    const Magnitudes a = magnitudes_of(runtime, source);
+    const core::GivenRows<Index, int> given{
+        order, a.starts.data(), a.columns.data(), a.values.data(), weighted || source.is_graph, true};
+    core::InputGraph graph(source.name, given, source.vertex_weights,
+                           std::ssize(source.vertex_weights) / std::max(order, 1));
+    graph.notes.insert(graph.notes.begin(), source.notes.begin(), source.notes.end());
+    return Graph(std::make_shared<Graph::Data>(Graph::Data{runtime, std::move(graph)}));
   });
 }
 
@@ -73,22 +86,19 @@ Graph Graph::load(const Runtime& runtime, const std::string& input, bool weighte
 }
 
 Graph Graph::of(const Runtime& runtime, std::int64_t vertices, const std::int64_t* row_starts,
-                const std::int64_t* neighbours, const double* edge_weights, const std::int64_t* vertex_weights) {
-  return call(Internals::of(runtime), [&] {
-    if (vertices < 0) throw std::invalid_argument(fmt::format("a graph cannot have {} vertices", vertices));
-    io::CompressedRows<double> source({vertices, vertices}, row_starts, neighbours, edge_weights);
-    require_same_entries(Internals::of(runtime), source);
-    source.name = "the graph";
-    const auto require_positive = [](const char* name, const auto* weights, Index count) {
-      for (Index k = 0; weights != nullptr && k < count; ++k) {
-        if (weights[k] < 0) throw std::invalid_argument(fmt::format("{}[{}] is negative: {}", name, k, weights[k]));
-      }
-    };
-    require_positive("edge_weights", edge_weights, row_starts[vertices]);
-    require_positive("vertex_weights", vertex_weights, vertices);
-    if (vertex_weights != nullptr) source.vertex_weights.assign(vertex_weights, vertex_weights + vertices);
-    return Internals::load_graph(Internals::of(runtime), source, edge_weights != nullptr);
-  });
+                const std::int64_t* neighbours, const double* edge_weights, const std::int64_t* vertex_weights,
+                std::int64_t weights_per_vertex) {
+  const Internals::Owner& owner = Internals::of(runtime);
+  return Graph(std::make_shared<Data>(Data{
+      owner, graph_of(owner, vertices, row_starts, neighbours, edge_weights, vertex_weights, weights_per_vertex)}));
+}
+
+Graph Graph::of(const Runtime& runtime, std::int64_t vertices, const std::int32_t* row_starts,
+                const std::int32_t* neighbours, const double* edge_weights, const std::int64_t* vertex_weights,
+                std::int64_t weights_per_vertex) {
+  const Internals::Owner& owner = Internals::of(runtime);
+  return Graph(std::make_shared<Data>(Data{
+      owner, graph_of(owner, vertices, row_starts, neighbours, edge_weights, vertex_weights, weights_per_vertex)}));
 }
 
 Graph Graph::of(const Matrix& matrix, bool weighted) {
@@ -99,7 +109,8 @@ Graph Graph::of(const Matrix& matrix, bool weighted) {
   return Internals::load_graph(data.runtime, *source, weighted);
 }
 
-std::int64_t Graph::vertices() const { return Internals::of(*this).edges.order(); }
-std::int64_t Graph::edges() const { return Internals::of(*this).edges.starts.back() / 2; }
+std::int64_t Graph::vertices() const { return Internals::of(*this).graph.edges.order(); }
+std::int64_t Graph::edges() const { return Internals::of(*this).graph.edges.starts.back() / 2; }
+std::int64_t Graph::weights_per_vertex() const { return Internals::of(*this).graph.constraints; }
 
 }  // namespace starla

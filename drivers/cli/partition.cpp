@@ -3,17 +3,29 @@
 
 #include "drivers/cli/commands.hpp"
 #include "drivers/cli/run.hpp"
+#include "drivers/io/targets.hpp"
 
 namespace starla::cli {
 namespace {
 
+/// With several weights for a vertex, each part has a list of its own.
+Json by_part(const std::vector<std::int64_t>& weights, std::int64_t each) {
+  if (each == 1) return weights;
+  Json lists = Json::array();
+  for (auto first = weights.begin(); first != weights.end(); first += each)
+    lists.push_back(std::vector(first, first + each));
+  return lists;
+}
+
 struct PartitionCommand final : Command {
   explicit PartitionCommand(Flags& flags) {
     flags.integer("--parts", "Default: 2", 1, how.parts)
-        .nonnegative("--imbalance", "By which a part may exceed the mean weight (default: 0.03)", how.imbalance)
-        .flag("--no-refine", "Stop after the cuts of the embedding", no_refine)
+        .nonnegative("--imbalance", "By which a part may exceed its share (default: 0.03)", how.imbalance)
+        .input("--targets", "A file of the parts' shares, in lines such as 0-3 = 0.1 (default: equal)", targets)
+        .flag("--no-refine", "Cut the spectral embedding, and stop there", no_refine)
         .flag("--weighted", "Take a matrix's magnitudes for the edges' weights", weighted)
-        .choice<Laplacian>("--laplacian", "Default: by the degrees", how.laplacian)
+        .choice<Laplacian>("--laplacian", "Cut the spectral embedding of this one (default: by the degrees)",
+                           how.laplacian)
         .preconditioner(how.preconditioner)
         .text_output("--out", "FILE", "Write each vertex's part, from 0, on a line of its own", out)
         .text_output("--plot", "FILE.svg", "Draw the parts on the spectral embedding", plot)
@@ -29,11 +41,15 @@ struct PartitionCommand final : Command {
 
     Run run(arguments);
     const Graph graph = run.inputs().graph(weighted);
+    // More parts than vertices are refused by partition().
+    if (!targets.empty() && how.parts <= graph.vertices())
+      wanted.targets = io::read_targets(targets, how.parts, graph.weights_per_vertex());
     const Partition result = run.compute([&](const Options& options) { return partition(graph, wanted, options); });
     if (!result.balanced) {
-      run.fail_at_the_end(fmt::format(
-          "the vertices' weights allowed no balance within {}: the best reached has a part of {:.4g} times the mean",
-          wanted.imbalance, result.imbalance));
+      run.fail_at_the_end(
+          fmt::format("the vertices' weights allowed no balance within {}: {}; the best reached has a part of {:.4g} "
+                      "times its share",
+                      wanted.imbalance, result.why_unbalanced, result.imbalance));
     }
     if (run.should_write(out)) run.save_text(fmt::format("{}\n", fmt::join(result.labels, "\n")), out);
     if (result.embedding && run.should_write(plot)) run.save_text(partition_svg(graph, result), plot);
@@ -45,12 +61,12 @@ struct PartitionCommand final : Command {
                 {"imbalance", result.imbalance},
                 {"balanced", result.balanced},
                 {"part_sizes", result.part_sizes},
-                {"part_weights", result.part_weights}});
+                {"part_weights", by_part(result.part_weights, graph.weights_per_vertex())}});
   }
 
   PartitionOptions how;
   bool no_refine = false, weighted = false;
-  std::string out, plot;
+  std::string targets, out, plot;
 };
 
 const Listed<PartitionCommand> partition_command("partition",

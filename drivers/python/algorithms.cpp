@@ -171,18 +171,36 @@ void bind_estimates(nb::module_& module) {
       "a"_a, "offset"_a, "how"_a, "options"_a);
 }
 
+template <class I> void bind_partition_of_rows(nb::module_& module) {
+  module.def(
+      "partition_rows",
+      [](const Vector<I>& starts, const Vector<I>& neighbours, const std::optional<Vector<double>>& edge_weights,
+         const std::optional<Vector<std::int64_t>>& vertex_weights, std::int64_t weights_per_vertex,
+         const PartitionOptions& how, const Options& options) {
+        return compute([&] {
+          const Graph graph = Graph::of(runtime(), static_cast<std::int64_t>(starts.size()) - 1, starts.data(),
+                                        neighbours.data(), edge_weights ? edge_weights->data() : nullptr,
+                                        vertex_weights ? vertex_weights->data() : nullptr, weights_per_vertex);
+          return partition(graph, how, options);
+        });
+      },
+      "starts"_a, "neighbours"_a, "edge_weights"_a.none(), "vertex_weights"_a.none(), "weights_per_vertex"_a, "how"_a,
+      "options"_a);
+}
+
 void bind_partition(nb::module_& module) {
   nb::class_<Partition>(module, "Partition")
       .def_ro("cut", &Partition::cut)
       .def_ro("imbalance", &Partition::imbalance)
       .def_ro("balanced", &Partition::balanced)
+      .def_ro("why_unbalanced", &Partition::why_unbalanced)
       .def_ro("part_sizes", &Partition::part_sizes)
       .def_ro("part_weights", &Partition::part_weights)
       .def_ro("report", &Partition::report)
       .def_prop_ro("labels", array_of(&Partition::labels), owned);
   nb::class_<PartitionOptions>(module, "PartitionOptions")
-      .def(nb::init<std::int64_t, double, bool, Laplacian, Preconditioner>(), "parts"_a, "imbalance"_a, "refine"_a,
-           "laplacian"_a, "preconditioner"_a);
+      .def(nb::init<std::int64_t, double, bool, Laplacian, Preconditioner, bool, std::vector<double>>(), "parts"_a,
+           "imbalance"_a, "refine"_a, "laplacian"_a, "preconditioner"_a, "embedding"_a, "targets"_a);
   module.def(
       "partition_file",
       [](const nb::bytes& path, bool weighted, const PartitionOptions& how, const Options& options) {
@@ -190,19 +208,8 @@ void bind_partition(nb::module_& module) {
         return compute([&] { return partition(Graph::load(runtime(), input, weighted), how, options); });
       },
       "path"_a, "weighted"_a, "how"_a, "options"_a);
-  module.def(
-      "partition_rows",
-      [](const Vector<std::int64_t>& starts, const Vector<std::int64_t>& neighbours,
-         const std::optional<Vector<double>>& edge_weights, const std::optional<Vector<std::int64_t>>& vertex_weights,
-         const PartitionOptions& how, const Options& options) {
-        return compute([&] {
-          const Graph graph = Graph::of(runtime(), static_cast<std::int64_t>(starts.size()) - 1, starts.data(),
-                                        neighbours.data(), edge_weights ? edge_weights->data() : nullptr,
-                                        vertex_weights ? vertex_weights->data() : nullptr);
-          return partition(graph, how, options);
-        });
-      },
-      "starts"_a, "neighbours"_a, "edge_weights"_a.none(), "vertex_weights"_a.none(), "how"_a, "options"_a);
+  bind_partition_of_rows<std::int64_t>(module);
+  bind_partition_of_rows<std::int32_t>(module);
 }
 
 }  // namespace

@@ -22,7 +22,10 @@ Graph upload(const HostGraph& graph, const HostMatrix<double>& vertices) {
   tiles.pattern.write([&](View<int> pattern) {
     std::ranges::copy(graph.neighbours, std::ranges::copy(graph.starts, pattern.data).out);
   });
-  tiles.weights.write([&](View<double> weights) { std::ranges::copy(graph.weights, weights.data); });
+  tiles.weights.write([&](View<double> weights) {
+    if (graph.weights.empty()) std::fill_n(weights.data, edges, 1);
+    std::ranges::copy(graph.weights, weights.data);
+  });
   tiles.vertices.write([&](View<double> entries) { copy<double>(Cpu{}, vertices.view(), entries); });
   return tiles;
 }

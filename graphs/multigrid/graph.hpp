@@ -1,9 +1,8 @@
 #pragma once
 
-#include <vector>
-
 #include "codelets/backend/host_matrix.hpp"
 #include "codelets/partition/adjacency.hpp"
+#include "codelets/partition/buffer.hpp"
 #include "tasks/job.hpp"
 #include "tasks/tile.hpp"
 
@@ -11,13 +10,13 @@ namespace starla::core {
 
 /// An undirected graph without loops that every rank has, with each edge in the rows of both its ends.
 struct HostGraph {
-  std::vector<Index> starts;
-  std::vector<int> neighbours;
-  std::vector<double> weights;
+  Buffer<Index> starts;
+  Buffer<int> neighbours;
+  Buffer<double> weights;  ///< may be empty if all are 1
 
   Index order() const { return std::ssize(starts) - 1; }
   template <class F> void for_each_edge(Index v, F visit) const {
-    for (Index k = starts[v]; k < starts[v + 1]; ++k) visit(neighbours[k], weights[k]);
+    for (Index k = starts[v]; k < starts[v + 1]; ++k) visit(neighbours[k], weights.empty() ? 1 : weights[k]);
   }
 };
 

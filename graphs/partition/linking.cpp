@@ -7,7 +7,7 @@
 
 namespace starla::core {
 
-Linking::Linking(const HostGraph& original) {
+HostGraph linked(const HostGraph& original) {
   const Index order = original.order();
   std::vector<int> visited;
   std::vector<char> is_seen(order);
@@ -24,12 +24,10 @@ Linking::Linking(const HostGraph& original) {
     }
     runs.push_back({begin, std::ssize(visited)});
   }
-  components = std::ssize(runs);
-  if (components < 2) return;
 
   std::ranges::stable_sort(runs, std::greater(), &Range::size);
   const double total = std::accumulate(original.weights.begin(), original.weights.end(), 1.0);
-  const double usual = std::ceil(total / static_cast<double>(original.weights.size() + 1));
+  const double usual = std::ceil(total / static_cast<double>(original.weights.size() + 1));  // 1 without weights
   std::vector<int> anchors;
   std::vector<std::tuple<int, int, double>> links;
   for (const Range run : runs) {
@@ -45,17 +43,18 @@ Linking::Linking(const HostGraph& original) {
       anchors.insert(anchors.end(), visited.begin() + run.begin, visited.begin() + run.end);
   }
   std::ranges::sort(links);
+  HostGraph graph{{0}};
   const auto add = [&](int u, double edge) {
     graph.neighbours.push_back(u);
     graph.weights.push_back(edge);
   };
-  graph.starts = {0};
   auto link = links.begin();
   for (int v = 0; v < order; ++v) {
     original.for_each_edge(v, add);
     for (; link != links.end() && std::get<0>(*link) == v; ++link) add(std::get<1>(*link), std::get<2>(*link));
     graph.starts.push_back(std::ssize(graph.neighbours));
   }
+  return graph;
 }
 
 }  // namespace starla::core

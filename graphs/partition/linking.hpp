@@ -6,11 +6,6 @@ namespace starla::core {
 
 /// A graph's components, each tied to a larger one by an edge. Otherwise the lowest eigenvectors would only tell the
 /// components apart, and say nothing of how to cut any.
-struct Linking {
-  explicit Linking(const HostGraph& original);
-
-  Index components = 0;
-  HostGraph graph;  ///< empty where there is nothing to link
-};
+HostGraph linked(const HostGraph& original);
 
 }  // namespace starla::core

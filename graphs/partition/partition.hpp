@@ -1,48 +1,54 @@
+// The policy of partitioning: which method runs, on which workers, and what a balanced result is.
 #pragma once
 
-#include "graphs/partition/embedding.hpp"
-#include "graphs/partition/refinement.hpp"
+#include "graphs/partition/part_totals.hpp"
+#include "graphs/partition/shares.hpp"
+#include "graphs/partition/spectral.hpp"
+#include "tasks/scopes.hpp"
 
 namespace starla::core {
 
-enum class LaplacianKind { automatic, combinatorial, normalised, generalised };
-
 struct PartitionGoal {
-  int parts;
-  double limit;  ///< of a part's weight
-  bool refines;
+  Index parts;
+  double imbalance;
+  std::vector<double> targets;
+  bool refines, wants_embedding;
   LaplacianKind laplacian;
   Preconditioning preconditioning;
   std::uint32_t seed;
 };
 
-/// Spectral partitioning of a graph with at least as many vertices as parts. The vertices' weights are whole numbers.
+struct PartitionOutcome {
+  std::vector<int> labels;
+  PartTotals totals;
+  BalanceVerdict verdict;
+  Vectors<double> embedding;  ///< if it was computed
+};
+
 class Partitioner {
  public:
-  /// Makes the goal's automatic choices, and puts the graph in tiles.
-  Partitioner(const HostGraph& graph, const std::vector<double>& weights, const PartitionGoal& goal);
+  /// Validates the goal, makes its automatic choices, and puts the graph in tiles if it is to be embedded.
+  Partitioner(const InputGraph& graph, PartitionGoal goal, std::vector<std::string>& warnings);
 
-  /// Of all that run() holds at once, roughly.
-  static double bytes_for(const HostGraph& graph);
   const PartitionGoal& goal() const { return goal_; }
-  Index components() const { return components_; }
-  std::vector<Handle*> tiles() const;
+  std::string method() const;
+  std::vector<Handle*> tiles() const { return spectral_ ? spectral_->tiles() : std::vector<Handle*>(); }
 
-  /// Gives the labels, on every rank.
-  std::vector<int> run();
-  /// After run().
-  const Vectors<double>& coordinates() const { return coordinates_; }
+  /// Gives the same outcome on every rank. It waits.
+  PartitionOutcome run() const;
 
  private:
-  Graph upload_with_masses(const HostGraph& graph) const;
+  bool asks_for_spectral_cuts() const;
+  bool suits_spectral_cuts_on_gpu() const;
+  bool fits_gpu(std::vector<std::string>& warnings) const;
+  std::vector<int> multilevel_labels(Team& team) const;
 
-  const HostGraph& host_;
-  const std::vector<double>& weights_;
+  const InputGraph& graph_;
   PartitionGoal goal_;
-  Balance balance_;
-  Index components_ = 0;
-  Graph graph_, connected_;
-  Vectors<double> coordinates_;
+  Shares shares_;
+  bool cuts_embedding_ = false;
+  std::optional<WorkerScope> workers_;
+  std::optional<SpectralGraph> spectral_;
 };
 
 }  // namespace starla::core

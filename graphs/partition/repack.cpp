@@ -1,39 +1,44 @@
 #include "graphs/partition/repack.hpp"
 
+#include <algorithm>
+#include <cmath>
 #include <map>
 #include <optional>
 #include <set>
+#include <utility>
 
-#include "tasks/stop_early.hpp"
+#include "codelets/base/interrupt.hpp"
 
 namespace starla::core {
 namespace {
 
 class Packing {
  public:
-  Packing(const HostGraph& graph, const std::vector<double>& weights, int parts, double limit, std::vector<int>& labels)
+  /// A part with a lower limit than the others starts with the difference as its load, so one limit serves all.
+  Packing(const WeightedGraph& graph, const std::vector<double>& limits, std::vector<int>& labels)
       : graph_(graph),
-        weights_(weights),
+        weights_(graph.vertex_weights),
         labels_(labels),
-        loads_(parts),
-        members_(parts),
-        limit_(std::max(limit, std::ranges::max(weights))) {
-    for (int v = 0; v < graph.order(); ++v) {
-      loads_[labels[v]] += weights[v];
+        members_(limits.size()),
+        limit_(std::ranges::max(limits)) {
+    for (const double own : limits) loads_.push_back(limit_ - own);
+    for (int v = 0; v < graph.order; ++v) {
+      loads_[labels[v]] += weights_[v];
       members_[labels[v]].insert(v);
-      stop_if_interrupted();
+      limit_ = std::max(limit_, weights_[v]);
+      throw_if_interrupted();
     }
-    for (int p = 0; p < parts; ++p) by_load_.insert({loads_[p], p});
+    for (int p = 0; p < std::ssize(limits); ++p) by_load_.insert({loads_[p], p});
   }
 
   /// Every step lowers the sum of the squared loads. The work is bounded, since a perfect packing is NP-hard.
   void run() {
-    for (Index work = 0; work < 20'000'000 + 50 * graph_.order();) {
+    for (Index work = 0; work < 20'000'000 + 50 * Index{graph_.order};) {
       const auto [load, heavy] = *by_load_.rbegin();
       if (load <= limit_) return;
       std::optional<Exchange> found;
       for (auto light = by_load_.begin(); !found && light->first < load; ++light) {
-        stop_if_interrupted();
+        throw_if_interrupted();
         found = best_exchange(heavy, light->second);
         work += std::ssize(members_[heavy]) + std::ssize(members_[light->second]);
       }
@@ -65,7 +70,7 @@ class Packing {
   std::optional<Exchange> best_exchange(int heavy, int light) const {
     const double gap = loads_[heavy] - loads_[light];
     auto returns = cheapest(light, heavy);
-    returns[0] = {0, -1};
+    if (members_[heavy].size() > 1) returns[0] = {0, -1};
     std::optional<Exchange> best;
     std::pair<double, double> least(INFINITY, 0);
     for (const auto& [weight, out] : cheapest(heavy, light)) {
@@ -93,8 +98,8 @@ class Packing {
     }
   }
 
-  const HostGraph& graph_;
-  const std::vector<double>& weights_;
+  const WeightedGraph& graph_;
+  const double* weights_;
   std::vector<int>& labels_;
   std::vector<double> loads_;
   std::vector<std::set<int>> members_;
@@ -104,11 +109,8 @@ class Packing {
 
 }  // namespace
 
-void repack(const HostGraph& graph, const std::vector<double>& weights, int parts, double limit,
-            std::vector<int>& labels) {
-  std::vector<double> loads(parts);
-  for (std::size_t v = 0; v < labels.size(); ++v) loads[labels[v]] += weights[v];
-  if (std::ranges::max(loads) > limit) Packing(graph, weights, parts, limit, labels).run();
+void repack(const WeightedGraph& graph, const std::vector<double>& limits, std::vector<int>& labels) {
+  Packing(graph, limits, labels).run();
 }
 
 }  // namespace starla::core

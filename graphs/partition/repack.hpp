@@ -1,12 +1,11 @@
 #pragma once
 
-#include "graphs/multigrid/graph.hpp"
+#include "codelets/partition/weighted_graph.hpp"
 
 namespace starla::core {
 
-/// The last resort where uneven weights leave a part over the limit: on the host, it moves and swaps single vertices
-/// out of the heaviest part for as long as that helps. No part is emptied.
-void repack(const HostGraph& graph, const std::vector<double>& weights, int parts, double limit,
-            std::vector<int>& labels);
+/// The last resort where uneven weights leave a part over its limit: it moves and swaps single vertices
+/// out of the fullest part for as long as that helps. No part is emptied. Each vertex has one weight.
+void repack(const WeightedGraph& graph, const std::vector<double>& limits, std::vector<int>& labels);
 
 }  // namespace starla::core

@@ -2,41 +2,240 @@
 
 #include <fmt/format.h>
 
-#include "tasks/stop_early.hpp"
+#include <bit>
+#include <numeric>
 
 namespace starla::core {
+namespace {
 
-HostGraph symmetrised(const Csr<double>& a, bool weighted, std::vector<std::string>& notes) {
-  const Csr<double> mirror = a.adjoint();
-  HostGraph graph{{0}};
-  Index loops = 0;
-  Index uneven = 0;
-  for (Index v = 0; v < a.shape.rows; ++v) {
-    stop_if_interrupted();
-    Index own = a.starts[v];
-    Index other = mirror.starts[v];
-    const auto column = [&](const Csr<double>& m, Index k) {
-      return k < m.starts[v + 1] ? m.columns[k] : a.shape.cols;
-    };
-    for (Index u = 0; (u = std::min(column(a, own), column(mirror, other))) < a.shape.cols;) {
-      const auto take = [&](const Csr<double>& m, Index& k) {
-        const double size = column(m, k) == u ? std::abs(m.values[k++]) : 0;
-        return weighted || size == 0 ? size : 1;
-      };
-      const double there = take(a, own);
-      const double back = take(mirror, other);
-      loops += u == v && there > 0 ? 1 : 0;
-      uneven += there > back ? 1 : 0;
-      if (u == v || there + back == 0) continue;
-      graph.neighbours.push_back(static_cast<int>(u));
-      graph.weights.push_back(std::max(there, back));
-    }
-    graph.starts.push_back(std::ssize(graph.neighbours));
+/// The two ends of an edge have opposite fingerprints, so those of a symmetric matrix add up to 0. For any other that
+/// has a chance of about 2⁻⁶⁴, and the sum needs no search for mirror entries.
+std::uint64_t fingerprint(int v, int u, double weight) {
+  const auto mix = [](std::uint64_t x) {
+    x = (x ^ x >> 32) * 0xd6e8feb86659fd93U;
+    x = (x ^ x >> 32) * 0xd6e8feb86659fd93U;
+    return x ^ x >> 32;
+  };
+  const std::uint64_t ends = static_cast<std::uint64_t>(std::min(v, u)) << 32 | static_cast<unsigned>(std::max(v, u));
+  const std::uint64_t print = mix(ends + (weight == 1 ? 0 : mix(std::bit_cast<std::uint64_t>(weight))));
+  return v < u ? print : -print;
+}
+
+/// The rows of a matrix, sorted and without repeats, zeros and loops. Each block's rows lie where they lay in the
+/// input, so a gap may follow them.
+struct CleanRows {
+  struct Block {
+    Index end = 0, loops = 0;
+    std::uint64_t fingerprints = 0;
+    std::string fault;
+  };
+
+  Index end_of(int v) const {
+    return v + 1 == cuts.end(v / cuts.length) ? blocks[v / cuts.length].end : rows.starts[v + 1];
   }
-  if (loops > 0) notes.push_back(fmt::format("{} entries on the diagonal were dropped", loops));
-  if (uneven > 0)
-    notes.push_back(fmt::format("the matrix was symmetrised: {} edges took the larger of their two entries", uneven));
+  double weight(Index k) const { return rows.weights.empty() ? 1 : rows.weights[k]; }
+
+  VertexBlocks cuts;
+  std::vector<Block> blocks;
+  HostGraph rows;
+};
+
+template <class Start, class Column> class RowCleaner {
+ public:
+  RowCleaner(const GivenRows<Start, Column>& given, const std::string& name, HostGraph& rows)
+      : given_(given), name_(name), rows_(rows) {}
+
+  CleanRows::Block run(int begin, int end) {
+    block_.end = given_.starts[begin] - given_.starts[0];
+    for (int v = begin; v < end && block_.fault.empty(); ++v) {
+      rows_.starts[v] = block_.end;
+      if (!is_clean(v)) {
+        clean(v);
+        continue;
+      }
+      for (Index k = given_.starts[v]; k < given_.starts[v + 1]; ++k)
+        append(v, static_cast<int>(given_.columns[k]), value(k));
+    }
+    return block_;
+  }
+
+ private:
+  double value(Index k) const { return given_.values != nullptr ? given_.values[k] : 1; }
+
+  bool is_clean(int v) const {
+    Column last = -1;
+    for (Index k = given_.starts[v]; k < given_.starts[v + 1]; last = given_.columns[k++]) {
+      if (given_.columns[k] <= last || given_.columns[k] == v || !(value(k) > 0 && value(k) < INFINITY)) return false;
+    }
+    return last < given_.order;
+  }
+
+  void clean(int v) {
+    entries_.clear();
+    for (Index k = given_.starts[v]; k < given_.starts[v + 1]; ++k) {
+      const Index u = given_.columns[k];
+      if (u < 0 || u >= given_.order)
+        block_.fault = fmt::format("columns[{}] is {}, and the matrix has {} columns", k, u, given_.order);
+      else if (value(k) < 0 && !given_.may_be_negative)
+        block_.fault = fmt::format("edge_weights[{}] is negative: {}", k, value(k));
+      if (!block_.fault.empty()) return;
+      entries_.emplace_back(static_cast<int>(u), k);
+    }
+    std::ranges::sort(entries_);
+    for (auto entry = entries_.begin(); entry != entries_.end();) {
+      const int u = entry->first;
+      double sum = 0;
+      for (; entry != entries_.end() && entry->first == u; ++entry) sum += value(entry->second);
+      if (!std::isfinite(sum)) {
+        block_.fault = fmt::format("{}: the entry in row {}, column {} is {}", name_, v + 1, u + 1,
+                                   std::isnan(sum) ? "NaN" : "infinite in f64");
+        return;
+      }
+      if (sum != 0 && u == v) ++block_.loops;
+      if (sum != 0 && u != v) append(v, u, std::abs(sum));
+    }
+  }
+
+  void append(int v, int u, double weight) {
+    if (given_.is_weighted) rows_.weights[block_.end] = weight;
+    rows_.neighbours[block_.end++] = u;
+    block_.fingerprints += fingerprint(v, u, given_.is_weighted ? weight : 1);
+  }
+
+  const GivenRows<Start, Column> given_;
+  const std::string& name_;
+  HostGraph& rows_;
+  CleanRows::Block block_;
+  std::vector<std::pair<int, Index>> entries_;  ///< of one row: the columns, and their places in the input
+};
+
+/// An entry that a row lacks, or has with a smaller weight than its mirror.
+struct MirrorEntry {
+  int row, column;
+  bool is_new;
+  double weight;
+
+  bool operator<(const MirrorEntry& other) const { return std::tie(row, column) < std::tie(other.row, other.column); }
+};
+
+/// For each block, what its rows need for symmetry, in order.
+std::vector<std::vector<MirrorEntry>> missing_mirrors(const CleanRows& clean, Team& team) {
+  const HostGraph& rows = clean.rows;
+  std::vector<std::vector<MirrorEntry>> sent(clean.blocks.size());
+  team.for_each(GraphStage::symmetrise, clean.cuts, [&](int block, int begin, int end) {
+    for (int v = begin; v < end; ++v) {
+      for (Index k = rows.starts[v], stop = clean.end_of(v); k < stop; ++k) {
+        const int u = rows.neighbours[k];
+        const int* const last = rows.neighbours.data() + clean.end_of(u);
+        const int* const mirror = std::lower_bound(rows.neighbours.data() + rows.starts[u], last, v);
+        const bool is_new = mirror == last || *mirror != v;
+        if (is_new || clean.weight(mirror - rows.neighbours.data()) < clean.weight(k))
+          sent[block].push_back({u, v, is_new, clean.weight(k)});
+      }
+    }
+    std::sort(sent[block].begin(), sent[block].end());
+  });
+  std::vector<std::vector<MirrorEntry>> received(clean.blocks.size());
+  team.for_each(GraphStage::symmetrise, clean.cuts, [&](int block, int begin, int end) {
+    for (const std::vector<MirrorEntry>& entries : sent) {
+      received[block].insert(received[block].end(), std::ranges::lower_bound(entries, begin, {}, &MirrorEntry::row),
+                             std::ranges::lower_bound(entries, end, {}, &MirrorEntry::row));
+    }
+    std::sort(received[block].begin(), received[block].end());
+  });
+  return received;
+}
+
+/// Closes the gaps between the blocks, and merges the mirrors into their rows.
+HostGraph merged_rows(const CleanRows& clean, const std::vector<std::vector<MirrorEntry>>& mirrors, Team& team) {
+  const HostGraph& rows = clean.rows;
+  std::vector<Index> places(clean.blocks.size() + 1);
+  team.for_each(GraphStage::symmetrise, clean.cuts, [&](int block, int begin, int) {
+    places[block + 1] =
+        clean.blocks[block].end - rows.starts[begin] + std::ranges::count_if(mirrors[block], &MirrorEntry::is_new);
+  });
+  std::partial_sum(places.begin(), places.end(), places.begin());
+  HostGraph graph{Buffer<Index>(rows.starts.size()), Buffer<int>(places.back()),
+                  Buffer<double>(rows.weights.empty() ? 0 : places.back())};
+  graph.starts.back() = places.back();
+  team.for_each(GraphStage::symmetrise, clean.cuts, [&](int block, int begin, int end) {
+    Index place = places[block];
+    const auto put = [&](int u, double weight) {
+      if (!graph.weights.empty()) graph.weights[place] = weight;
+      graph.neighbours[place++] = u;
+    };
+    auto mirror = mirrors[block].begin();
+    for (int v = begin; v < end; ++v) {
+      graph.starts[v] = place;
+      Index k = rows.starts[v];
+      const Index stop = clean.end_of(v);
+      for (; mirror != mirrors[block].end() && mirror->row == v; ++mirror) {
+        for (; k < stop && rows.neighbours[k] < mirror->column; ++k) put(rows.neighbours[k], clean.weight(k));
+        put(mirror->column, mirror->weight);
+        if (!mirror->is_new) ++k;
+      }
+      for (; k < stop; ++k) put(rows.neighbours[k], clean.weight(k));
+    }
+  });
   return graph;
 }
+
+HostGraph graph_of_rows(CleanRows clean, std::vector<std::string>& notes, Team& team) {
+  Index loops = 0;
+  Index entries = 0;
+  std::uint64_t fingerprints = 0;
+  for (int block = 0; block < clean.cuts.count(); ++block) {
+    const CleanRows::Block& own = clean.blocks[block];
+    if (!own.fault.empty()) throw std::invalid_argument(own.fault);
+    loops += own.loops;
+    entries += own.end - clean.rows.starts[clean.cuts.begin(block)];
+    fingerprints += own.fingerprints;
+  }
+  if (loops > 0) notes.push_back(fmt::format("{} entries on the diagonal were dropped", loops));
+  if (fingerprints == 0 && entries == clean.rows.starts.back()) return std::move(clean.rows);
+  std::vector<std::vector<MirrorEntry>> mirrors(clean.blocks.size());
+  if (fingerprints != 0) {
+    mirrors = missing_mirrors(clean, team);
+    std::size_t uneven = 0;
+    for (const std::vector<MirrorEntry>& own : mirrors) uneven += own.size();
+    notes.push_back(fmt::format("the matrix was symmetrised: {} edges took the larger of their two entries", uneven));
+  }
+  return merged_rows(clean, mirrors, team);
+}
+
+}  // namespace
+
+template <class Start, class Column> void GivenRows<Start, Column>::require_starts() const {
+  if (starts == nullptr || (starts[order] > 0 && columns == nullptr))
+    throw std::invalid_argument("an array of the sparse matrix is a null pointer");
+  const Start* const wrong = starts[0] < 0 ? starts : std::is_sorted_until(starts, starts + order + 1);
+  if (wrong <= starts + order) {
+    throw std::invalid_argument(
+        fmt::format("row_starts[{}] is {}, but the starts must rise from 0", wrong - starts, *wrong));
+  }
+}
+
+template <class Start, class Column>
+HostGraph symmetrised(const GivenRows<Start, Column>& rows, const std::string& name, std::vector<std::string>& notes,
+                      Team& team) {
+  const Index entries = rows.starts[rows.order] - rows.starts[0];
+  const VertexBlocks cuts = team.blocks(rows.order, entries);
+  CleanRows clean{
+      cuts,
+      std::vector<CleanRows::Block>(cuts.count()),
+      {Buffer<Index>(rows.order + 1), Buffer<int>(entries), Buffer<double>(rows.is_weighted ? entries : 0)}};
+  clean.rows.starts.back() = entries;
+  team.for_each(GraphStage::symmetrise, cuts, [&](int block, int begin, int end) {
+    clean.blocks[block] = RowCleaner(rows, name, clean.rows).run(begin, end);
+  });
+  return graph_of_rows(std::move(clean), notes, team);
+}
+
+#define INSTANTIATE(Start, Column)          \
+  template struct GivenRows<Start, Column>; \
+  template HostGraph symmetrised(const GivenRows<Start, Column>&, const std::string&, std::vector<std::string>&, Team&);
+INSTANTIATE(Index, Index)
+INSTANTIATE(Index, int)
+INSTANTIATE(int, int)
 
 }  // namespace starla::core

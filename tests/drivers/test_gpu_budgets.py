@@ -23,7 +23,8 @@ def test_a_matrix_beyond_the_budget_streams(starla, mock_gpus, words):
 
 def test_a_graph_beyond_the_budget_goes_to_the_cpus(starla, mock_gpus):
     words = ["partition", "gen:grid:200x200", "--gpu-memory", BUDGET]
-    assert any("ran on the CPUs" in warning for warning in starla(*words, "--cpus", 1, env=mock_gpus(1))["warnings"])
+    as_if_large = {**mock_gpus(1), "STARLA_TUNING": "cpu_graph_order=0"}
+    assert any("ran on the CPUs" in warning for warning in starla(*words, "--cpus", 1, env=as_if_large)["warnings"])
     assert "GPU memory budget of" in starla.fails(3, *words, "--cpus", 0, env=mock_gpus(1))
 
 

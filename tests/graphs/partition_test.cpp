@@ -25,7 +25,8 @@ struct Edges {
       starts.push_back(std::ssize(neighbours));
     }
     return Graph::of(shared_runtime(), std::ssize(rows), starts.data(), neighbours.data(), weights.data(),
-                     vertex_weights.empty() ? nullptr : vertex_weights.data());
+                     vertex_weights.empty() ? nullptr : vertex_weights.data(),
+                     std::max<Index>(std::ssize(vertex_weights) / std::ssize(rows), 1));
   }
   double cut(const std::vector<std::int32_t>& labels) const {
     double sum = 0;
@@ -51,6 +52,81 @@ TEST(Partition, TheLadderIsCutAlongItsRungs) {
   for (const double scale : {1.0, 1e-200, 1e200}) {
     EXPECT_DOUBLE_EQ(partition(grid(8, 2, 100 * scale, scale).graph()).cut, 8 * scale);
   }
+}
+
+TEST(Partition, ASeamOfLightEdgesIsFound) {
+  Edges edges = grid(30, 60, 10, 10);
+  for (Index row = 0; row < 60; ++row) edges.join(30 * row + 14, 30 * row + 15, 1);
+  for (std::uint64_t seed = 0; seed < 5; ++seed) EXPECT_EQ(partition(edges.graph(), {}, {.seed = seed}).cut, 60);
+}
+
+TEST(Partition, OneHugeWeightDoesNotHideTheRest) {
+  for (const double huge : {1e16, 1e100, 1.7e308}) {
+    Edges ring(12);
+    for (Index v = 0; v < 12; ++v) ring.join(v, (v + 1) % 12, v == 1 ? huge : (v % 6 == 3 ? 1 : 100));
+    for (std::uint64_t seed = 0; seed < 5; ++seed) EXPECT_EQ(partition(ring.graph(), {}, {.seed = seed}).cut, 2);
+  }
+}
+
+TEST(Partition, PlantedPartsAreFoundOverAnyRangeOfWeights) {
+  std::mt19937 random(3);
+  const auto weight = [&](double least, double most) {
+    return std::pow(10.0, std::uniform_real_distribution(least, most)(random));
+  };
+  for (int trial = 0; trial < 12; ++trial) {
+    // The parts are stripes along the grid, which an unweighted cut would cross.
+    const Index parts = 2 + trial % 3;
+    const Index width = 4 * parts;
+    const double range = trial < 4 ? 1 : (trial < 8 ? 12 : 300);
+    Edges edges = grid(width, 80);
+    std::vector<std::int32_t> planted(width * 80);
+    for (Index v = 0; v < width * 80; ++v) {
+      planted[v] = static_cast<std::int32_t>(v % width / 4);
+      for (const auto& edge : edges.rows[v])
+        edges.join(v, edge.first, edge.first % width / 4 == planted[v] ? weight(2, 2 + range) : weight(-range, 0));
+    }
+    EXPECT_LE(partition(edges.graph(), {.parts = parts}).cut, edges.cut(planted) * (1 + 1e-9)) << trial;
+  }
+}
+
+TEST(Partition, EveryWeightKeepsToItsShare) {
+  std::mt19937 random(5);
+  const auto draw = [&](Index least, Index most) { return std::uniform_int_distribution<Index>(least, most)(random); };
+  for (int trial = 0; trial < 24; ++trial) {
+    const Index each = 1 + trial % 4;
+    const Index parts = draw(2, 9);
+    const Index width = draw(30, 50);
+    const Edges edges = grid(width, 40);
+    std::vector<Index> weights(width * 40 * each);
+    std::vector<double> totals(each);
+    for (Index k = 0; k < std::ssize(weights); ++k) {
+      // The odd weights lie in a part of the grid only.
+      weights[k] = k % each % 2 == 1 && k / each % width > width / 3 ? 0 : draw(1, 4);
+      totals[k % each] += static_cast<double>(weights[k]);
+    }
+    const Index columns = trial % 3 == 0 ? each : 1;
+    std::vector<double> shares(parts * columns);
+    std::vector<double> sums(columns);
+    for (Index k = 0; k < parts * columns; ++k) sums[k % columns] += shares[k] = static_cast<double>(draw(2, 5));
+    for (Index k = 0; k < parts * columns; ++k) shares[k] /= sums[k % columns];
+
+    const Partition result = partition(edges.graph(weights), {.parts = parts, .targets = shares});
+    SCOPED_TRACE(trial);
+    std::vector<Index> loads(parts * each);
+    for (Index k = 0; k < std::ssize(weights); ++k) loads.at(result.labels[k / each] * each + k % each) += weights[k];
+    EXPECT_TRUE(result.balanced) << result.why_unbalanced;
+    EXPECT_EQ(loads, result.part_weights);
+    for (Index k = 0; k < parts * each; ++k)
+      EXPECT_LE(loads[k], 1.03 * totals[k % each] * shares[k / each * columns + k % columns] + 1e-9);
+    EXPECT_EQ(result.cut, edges.cut(result.labels));
+    EXPECT_LT(result.cut, 60 * parts);
+  }
+}
+
+TEST(Partition, SharesThatAreWholeNumbersAreMetExactly) {
+  const Partition result = partition(grid(10, 1).graph(), {.parts = 3, .imbalance = 0, .targets = {0.1, 0.3, 0.6}});
+  EXPECT_EQ(result.part_sizes, (std::vector<Index>{1, 3, 6}));
+  EXPECT_EQ(result.cut, 2);
 }
 
 TEST(Partition, EveryLaplacianAndPreconditionerCutsAGridNearlyStraight) {
@@ -115,6 +191,7 @@ TEST(Partition, AnImpossibleBalanceGivesTheBestReached) {
   const Partition result = partition(grid(5, 1).graph({1, 1, 20, 1, 1}));
   EXPECT_FALSE(result.balanced);
   EXPECT_EQ(std::ranges::max(result.part_weights), 20);
+  EXPECT_EQ(result.why_unbalanced, "vertex 3 of 5 weighs 20, and no part may weigh more than 12");
 }
 
 TEST(Partition, BadInputIsNamed) {
@@ -123,6 +200,17 @@ TEST(Partition, BadInputIsNamed) {
   EXPECT_TRUE(fails(Error::Kind::input, "vertex_weights[1] is negative", [] { grid(2, 1).graph({1, -1}); }));
   EXPECT_TRUE(fails(Error::Kind::input, "edge_weights[0] is negative", [] { grid(2, 1, -1).graph(); }));
   EXPECT_TRUE(fails(Error::Kind::input, "row 2, column 1 is NaN", [] { grid(2, 1, NAN).graph(); }));
+  EXPECT_TRUE(fails(Error::Kind::input, "vertex_weights[1, 0] is negative", [] { grid(2, 1).graph({1, 1, -1, 1}); }));
+  EXPECT_TRUE(fails(Error::Kind::input, "in column 2 of 2 add up to 0", [] { grid(2, 1).graph({1, 0, 1, 0}); }));
+  const Graph graph = grid(3, 2).graph();
+  const auto refuses = [&](const char* cause, const PartitionOptions& wanted) {
+    return fails(Error::Kind::input, cause, [&] { partition(graph, wanted); });
+  };
+  EXPECT_TRUE(refuses("the shares add up to 0.9, not to 1", {.targets = {0.5, 0.4}}));
+  EXPECT_TRUE(refuses("part 1 has the share -0.5", {.targets = {1.5, -0.5}}));
+  EXPECT_TRUE(refuses("part 0 has the share nan", {.targets = {NAN, 1}}));
+  EXPECT_TRUE(refuses("3 shares, and 2 parts need 2", {.targets = {0.5, 0.25, 0.25}}));
+  EXPECT_TRUE(refuses("cannot keep to unequal shares", {.refine = false, .targets = {0.6, 0.4}}));
 }
 
 class LobpcgIn : public testing::TestWithParam<Precision> {};

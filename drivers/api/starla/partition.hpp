@@ -10,16 +10,21 @@ class Graph {
   /// From a METIS file, with its weights, or from a square matrix as Matrix::load takes it. Of that it takes the
   /// entries off the diagonal that are not zero, made symmetric, and with `weighted` their magnitudes.
   static Graph load(const Runtime& runtime, const std::string& input, bool weighted = false);
-  /// From compressed rows, counted from 0, likewise. Without weights, all are 1.
+  /// From compressed rows, counted from 0, likewise. Without weights, all are 1. `vertex_weights` has the
+  /// `weights_per_vertex` weights of the first vertex, then those of the second, and so on.
   static Graph of(const Runtime& runtime, std::int64_t vertices, const std::int64_t* row_starts,
                   const std::int64_t* neighbours, const double* edge_weights = nullptr,
-                  const std::int64_t* vertex_weights = nullptr);
+                  const std::int64_t* vertex_weights = nullptr, std::int64_t weights_per_vertex = 1);
+  static Graph of(const Runtime& runtime, std::int64_t vertices, const std::int32_t* row_starts,
+                  const std::int32_t* neighbours, const double* edge_weights = nullptr,
+                  const std::int64_t* vertex_weights = nullptr, std::int64_t weights_per_vertex = 1);
 
   /// From a square matrix, likewise, or from the METIS file that a MatrixSource has opened.
   static Graph of(const Matrix& matrix, bool weighted = false);
 
   std::int64_t vertices() const;
   std::int64_t edges() const;
+  std::int64_t weights_per_vertex() const;
 
  private:
   friend detail::Internals;
@@ -36,27 +41,33 @@ enum class Laplacian { automatic, combinatorial, normalized, generalized };
 
 struct PartitionOptions {
   std::int64_t parts = 2;
-  double imbalance = 0.03;  ///< by which a part may exceed the mean weight; it may always reach the next whole number
+  double imbalance = 0.03;  ///< by which a part may exceed its share; it may always reach the next whole number
   bool refine = true;
   Laplacian laplacian = Laplacian::automatic;
   Preconditioner preconditioner = Preconditioner::automatic;
   bool embedding = false;
+  /// Each part's share of the weight, or part by part its share of each weight of the vertices. The shares of a weight
+  /// add up to 1. Without any, the parts are equal.
+  std::vector<double> targets = {};
 };
 
 struct Partition {
   std::vector<std::int32_t> labels;  ///< each vertex's part, from 0; no part is empty
   double cut = 0;                    ///< the weight of the edges between parts
-  double imbalance = 1;              ///< the heaviest part over the mean
+  double imbalance = 1;              ///< the largest ratio of a part's weight to its share
   bool balanced = true;              ///< false when the bound was not reached
-  std::vector<std::int64_t> part_sizes, part_weights;
+  std::vector<std::int64_t> part_sizes;
+  std::vector<std::int64_t> part_weights;  ///< part by part, with an entry for each weight of the vertices
   std::int64_t components = 0;
   Laplacian laplacian = Laplacian::combinatorial;
   std::optional<Matrix> embedding;  ///< on request: rough eigenvectors, with a row for each vertex
   Report report;
+  std::string why_unbalanced = {};  ///< the cause, unless the parts are balanced
 };
 
-/// By multi-jagged cuts of a spectral embedding, then multilevel refinement. A seed gives the same labels each time on
-/// the same machine and settings.
+/// By the multilevel method on the CPUs, or by multi-jagged cuts of a spectral embedding: that serves a large graph on
+/// a GPU, and options that name a Laplacian or a preconditioner or turn refinement off. A seed gives the same labels
+/// each time on the same machine, with any number of CPU workers.
 Partition partition(const Graph& graph, const PartitionOptions& partition = {}, const Options& options = {});
 
 /// An SVG picture of the vertices on the embedding, coloured by part. A large graph is drawn by a sample.

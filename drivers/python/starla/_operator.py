@@ -237,7 +237,7 @@ class Input:
         require_known(self.options)
         self.given = given = detached(given, name) if _sources.is_differentiable_operator(given) else given
         self.dense = Dense(given, name) if Input.is_dense(given) else None
-        self.home = self.dense.home if self.dense else getattr(given, "_home", Home())
+        self.home = self.dense.home if self.dense else _sources.home_of(given)
         self.precision: str | None = None  # a file tells it only when it is read
         if self.dense:
             self.precision = self.dense.precision
@@ -273,7 +273,9 @@ class Input:
         if _sources.is_path(self.given):
             return wrap(_sources.load(self.given, precision, tile, self.options.get("seed", 0)))
         if _sources.is_sparse(self.given):
-            return wrap(_sources.sparse(self.given, self.name, precision, tile))
+            stored = wrap(_sources.sparse(self.given, self.name, precision, tile))
+            stored._home = self.home
+            return stored
         multiply = _sources.products_of(self.given, self.name, precision, hermitian)
         operator = wrap(getattr(_core, f"function_{precision}")(*self.given.shape, multiply, hermitian))
         operator._callbacks = (multiply,)

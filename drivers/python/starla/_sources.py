@@ -9,10 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
-from ._arrays import PRECISIONS
+from ._arrays import PRECISIONS, Home, arithmetic_of, detached, precision_of
 from ._report import warn
 
 Shape = tuple[int, ...]
+Rows = tuple[NDArray[Any], NDArray[Any], NDArray[Any]]
 Multiply = Callable[[NDArray[Any], int, bool], NDArray[Any]]
 
 
@@ -20,8 +21,18 @@ def is_path(a: Any) -> bool:
     return isinstance(a, str | os.PathLike)
 
 
+def is_sparse_tensor(a: Any) -> bool:
+    torch = sys.modules.get("torch")
+    return torch is not None and isinstance(a, torch.Tensor) and str(a.layout).startswith("torch.sparse")
+
+
 def is_sparse(a: Any) -> bool:
-    return hasattr(a, "tocsr")
+    return hasattr(a, "tocsr") or is_sparse_tensor(a)
+
+
+def home_of(a: Any) -> Home:
+    """Of an operand that is not a dense array."""
+    return Home("torch", a.device, a.is_cuda) if is_sparse_tensor(a) else getattr(a, "_home", Home())
 
 
 def is_differentiable_operator(a: Any) -> bool:
@@ -45,19 +56,44 @@ def load(path: str | os.PathLike[str], precision: str, tile: int | None, seed: i
     return held
 
 
-def compressed_rows(a: Any, name: str) -> tuple[NDArray[np.int64], NDArray[np.int64], NDArray[Any]]:
-    """The starts of the rows, the columns and the values."""
+def row_starts(rows: NDArray[Any], count: int) -> NDArray[np.int64]:
+    """Of entries that are sorted by these rows."""
+    return np.searchsorted(rows, np.arange(count + 1))
+
+
+def _rows_of_tensor(a: Any, name: str) -> Rows:
+    torch = sys.modules["torch"]
+    if a.dense_dim() != 0 or a.device.type not in ("cpu", "cuda"):
+        raise ValueError(f"{name} must be a sparse matrix of single numbers, on the CPU or a CUDA device")
+    a = detached(a, name).cpu()
+    if a.layout == torch.sparse_csr:
+        starts, columns = a.crow_indices().numpy(), a.col_indices().numpy()
+    else:
+        a = a.to_sparse_coo().coalesce()
+        rows, columns = a.indices().numpy()
+        starts = row_starts(rows, a.shape[0])
+    return starts, columns, a.values().resolve_conj().to(getattr(torch, arithmetic_of(precision_of(a.dtype)))).numpy()
+
+
+def compressed_rows(a: Any, name: str) -> Rows:
+    """The starts of the rows, the columns and the values, on the host. The indices keep their types."""
     if len(a.shape) != 2:
-        raise ValueError(f"{name} is a sparse vector, and a matrix is needed")
-    csr = a.tocsr()
-    csr = csr if isinstance(csr.data, np.ndarray) else csr.get()  # from CuPy's GPU
-    if len(csr.indptr) != csr.shape[0] + 1 or csr.indptr[-1] > min(len(csr.indices), len(csr.data)):
+        kind = "vector" if len(a.shape) == 1 else f"array of {len(a.shape)} dimensions"
+        raise ValueError(f"{name} is a sparse {kind}, and a matrix is needed")
+    if is_sparse_tensor(a):
+        starts, columns, values = _rows_of_tensor(a, name)
+    else:
+        csr = a.tocsr()
+        csr = csr if isinstance(csr.data, np.ndarray) else csr.get()  # from CuPy's GPU
+        starts, columns, values = csr.indptr, csr.indices, csr.data
+    if len(starts) != a.shape[0] + 1 or starts[-1] > min(len(columns), len(values)):
         raise ValueError(f"the arrays of the sparse matrix {name} disagree with each other")
-    return np.ascontiguousarray(csr.indptr, np.int64), np.ascontiguousarray(csr.indices, np.int64), csr.data
+    return starts, columns, values
 
 
 def sparse(a: Any, name: str, precision: str, tile: int | None) -> _core.Held:
     starts, columns, values = compressed_rows(a, name)
+    starts, columns = np.ascontiguousarray(starts, np.int64), np.ascontiguousarray(columns, np.int64)
     return _core.sparse(a.shape[1], starts, columns, np.ascontiguousarray(values, precision), tile)
 
 
