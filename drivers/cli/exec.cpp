@@ -24,7 +24,8 @@ void exec_with_lapack(char** words) {
   // The loader splits LD_PRELOAD at spaces, and LD_LIBRARY_PATH only at colons.
   const bool has_space = library.string().find(' ') != std::string::npos;
   if (has_space) prepend("LD_LIBRARY_PATH", library.parent_path());
-  prepend("LD_PRELOAD", has_space ? library.filename() : library);
+  for (const auto& preloaded : {library.parent_path() / "libstarla_metis.so", library})
+    prepend("LD_PRELOAD", has_space ? preloaded.filename() : preloaded);
   execvp(words[0], words);
   refuse(fmt::format("cannot run {}: {}", words[0], std::strerror(errno)));
 }
