@@ -64,12 +64,24 @@ Index join_rows(const WeightedGraph fine, const int* mates, const int* numbers, 
 
 Hierarchy::Hierarchy(const WeightedGraph& finest, Index order, MatchingRules rules, Team& team)
     : finest_(finest), team_(team) {
-  for (WeightedGraph fine = finest; fine.order > order; fine = coarsest()) {
+  // Tells whether there is a new level.
+  const auto coarsen = [&](Team& workers) {
+    const WeightedGraph fine = coarsest();
+    if (fine.order <= order) return false;
     rules.seed = scramble(rules.seed, 1);
-    Level level = contract(fine, match_vertices(fine, rules, team), team);
-    if (level.graph.view().order > 0.95 * fine.order) break;
+    Level level = contract(fine, match_vertices(fine, rules, workers), workers);
+    if (level.graph.view().order > 0.95 * fine.order) return false;
     levels_.push_back(std::move(level));
+    return true;
+  };
+  while (team.blocks(coarsest().order, coarsest().edges).count() > 1) {
+    if (!coarsen(team)) return;
   }
+  // The levels that are a single block share one task.
+  team.once(GraphStage::contract, [&] {
+    Team alone;
+    while (coarsen(alone)) continue;
+  });
 }
 
 Hierarchy::Level Hierarchy::contract(const WeightedGraph& fine, const Buffer<int>& mates, Team& team) {

@@ -1,6 +1,7 @@
 #include "graphs/partition/pairwise_refinement.hpp"
 
 #include <numeric>
+#include <set>
 
 #include "codelets/partition/adjacency.hpp"
 #include "codelets/partition/pair_search.hpp"
@@ -94,17 +95,16 @@ class Borders {
 std::vector<std::vector<const Border*>> waves_of(std::vector<Border>& borders, int parts) {
   std::ranges::stable_sort(borders, std::greater(), [](const Border& border) { return border.vertices.size(); });
   std::vector<std::vector<const Border*>> waves;
-  std::vector<std::vector<bool>> is_busy(parts);
+  std::vector<std::set<std::size_t>> busy_in(parts);
   std::vector<std::size_t> first_free(parts);
-  const auto is_free = [&](int part, std::size_t wave) { return wave >= is_busy[part].size() || !is_busy[part][wave]; };
+  const auto is_free = [&](int part, std::size_t wave) { return !busy_in[part].contains(wave); };
   for (const Border& border : borders) {
     std::size_t wave = std::max(first_free[border.first], first_free[border.second]);
     while (!is_free(border.first, wave) || !is_free(border.second, wave)) ++wave;
     if (wave == waves.size()) waves.emplace_back();
     waves[wave].push_back(&border);
     for (const int part : {border.first, border.second}) {
-      is_busy[part].resize(std::max(is_busy[part].size(), wave + 1));
-      is_busy[part][wave] = true;
+      busy_in[part].insert(wave);
       while (!is_free(part, first_free[part])) ++first_free[part];
     }
   }
