@@ -279,9 +279,9 @@ struct Tuning : private TuningBasis {
   // Partitioning
 
   /// A graph with up to so many vertices and ends of edges together is partitioned by one task.
-  STARLA_LIMIT(one_task_graph_size, 1 << 18);
+  STARLA_LIMIT(one_task_graph_size, 1 << 20);
   /// The stages of a larger graph are split into blocks with about so many vertices and ends of edges.
-  STARLA_SIZE(graph_block_size, 1 << 17);
+  STARLA_SIZE(graph_block_size, 1 << 16);
   /// A graph with more vertices is partitioned on a GPU. A smaller one would leave it waiting between short tasks.
   STARLA_LIMIT(cpu_graph_order, 500'000);
 
