@@ -47,7 +47,8 @@ bool PairSearch::pass(std::uint32_t seed, double& fallen) {
     gained += state_->gains[v];
     work += move(v);
     now = overload();
-    const bool is_better = now < least || (now == least && gained > most + noise);
+    const bool is_better =
+        (now < least && (effort_.may_raise_cut || gained >= 0)) || (now == least && gained > most + noise);
     // A state that is as good is kept too, so that the next pass starts from somewhere else.
     if (is_better || (now == least && gained >= most)) {
       least = now;

@@ -13,6 +13,7 @@ struct SearchEffort {
   double patience;                    ///< the work without progress that ends a pass, over the work of its start
   int widest_degree;                  ///< a vertex with more neighbours only moves if it is among the first candidates
   bool takes_inner_vertices = false;  ///< also candidates that have no edge to the other part
+  bool may_raise_cut = true;          ///< for less overload
 };
 
 /// Improves the border between two parts by the local search of Fiduccia and Mattheyses (1982). It first lowers the

@@ -3,6 +3,7 @@
 #include <bit>
 #include <cmath>
 #include <numeric>
+#include <queue>
 
 #include "codelets/partition/adjacency.hpp"
 #include "codelets/partition/pair_search.hpp"
@@ -26,6 +27,28 @@ std::pair<double, double> score_of(const Assignment& state) {
   return {state.total_overload(), cut};
 }
 
+/// Grows the second half from one vertex, each time by the vertex that is tied to it most strongly. Among the sizes
+/// that fit, it stops where that tie is weakest. This finds a seam of light edges even where the other weights are so
+/// far apart that gains tell little.
+void follow_heavy_edges(Assignment& state, int first) {
+  std::vector<double> ties(state.graph.order);
+  std::priority_queue<std::pair<double, int>> strongest;
+  std::vector<int> taken;
+  std::size_t kept = 0;
+  std::pair<double, double> best(INFINITY, 0);
+  for (int v = first; state.sizes[0] > 1;) {
+    state.move(v, 1);
+    taken.push_back(v);
+    state.graph.for_each_edge(v, [&](int u, double weight) { strongest.emplace(ties[u] += weight, u); });
+    while (!strongest.empty() && state.labels[strongest.top().second] == 1) strongest.pop();
+    const std::pair score(state.total_overload(), strongest.empty() ? 0 : strongest.top().first);
+    if (score < best) std::tie(best, kept) = std::pair(score, taken.size());
+    if (strongest.empty() || state.overload(1) > 0) break;
+    v = strongest.top().second;
+  }
+  for (; taken.size() > kept; taken.pop_back()) state.move(taken.back(), 0);
+}
+
 /// One run of the multilevel method for two parts, inside a task.
 class Bisector {
  public:
@@ -47,7 +70,7 @@ class Bisector {
   }
 
  private:
-  /// The second half starts as one vertex. The search then moves its best neighbours to it, until the first half fits.
+  /// The best of a few starts. From a single vertex, the search itself grows the second half, until the first one fits.
   Assignment grow(const WeightedGraph& graph, const PartBounds& bounds) {
     Assignment state(graph, bounds);
     std::ranges::fill(state.buckets, 0);
@@ -56,7 +79,11 @@ class Bisector {
       std::ranges::fill(state.labels, 0);
       std::ranges::fill(state.is_near_cut, 0);
       state.weigh();
-      state.move(static_cast<int>(next_seed() % graph.order), 1);
+      const auto first = static_cast<int>(next_seed() % graph.order);
+      if (start == 0)
+        follow_heavy_edges(state, first);
+      else
+        state.move(first, 1);
       improve(state);
       if (const auto score = score_of(state); score < best.score) best = {score, state.labels};
     }

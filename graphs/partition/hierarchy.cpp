@@ -149,7 +149,7 @@ Assignment Hierarchy::uncoarsen(const Assignment& coarse) {
 PartBounds loosened_for(const WeightedGraph& coarse, PartBounds bounds) {
   for (std::size_t k = 0; k < bounds.limits.size(); ++k) {
     const double mean_vertex = 1 / (bounds.scales[k % bounds.scales.size()] * coarse.order);
-    bounds.limits[k] = std::max(bounds.limits[k], std::floor(bounds.targets[k] + mean_vertex));
+    bounds.limits[k] = std::max(bounds.limits[k], std::floor(bounds.targets[k] + 2 * mean_vertex));
   }
   return bounds;
 }

@@ -30,7 +30,7 @@ class Hierarchy {
   std::vector<Level> levels_;
 };
 
-/// A coarse graph's vertices are too heavy for tight limits. This gives each part room for one more of them.
+/// A coarse graph's vertices are too heavy for tight limits. This gives each part room for two more of them.
 PartBounds loosened_for(const WeightedGraph& coarse, PartBounds bounds);
 
 }  // namespace starla::core

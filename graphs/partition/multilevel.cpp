@@ -13,8 +13,11 @@ Assignment partition_multilevel(const WeightedGraph& graph, const PartBounds& bo
   const Index parts = bounds.parts();
   const Index depth = std::bit_width(static_cast<unsigned>(parts - 1));
   const auto size = static_cast<double>(graph.size());
+  // The attempts at a bisection coarsen at random, and so find cuts that one regular coarsening would hide. But each is
+  // a single task, so a large graph leaves them a smaller share of its vertices.
+  const Index bisected = std::min(graph.order / 5, graph.order / 40 + 15000);
   // Each depth of the recursive bisection passes over the coarsest graph, so more parts need a smaller one.
-  const auto coarse_order = std::max<Index>({30 * parts * graph.constraints, graph.order / (20 * depth), 200});
+  const auto coarse_order = std::max<Index>({30 * parts * graph.constraints, bisected / depth, 200});
   Hierarchy hierarchy(graph, coarse_order, {bounds.scales, 2 / static_cast<double>(coarse_order), false, seed}, team);
   const auto bounds_now = [&] { return hierarchy.depth() > 0 ? loosened_for(hierarchy.coarsest(), bounds) : bounds; };
 

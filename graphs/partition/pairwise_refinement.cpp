@@ -111,17 +111,10 @@ std::vector<std::vector<const Border*>> waves_of(std::vector<Border>& borders, i
   return waves;
 }
 
-/// Searches each border once, takes the work from the allowance, and returns the share by which the cut has fallen.
-double search_borders(Assignment& state, std::vector<PairSearch>& searches, double& allowance, std::uint32_t seed,
-                      Team& team) {
-  const WeightedGraph& graph = state.graph;
-  Borders borders(state, team);
+/// Searches each border once, and returns the share by which the cut has fallen.
+double search_borders(Assignment& state, Borders& borders, const SearchEffort& effort,
+                      std::vector<PairSearch>& searches, std::uint32_t seed, Team& team) {
   const auto waves = waves_of(borders.all, state.bounds.parts());
-  const double plenty = allowance / static_cast<double>(borders.work + 1);
-  allowance -= static_cast<double>(borders.work);
-  const SearchEffort effort{.passes = plenty > 8 ? 2 : 1,
-                            .patience = std::clamp(plenty / 4, 0.25, 1.5),
-                            .widest_degree = static_cast<int>(4 * graph.edges / graph.order + 8)};
   std::vector<double> fallen(borders.all.size());
   const auto search = [&](const Border* border, int member) {
     const auto number = static_cast<std::uint32_t>(border - borders.all.data());
@@ -155,11 +148,36 @@ double search_borders(Assignment& state, std::vector<PairSearch>& searches, doub
 
 void refine_pairwise(Assignment& state, double allowance, std::uint32_t seed, Team& team) {
   std::vector<PairSearch> searches(team.size());
+  const auto widest_degree = static_cast<int>(4 * state.graph.edges / state.graph.order + 8);
+
+  // An excess first flows through the borders, for as long as that does not raise the cut. Otherwise it might have to
+  // jump to a part that is not a neighbour, and leave an island there.
+  double spare = allowance / 2;
+  for (int round = 0; round < 16 && spare > 0 && state.total_overload() > 0; ++round) {
+    const double before = state.total_overload();
+    Borders borders(state, team);
+    spare -= static_cast<double>(borders.work);
+    std::erase_if(borders.all, [&](const Border& border) {
+      return state.overload(border.first) + state.overload(border.second) == 0;
+    });
+    search_borders(state, borders,
+                   {.passes = 1, .patience = 0.25, .widest_degree = widest_degree, .may_raise_cut = false}, searches,
+                   scramble(~seed, round), team);
+    if (state.total_overload() > 0.9 * before) break;
+  }
   rebalance(state, team);
+
   constexpr int most_rounds = 4;
   constexpr double least_progress = 0.003;
-  for (int round = 0; round < most_rounds && allowance > 0; ++round) {
-    if (search_borders(state, searches, allowance, scramble(seed, round), team) < least_progress) break;
+  // With more than two parts, one border's moves change the others, so a second round pays at any cost.
+  const int least_rounds = state.bounds.parts() > 2 ? 2 : 1;
+  for (int round = 0; round < most_rounds && (round < least_rounds || allowance > 0); ++round) {
+    Borders borders(state, team);
+    const double plenty = allowance / static_cast<double>(borders.work + 1);
+    allowance -= static_cast<double>(borders.work);
+    const SearchEffort effort{
+        .passes = plenty > 8 ? 2 : 1, .patience = std::clamp(plenty / 4, 0.25, 1.5), .widest_degree = widest_degree};
+    if (search_borders(state, borders, effort, searches, scramble(seed, round), team) < least_progress) break;
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <array>
 #include <bit>
 #include <numeric>
 
@@ -28,6 +29,8 @@ struct CleanRows {
     Index end = 0, loops = 0;
     std::uint64_t fingerprints = 0;
     std::string fault;
+    /// 0 for NaN or 1 for an infinity, then its column and row. As for any matrix, the least is reported.
+    std::array<int, 3> not_finite{2};
   };
 
   Index end_of(int v) const {
@@ -42,8 +45,7 @@ struct CleanRows {
 
 template <class Start, class Column> class RowCleaner {
  public:
-  RowCleaner(const GivenRows<Start, Column>& given, const std::string& name, HostGraph& rows)
-      : given_(given), name_(name), rows_(rows) {}
+  RowCleaner(const GivenRows<Start, Column>& given, HostGraph& rows) : given_(given), rows_(rows) {}
 
   CleanRows::Block run(int begin, int end) {
     block_.end = given_.starts[begin] - given_.starts[0];
@@ -86,11 +88,7 @@ template <class Start, class Column> class RowCleaner {
       const int u = entry->first;
       double sum = 0;
       for (; entry != entries_.end() && entry->first == u; ++entry) sum += value(entry->second);
-      if (!std::isfinite(sum)) {
-        block_.fault = fmt::format("{}: the entry in row {}, column {} is {}", name_, v + 1, u + 1,
-                                   std::isnan(sum) ? "NaN" : "infinite in f64");
-        return;
-      }
+      if (!std::isfinite(sum)) block_.not_finite = std::min(block_.not_finite, {std::isnan(sum) ? 0 : 1, u, v});
       if (sum != 0 && u == v) ++block_.loops;
       if (sum != 0 && u != v) append(v, u, std::abs(sum));
     }
@@ -103,7 +101,6 @@ template <class Start, class Column> class RowCleaner {
   }
 
   const GivenRows<Start, Column> given_;
-  const std::string& name_;
   HostGraph& rows_;
   CleanRows::Block block_;
   std::vector<std::pair<int, Index>> entries_;  ///< of one row: the columns, and their places in the input
@@ -180,16 +177,22 @@ HostGraph merged_rows(const CleanRows& clean, const std::vector<std::vector<Mirr
   return graph;
 }
 
-HostGraph graph_of_rows(CleanRows clean, std::vector<std::string>& notes, Team& team) {
+HostGraph graph_of_rows(CleanRows clean, const std::string& name, std::vector<std::string>& notes, Team& team) {
   Index loops = 0;
   Index entries = 0;
+  std::array<int, 3> not_finite{2};
   std::uint64_t fingerprints = 0;
   for (int block = 0; block < clean.cuts.count(); ++block) {
     const CleanRows::Block& own = clean.blocks[block];
     if (!own.fault.empty()) throw std::invalid_argument(own.fault);
+    not_finite = std::min(not_finite, own.not_finite);
     loops += own.loops;
     entries += own.end - clean.rows.starts[clean.cuts.begin(block)];
     fingerprints += own.fingerprints;
+  }
+  if (const auto [kind, column, row] = not_finite; kind < 2) {
+    throw std::invalid_argument(fmt::format("{}: the entry in row {}, column {} is {}", name, row + 1, column + 1,
+                                            kind == 0 ? "NaN" : "infinite in f64"));
   }
   if (loops > 0) notes.push_back(fmt::format("{} entries on the diagonal were dropped", loops));
   if (fingerprints == 0 && entries == clean.rows.starts.back()) return std::move(clean.rows);
@@ -226,9 +229,9 @@ HostGraph symmetrised(const GivenRows<Start, Column>& rows, const std::string& n
       {Buffer<Index>(rows.order + 1), Buffer<int>(entries), Buffer<double>(rows.is_weighted ? entries : 0)}};
   clean.rows.starts.back() = entries;
   team.for_each(GraphStage::symmetrise, cuts, [&](int block, int begin, int end) {
-    clean.blocks[block] = RowCleaner(rows, name, clean.rows).run(begin, end);
+    clean.blocks[block] = RowCleaner(rows, clean.rows).run(begin, end);
   });
-  return graph_of_rows(std::move(clean), notes, team);
+  return graph_of_rows(std::move(clean), name, notes, team);
 }
 
 #define INSTANTIATE(Start, Column)          \

@@ -89,6 +89,11 @@ TEST(Partition, PlantedPartsAreFoundOverAnyRangeOfWeights) {
   }
 }
 
+TEST(Partition, APathFallsIntoFewMorePiecesThanParts) {
+  for (const Index parts : {7, 24, 64})
+    EXPECT_LE(partition(grid(20000, 1).graph(), {.parts = parts}).cut, 1.1 * (parts - 1));
+}
+
 TEST(Partition, EveryWeightKeepsToItsShare) {
   std::mt19937 random(5);
   const auto draw = [&](Index least, Index most) { return std::uniform_int_distribution<Index>(least, most)(random); };
@@ -104,7 +109,8 @@ TEST(Partition, EveryWeightKeepsToItsShare) {
       weights[k] = k % each % 2 == 1 && k / each % width > width / 3 ? 0 : draw(1, 4);
       totals[k % each] += static_cast<double>(weights[k]);
     }
-    const Index columns = trial % 3 == 0 ? each : 1;
+    // Weights that lie in the same places could hardly have different shares.
+    const Index columns = each == 2 ? 2 : 1;
     std::vector<double> shares(parts * columns);
     std::vector<double> sums(columns);
     for (Index k = 0; k < parts * columns; ++k) sums[k % columns] += shares[k] = static_cast<double>(draw(2, 5));
