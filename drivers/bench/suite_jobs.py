@@ -159,6 +159,7 @@ SECTIONS = {
         [
             Job("{}", "metis_partition.py 2,8,24,64 $STARLA_TEST_DATA/graphs/4elt.graph"),
             Job("{}", "metis_partition.py 2,8,24,64 500x500 100x100x100"),
+            Job("{}", "metis_partition.py 8,64 delaunay:50000 200x200+edges delaunay:50000+vertices rmat:16"),
             *(
                 Job(f"`{graph}` into 64, a first run", f"own_runs.py once partition {graph} --parts 64")
                 for graph in ["gen:grid:100x100x100", "gen:grid:215x215x215", "gen:rmat:18"]
