@@ -36,7 +36,8 @@ class Settings {
     require(option(minconn, 0) == 0, "the parts are to have few neighbours");
     require(option(contig, 0) == 0, "the parts are to be contiguous");
     // Some of the later releases have these options one place earlier. Any that could be meant so is left to them.
-    require(!is_later || (option(minconn - 1, 0) == 0 && option(ufactor - 1, -1) == -1 && option(ufactor, 2) > 1),
+    require(!is_later || (option(minconn - 1, 0) == 0 && option(ufactor - 1, -1) == -1 &&
+                          option(ufactor, -1) != metis_integer(call.arguments.xadj, call.has_wide_integers, 0)),
             "the options may mean something else in this release");
     attempts = option(ncuts, 1);
     seed = static_cast<std::uint64_t>(option(ncuts + 1, 0));

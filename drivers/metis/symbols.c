@@ -13,8 +13,8 @@
 
 enum { metis_ok = 1, metis_error = -4 };
 
-/// From this number of vertices, a call takes longer than loading and starting Starla.
-static int64_t least_order = 200000;
+/// From this number of vertices, a few cores make up for the time that Starla takes to load and start.
+static int64_t least_order = 500000;
 static int logs;
 /// While the engine works, the calls of other threads go on to the program's METIS.
 static atomic_flag is_busy = ATOMIC_FLAG_INIT;

@@ -539,6 +539,8 @@ class Partition:
     @property
     def balanced(self) -> bool: ...
     @property
+    def why_unbalanced(self) -> str: ...
+    @property
     def part_sizes(self) -> list[int]: ...
     @property
     def part_weights(self) -> list[int]: ...
@@ -549,10 +551,18 @@ class Partition:
 
 class PartitionOptions:
     def __init__(
-        self, parts: int, imbalance: float, refine: bool, laplacian: Laplacian, preconditioner: Preconditioner
+        self,
+        parts: int,
+        imbalance: float,
+        refine: bool,
+        laplacian: Laplacian,
+        preconditioner: Preconditioner,
+        embedding: bool,
+        targets: Sequence[float],
     ) -> None: ...
 
 def partition_file(path: bytes, weighted: bool, how: PartitionOptions, options: Options) -> Partition: ...
+@overload
 def partition_rows(
     starts: Annotated[NDArray[numpy.int64], dict(shape=(None,), order="C", device="cpu", writable=False)],
     neighbours: Annotated[NDArray[numpy.int64], dict(shape=(None,), order="C", device="cpu", writable=False)],
@@ -560,6 +570,19 @@ def partition_rows(
     | None,
     vertex_weights: Annotated[NDArray[numpy.int64], dict(shape=(None,), order="C", device="cpu", writable=False)]
     | None,
+    weights_per_vertex: int,
+    how: PartitionOptions,
+    options: Options,
+) -> Partition: ...
+@overload
+def partition_rows(
+    starts: Annotated[NDArray[numpy.int32], dict(shape=(None,), order="C", device="cpu", writable=False)],
+    neighbours: Annotated[NDArray[numpy.int32], dict(shape=(None,), order="C", device="cpu", writable=False)],
+    edge_weights: Annotated[NDArray[numpy.float64], dict(shape=(None,), order="C", device="cpu", writable=False)]
+    | None,
+    vertex_weights: Annotated[NDArray[numpy.int64], dict(shape=(None,), order="C", device="cpu", writable=False)]
+    | None,
+    weights_per_vertex: int,
     how: PartitionOptions,
     options: Options,
 ) -> Partition: ...
