@@ -27,8 +27,9 @@ Partitioner::Partitioner(const InputGraph& graph, PartitionGoal goal, std::vecto
   job().on_every_rank([&] {
     HostMemory& memory = job().host_memory();
     if (embeds && !is_on_gpu) memory.require(SpectralGraph::bytes_for(graph.edges), "partitioning");
-    if (!cuts_embedding_)
-      memory.require_ram(volume(rows.order, 80 + 8 * rows.constraints) + volume(rows.edges, 30), "partitioning");
+    // The coarse levels of a graph with hubs keep most of its edges.
+    const double levels = volume(rows.order, 60 + 8 * rows.constraints) + volume(rows.edges, has_hubs ? 70 : 20);
+    if (!cuts_embedding_) memory.require_ram(levels, "partitioning");
   });
   if (!embeds) return;
   workers_.emplace(is_on_gpu ? Workers::gpus : (job().capacity().cpus > 0 ? Workers::cpus : Workers::any));
