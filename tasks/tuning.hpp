@@ -180,7 +180,7 @@ struct Tuning : private TuningBasis {
   STARLA_SIZE(least_chase_chunk, 4);
   STARLA_SIZE(most_chase_chunk, 32);
   /// The reflectors of so many sweeps of the chase are stored, and applied, together.
-  STARLA_SIZE(bundle_sweeps, gpu_or_cpu(2048, 256));
+  STARLA_SIZE(bundle_sweeps, gpu_or_cpu(2048, 512));
   /// A task of bisection needs the first number of values to fill a GPU. The second keeps it brief.
   STARLA_SIZE(least_bisection_values, by(&GpuRates::multiprocessors, 1024));
   STARLA_SIZE(most_bisection_values, by(&GpuRates::multiprocessors, 16384));
