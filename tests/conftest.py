@@ -181,6 +181,7 @@ def script(starla, package):
         "eigh gen:minij:400",
         "eigh gen:minij:400 gen:spd:400 --vectors --subset 20:299",
         "gemm gen:normal:500x400 gen:normal:500x300 --adjoint-a",
+        "herk gen:normal:400x300 gen:minij:400",
         "arnoldi gen:normal:400x400 --steps 8",
         "eig gen:minij:400 --count 2",
         "trace gen:spd:400 --method hutchinson",

@@ -4,8 +4,7 @@
 #include "graphs/base/hermitian.hpp"
 #include "graphs/dense/eigh_check.hpp"
 #include "graphs/eigh/solver.hpp"
-#include "graphs/factors/cholesky_factor.hpp"
-#include "tasks/scopes.hpp"
+#include "graphs/factors/mass_matrix.hpp"
 
 namespace starla {
 namespace {
@@ -48,36 +47,40 @@ template <class T> core::SymmetryNorms read_hermitian(Driver& driver, const Matr
   return found;
 }
 
-/// The B of a generalised problem A·x = λ·B·x. A standard problem has one without rows.
-template <class T> struct MassMatrix {
-  /// B := L where B = L·Lᴴ, and A := L⁻¹·A·L⁻ᴴ. It gives the new norm of A.
-  long double reduce_to_standard(core::EighSolver<T>& solver, std::uint64_t seed) {
-    const core::ArithmeticScope strict(core::Math::strict);
-    factor.emplace(tiles, seed).start();
-    core::job().wait();
-    if (const std::optional<core::Index> pivot = factor->failed_pivot())
-      throw core::NumericalError(not_definite(name, io::precision_for<T>, *pivot));
-    factor->start_estimate();
-    const core::Norms reduced = solver.reduce_by(tiles, factor->diagonal());
-    require_no_overflow(reduced, "problem reduced by B's factor", io::precision_for<T>);
-    return reduced.squares.root();
-  }
+/// Reads B itself where `part` is all, and otherwise its Cholesky factor from that triangle.
+template <class T> core::MassMatrix<T> read_mass(Driver& driver, const Matrix& b, core::Part part, core::Index tile) {
+  if (part == core::Part::all) return {read_hermitian<T>(driver, b, tile).entries.squares.root(), tiles_of<T>(b)};
+  widen_16_bits(b);
+  read_whole(b, tile);
+  retile(b, tile);
+  core::fill_triangle(tiles_of<T>(b), part);
+  validate(b);
+  return naming(name_of(b),
+                [&] { return core::MassMatrix<T>::of_factor(tiles_of<T>(b), part, driver.options().check); });
+}
 
-  /// The errors of the values grow with B's condition number.
-  void judge_condition(Driver& driver) {
-    if (factor->is_lost_in_rounding()) throw core::NumericalError(lost_in_rounding(name, io::precision_for<T>));
-    core::Warnings warnings;
-    factor->judge_condition(norm, warnings);
-    for (const std::string& warning : warnings) driver.warn(name + ": " + warning);
-  }
+/// B := L where B = L·Lᴴ, and A := L⁻¹·A·L⁻ᴴ. It gives the new norm of A.
+template <class T>
+long double reduce_to_standard(core::EighSolver<T>& solver, core::MassMatrix<T>& b, const std::string& name,
+                               std::uint64_t seed) {
+  if (const auto pivot = b.factorise(seed))
+    throw core::NumericalError(not_definite(name, io::precision_for<T>, *pivot));
+  const core::Norms reduced = solver.reduce_by(b.tiles, b.factor->diagonal());
+  require_no_overflow(reduced, "problem reduced by B's factor", io::precision_for<T>);
+  return reduced.squares.root();
+}
 
-  long double norm = 0;
-  core::Matrix<T> tiles = {};
-  std::string name = {};
-  std::optional<core::CholeskyFactor<T>> factor = {};
-};
+/// The errors of the values grow with B's condition number.
+template <class T> void judge_condition(Driver& driver, core::MassMatrix<T>& b, const std::string& name) {
+  if (b.factor->is_lost_in_rounding()) throw core::NumericalError(lost_in_rounding(name, io::precision_for<T>));
+  core::Warnings warnings;
+  b.factor->judge_condition(b.norm, warnings);
+  for (const std::string& warning : warnings) driver.warn(name + ": " + warning);
+}
 
-template <class T> Eigh eigh_as(Driver& driver, const Matrix& given, const Matrix* given_b, const EighOptions& wanted) {
+template <class T>
+Eigh eigh_as(Driver& driver, const Matrix& given, const Matrix* given_b, core::Part part_of_b,
+             const EighOptions& wanted) {
   const Options& options = driver.options();
   const std::optional<core::Index> given_tile = Internals::of(given).given_tile;
   core::require_possible(shape_of(given), sizeof(T));
@@ -88,10 +91,7 @@ template <class T> Eigh eigh_as(Driver& driver, const Matrix& given, const Matri
   plan.require_room();
   const core::SymmetryNorms found = read_hermitian<T>(driver, given, tile_size);
   const core::Matrix<T>& a = tiles_of<T>(given);
-  MassMatrix<T> b;
-  if (given_b != nullptr)
-    b = {read_hermitian<T>(driver, *given_b, tile_size).entries.squares.root(), tiles_of<T>(*given_b),
-         name_of(*given_b)};
+  auto b = given_b != nullptr ? read_mass<T>(driver, *given_b, part_of_b, tile_size) : core::MassMatrix<T>{};
   const bool has_b = b.tiles.rows() > 0;
 
   const auto pairs_check = driver.prepare_check<core::EigenpairsCheck<T>>(a, found, b.tiles, b.norm);
@@ -107,10 +107,10 @@ template <class T> Eigh eigh_as(Driver& driver, const Matrix& given, const Matri
   std::optional<core::Matrix<T>> x;
   bool is_from_one_task = false;
   bool is_refined = false;
-  driver.input(a, has_b ? core::Part::all : core::Part::lower).input(b.tiles, core::Part::lower);
+  driver.input(a, has_b ? core::Part::all : core::Part::lower).input(b.tiles, core::Part::lower).input(b.kept);
   driver.run(plan.multiply_adds(wanted.vectors ? order : 0) + (has_b ? core::volume(order, order, order) : 0), [&] {
     core::EighSolver<T> solver(a, found);
-    if (has_b) prepare_values_check(b.reduce_to_standard(solver, options.seed));
+    if (has_b) prepare_values_check(reduce_to_standard(solver, b, name_of(*given_b), options.seed));
     solver.solve(plan);
     values = solver.values();
     is_from_one_task = solver.is_from_one_task();
@@ -129,7 +129,7 @@ template <class T> Eigh eigh_as(Driver& driver, const Matrix& given, const Matri
   driver.method(is_from_one_task ? "heevd" : "two-stage");
   if (is_from_one_task && driver.is_fast()) driver.note_strict("a small eigenproblem");
   if (is_refined) driver.report().method += "+refinement";
-  if (has_b) b.judge_condition(driver);
+  if (has_b) judge_condition(driver, b, name_of(*given_b));
   result.report = driver.finish([&] {
     if (!x) return values_check->of(values);
     const Eigh::Ratios ratios{pairs_check->residual({values.begin() + subset.begin, values.begin() + subset.end}, *x),
@@ -141,7 +141,8 @@ template <class T> Eigh eigh_as(Driver& driver, const Matrix& given, const Matri
   return result;
 }
 
-Eigh run_eigh(const Matrix& a, const Matrix* b, const EighOptions& wanted, const Options& options) {
+Eigh run_eigh(const Matrix& a, const Matrix* b, const EighOptions& wanted, const Options& options,
+              core::Part part_of_b = core::Part::all) {
   require_square(a);
   if (b != nullptr) {
     require_square(*b);
@@ -150,7 +151,7 @@ Eigh run_eigh(const Matrix& a, const Matrix* b, const EighOptions& wanted, const
   require_sensible_subset(wanted, a);
   const auto workload = wanted.vectors ? core::Workload::spectrum_with_vectors : core::Workload::spectrum;
   return drive(Operands(a, b, workload), options,
-               [&]<class T>(Driver& driver, T) { return eigh_as<T>(driver, a, b, wanted); });
+               [&]<class T>(Driver& driver, T) { return eigh_as<T>(driver, a, b, part_of_b, wanted); });
 }
 
 }  // namespace
@@ -159,6 +160,14 @@ Eigh eigh(Matrix a, const EighOptions& eigh, const Options& options) { return ru
 
 Eigh eigh(Matrix a, Matrix b, const EighOptions& eigh, const Options& options) {
   return run_eigh(a, &b, eigh, options);
+}
+
+Eigh eigh(Matrix a, const Cholesky& b, const EighOptions& eigh, const Options& options) {
+  return eigh_with_cholesky(std::move(a), b.lower().clone(), true, eigh, options);
+}
+
+Eigh eigh_with_cholesky(Matrix a, Matrix factor, bool lower, const EighOptions& eigh, const Options& options) {
+  return run_eigh(a, &factor, eigh, options, lower ? core::Part::lower : core::Part::upper);
 }
 
 }  // namespace starla

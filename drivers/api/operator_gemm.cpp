@@ -8,6 +8,8 @@ namespace starla {
 using namespace detail;
 
 MatrixResult gemm(const Operator& a, const Matrix& b, const GemmOptions& gemm, const Options& options) {
+  if (gemm.adjoint_b)
+    return starla::gemm(a, adjoint(Operator(b.clone())).dense(), {gemm.adjoint_a, gemm.alpha}, options);
   return call(Operands(a, b), [&] {
     const Operator left = gemm.alpha * (gemm.adjoint_a ? adjoint(a) : a);
     Options unchecked = options;

@@ -10,6 +10,7 @@ struct EighCommand final : Command {
         .ends("--subset", "I:J", "Only the I-th to the J-th smallest, counted from 0", how.subset_by_index)
         .ends("--interval", "LO:HI", "Only those above LO and not above HI", how.subset_by_value)
         .triangle()
+        .choice<Uplo>("--b-factor", "The second input is the Cholesky factor of B, in this triangle", b_factor)
         .output("--out-vectors", "the eigenvectors", out_vectors)
         .output("--out", "the values", out)
         .computes(1, 2);
@@ -18,11 +19,14 @@ struct EighCommand final : Command {
   void run(const Arguments& arguments) const override {
     EighOptions wanted = how;
     wanted.vectors = how.vectors || !out_vectors.empty();
+    if (b_factor && arguments.inputs.size() == 1)
+      throw Error(Error::Kind::input, "--b-factor needs a second input, the factor of B");
     Run run(arguments);
     const Eigh result = run.compute([&](const Options& options) {
       Matrix a = run.inputs().matrix(0);
       if (arguments.inputs.size() == 1) return eigh(std::move(a), wanted, options);
       Matrix b = run.inputs().matrix(1);
+      if (b_factor) return eigh_with_cholesky(std::move(a), std::move(b), b_factor == Uplo::lower, wanted, options);
       if (arguments.triangle) b = hermitian_from(*arguments.triangle, std::move(b));
       return eigh(std::move(a), std::move(b), wanted, options);
     });
@@ -35,7 +39,7 @@ struct EighCommand final : Command {
   }
 
   void run_batch(const Arguments& arguments) const override {
-    refuse_for_batch(arguments.inputs.size() > 1 || how.subset_by_index || how.subset_by_value,
+    refuse_for_batch(arguments.inputs.size() > 1 || b_factor || how.subset_by_index || how.subset_by_value,
                      "each of B, --subset and --interval");
     BatchRun run(arguments);
     const Batch values = run.reals(run.rows(), out);
@@ -49,6 +53,7 @@ struct EighCommand final : Command {
   }
 
   EighOptions how;
+  std::optional<Uplo> b_factor;
   std::string out, out_vectors;
 };
 

@@ -7,6 +7,7 @@ namespace {
 struct GemmCommand final : Command {
   explicit GemmCommand(Flags& flags) {
     flags.flag("--adjoint-a", "Multiply by the conjugate transpose of A", adjoint_a)
+        .flag("--adjoint-b", "Multiply by the conjugate transpose of B", adjoint_b)
         .finite("--alpha", "Default: 1", alpha)
         .finite("--beta", "Default: 1 where there is a C; with 0, C is not read", beta)
         .output("--out", "the result", out)
@@ -17,7 +18,7 @@ struct GemmCommand final : Command {
     const bool has_c = arguments.inputs.size() == 3;
     if (!has_c && beta.value_or(0) != 0) throw Error(Error::Kind::input, "--beta needs a third input, C");
     Run run(arguments, 2);
-    const GemmOptions product{adjoint_a, alpha, beta.value_or(1)};
+    const GemmOptions product{adjoint_a, alpha, beta.value_or(1), adjoint_b};
     const auto multiply = [&](const auto& a, const Matrix& b) {
       return run.compute([&](const Options& options) {
         return has_c ? gemm(a, b, run.inputs().matrix(2), product, options) : gemm(a, b, product, options);
@@ -35,13 +36,13 @@ struct GemmCommand final : Command {
     run.finish({{"result_shape", {result.matrix.rows(), result.matrix.cols()}}});
   }
 
-  bool adjoint_a = false;
+  bool adjoint_a = false, adjoint_b = false;
   double alpha = 1;
   std::optional<double> beta;
   std::string out;
 };
 
-const Listed<GemmCommand> gemm_command("gemm", "beta C + alpha op(A) B, for the inputs A B [C]");
+const Listed<GemmCommand> gemm_command("gemm", "beta C + alpha op(A) op(B), for the inputs A B [C]");
 
 }  // namespace
 }  // namespace starla::cli

@@ -124,17 +124,39 @@ void bind_solves(nb::module_& module) {
 }
 
 Report run_gemm(const Held& a, const Held& b, const Held* c, const Target& result, bool adjoint_a,
-                std::complex<double> alpha, std::complex<double> beta, const Options& options) {
+                std::complex<double> alpha, std::complex<double> beta, const Options& options, bool adjoint_b) {
   return compute(
       [&] {
         const Matrix left = a.take();
         const std::optional<Matrix> other = &a == &b ? std::nullopt : std::optional(b.take());
         const Matrix& right = other ? *other : left;
-        const GemmOptions how{adjoint_a, alpha, beta};
+        const GemmOptions how{adjoint_a, alpha, beta, adjoint_b};
         return c == nullptr ? gemm_into(left, right, result.view, how, options)
                             : gemm_into(left, right, c->take(), result.view, how, options);
       },
       shortest(a, b));
+}
+
+Report run_herk(const Held& a, const Held* c, const Target& result, bool adjoint_a, double alpha, double beta,
+                const Options& options) {
+  return compute(
+      [&] {
+        return herk_into(a.take(), c != nullptr ? std::optional(c->take()) : std::nullopt, result.view,
+                         {adjoint_a, alpha, beta}, options);
+      },
+      a.length());
+}
+
+auto run_eigh_with_cholesky(const Held& a, const Held& factor, bool lower, bool vectors,
+                            decltype(EighOptions::subset_by_index) by_index,
+                            decltype(EighOptions::subset_by_value) by_value, const Options& options) {
+  return compute(
+      [&] {
+        Eigh result = eigh_with_cholesky(a.take(), factor.take(), lower, {vectors, by_index, by_value}, options);
+        std::optional<Held> held = hold(result.vectors);
+        return std::pair(std::move(result), std::move(held));
+      },
+      chain_length(a));
 }
 
 }  // namespace
@@ -142,7 +164,11 @@ Report run_gemm(const Held& a, const Held& b, const Held* c, const Target& resul
 void bind_dense(nb::module_& module) {
   bind_factorisations(module);
   bind_solves(module);
-  module.def("gemm", run_gemm, "a"_a, "b"_a, "c"_a.none(), "result"_a, "adjoint_a"_a, "alpha"_a, "beta"_a, "options"_a);
+  module.def("gemm", run_gemm, "a"_a, "b"_a, "c"_a.none(), "result"_a, "adjoint_a"_a, "alpha"_a, "beta"_a, "options"_a,
+             "adjoint_b"_a = false);
+  module.def("herk", run_herk, "a"_a, "c"_a.none(), "result"_a, "adjoint_a"_a, "alpha"_a, "beta"_a, "options"_a);
+  module.def("eigh_with_cholesky", run_eigh_with_cholesky, "a"_a, "factor"_a, "lower"_a, "vectors"_a,
+             "by_index"_a.none(), "by_value"_a.none(), "options"_a);
 }
 
 }  // namespace starla::python

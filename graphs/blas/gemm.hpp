@@ -12,4 +12,8 @@ bool is_tall_skinny(const Product& product, Shape result, Index inner);
 template <class T>
 void gemm(const Product& product, const Matrix<T>& a, const Matrix<T>& b, const Matrix<Arithmetic<T>>& c);
 
+/// C := β·C + α·op(A)·op(A)ᴴ, where op is the product's `op_a`, and α and β are real. Only the lower triangle is
+/// computed, and the upper one becomes its mirror image.
+template <class T> void hermitian_product(const Product& product, const Matrix<T>& a, const Matrix<Arithmetic<T>>& c);
+
 }  // namespace starla::core

@@ -42,8 +42,9 @@ GemmCheck<T>::GemmCheck(const Product& product, const Matrix<T>& a, const Matrix
   const long double size = magnitude(product.alpha) * norms.a * norms.b + magnitude(product.beta) * norms.c;
   const long double underflow =
       std::numeric_limits<Real<T>>::min() * std::sqrt(static_cast<long double>(c.shape().size()));
+  const Index inner_size = b.shape().under(product.op_b).rows;
   scale_ = reciprocal_scale(size);
-  bound_ = (is_tall_skinny(product, c.shape(), b.rows()) ? 32 : growth<T>(b.rows())) * epsilon<T> *
+  bound_ = (is_tall_skinny(product, c.shape(), inner_size) ? 32 : growth<T>(inner_size)) * epsilon<T> *
            static_cast<double>((size + underflow) * scale_);
   const double scale_a = reciprocal_scale(norms.a);
   const double scale_b = reciprocal_scale(norms.b);
@@ -55,10 +56,10 @@ GemmCheck<T>::GemmCheck(const Product& product, const Matrix<T>& a, const Matrix
   TileCache::limit_tasks_ahead(tasks_ahead);
   fill_random(z_, ~seed);
   clear(expected_);
-  for (const Range inner : cuts(b.rows(), chunk, chunk)) {
+  for (const Range inner : cuts(inner_size, chunk, chunk)) {
     const Vectors<Wide<T>> y({inner.size(), probes}, chunk);
     clear(y);
-    for (Index j = 0; j < z_.blocks(); ++j) probe(b, Op::none, {inner, z_.rows_of(j)}, scale_b, z_[j], y[0]);
+    for (Index j = 0; j < z_.blocks(); ++j) probe(b, product.op_b, {inner, z_.rows_of(j)}, scale_b, z_[j], y[0]);
     for (Index i = 0; i < expected_.blocks(); ++i)
       probe(a, product.op_a, {expected_.rows_of(i), inner}, scale_a, y[0], expected_[i]);
   }

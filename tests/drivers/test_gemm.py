@@ -36,3 +36,27 @@ def test_operands_beyond_the_gpu_budget(starla, words):
 def test_a_long_and_wide_product_is_cut_into_slices(starla, precision):
     words = ["gen:normal:600001x100", "gen:normal:600001x121", "--adjoint-a", "--precision", precision]
     assert starla("gemm", *words, "--cpus", 0, "--check")["check"]["passed"]
+
+
+@pytest.mark.parametrize("ranks", [None, 4])
+def test_the_steps_of_a_self_consistent_loop(starla, ranks):
+    a, b = np.random.default_rng(0).normal(size=(2, 23, 40, 2)) @ [1, 1j]
+    np.save("a", a), np.save("b", b), np.save("h", a[:, :23] + a[:, :23].conj().T)
+    how = ["--tile", 6, "--check"]
+    starla("gemm", "a.npy", "b.npy", "--adjoint-b", "--out", "x.npy", *how, ranks=ranks)
+    np.testing.assert_allclose(np.load("x.npy"), a @ b.conj().T, atol=1e-12)
+    starla("herk", "b.npy", "h.npy", "--alpha", 2, "--beta", 0.1, "--out", "s.npy", *how, ranks=ranks)
+    h, s = np.load("h.npy"), np.load("s.npy")
+    np.testing.assert_allclose(s, 2 * b @ b.conj().T + 0.1 * h, atol=1e-12)
+    np.save("u", np.linalg.cholesky(s, upper=True))
+    for words in how, how[:2]:
+        values = starla("eigh", "h.npy", "u.npy", "--b-factor", "upper", "--vectors", *words, ranks=ranks)[
+            "eigenvalues"
+        ]
+        np.testing.assert_allclose(values, np.sort(np.linalg.eigvals(np.linalg.solve(s, h)).real), atol=1e-12)
+
+
+def test_an_expression_times_an_adjoint(starla):
+    np.save("b", b := np.arange(6).reshape(2, 3) * (1 + 1j))
+    starla("gemm", "2*A", "b.npy", "--let", "A=gen:minij:3", "--adjoint-b", "--check", "--out", "x.npy")
+    np.testing.assert_allclose(np.load("x.npy"), 2 * np.minimum.outer([1, 2, 3], [1, 2, 3]) @ b.conj().T)

@@ -4,7 +4,7 @@
 #include <utility>
 #include <vector>
 
-#include "starla/matrix.hpp"
+#include "starla/cholesky.hpp"
 
 namespace starla {
 
@@ -33,5 +33,9 @@ struct Eigh {
 Eigh eigh(Matrix a, const EighOptions& eigh = {}, const Options& options = {});
 /// A·x = λ·B·x, where B is positive definite and has the precision of A.
 Eigh eigh(Matrix a, Matrix b, const EighOptions& eigh = {}, const Options& options = {});
+/// The same for a B that is factored already, as in a self-consistent loop. A stored factor is the L of B = L·Lᴴ in its
+/// lower triangle, or the U of B = Uᴴ·U in its upper one. Its other triangle is not used.
+Eigh eigh(Matrix a, const Cholesky& b, const EighOptions& eigh = {}, const Options& options = {});
+Eigh eigh_with_cholesky(Matrix a, Matrix factor, bool lower, const EighOptions& eigh = {}, const Options& options = {});
 
 }  // namespace starla

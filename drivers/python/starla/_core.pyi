@@ -342,8 +342,28 @@ def solve_with_lu(
     options: Options,
 ) -> tuple[Report, Held]: ...
 def gemm(
-    a: Held, b: Held, c: Held | None, result: Target, adjoint_a: bool, alpha: complex, beta: complex, options: Options
+    a: Held,
+    b: Held,
+    c: Held | None,
+    result: Target,
+    adjoint_a: bool,
+    alpha: complex,
+    beta: complex,
+    options: Options,
+    adjoint_b: bool = False,
 ) -> Report: ...
+def herk(
+    a: Held, c: Held | None, result: Target, adjoint_a: bool, alpha: float, beta: float, options: Options
+) -> Report: ...
+def eigh_with_cholesky(
+    a: Held,
+    factor: Held,
+    lower: bool,
+    vectors: bool,
+    by_index: tuple[int, int] | None,
+    by_value: tuple[float, float] | None,
+    options: Options,
+) -> tuple[Eigh, Held | None]: ...
 
 class Batches:
     def __init__(

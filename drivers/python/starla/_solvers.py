@@ -15,7 +15,7 @@ from ._report import Options, choice, conclude, core_options, integer, optional,
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-__all__ = ["gemm", "inv", "logdet", "lstsq", "matrix_rank", "pinv", "slogdet", "solve"]
+__all__ = ["gemm", "herk", "inv", "logdet", "lstsq", "matrix_rank", "pinv", "slogdet", "solve"]
 
 
 class SlogdetResult(NamedTuple):
@@ -203,10 +203,14 @@ def gemm(
     alpha: complex = 1,
     beta: complex = 1,
     adjoint_a: bool = False,
+    adjoint_b: bool = False,
     overwrite_c: bool = False,
     **options: Unpack[Options],
 ) -> Array:
-    """β·C + α·A·B, or with `adjoint_a` β·C + α·Aᴴ·B. Sums and results of 16-bit operands are FP32."""
+    """β·C + α·A·B, with Aᴴ for A if `adjoint_a` is set, and Bᴴ for B if `adjoint_b` is.
+
+    Sums and results of 16-bit operands are FP32.
+    """
     left, right = Input(a, "a", options), Input(b, "b", options)
     addend = None if c is None else Input(c, "c", options)
     precision = settle_precision(left, right)
@@ -218,16 +222,40 @@ def gemm(
     first = left.matrix(precision)
     second = first if b is a else right.matrix(precision)
     sums = addend.matrix(arithmetic_of(precision)) if addend else None
-    shape = (first.shape[1 if adjoint_a else 0], second.shape[1])
+    shape = (first.shape[1 if adjoint_a else 0], second.shape[0 if adjoint_b else 1])
     into = addend.dense if addend and overwrite_c else None
     # cuBLAS is fastest where all three are stored alike.
     by_rows = (
         home.is_gpu and "complex" not in precision and bool(left.dense and left.dense.steps[0] > left.dense.steps[-1])
     )
     result, target = home.target(
-        shape[:1] if right.is_vector else shape, arithmetic_of(precision), into=into, by_rows=by_rows
+        shape[:1] if right.is_vector and not adjoint_b else shape, arithmetic_of(precision), into=into, by_rows=by_rows
     )
-    return conclude(
-        _core.gemm(first, second, sums, target, bool(adjoint_a), complex(alpha), complex(beta), core_options(options)),
-        result,
+    how = bool(adjoint_a), complex(alpha), complex(beta), core_options(options), bool(adjoint_b)
+    return conclude(_core.gemm(first, second, sums, target, *how), result)
+
+
+def herk(
+    a: Operand,
+    c: Operand | None = None,
+    *,
+    alpha: float = 1,
+    beta: float = 1,
+    adjoint_a: bool = False,
+    overwrite_c: bool = False,
+    **options: Unpack[Options],
+) -> Array:
+    """β·C + α·A·Aᴴ, or with `adjoint_a` β·C + α·Aᴴ·A, for a Hermitian C. Both triangles of the result are set."""
+    given = Input(a, "a", options)
+    addend = None if c is None else Input(c, "c", options)
+    how = bool(adjoint_a), real("alpha", alpha), real("beta", beta), core_options(options)
+    precision = settle_precision(given)
+    if addend and arithmetic_of(addend.precision or "float64") != arithmetic_of(precision):
+        precision = settle_precision(given, addend)
+    tiles = given.matrix(precision)
+    sums = addend.matrix(arithmetic_of(precision)) if addend else None
+    order = tiles.shape[1 if adjoint_a else 0]
+    result, target = common_home(given.home, (addend or given).home).target(
+        (order, order), arithmetic_of(precision), into=addend.dense if addend and overwrite_c else None
     )
+    return conclude(_core.herk(tiles, sums, target, *how), result)
