@@ -1,6 +1,12 @@
-# A program loads only the first, so it pays for Starla's libraries only if a call is taken.
-add_library(starla_lapack SHARED symbols.c libraries.c)
-target_link_libraries(starla_lapack PRIVATE ${CMAKE_DL_LIBS} Threads::Threads)
+# What every library needs that stands in front of a program's own.
+add_library(starla_in_front OBJECT libraries.c settings.c)
+target_include_directories(starla_in_front PUBLIC ${PROJECT_SOURCE_DIR})
+target_link_libraries(starla_in_front PUBLIC ${CMAKE_DL_LIBS} Threads::Threads)
+set_target_properties(starla_in_front PROPERTIES C_VISIBILITY_PRESET hidden)
+
+# A program loads only this, so it pays for Starla's libraries only if a call is taken.
+add_library(starla_lapack SHARED symbols.c)
+target_link_libraries(starla_lapack PRIVATE starla_in_front)
 add_library(Starla::lapack ALIAS starla_lapack)
 
 file(GLOB engine_sources CONFIGURE_DEPENDS *.cpp)

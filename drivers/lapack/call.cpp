@@ -53,6 +53,7 @@ ArrayView Call::array(int k, std::int64_t rows, std::int64_t cols) const {
 }
 
 void Call::require_workspaces(int k, std::initializer_list<std::int64_t> least) const {
+  if (call_.own == nullptr) return;
   LapackCall query = call_;
   std::int64_t minus_one = -1;  // in either width
   for (std::size_t n = 0; n < least.size(); ++n) {

@@ -69,7 +69,9 @@ class Staged {
 
 void syev(const Call& call);
 void syevr(const Call& call);
-void sygvd(const Call& call);
+void syevx(const Call& call);
+void sygv(const Call& call);
+void sygvx(const Call& call);
 void gesvd(const Call& call);
 void gesdd(const Call& call);
 void potrf(const Call& call);

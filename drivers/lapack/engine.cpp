@@ -42,11 +42,21 @@ void start() {
   pthread_sigmask(SIG_SETMASK, &before, nullptr);
 }
 
+void start_with_room(const Call& call) { require(call.integer(0) <= call.runtime().machine().host_budget); }
+
 void dispatch(const Call& call) {
   static const std::map<std::string_view, void (*)(const Call&)> routines = {
-      {"syev", syev},   {"heev", syev},   {"syevd", syev},  {"heevd", syev},  {"syevr", syevr},
-      {"heevr", syevr}, {"sygvd", sygvd}, {"hegvd", sygvd}, {"gesvd", gesvd}, {"gesdd", gesdd},
-      {"potrf", potrf}, {"potri", potri}, {"posv", posv},   {"getrf", getrf}, {"gesv", gesv}};
+      {"syev", syev},   {"heev", syev},
+      {"syevd", syev},  {"heevd", syev},
+      {"syevr", syevr}, {"heevr", syevr},
+      {"syevx", syevx}, {"heevx", syevx},
+      {"sygv", sygv},   {"hegv", sygv},
+      {"sygvd", sygv},  {"hegvd", sygv},
+      {"sygvx", sygvx}, {"hegvx", sygvx},
+      {"gesvd", gesvd}, {"gesdd", gesdd},
+      {"potrf", potrf}, {"potri", potri},
+      {"posv", posv},   {"getrf", getrf},
+      {"gesv", gesv},   {"start", start_with_room}};
   routines.at(call.stem())(call);
 }
 

@@ -1,27 +1,30 @@
-// Between the library that a program loads, which needs only libc, and the engine, which is loaded for the first call
+// Between the libraries that a program loads, which need only libc, and the engine, which is loaded for the first call
 // that Starla takes.
 #pragma once
 
-enum { most_lapack_arguments = 26 };
+/// ScaLAPACK's pzhegvx has the most, with the lengths of its strings.
+enum { most_lapack_arguments = 39 };
+
+#define THIRTEEN_ADDRESSES void*, void*, void*, void*, void*, void*, void*, void*, void*, void*, void*, void*, void*
+#define THIRTEEN_FROM(a) \
+  (a)[0], (a)[1], (a)[2], (a)[3], (a)[4], (a)[5], (a)[6], (a)[7], (a)[8], (a)[9], (a)[10], (a)[11], (a)[12]
 
 /// A routine of any signature. Its arguments are all addresses or lengths of strings, and it ignores those beyond its
 /// own.
-typedef void (*LapackFunction)(void*, void*, void*, void*, void*, void*, void*, void*, void*, void*, void*, void*,
-                               void*, void*,  // NOLINT(modernize-use-using)
-                               void*, void*, void*, void*, void*, void*, void*, void*, void*, void*, void*, void*);
+typedef void (*LapackFunction)(THIRTEEN_ADDRESSES, THIRTEEN_ADDRESSES, THIRTEEN_ADDRESSES);
 
 struct LapackCall {
-  const char* routine;  ///< such as "dsyevd"
-  LapackFunction own;   ///< the program's
+  /// Such as "dsyevd". The routine "dstart" is the engine's own. It is taken if Starla runs, and if its budget on the
+  /// host holds as many bytes as the integer in the first place says.
+  const char* routine;
+  LapackFunction own;  ///< the program's; without one, the workspaces are neither tested nor written
   int has_wide_integers;
   int needs_gpu;  ///< on CPUs alone, it would not gain
   void* arguments[most_lapack_arguments];
 };
 
 static inline void call_own_lapack(const struct LapackCall* call) {
-  void* const* const a = call->arguments;
-  call->own(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10], a[11], a[12], a[13], a[14], a[15], a[16],
-            a[17], a[18], a[19], a[20], a[21], a[22], a[23], a[24], a[25]);
+  call->own(THIRTEEN_FROM(call->arguments), THIRTEEN_FROM(call->arguments + 13), THIRTEEN_FROM(call->arguments + 26));
 }
 
 #ifdef __cplusplus

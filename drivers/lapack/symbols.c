@@ -4,12 +4,11 @@
 #include <stdatomic.h>
 #include <stdint.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "drivers/lapack/libraries.h"
+#include "drivers/lapack/settings.h"
 
 /// The orders from which Starla is the faster, with its copies.
 struct Thresholds {
@@ -28,12 +27,6 @@ static const struct Thresholds for_eigenproblems = {1536, 4096, 4096, NEVER}, fo
 static const int64_t patience = 6000000;
 static _Atomic int64_t forgone;
 
-static int64_t microseconds(void) {
-  struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return now.tv_sec * 1000000 + now.tv_nsec / 1000;
-}
-
 struct Symbol {
   const char *name, *routine, *ilaver;
   int rows, cols, info;  ///< the places of those arguments, from 0
@@ -41,26 +34,13 @@ struct Symbol {
   const struct Thresholds* thresholds;
 };
 
-static int64_t given_order = -1;
-static int has_gpu, logs;
+static struct Settings settings = {.given_order = -1};
 static pid_t process;
 /// Also while the engine works. The calls of other threads then go on to the program's LAPACK.
 static atomic_flag is_busy = ATOMIC_FLAG_INIT;
 
-__attribute__((constructor)) static void read_settings(void) {
-  const char* const order = getenv("STARLA_LAPACK_MIN_ORDER");
-  const char* const log = getenv("STARLA_LAPACK_LOG");
-  const char* const visible = getenv("CUDA_VISIBLE_DEVICES");
-  if (order != NULL) {
-    char* end = NULL;
-    given_order = strtoll(order, &end, 10);
-    if (end == order || *end != 0 || given_order < 0) {
-      fprintf(stderr, "starla: STARLA_LAPACK_MIN_ORDER is not a whole number from 0 up, so it is ignored\n");
-      given_order = -1;
-    }
-  }
-  logs = log != NULL && strcmp(log, "") != 0 && strcmp(log, "0") != 0;
-  has_gpu = access("/dev/nvidiactl", F_OK) == 0 && (visible == NULL || visible[0] != 0);
+__attribute__((constructor)) static void read_environment(void) {
+  settings = read_settings();
   process = getpid();
 }
 
@@ -96,8 +76,8 @@ static int64_t least_order_on_cpus(const struct Symbol* symbol, const struct Lap
 }
 
 static int64_t least_order(const struct Thresholds* usual, int64_t on_cpus) {
-  if (given_order >= 0) return given_order;
-  if (!has_gpu) return on_cpus;
+  if (settings.given_order >= 0) return settings.given_order;
+  if (!settings.has_gpu) return on_cpus;
   return forgone >= patience ? usual->warm_gpu : usual->cold_gpu;
 }
 
@@ -116,11 +96,10 @@ static void route(const struct Symbol* symbol, struct LapackCall* call) {
   const int64_t on_cpus = least_order_on_cpus(symbol, call);
   const int is_offered = order >= 1 && order >= least_order(usual, on_cpus);
   const int64_t start = is_offered || order >= usual->warm_gpu ? microseconds() : 0;
-  call->needs_gpu = given_order < 0 && order < on_cpus;
+  call->needs_gpu = settings.given_order < 0 && order < on_cpus;
   if (is_offered && is_taken(call)) {
     forgone = patience;
-    const double seconds = (double)(microseconds() - start) / 1e6;
-    if (logs) fprintf(stderr, "starla: %s, %lld x %lld, %.3f s\n", symbol->routine, rows, cols, seconds);
+    if (settings.logs) log_call(symbol->routine, rows, cols, start);
     return;
   }
   call_own_lapack(call);
@@ -163,6 +142,12 @@ REAL(syevd, 2, 2, 10, 2, &for_eigenproblems)
 COMPLEX(heevd, 2, 2, 12, 2, &for_eigenproblems)
 REAL(syevr, 3, 3, 20, 3, &for_eigenproblems)
 COMPLEX(heevr, 3, 3, 22, 3, &for_eigenproblems)
+REAL(syevx, 3, 3, 19, 3, &for_eigenproblems)
+COMPLEX(heevx, 3, 3, 20, 3, &for_eigenproblems)
+REAL(sygv, 3, 3, 11, 2, &for_eigenproblems)
+COMPLEX(hegv, 3, 3, 12, 2, &for_eigenproblems)
+REAL(sygvx, 4, 4, 22, 3, &for_eigenproblems)
+COMPLEX(hegvx, 4, 4, 23, 3, &for_eigenproblems)
 REAL(sygvd, 3, 3, 13, 2, &for_eigenproblems)
 COMPLEX(hegvd, 3, 3, 15, 2, &for_eigenproblems)
 REAL(gesvd, 2, 3, 13, 2, &for_svd)

@@ -21,12 +21,12 @@ def netlib_input(group, letter):
         "sep": (
             "xeigtst",
             ["SEP", "4", "0 1 5 33", *blocks, "50", "F", *ENDING[1:], "SEP 21"],
-            [f"{sy}ev", f"{sy}evd", f"{sy}evr"],
+            [f"{sy}ev", f"{sy}evd", f"{sy}evr", f"{sy}evx"],
         ),
         "sg": (
             "xeigtst",
             [f"{letter}SG".upper(), "3", "1 3 19", *blocks, "20", *ENDING, f"{letter}SG 21".upper()],
-            [f"{sy}gvd"],
+            [f"{sy}gv", f"{sy}gvd", f"{sy}gvx"],
         ),
         "svd": (
             "xeigtst",
