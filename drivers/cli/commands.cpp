@@ -46,7 +46,8 @@ CommandPtr parse_command_line(int count, char** words, Arguments& a) {
   app.add_subcommand(
       "tune", "With COMMAND INPUT... after it: try tile sizes, schedulers and stream counts, and print the best");
 
-  app.add_subcommand("exec", "With PROGRAM ARGS... after it: run a program with Starla's LAPACK in front of its own");
+  app.add_subcommand("exec",
+                     "With PROGRAM ARGS... after it: run a program with Starla's libraries in front of its own");
 
   std::vector<std::string> commands;
   for (const CLI::App* command : app.get_subcommands({})) commands.push_back(command->get_name());

@@ -31,7 +31,7 @@ void tune(const Command& command, const Arguments& arguments);
 /// Fills in the arguments. It gives null when it has printed the help or the version.
 CommandPtr parse_command_line(int count, char** words, Arguments& arguments);
 
-/// Becomes that program, with Starla's LAPACK preloaded.
+/// Becomes that program, with Starla's LAPACK and its other libraries preloaded.
 [[noreturn]] void exec_with_lapack(char** words);
 
 }  // namespace starla::cli
