@@ -1,4 +1,4 @@
-# Finds the dependencies, and sets STARLA_CUDA, STARLA_OPENCL and STARLA_MPI.
+# Finds the dependencies, and sets STARLA_CUDA, STARLA_OPENCL, STARLA_MPI, STARLA_FORTRAN and HDF5_FOUND.
 include(CheckLanguage)
 include(CheckSymbolExists)
 
@@ -116,6 +116,23 @@ if(STARLA_WITH_MPI)
   if(MPI_FOUND AND STARPU_MPI_FOUND)
     set(STARLA_MPI ON)
   endif()
+endif()
+
+set(STARLA_FORTRAN OFF)
+if(STARLA_WITH_FORTRAN)
+  check_language(Fortran)
+  if(CMAKE_Fortran_COMPILER)
+    enable_language(Fortran)
+    set(STARLA_FORTRAN ON)
+  else()
+    unset(CMAKE_Fortran_COMPILER CACHE) # so that the next attempt looks again
+  endif()
+endif()
+
+if(STARLA_WITH_HDF5)
+  pkg_search_module(HDF5 QUIET IMPORTED_TARGET hdf5-serial hdf5)
+else()
+  set(HDF5_FOUND OFF)
 endif()
 
 find_program(CCACHE ccache)

@@ -12,6 +12,16 @@ install(TARGETS starla EXPORT Starla LIBRARY COMPONENT runtime NAMELINK_COMPONEN
         INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(TARGETS starla_lapack starla_scalapack EXPORT Starla LIBRARY COMPONENT runtime)
 install(TARGETS starla_lapack_engine starla_lapack_trial LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR} COMPONENT runtime)
+if(HDF5_FOUND)
+  install(TARGETS starla_hdf5 LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR} COMPONENT runtime)
+endif()
+if(STARLA_FORTRAN)
+  # Only the compiler that has made a module can read it, so the sources go along for others.
+  install(TARGETS starla_fortran EXPORT Starla ARCHIVE COMPONENT development
+          INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/starla/fortran)
+  install(DIRECTORY ${PROJECT_BINARY_DIR}/include/fortran DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/starla COMPONENT development)
+endif()
+install(DIRECTORY drivers/fortran DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/starla COMPONENT development PATTERN CMakeLists.txt EXCLUDE)
 install(FILES LICENSE NOTICES.md DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/starla COMPONENT runtime)
 
 # Installs a StarPU's libraries under the names that the loader asks for.
@@ -33,7 +43,7 @@ endif()
 
 set(package ${CMAKE_INSTALL_LIBDIR}/cmake/Starla)
 write_basic_package_version_file(StarlaConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
-install(DIRECTORY drivers/api/starla ${PROJECT_BINARY_DIR}/include/starla TYPE INCLUDE COMPONENT development)
+install(DIRECTORY drivers/api/starla drivers/c/starla ${PROJECT_BINARY_DIR}/include/starla TYPE INCLUDE COMPONENT development)
 install(EXPORT Starla NAMESPACE Starla:: FILE StarlaConfig.cmake DESTINATION ${package} COMPONENT development)
 install(FILES ${PROJECT_BINARY_DIR}/StarlaConfigVersion.cmake DESTINATION ${package} COMPONENT development)
 

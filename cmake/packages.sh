@@ -5,6 +5,7 @@ has() { command -v "$1"; }
 has_clang_tidy() { has clang-tidy-22 || has clang-tidy; }
 has_header() { echo "#if !__has_include(<$1>)"$'\n#error\n#endif' | "${CXX:-c++}" -E -x c++ -; }
 has_lapack_tests() { compgen -G "/usr/lib/*/lapack/xlintstd"; }
+has_scalapack_tests() { compgen -G "/usr/lib/*/scalapack/openmpi-tests/xdsep"; }
 has_wide_blas() { compgen -G "/usr/lib/*/libopenblas64.so.0"; }
 has_libfuzzer() { compgen -G "$(clang++ -print-runtime-dir)/libclang_rt.fuzzer*"; }
 has_module() { python3 -c "import $1"; }
@@ -21,10 +22,11 @@ build_packages=(
 optional_packages=(
   "libopenmpi-dev:has mpicc" "openmpi-bin:has mpirun" "ccache:has ccache"
   "ocl-icd-opencl-dev:pkg-config OpenCL" "libclblast-dev:pkg-config clblast"
+  "gfortran:has ${FC:-gfortran}" "libhdf5-dev:pkg-config hdf5"
 )
 python_packages=("python3-venv:has_module ensurepip" "python3-dev:has_python_headers")
 test_packages=("libgtest-dev:has_header gtest/gtest.h" "git:has git" "${python_packages[@]}")
-scalapack_packages=("libscalapack-openmpi-dev:pkg-config scalapack-openmpi")
+scalapack_packages=("libscalapack-openmpi-dev:pkg-config scalapack-openmpi" "scalapack-mpi-test:has_scalapack_tests")
 opencl_test_packages=("pocl-opencl-icd:test -e /etc/OpenCL/vendors/pocl.icd")
 lapack_test_packages=("liblapack-test:has_lapack_tests" "libopenblas64-0:has_wide_blas" "metis:has gpmetis")
 simulator_packages=("libsimgrid-dev:pkg-config simgrid")

@@ -23,6 +23,12 @@ if(STARLA_OPENCL)
   target_compile_definitions(mock_opencl PRIVATE CL_TARGET_OPENCL_VERSION=120)
 endif()
 
+if(STARLA_FORTRAN)
+  add_executable(starla-fortran-test drivers/fortran_test.f90)
+  target_compile_options(starla-fortran-test PRIVATE -O0)
+  target_link_libraries(starla-fortran-test PRIVATE Starla::fortran)
+endif()
+
 add_subdirectory(fuzz)
 
 find_package(Python REQUIRED COMPONENTS Interpreter) # with the packages of requirements.txt

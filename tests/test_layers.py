@@ -20,14 +20,14 @@ ORDER = [
     "tasks/simgrid",
     *within("graphs", "base blas cholesky lu qr band dc eigh svd dense factors operators krylov solvers"),
     *within("graphs", "functions batched multigrid eigs estimators partition"),
-    *within("drivers", "api/starla io api"),
+    *within("drivers", "api/starla hdf5 io api"),
     "traces/report",
-    *within("drivers", "cli python lapack metis examples bench"),
+    *within("drivers", "c/starla c cli python lapack examples bench"),
 ]
 """A folder includes only itself and those before it."""
 
-FRONT_ENDS = within("drivers", "cli python lapack metis examples")
-PLUMBING = {"drivers/io/numbers.hpp", "drivers/io/output_file.hpp", "drivers/io/targets.hpp"}
+FRONT_ENDS = within("drivers", "c cli python lapack examples")
+PLUMBING = {"drivers/io/numbers.hpp", "drivers/io/output_file.hpp"}
 PLUMBING |= {f"tasks/system/{name}.hpp" for name in ["environment", "leftover", "sizes"]}
 """What a front end may include beside the public headers: nothing that knows of a matrix."""
 
@@ -44,6 +44,8 @@ def sources():
 
 
 def folder_of(path):
+    if path == "starla/starla.h":
+        return "drivers/c/starla"
     return str(Path("drivers/api/" * path.startswith("starla/") + path).parent)
 
 
@@ -55,7 +57,11 @@ def fault_of(source, header):
         return "is private to tasks"
     if own == "drivers/api/starla" != other:
         return "is not installed"
-    if own in FRONT_ENDS and other not in (own, "drivers/api/starla", "traces/report") and header not in PLUMBING:
+    if (
+        own in FRONT_ENDS
+        and other not in (own, "drivers/api/starla", "drivers/c/starla", "traces/report")
+        and header not in PLUMBING
+    ):
         return "is not public"
     return None
 

@@ -13,5 +13,5 @@ PATH=$work/tools/bin:$PATH
 pip install --quiet "auditwheel>=6.1" "patchelf>=0.17" wheel
 PKG_CONFIG_PATH=$starpu/lib/pkgconfig pip wheel --quiet --no-deps --wheel-dir "$work/plain" \
   -Cbuild-dir="$root/build-wheel/self-contained" -Ccmake.define.STARLA_WITH_MPI=OFF \
-  -Ccmake.define.STARLA_SIMGRID_STARPU=OFF "$root"
+  -Ccmake.define.STARLA_WITH_HDF5=OFF -Ccmake.define.STARLA_SIMGRID_STARPU=OFF "$root"
 python "$root/cmake/wheel/bundle.py" "$work"/plain/*.whl "$root/dist"

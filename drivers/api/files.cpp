@@ -2,6 +2,7 @@
 
 #include "drivers/api/exchange.hpp"
 #include "drivers/api/operands.hpp"
+#include "drivers/io/hdf5.hpp"
 #include "drivers/io/output.hpp"
 #include "starla/names.hpp"
 
@@ -18,7 +19,7 @@ MatrixSource::MatrixSource(const Runtime& runtime, const std::string& input, con
     : data_(std::make_shared<Data>(Data{runtime, open(runtime, input, options)})) {}
 
 bool MatrixSource::is_spelled(const std::string& input) {
-  return input.starts_with("gen:") || io::names_a_tensor(input);
+  return input.starts_with("gen:") || io::names_a_tensor(input) || io::DatasetName::of(input);
 }
 
 Precision MatrixSource::precision() const { return data_->source->precision; }
@@ -30,6 +31,8 @@ Matrix MatrixSource::matrix(const MatrixOptions& options) const {
 std::vector<StoredArray> list_arrays(const Runtime& runtime, const std::string& input, const MatrixOptions& options) {
   if (io::lower_case(input).ends_with(".safetensors") && !io::names_a_tensor(input))
     return Checkpoint(runtime, input).tensors;
+  if (const auto name = io::DatasetName::of(input); name && name->dataset.empty())
+    return call(Internals::of(runtime), [&] { return io::list_datasets(name->file); });
   const std::unique_ptr<io::Source> source = open(runtime, input, options);
   return {{"", std::string(enum_name(source->precision)), {source->shape.rows, source->shape.cols}}};
 }

@@ -4,8 +4,11 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <span>
+
 #include "codelets/base/entrywise.hpp"
 #include "drivers/io/binary_array.hpp"
+#include "drivers/io/hdf5.hpp"
 #include "graphs/base/blocks.hpp"
 #include "tasks/job.hpp"
 
@@ -18,7 +21,8 @@ Format format_of(const std::string& path) {
   constexpr std::string_view extensions[] = {".npy", ".mtx", ".mtx.gz", ".csv", ".tsv", ".txt"};
   const auto* const found = std::ranges::find_if(extensions, [&](auto end) { return lower_case(path).ends_with(end); });
   if (found != std::end(extensions)) return static_cast<Format>(found - extensions);
-  throw std::invalid_argument(fmt::format("{}: the extension must be one of {}", path, fmt::join(extensions, ", ")));
+  throw std::invalid_argument(fmt::format("{}: the extension must be one of {}, or the name FILE.h5:DATASET", path,
+                                          fmt::join(extensions, ", ")));
 }
 
 bool is_table(Format format) { return format >= Format::commas; }
@@ -51,7 +55,7 @@ template <class T> void write_rows(OutputFile& file, Format format, core::In<T> 
   }
 }
 
-template <class T> void write_columns(OutputFile& file, Format format, const std::vector<T>& entries) {
+template <class T> void write_columns(OutputFile& file, Format format, std::span<const T> entries) {
   if (format == Format::npy)
     return file.write({reinterpret_cast<const char*>(entries.data()), entries.size() * sizeof(T)});
   for (const T& entry : entries) {
@@ -69,18 +73,10 @@ template <class F> void on_first_rank(F work) {
   if (core::job().ranks().rank() == 0) core::job().guard(work);
 }
 
-/// The closed file, on the first rank.
-template <class T> std::unique_ptr<OutputFile> save_tiles(const core::Matrix<T>& a, const std::string& path) {
-  const Format format = format_of(path);
+/// Calls write(a strip) on the first rank, for strips of columns, or with Op::adjoint of rows. It waits.
+template <class T, class F> void for_each_strip(const core::Matrix<T>& a, core::Op order, F write) {
   core::Job& job = core::job();
-  std::unique_ptr<OutputFile> file;
-  on_first_rank([&] {
-    file = std::make_unique<OutputFile>(path, format == Format::matrix_market_gzip);
-    file->write(header<Written<T>>(format, a.shape()));
-  });
-
   const Index room = std::min(job.capacity().host_memory / 16, Index{1} << 28) / Index{sizeof(Written<T>)};
-  const core::Op order = is_table(format) ? core::Op::adjoint : core::Op::none;
   const Shape lines = a.shape().under(order);  // in the order of the file, one to a column
   const Index width = std::clamp<Index>(room / std::max<Index>(lines.rows, 1), 1, a.tile_size());
   std::vector<Written<T>> strip;
@@ -97,22 +93,37 @@ template <class T> std::unique_ptr<OutputFile> save_tiles(const core::Matrix<T>&
       };
       piece.block.read(gather, core::Readers::first_rank);
     }
-    on_first_rank(
-        [&] { is_table(format) ? write_rows<Written<T>>(*file, format, whole) : write_columns(*file, format, strip); });
+    on_first_rank([&] { write(core::In<Written<T>>(whole)); });
   }
   job.wait();
+}
+
+/// The closed file, on the first rank.
+template <class T> std::unique_ptr<OutputFile> save_tiles(const core::Matrix<T>& a, const std::string& path) {
+  const Format format = format_of(path);
+  std::unique_ptr<OutputFile> file;
+  on_first_rank([&] {
+    file = std::make_unique<OutputFile>(path, format == Format::matrix_market_gzip);
+    file->write(header<Written<T>>(format, a.shape()));
+  });
+  for_each_strip(a, is_table(format) ? core::Op::adjoint : core::Op::none, [&](core::In<Written<T>> strip) {
+    is_table(format) ? write_rows<Written<T>>(*file, format, strip)
+                     : write_columns<Written<T>>(*file, format, {strip.data, strip.data + strip.shape().size()});
+  });
   on_first_rank([&] { file->close(); });
-  job.wait();
+  core::job().wait();
   return file;
 }
 
 }  // namespace
 
 void Outputs::require(const std::string& path, bool is_text) {
-  if (!is_text) format_of(path);
+  const std::optional<DatasetName> name = is_text ? std::nullopt : DatasetName::of(path);
+  if (!is_text && !name) format_of(path);
   on_first_rank([&] {
-    const OutputFile trial(path, false);
-    const auto [earlier, is_new] = required_.try_emplace(resolved_path(path), path);
+    const OutputFile trial(name ? name->file : path, false);
+    if (name) require_place_for_dataset(*name);
+    const auto [earlier, is_new] = required_.try_emplace(trial.target() + (name ? ":" + name->dataset : ""), path);
     if (is_new) return;
     throw std::invalid_argument(fmt::format("two results cannot both be written to {}{}", path,
                                             earlier->second == path ? "" : ", which is also " + earlier->second));
@@ -120,8 +131,27 @@ void Outputs::require(const std::string& path, bool is_text) {
   core::job().wait();
 }
 
+const OutputFile& Outputs::copy_of(const std::string& path) {
+  const auto is_same = [&](const auto& file) { return file->target() == resolved_path(path); };
+  if (const auto found = std::ranges::find_if(files_, is_same); found != files_.end()) return **found;
+  auto file = std::make_unique<OutputFile>(path, false);
+  file->copy_older_file();
+  return *files_.emplace_back(std::move(file));
+}
+
 void Outputs::save(const AnyMatrix& matrix, const std::string& path) {
-  files_.push_back(std::visit([&](const auto& tiles) { return save_tiles(tiles, path); }, matrix));
+  const std::optional<DatasetName> name = DatasetName::of(path);
+  if (!name) return files_.push_back(std::visit([&](const auto& tiles) { return save_tiles(tiles, path); }, matrix));
+  std::optional<DatasetWriter> writer;
+  on_first_rank([&] {
+    require_place_for_dataset(*name);
+    writer.emplace(*name, copy_of(name->file).temporary_path(), shape_of(matrix),
+                   working_precision(precision_of(matrix)));
+  });
+  const auto write = [&](auto strip) { writer->write_rows(array_view(strip)); };
+  std::visit([&](const auto& tiles) { for_each_strip(tiles, core::Op::adjoint, write); }, matrix);
+  on_first_rank([&] { writer->finish(); });
+  core::job().wait();
 }
 
 void Outputs::save_text(std::string_view text, const std::string& path) {

@@ -19,6 +19,9 @@ class Outputs {
   void commit();
 
  private:
+  /// The datasets of one HDF5 file share its new copy.
+  const OutputFile& copy_of(const std::string& path);
+
   std::map<std::string, std::string> required_;  ///< by their resolved paths
   std::vector<std::unique_ptr<OutputFile>> files_;
 };

@@ -57,6 +57,14 @@ void OutputFile::close() {
   if (!missing) fs::permissions(temporary_->path(), older.permissions(), missing);
 }
 
+void OutputFile::copy_older_file() {
+  close();
+  std::error_code error;
+  if (fs::exists(target_, error))
+    fs::copy_file(target_, temporary_->path(), fs::copy_options::overwrite_existing, error);
+  if (error) fail(error.value());
+}
+
 void OutputFile::commit() {
   close();
   if (std::rename(temporary_->path().c_str(), target_.c_str()) != 0) fail(errno);

@@ -26,6 +26,11 @@ class OutputFile {
   void write(std::string_view bytes);
   /// Only the renaming is left after this.
   void close();
+  /// Makes it a copy of the older file, if there is one, and closes it. Another library may then change it at
+  /// temporary_path().
+  void copy_older_file();
+  const std::string& temporary_path() const { return temporary_->path(); }
+  const std::string& target() const { return target_; }
   void commit();
   /// Commits all of them or none.
   static void commit(const std::vector<std::unique_ptr<OutputFile>>& files);

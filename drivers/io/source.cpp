@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <map>
 
+#include "drivers/io/hdf5.hpp"
 #include "tasks/job.hpp"
 
 namespace starla::io {
@@ -67,9 +68,10 @@ std::unique_ptr<Source> open_file(const std::string& path, const std::optional<s
   if (name.ends_with(".csv")) return open_table(path, ',');
   if (name.ends_with(".tsv")) return open_table(path, '\t');
   if (name.ends_with(".txt")) return open_table(path, ' ');
-  throw std::invalid_argument(fmt::format(
-      "{}: the extension must be .npy, .safetensors, or one of .mtx, .graph, .csv, .tsv and .txt with or without .gz",
-      path));
+  throw std::invalid_argument(
+      fmt::format("{}: the extension must be .npy, .safetensors, .h5, .hdf5, or one of .mtx, .graph, .csv, .tsv and "
+                  ".txt with or without .gz",
+                  path));
 }
 
 }  // namespace
@@ -83,6 +85,8 @@ std::unique_ptr<Source> open(const std::string& input, std::uint64_t seed) {
   } else if (names_a_tensor(input)) {
     const std::size_t start = lower_case(input).find(before_tensor) + before_tensor.size();
     source = open_file(input.substr(0, start - 1), input.substr(start));
+  } else if (const std::optional<DatasetName> dataset = DatasetName::of(input)) {
+    source = open_dataset(*dataset);
   } else {
     source = open_file(input, {});
   }
