@@ -12,6 +12,18 @@
 #include "codelets/backend/blas.hpp"
 #include "codelets/backend/lapack.hpp"
 
+#ifdef STARLA_SITE_BLAS
+
+// A site's library chooses its own kernels and keeps its own buffers.
+namespace starla::core::openblas {
+std::string kernel() { return "site"; }
+std::optional<std::string> better_kernel() { return std::nullopt; }
+void choose_kernel_again() {}
+bool reserve_buffer() { return true; }
+}  // namespace starla::core::openblas
+
+#else
+
 // The linker sends OpenBLAS's own calls to the wrappers; see cmake/blas.cmake.
 // NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming)
 #pragma GCC visibility push(hidden)
@@ -99,6 +111,18 @@ void choose_kernel_again() {
 
 bool reserve_buffer() { return Buffers::get().reserve(); }
 
+}  // namespace starla::core::openblas
+
+void* __wrap_blas_memory_alloc(int /*position*/) { return starla::core::openblas::Buffers::get().take(); }
+void __wrap_blas_memory_free(void* buffer) { starla::core::openblas::Buffers::get().give_back(buffer); }
+/// Each task is one thread. OpenBLAS asks this as it is loaded, and so starts no threads of its own.
+int __wrap_openblas_num_threads_env() { return 1; }
+// NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)
+
+#endif
+
+namespace starla::core::openblas {
+
 double measure_rate() {
   constexpr Index n = 192;
   std::vector<double> entries(2 * n * n, 1.0);
@@ -113,9 +137,3 @@ double measure_rate() {
 }
 
 }  // namespace starla::core::openblas
-
-void* __wrap_blas_memory_alloc(int /*position*/) { return starla::core::openblas::Buffers::get().take(); }
-void __wrap_blas_memory_free(void* buffer) { starla::core::openblas::Buffers::get().give_back(buffer); }
-/// Each task is one thread. OpenBLAS asks this as it is loaded, and so starts no threads of its own.
-int __wrap_openblas_num_threads_env() { return 1; }
-// NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)
