@@ -1,6 +1,7 @@
 # The library holds its own OpenBLAS and LAPACKE, and exports nothing of them. If they were shared libraries, the loader
 # would bind their names to whichever BLAS the program has, even to one with 64-bit integers.
 add_library(fortran_runtime STATIC codelets/backend/fortran_runtime.c)
+set(blas_include_dirs ${OPENBLAS_INCLUDE_DIRS})
 set(blas_needs ${OPENBLAS_STATIC_LDFLAGS})
 list(FILTER blas_needs EXCLUDE REGEX "^-l(openblas|gfortran)")
 set(wrapped blas_memory_alloc blas_memory_free openblas_num_threads_env) # by codelets/backend/openblas.cpp
