@@ -145,8 +145,12 @@ void Outputs::save(const AnyMatrix& matrix, const std::string& path) {
   std::optional<DatasetWriter> writer;
   on_first_rank([&] {
     require_place_for_dataset(*name);
-    writer.emplace(*name, copy_of(name->file).temporary_path(), shape_of(matrix),
-                   working_precision(precision_of(matrix)));
+    const OutputFile& copy = copy_of(name->file);
+    const Precision precision = working_precision(precision_of(matrix));
+    // HDF5 crashes at the end of a program in which it has failed to write, so a full disk must show beforehand.
+    constexpr Index for_metadata = 1 << 18;
+    copy.require_room(shape_of(matrix).size() * bytes_of(precision) + for_metadata);
+    writer.emplace(*name, copy.temporary_path(), shape_of(matrix), precision);
   });
   const auto write = [&](auto strip) { writer->write_rows(array_view(strip)); };
   std::visit([&](const auto& tiles) { for_each_strip(tiles, core::Op::adjoint, write); }, matrix);

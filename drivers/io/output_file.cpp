@@ -1,5 +1,6 @@
 #include "drivers/io/output_file.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
 #include <unistd.h>
 #include <zlib.h>
@@ -63,6 +64,16 @@ void OutputFile::copy_older_file() {
   if (fs::exists(target_, error))
     fs::copy_file(target_, temporary_->path(), fs::copy_options::overwrite_existing, error);
   if (error) fail(error.value());
+}
+
+void OutputFile::require_room(std::int64_t bytes) const {
+  const int file = ::open(temporary_->path().c_str(), O_RDWR | O_CLOEXEC);
+  if (file < 0) fail(errno);
+  const off_t size = lseek(file, 0, SEEK_END);
+  int error = posix_fallocate(file, size, bytes);
+  if (ftruncate(file, size) != 0) error = errno;
+  ::close(file);
+  if (error != 0) fail(error);
 }
 
 void OutputFile::commit() {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>
@@ -29,6 +30,8 @@ class OutputFile {
   /// Makes it a copy of the older file, if there is one, and closes it. Another library may then change it at
   /// temporary_path().
   void copy_older_file();
+  /// Throws unless that copy could grow by so many bytes.
+  void require_room(std::int64_t bytes) const;
   const std::string& temporary_path() const { return temporary_->path(); }
   const std::string& target() const { return target_; }
   void commit();

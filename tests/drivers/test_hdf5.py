@@ -96,6 +96,8 @@ def test_bad_names_and_files_are_refused_and_change_nothing(starla, h5py):
     for name, cause in outputs.items():
         assert cause in starla.fails(2, "svd", "gen:spd:3", "--out", name)
     assert "two results" in starla.fails(2, "eigh", "gen:spd:3", "--out", "f.h5:x", "--out-vectors", "f.h5:/x")
+    small_files = ["sh", "-c", 'ulimit -f 20000; exec "$@"', "sh"]
+    assert "too large" in starla.fails(3, "herk", "gen:normal:2000x1", "--out", "f.h5:x", wrapper=small_files)
     starla.fails(1, "cholesky", "f.h5:g/a", "--out", "f.h5:g/a")
     assert Path("f.h5").read_bytes() == before
     assert sorted(path.name for path in Path().iterdir()) == ["cut.h5", "f.h5", "text.h5"]
