@@ -49,12 +49,41 @@ def test_a_moved_installation_serves_a_cmake_project(starla):
         "pkg-config", "--cflags", "--libs", "starla", env={**os.environ, "PKG_CONFIG_PATH": f"{prefix}/lib/pkgconfig"}
     )
     run("c++", "-std=c++20", "example.cpp", *shlex.split(flags))
+    run(
+        "cc",
+        "-std=c99",
+        "-Wall",
+        "-Wpedantic",
+        "-Werror",
+        ROOT / "drivers/examples/lowest_modes.c",
+        *shlex.split(flags),
+        "-lm",
+    )
+    assert run("./a.out", env={**os.environ, "LD_LIBRARY_PATH": f"{prefix}/lib"}).startswith("3.1416")
+    if (prefix / "lib/libstarla_hdf5.so").exists():
+        run(prefix / "bin/starla", "cholesky", "gen:spd:3", "--out", "l.h5:l")
     logged = {**os.environ, "STARLA_LAPACK_MIN_ORDER": "1", "STARLA_LAPACK_LOG": "1"}
     script = "import numpy; numpy.linalg.svd([[1, 2]])"
     done = subprocess.run(
         [prefix / "bin/starla", "exec", sys.executable, "-c", script], env=logged, capture_output=True, check=True
     )
     assert b"dgesdd" in done.stderr
+
+
+def test_an_installation_serves_a_fortran_project(starla):
+    if not (starla.program.parents[1] / "libstarla_fortran.a").exists():
+        pytest.skip("needs a Fortran compiler")
+    run("cmake", "--install", starla.program.parents[1], "--prefix", "prefix")
+    Path("CMakeLists.txt").write_text(f"""
+cmake_minimum_required(VERSION 3.16)
+project(Example Fortran)
+find_package(Starla REQUIRED)
+add_executable(example {ROOT}/drivers/examples/self_consistent.f90)
+target_link_libraries(example Starla::fortran)
+""")
+    run("cmake", "-S", ".", "-B", "build", f"-DCMAKE_PREFIX_PATH={starla.folder}/prefix")
+    run("cmake", "--build", "build")
+    assert "electrons 60.0" in run("build/example")
 
 
 def test_missing_packages_are_named_together(starla):

@@ -54,6 +54,7 @@ Matrix from_block_cyclic(const Runtime& runtime, const BlockCyclic& layout, cons
     require_layout(owner, layout, local, static_cast<Index>(precision));
     core::job().on_every_rank([&] { require_imaginary_parts_kept(local.precision, precision); });
     Matrix a = Internals::zeros(owner, {layout.rows, layout.cols}, {precision, options.tile});
+    Internals::of(a).name = options.name.empty() ? "the block-cyclic matrix" : options.name;
     io::with_arithmetic_type(precision, [&]<class T>(T) { io::read_block_cyclic(tiles_of<T>(a), layout, local); });
     return a;
   });

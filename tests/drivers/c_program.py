@@ -218,6 +218,7 @@ def block_cyclic_arrays():
     a, x = dealt_out(np.eye(13)), dealt_out(np.eye(13))
     fails(2, "X is missing", "inverse", a, None if world.rank == 3 else x)
     fails(2, "differ", "cholesky", "LU"[world.rank % 2], a, x)
+    fails(1, "A is not positive definite", "cholesky", "L", dealt_out(-np.eye(13)), x)
     a.rows = 1 if world.rank == 2 else a.rows
     fails(2, "rank 2 needs an array", "inverse", a, x)
     succeeds("inverse", x, x)

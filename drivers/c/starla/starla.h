@@ -1,7 +1,7 @@
 // Starla's dense routines for C, on arrays on the host, on a GPU, or dealt out over ranks as in ScaLAPACK.
 //
 // Every routine returns a status, and starla_message() says why it has failed. A routine writes its results only once
-// all of them are known, so a result may be the same array as an input, and a failed call leaves the inputs whole.
+// all of them are known, so a result may be the same array as an input.
 // The arrays of a call have one precision. Under MPI, all ranks make the same calls and get the same status.
 #pragma once
 
