@@ -75,7 +75,7 @@ template <class T> void judge_condition(Driver& driver, core::MassMatrix<T>& b, 
   if (b.factor->is_lost_in_rounding()) throw core::NumericalError(lost_in_rounding(name, io::precision_for<T>));
   core::Warnings warnings;
   b.factor->judge_condition(b.norm, warnings);
-  for (const std::string& warning : warnings) driver.warn(name + ": " + warning);
+  for (const std::string& warning : warnings) driver.warn(fmt::format("{}: {}", name, warning));
 }
 
 template <class T>
