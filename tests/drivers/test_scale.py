@@ -43,6 +43,7 @@ def run_and_compare(starla, package, any_command):
                 1e-12,
             ),
             "gemm": lambda: (x, a.T @ b, 1e-12),
+            "herk": lambda: (x, b + a @ a.T, 1e-12),
             "arnoldi": lambda: (x, np.load("q.npy").T @ a @ np.load("q.npy")[:, :-1], 1e-12),
             "eig": lambda: (x[:, 0], np.linalg.eigvalsh(a)[:-3:-1], 1e-10),
             "trace": lambda: (result["trace"], np.trace(a), 2e-2),
