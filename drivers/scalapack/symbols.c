@@ -10,9 +10,9 @@
 #include "drivers/lapack/settings.h"
 #include "drivers/scalapack/call.h"
 
-/// The orders from which one GPU should beat the cores of its node, with the start of Starla and the way to the root
-/// and back. They are estimates, and so lie above those of the LAPACK library. They double beyond `few_processes`.
-enum { for_eigenproblems = 6144, for_svd = 4096, for_factors = 32768, few_processes = 32 };
+/// The orders from which one GPU should beat `few_processes` cores, with the start of Starla and the way to the root
+/// and back. They are estimates, and so lie above those of the LAPACK library.
+enum { for_eigenproblems = 6144, for_svd = 4096, for_factors = 32768, few_processes = 16 };
 
 struct Symbol {
   const char *name, *routine;
@@ -65,7 +65,11 @@ static int has_wide_integers(const int* descriptor) {
 
 static int is_large(const struct Symbol* symbol, const struct Grid* grid, int order) {
   if (settings.given_order >= 0) return order >= settings.given_order;
-  return settings.has_gpu && order >= symbol->least_order * (grid->rows * grid->cols > few_processes ? 2 : 1);
+  // ScaLAPACK's time goes as n³ over the processes, and that of the way to the root as n², so the orders grow with
+  // them.
+  const int64_t processes = (int64_t)grid->rows * grid->cols;
+  return settings.has_gpu && order >= symbol->least_order &&
+         (int64_t)order * few_processes >= symbol->least_order * processes;
 }
 
 static int is_served(const struct Symbol* symbol, struct Call* call) {

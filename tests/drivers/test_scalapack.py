@@ -20,6 +20,11 @@ def taken(log):
     )
 
 
+def netlib_program(name):
+    found = next(Path("/usr/lib").glob(f"*/scalapack/openmpi-tests/{name}"), None)
+    return found or pytest.skip("needs Debian's scalapack-mpi-test")
+
+
 def netlib_input(group, letter):
     """Its program, the name and the lines of its input, and the routines that it must reach."""
     sy = "sy" if letter in "sd" else "he"
@@ -83,9 +88,7 @@ def netlib_input(group, letter):
 )
 def test_scalapacks_own_programs_pass(starla, group, letter):
     name, file, lines, routines = netlib_input(group, letter)
-    program = next(Path("/usr/lib").glob(f"*/scalapack/openmpi-tests/x{letter}{name}"), None)
-    if program is None:
-        pytest.skip("needs Debian's scalapack-mpi-test")
+    program = netlib_program(f"x{letter}{name}")
     Path(f"{file}.dat").write_text("\n".join(lines) + "\n")
     done = starla.run("exec", program, ranks=4, env=EVERY_CALL)
     assert done.returncode == 0, done.stderr[-2000:]
@@ -126,6 +129,16 @@ def test_what_is_not_served_gets_scalapacks_own_info(program):
 def test_all_ranks_go_on_if_one_cannot_serve(program):
     assert not program("one_cholesky_with_other_variables")
     assert not program("one_cholesky", STARPU_LIMIT_CPU_MEM="1")
+
+
+def test_by_default_small_calls_go_on_even_beside_a_gpu(starla, mock_gpus):
+    _, file, lines, _ = netlib_input("llt", "d")
+    program = netlib_program("xdllt")
+    Path(f"{file}.dat").write_text("\n".join(lines) + "\n")
+    env = {name: value for name, value in EVERY_CALL.items() if "MIN_ORDER" not in name} | mock_gpus(1)
+    done = starla.run("exec", program, ranks=4, env=env)
+    assert "4 tests completed and passed" in done.stdout
+    assert done.stderr == ""
 
 
 def test_a_serial_program_gets_no_other_library(starla):
