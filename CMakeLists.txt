@@ -117,6 +117,7 @@ set_target_properties(starla_cli PROPERTIES OUTPUT_NAME starla)
 target_link_libraries(starla_cli PRIVATE starla starla_internal CLI11::CLI11 nlohmann_json::nlohmann_json)
 
 add_subdirectory(drivers/lapack)
+add_subdirectory(drivers/metis)
 add_subdirectory(drivers/scalapack)
 if(HDF5_FOUND)
   add_subdirectory(drivers/hdf5)

@@ -10,8 +10,8 @@ set_target_properties(starla PROPERTIES INSTALL_RPATH $ORIGIN/starla INSTALL_RPA
 install(TARGETS starla_cli COMPONENT runtime)
 install(TARGETS starla EXPORT Starla LIBRARY COMPONENT runtime NAMELINK_COMPONENT development
         INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
-install(TARGETS starla_lapack starla_scalapack EXPORT Starla LIBRARY COMPONENT runtime)
-install(TARGETS starla_lapack_engine starla_lapack_trial LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR} COMPONENT runtime)
+install(TARGETS starla_lapack starla_scalapack starla_metis EXPORT Starla LIBRARY COMPONENT runtime)
+install(TARGETS starla_lapack_engine starla_metis_engine starla_lapack_trial LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR} COMPONENT runtime)
 if(HDF5_FOUND)
   install(TARGETS starla_hdf5 LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR} COMPONENT runtime)
 endif()

@@ -22,12 +22,12 @@ ORDER = [
     *within("graphs", "functions batched multigrid eigs estimators partition"),
     *within("drivers", "api/starla hdf5 io api"),
     "traces/report",
-    *within("drivers", "c/starla c cli python lapack examples bench"),
+    *within("drivers", "c/starla c cli python lapack metis examples bench"),
 ]
 """A folder includes only itself and those before it."""
 
-FRONT_ENDS = within("drivers", "c cli python lapack examples")
-PLUMBING = {"drivers/io/numbers.hpp", "drivers/io/output_file.hpp"}
+FRONT_ENDS = within("drivers", "c cli python lapack metis examples")
+PLUMBING = {"drivers/io/numbers.hpp", "drivers/io/output_file.hpp", "drivers/io/targets.hpp"}
 PLUMBING |= {f"tasks/system/{name}.hpp" for name in ["environment", "leftover", "sizes"]}
 """What a front end may include beside the public headers: nothing that knows of a matrix."""
 

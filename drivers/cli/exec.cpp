@@ -14,6 +14,7 @@ namespace {
 constexpr const char* preloaded_libraries[] = {
     "libstarla_lapack.so",
     "libstarla_scalapack.so",
+    "libstarla_metis.so",
 };
 
 }  // namespace

@@ -20,7 +20,8 @@ using Warnings = std::vector<std::string>;
 
 /// The result of by_cholesky(), which gives nothing unless the matrix proves to be Hermitian and positive definite, or
 /// else that of by_general_factor(). Only a named method is held to.
-template <class F, class G> auto choose_factor(DenseMethod method, Shape shape, const F& by_cholesky, const G& by_general_factor) {
+template <class F, class G>
+auto choose_factor(DenseMethod method, Shape shape, const F& by_cholesky, const G& by_general_factor) {
   if (shape.rows == shape.cols && (method == DenseMethod::automatic || method == DenseMethod::cholesky)) {
     if (auto result = by_cholesky()) return decltype(by_general_factor())(std::move(*result));
   }
