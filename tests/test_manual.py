@@ -77,6 +77,7 @@ class Reader:
             (tools / name).chmod(0o755)
         self.env = {
             **OPEN_MPI_ON_ANY_MACHINE,
+            "OMP_NUM_THREADS": "1",  # on a busy machine, PyTorch's threads would mostly wait for each other
             "PATH": os.pathsep.join([str(tools), str(self.programs), os.environ["PATH"]]),
             "PYTHONPATH": str(self.programs.parent / "python"),
         }
