@@ -23,12 +23,15 @@ struct SearchEffort {
 /// So searches on distinct parts can run side by side, and give the same result in any order.
 class PairSearch {
  public:
+  /// These are values of Assignment::buckets. A vertex that is locked before a search, and is no candidate, never
+  /// moves.
+  static constexpr std::int16_t unseen = 0, locked = 1;
+
   /// Starts from those of the candidates that are in the two parts, and returns by how much the cut has fallen.
   double improve(Assignment& state, int first, int second, std::span<const int> candidates, const SearchEffort& effort,
                  std::uint32_t seed);
 
  private:
-  static constexpr std::int16_t unseen = 0, locked = 1;
   static constexpr int most_queues = 8;
 
   bool pass(std::uint32_t seed, double& fallen);
