@@ -1,5 +1,7 @@
 #include "starla/partition.hpp"
 
+#include <bit>
+
 #include "drivers/api/agreement.hpp"
 #include "drivers/api/driver.hpp"
 #include "drivers/api/enums.hpp"
@@ -15,6 +17,9 @@ Partition partition(const Graph& graph, const PartitionOptions& partition, const
   const auto& data = Internals::of(graph);
   return call(data.runtime, [&] {
     require_same_bytes(data.runtime, std::as_bytes(std::span(partition.targets)), "the list of targets");
+    const std::array goal{static_cast<std::uint64_t>(partition.parts),
+                          std::bit_cast<std::uint64_t>(partition.imbalance), options.seed};
+    require_same_bytes(data.runtime, std::as_bytes(std::span(goal)), "the number of parts, the imbalance or the seed");
     Driver driver(Operands(data.runtime), options);
     driver.warn(data.graph.notes);
     const core::Partitioner partitioner(
@@ -51,12 +56,12 @@ Partition partition(const Graph& graph, const PartitionOptions& partition, const
 std::string partition_svg(const Graph& graph, const Partition& partition) {
   const core::Index order = graph.vertices();
   const auto is_part = [&](std::int32_t label) { return label >= 0 && label < std::ssize(partition.part_sizes); };
-  require(partition.embedding && partition.embedding->rows() == order && std::ssize(partition.labels) == order &&
-              std::ranges::all_of(partition.labels, is_part),
-          "a picture needs a partition of this graph, with its embedding");
+  const core::InputGraph* const whole = Internals::of(graph).graph.whole_if_held();
+  require(whole != nullptr && partition.embedding && partition.embedding->rows() == order &&
+              std::ssize(partition.labels) == order && std::ranges::all_of(partition.labels, is_part),
+          "a picture needs a partition of this graph, with its embedding and the labels of all vertices");
   const std::vector<double> x = partition.embedding->entries<double>();
-  return io::plot_partition(Internals::of(graph).graph.edges, partition.labels,
-                            {x.data(), order, partition.embedding->cols(), order});
+  return io::plot_partition(whole->edges, partition.labels, {x.data(), order, partition.embedding->cols(), order});
 }
 
 }  // namespace starla

@@ -2,10 +2,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <filesystem>
 
+#include "drivers/io/graph_input.hpp"
 #include "drivers/io/lines.hpp"
 #include "drivers/io/numbers.hpp"
-#include "drivers/io/source.hpp"
+#include "graphs/partition/task_team.hpp"
 
 namespace starla::io {
 namespace {
@@ -13,38 +15,87 @@ namespace {
 constexpr Index most_vertices = std::numeric_limits<int>::max() - 2;
 constexpr Index heaviest = Index{1} << 50;
 
-/// Memory grows with the lines that are there, not with what the header claims.
-class Metis final : public Source {
+/// Some consecutive rows of a file. Memory grows with the lines that are there, not with what the header claims.
+struct MetisRows {
+  double weight(Index k) const { return edges.weights.empty() ? 1 : edges.weights[k]; }
+
+  core::HostGraph edges{{0}, {}, {}};
+  core::Buffer<double> vertex_weights;
+  core::Buffer<Index> line_numbers;
+  std::uint64_t fingerprints = 0;
+};
+
+/// Reads the header, and then makes one pass over the vertices.
+class MetisReader {
  public:
-  explicit Metis(const std::string& path) : lines_(path) {
-    read_header();
-    while (std::ssize(line_numbers_) < shape.rows) {
-      if (!next_line()) {
-        lines_.fail(fmt::format("the file ends after {} of the {} vertices that the header names", line_numbers_.size(),
-                                shape.rows));
-      }
-      read_vertex();
-    }
-    while (next_line()) {
-      if (has_word()) lines_.fail(fmt::format("the header names only {} vertices", shape.rows));
-    }
-    for (Index v = 0; v < shape.rows; ++v) require_mirrors(v);
-    if (std::ssize(ends_) != 2 * edges_)
-      lines_.fail(fmt::format("the header names {} edges, and the file has {}", edges_, ends_.size() / 2),
-                  header_line_);
-    is_graph = true;
-    sparse_entries = static_cast<double>(ends_.size());
-    if (has_sizes_) notes.emplace_back("the vertices' sizes are ignored, since the cut is what is minimised");
+  explicit MetisReader(const std::string& path) : lines_(path) { read_header(); }
+
+  int order() const { return order_; }
+  Index edges() const { return edges_; }
+  Index weights_each() const { return weights_each_; }
+  bool has_sizes() const { return has_sizes_; }
+
+  /// The length of a line stands for the size of its row, since that needs no parsing.
+  void measure(const core::RowRanges::Tally& tally) {
+    for_each_line([&](int v) { tally(v, std::ssize(rest_) + 8); });
   }
 
-  void visit_entries(const EntryVisitor& visit) const override {
-    for (Index v = 0; v < shape.rows; ++v) {
-      for (Index k = starts_[v]; k < starts_[v + 1]; ++k)
-        visit({v, ends_[k].first, static_cast<double>(ends_[k].second)});
-    }
+  MetisRows read(const core::RowRanges& ranges) {
+    MetisRows rows;
+    for_each_line([&](int v) {
+      if (!ranges.holds(v)) return;
+      read_vertex(v);
+      rows.line_numbers.push_back(lines_.number());
+      rows.vertex_weights.insert(rows.vertex_weights.end(), weights_.begin(), weights_.end());
+      for (const auto& [u, weight] : ends_) {
+        rows.edges.neighbours.push_back(u);
+        if (has_edge_weights_) rows.edges.weights.push_back(weight);
+        rows.fingerprints += core::edge_fingerprint(v, u, weight);
+      }
+      rows.edges.starts.push_back(std::ssize(rows.edges.neighbours));
+    });
+    return rows;
+  }
+
+  /// Throws for the first edge to one of these rows that the row does not list alike.
+  void require_mirrors(const MetisRows& rows, const core::RowRanges& ranges) {
+    const int* const neighbours = rows.edges.neighbours.data();
+    for_each_line([&](int v) {
+      read_vertex(v);
+      for (const auto& [u, weight] : ends_) {
+        if (!ranges.holds(u)) continue;
+        const int row = u - ranges.first();
+        const int* const end = neighbours + rows.edges.starts[row + 1];
+        const int* const mirror = std::lower_bound(neighbours + rows.edges.starts[row], end, v);
+        if (mirror == end || *mirror != v) {
+          lines_.fail(fmt::format("the edge from {} to {} is one-sided: line {} does not list it", v + 1, u + 1,
+                                  rows.line_numbers[row]));
+        }
+        if (const double other = rows.weight(mirror - neighbours); other != weight) {
+          lines_.fail(fmt::format("the edge from {} to {} has the weight {}, and on line {} the weight {}", v + 1,
+                                  u + 1, weight, rows.line_numbers[row], other));
+        }
+      }
+    });
+  }
+
+  void require_count(Index ends) const {
+    if (ends != 2 * edges_)
+      lines_.fail(fmt::format("the header names {} edges, and the file has {}", edges_, ends / 2), header_line_);
   }
 
  private:
+  template <class F> void for_each_line(const F& visit) {
+    for (int v = 0; v < order_; ++v) {
+      if (!next_line())
+        lines_.fail(fmt::format("the file ends after {} of the {} vertices that the header names", v, order_));
+      visit(v);
+    }
+    while (next_line()) {
+      if (has_word()) lines_.fail(fmt::format("the header names only {} vertices", order_));
+    }
+  }
+
   /// An empty line is a vertex without edges, so only comments are skipped.
   bool next_line() {
     while (const auto line = lines_.next()) {
@@ -78,7 +129,7 @@ class Metis final : public Source {
       if (!next_line()) lines_.fail("the file has no header");
     } while (!has_word());
     header_line_ = lines_.number();
-    shape.rows = shape.cols = number("the number of vertices", 0, most_vertices);
+    order_ = static_cast<int>(number("the number of vertices", 0, most_vertices));
     edges_ = number("the number of edges", 0, heaviest);
     const Index format = has_word() ? number("the format", 0, 111) : 0;
     if (format % 10 > 1 || format / 10 % 10 > 1)
@@ -92,54 +143,107 @@ class Metis final : public Source {
     if (has_word()) lines_.fail("the header has more than four numbers");
   }
 
-  void read_vertex() {
-    const Index v = std::ssize(line_numbers_);
-    line_numbers_.push_back(lines_.number());
+  void read_vertex(int v) {
+    weights_.clear();
+    ends_.clear();
     if (has_sizes_) number("the size of the vertex", 0, heaviest);
     for (Index k = 0; k < weights_each_; ++k)
-      vertex_weights.push_back(static_cast<double>(number("a weight of the vertex", 0, heaviest)));
+      weights_.push_back(static_cast<double>(number("a weight of the vertex", 0, heaviest)));
     while (has_word()) {
-      const Index u = number("a neighbour", 1, shape.rows) - 1;
+      const Index u = number("a neighbour", 1, order_) - 1;
       if (u == v) lines_.fail(fmt::format("vertex {} is its own neighbour", v + 1));
       ends_.emplace_back(u, has_edge_weights_ ? number("the weight of an edge", 1, heaviest) : 1);
     }
-    const auto row = ends_.begin() + starts_.back();
-    std::sort(row, ends_.end());
-    const auto twice = std::adjacent_find(row, ends_.end(), [](End a, End b) { return a.first == b.first; });
+    std::ranges::sort(ends_);
+    const auto twice = std::ranges::adjacent_find(ends_, {}, &End::first);
     if (twice != ends_.end()) lines_.fail(fmt::format("vertex {} has the neighbour {} twice", v + 1, twice->first + 1));
-    starts_.push_back(std::ssize(ends_));
   }
 
-  void require_mirrors(Index v) const {
-    for (Index k = starts_[v]; k < starts_[v + 1]; ++k) {
-      const auto [u, weight] = ends_[k];
-      const auto end = ends_.begin() + starts_[u + 1];
-      const auto mirror = std::lower_bound(ends_.begin() + starts_[u], end, End(v, 0));
-      if (mirror == end || mirror->first != v) {
-        lines_.fail(fmt::format("the edge from {} to {} is one-sided: line {} does not list it", v + 1, u + 1,
-                                line_numbers_[u]),
-                    line_numbers_[v]);
-      }
-      if (mirror->second != weight) {
-        lines_.fail(fmt::format("the edge from {} to {} has the weight {}, and on line {} the weight {}", v + 1, u + 1,
-                                weight, line_numbers_[u], mirror->second),
-                    line_numbers_[v]);
-      }
-    }
-  }
-
-  using End = std::pair<Index, Index>;  ///< a neighbour, and the edge's weight
+  using End = std::pair<int, double>;  ///< a neighbour, and the edge's weight
 
   Lines lines_;
   std::string_view rest_;
+  int order_ = 0;
   Index header_line_ = 0, edges_ = 0, weights_each_ = 0;
   bool has_sizes_ = false, has_edge_weights_ = false;
-  std::vector<Index> starts_{0}, line_numbers_;
-  std::vector<End> ends_;
+  std::vector<double> weights_;  ///< of the vertex that was read last
+  std::vector<End> ends_;        ///< likewise
+};
+
+/// A large file is read only when it is used, since a rank that partitions it needs only its own rows.
+class Metis final : public Source {
+ public:
+  explicit Metis(std::string path) : path_(std::move(path)) {
+    constexpr std::uintmax_t largest_small_file = 1 << 18;
+    const MetisReader header(path_);
+    shape = {header.order(), header.order()};
+    is_graph = true;
+    sparse_entries = static_cast<double>(2 * header.edges());
+    weights_each_ = header.weights_each();
+    if (header.has_sizes()) notes.emplace_back("the vertices' sizes are ignored, since the cut is what is minimised");
+    if (std::filesystem::file_size(path_) > largest_small_file) return;
+    whole_ = read(core::RowRanges(header.order()));
+    vertex_weights.assign(whole_->vertex_weights.begin(), whole_->vertex_weights.end());
+    is_small_ = true;
+  }
+
+  void visit_entries(const EntryVisitor& visit) const override {
+    if (!whole_) whole_ = read(core::RowRanges(static_cast<int>(shape.rows)));
+    for (Index v = 0; v < shape.rows; ++v)
+      whole_->edges.for_each_edge(v, [&](int u, double weight) { visit({v, u, weight}); });
+  }
+
+  std::optional<core::InputGraph> graph() const {
+    if (is_small_) return std::nullopt;
+    const auto order = static_cast<int>(shape.rows);
+    const auto ranges = core::RowRanges::balanced(
+        order, order + *sparse_entries, [&](const core::RowRanges::Tally& tally) { reader().measure(tally); });
+    const core::BudgetedBuffers budgeted;
+    const MetisRows own = read(ranges);
+    const bool is_weighted = ranges.sum(own.edges.weights.size()) > 0;
+    const core::GivenRows<Index, int> rows{ranges,
+                                           own.edges.starts.data(),
+                                           own.edges.neighbours.data(),
+                                           is_weighted ? own.edges.weights.data() : nullptr,
+                                           is_weighted,
+                                           false};
+    return core::InputGraph(name, rows, std::span<const double>(own.vertex_weights), weights_each_);
+  }
+
+ private:
+  MetisReader reader() const {
+    MetisReader fresh(path_);
+    if (fresh.order() != shape.rows || fresh.weights_each() != weights_each_)
+      throw std::invalid_argument(fmt::format("{} has changed since it was opened", path_));
+    return fresh;
+  }
+
+  /// Edges are searched for their mirrors only if the fingerprints show that one is missing.
+  MetisRows read(const core::RowRanges& ranges) const {
+    MetisRows rows;
+    ranges.validate([&] { rows = reader().read(ranges); });
+    if (ranges.sum(rows.fingerprints) != 0) {
+      ranges.validate([&] { reader().require_mirrors(rows, ranges); });
+      throw std::invalid_argument(fmt::format("{} differs between the ranks, or has changed while it was read", path_));
+    }
+    const Index ends = ranges.sum(rows.edges.starts.back());
+    ranges.validate([&] { reader().require_count(ends); });
+    return rows;
+  }
+
+  std::string path_;
+  Index weights_each_ = 0;
+  bool is_small_ = false;
+  mutable std::optional<MetisRows> whole_;
 };
 
 }  // namespace
 
 std::unique_ptr<Source> open_metis(const std::string& path) { return std::make_unique<Metis>(path); }
+
+std::optional<core::InputGraph> read_metis_graph(const Source& source) {
+  const auto* const file = dynamic_cast<const Metis*>(&source);
+  return file != nullptr ? file->graph() : std::nullopt;
+}
 
 }  // namespace starla::io

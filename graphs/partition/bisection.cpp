@@ -59,7 +59,9 @@ class Bisector {
     const int coarse_order = 40 * graph.constraints;
     Team alone;
     Hierarchy hierarchy(graph, coarse_order, {bounds.scales, 3.0 / coarse_order, true, seed}, alone);
-    const auto bounds_now = [&] { return hierarchy.depth() > 0 ? loosened_for(hierarchy.coarsest(), bounds) : bounds; };
+    const auto bounds_now = [&] {
+      return hierarchy.depth() > 0 ? loosened_for(hierarchy.coarsest().order, bounds) : bounds;
+    };
     Assignment state = grow(hierarchy.coarsest(), bounds_now());
     while (hierarchy.depth() > 0) {
       state = hierarchy.uncoarsen(state);

@@ -23,14 +23,13 @@ class Hierarchy {
     Buffer<int> numbers;  ///< of the vertex that each finer vertex is a part of
   };
 
-  static Level contract(const WeightedGraph& fine, const Buffer<int>& mates, Team& team);
-
   WeightedGraph finest_;
   Team& team_;
   std::vector<Level> levels_;
 };
 
-/// A coarse graph's vertices are too heavy for tight limits. This gives each part room for two more of them.
-PartBounds loosened_for(const WeightedGraph& coarse, PartBounds bounds);
+/// The vertices of a coarse graph of this order are too heavy for tight limits. This gives each part room for two more
+/// of them.
+PartBounds loosened_for(int order, PartBounds bounds);
 
 }  // namespace starla::core

@@ -2,132 +2,114 @@
 
 #include <fmt/format.h>
 
-#include <numeric>
-
+#include "graphs/partition/components.hpp"
 #include "graphs/partition/task_team.hpp"
 
 namespace starla::core {
-namespace {
 
-/// A union-find structure that several tasks may use at once. A parent is always lower than its child.
-class SharedForest {
- public:
-  SharedForest(VertexBlocks blocks, Team& team) : parents_(blocks.order) {
-    team.for_each(GraphStage::survey, blocks,
-                  [&](int, int begin, int end) { std::iota(parents_.data() + begin, parents_.data() + end, begin); });
-  }
-
-  /// Tells whether the two were in different trees.
-  bool unite(int v, int u) {
-    for (;;) {
-      v = root_of(v);
-      u = root_of(u);
-      if (v == u) return false;
-      int higher = std::max(v, u);
-      if (std::atomic_ref(parents_[higher]).compare_exchange_strong(higher, std::min(v, u))) return true;
-    }
-  }
-
- private:
-  int root_of(int v) {
-    for (;;) {
-      const int parent = load_shared(parents_[v]);
-      const int grandparent = load_shared(parents_[parent]);
-      if (parent == grandparent) return parent;
-      store_shared(parents_[v], grandparent);
-      v = grandparent;
-    }
-  }
-
-  Buffer<int> parents_;
-};
-
-}  // namespace
-
-template <class Start, class Column>
-InputGraph::InputGraph(std::string graph_name, const GivenRows<Start, Column>& rows, std::vector<double> weights,
-                       Index weights_each)
-    : name(std::move(graph_name)),
-      constraints(weights.empty() ? 1 : static_cast<int>(weights_each)),
-      vertex_weights(std::move(weights)) {
-  const Index entries = rows.starts[rows.order] - rows.starts[0];
-  job().on_every_rank([&] {
-    job().host_memory().require_ram(volume(entries, rows.is_weighted ? 24 : 8) + volume(rows.order, 28), name);
-  });
-  work_on_graph(rows.order + entries, [&](Team& team) {
+template <class Start, class Column, class Weight>
+InputGraph::InputGraph(const std::string& graph_name, const GivenRows<Start, Column>& rows,
+                       std::span<const Weight> weights, Index weights_each) {
+  const int own = rows.ranges.own();
+  const Index entries = rows.starts[own] - rows.starts[0];
+  name = graph_name;
+  constraints = rows.ranges.sum(std::ssize(weights)) == 0 ? 1 : static_cast<int>(weights_each);
+  job().on_every_rank(
+      [&] { job().host_memory().require_ram(volume(entries, rows.is_weighted ? 24 : 8) + volume(own, 28), name); });
+  const auto take_in = [&](Team& team) {
     edges = symmetrised(rows, name, notes, team);
-    team.once(GraphStage::survey, [&] { total_the_weights(rows.order); });
+    team.once(GraphStage::survey, [&] {
+      vertex_weights = weights.empty() ? Buffer<double>(own, 1) : Buffer<double>(weights.begin(), weights.end());
+    });
+    halo = Halo(rows.ranges, view(), edges.neighbours.data(), team);
+    total_the_weights(team);
     survey(team);
+  };
+  rows.ranges.is_split() ? work_in_stages(take_in) : work_on_graph(own + entries, take_in);
+}
+
+#define INSTANTIATE(Start, Column, Weight) \
+  template InputGraph::InputGraph(const std::string&, const GivenRows<Start, Column>&, std::span<const Weight>, Index);
+INSTANTIATE(Index, Index, Index)
+INSTANTIATE(int, int, Index)
+INSTANTIATE(Index, int, double)
+
+InputGraph::InputGraph(const GraphFacts& facts, PackedGraph all_rows)
+    : GraphFacts(facts), PackedGraph(std::move(all_rows)), halo(static_cast<int>(edges.order())) {}
+
+const InputGraph& InputGraph::whole() const {
+  if (whole_if_held() != nullptr) return *whole_if_held();
+  // The graph is kept only once every rank has it, or they would disagree on whether to gather it again.
+  std::shared_ptr<const InputGraph> all;
+  work_in_stages([&](Team& team) { all = std::make_shared<InputGraph>(*this, gather_graph(view(), halo, team)); });
+  gathered_ = all;
+  return *all;
+}
+
+void InputGraph::total_the_weights(Team& team) {
+  total_weights.resize(constraints);
+  heaviest_vertices.resize(constraints);
+  std::optional<Index> negative;
+  team.once(GraphStage::survey, [&] {
+    for (Index j = 0; j < constraints; ++j) {
+      double total = 0;
+      for (Index v = 0; v < ranges().own(); ++v) {
+        const double weight = vertex_weights[v * constraints + j];
+        total += weight;
+        if (weight > heaviest_vertices[j].weight) heaviest_vertices[j] = {weight, ranges().first() + v};
+        if (weight < 0 && !negative) negative = v * constraints + j;
+      }
+      total_weights[j] = total;
+    }
   });
-}
-
-template InputGraph::InputGraph(std::string, const GivenRows<Index, Index>&, std::vector<double>, Index);
-template InputGraph::InputGraph(std::string, const GivenRows<Index, int>&, std::vector<double>, Index);
-template InputGraph::InputGraph(std::string, const GivenRows<int, int>&, std::vector<double>, Index);
-
-WeightedGraph InputGraph::view() const {
-  return {static_cast<int>(edges.order()),
-          constraints,
-          edges.starts.back(),
-          edges.starts.data(),
-          edges.starts.data() + 1,
-          edges.neighbours.data(),
-          edges.weights.empty() ? nullptr : edges.weights.data(),
-          vertex_weights.data()};
-}
-
-void InputGraph::total_the_weights(int order) {
-  if (vertex_weights.empty()) {
-    vertex_weights.assign(order, 1);
-    total_weights = {static_cast<double>(order)};
-    return;
+  ranges().validate([&] {
+    if (!negative) return;
+    const Index v = *negative / constraints + (ranges().are_given() ? 0 : ranges().first());
+    const std::string place = constraints > 1 ? fmt::format("{}, {}", v, *negative % constraints) : fmt::to_string(v);
+    throw std::invalid_argument(fmt::format("vertex_weights[{}] is negative: {}", place, vertex_weights[*negative]));
+  });
+  total_weights = ranges().sums(total_weights);
+  const std::vector<HeavyVertex> all = ranges().gather(heaviest_vertices);
+  for (std::size_t k = 0; k < all.size(); ++k) {
+    HeavyVertex& heaviest = heaviest_vertices[k % constraints];
+    if (k < heaviest_vertices.size() || all[k].weight > heaviest.weight) heaviest = all[k];
   }
-  for (Index j = 0; j < constraints; ++j) {
-    double total = 0;
-    for (Index k = j; k < std::ssize(vertex_weights); k += constraints) {
-      total += vertex_weights[k];
-      if (vertex_weights[k] >= 0) continue;
-      const std::string place = constraints > 1 ? fmt::format("{}, {}", k / constraints, j) : fmt::to_string(k);
-      throw std::invalid_argument(fmt::format("vertex_weights[{}] is negative: {}", place, vertex_weights[k]));
-    }
-    if (total == 0 || total > 0x1p50) {
-      const std::string which = constraints > 1 ? fmt::format(" in column {} of {}", j + 1, constraints) : "";
-      throw std::invalid_argument(
-          fmt::format("{}: the vertices' weights{} add up to {}, not to between 1 and 2^50", name, which, total));
-    }
-    total_weights.push_back(total);
+  for (Index j = 0; j < constraints && order() > 0; ++j) {
+    if (total_weights[j] > 0 && total_weights[j] <= 0x1p50) continue;
+    const std::string which = constraints > 1 ? fmt::format(" in column {} of {}", j + 1, constraints) : "";
+    throw std::invalid_argument(fmt::format("{}: the vertices' weights{} add up to {}, not to between 1 and 2^50", name,
+                                            which, total_weights[j]));
   }
 }
 
 void InputGraph::survey(Team& team) {
-  struct Facts {
-    Index unions = 0, widest = 0;
+  struct Extremes {
+    void include(const Extremes& other) {
+      widest = std::max(widest, other.widest);
+      lightest = std::min(lightest, other.lightest);
+      heaviest = std::max(heaviest, other.heaviest);
+    }
+
+    Index widest = 0;
     double lightest = INFINITY, heaviest = 0;
   };
   const WeightedGraph graph = view();
   const VertexBlocks blocks = team.blocks(graph.order, graph.edges);
-  SharedForest forest(blocks, team);
-  std::vector<Facts> facts(blocks.count());
+  std::vector<Extremes> by_block(blocks.count());
   team.for_each(GraphStage::survey, blocks, [&](int block, int begin, int end) {
-    Facts own;
-    for (int v = begin; v < end; ++v) {
-      own.widest = std::max<Index>(own.widest, graph.degree(v));
-      graph.for_each_edge(v, [&](int u, double weight) {
-        if (u > v) return;
-        own.unions += forest.unite(v, u) ? 1 : 0;
-        own.lightest = std::min(own.lightest, weight);
-        own.heaviest = std::max(own.heaviest, weight);
-      });
-    }
-    facts[block] = own;
+    Extremes own;
+    for (int v = begin; v < end; ++v) own.widest = std::max<Index>(own.widest, graph.degree(v));
+    if (graph.edge_weights == nullptr && own.widest > 0) own.include({0, 1, 1});
+    for (Index k = graph.begins[begin]; graph.edge_weights != nullptr && k < graph.begins[end]; ++k)
+      own.include({0, graph.edge_weights[k], graph.edge_weights[k]});
+    by_block[block] = own;
   });
-  components = graph.order;
-  for (const Facts& own : facts) {
-    components -= own.unions;
-    widest_degree = std::max(widest_degree, own.widest);
-    lightest_edge = std::min(lightest_edge, own.lightest);
-    heaviest_edge = std::max(heaviest_edge, own.heaviest);
-  }
+  Extremes all;
+  for (const Extremes& own : by_block) all.include(own);
+  for (const Extremes& own : ranges().gather(std::vector{all})) all.include(own);
+  std::tie(widest_degree, lightest_edge, heaviest_edge) = std::tuple(all.widest, all.lightest, all.heaviest);
+  ends = ranges().sum(graph.edges);
+  components = count_components(graph, halo, team);
   if (lightest_edge == 1 && heaviest_edge == 1) edges.weights = Buffer<double>();
 }
 

@@ -1,30 +1,52 @@
 #pragma once
 
-#include "codelets/partition/weighted_graph.hpp"
+#include <span>
+
+#include "graphs/partition/row_transfer.hpp"
 #include "graphs/partition/symmetrise.hpp"
 
 namespace starla::core {
 
-/// A validated graph that is to be partitioned, with the facts by which a method is chosen.
-struct InputGraph {
-  /// `weights` are whole numbers, `weights_each` for each vertex in turn. Without any, all are 1. It waits.
-  template <class Start, class Column>
-  InputGraph(std::string graph_name, const GivenRows<Start, Column>& rows, std::vector<double> weights,
-             Index weights_each);
-
-  WeightedGraph view() const;
+/// What is known of a graph as a whole. It is the same on every rank.
+struct GraphFacts {
+  struct HeavyVertex {
+    double weight = -1;
+    Index number = 0;
+  };
 
   std::string name;                ///< for messages
   std::vector<std::string> notes;  ///< of how the input was changed
-  HostGraph edges;
-  int constraints = 1;
-  std::vector<double> vertex_weights, total_weights;
+  Index ends = 0;                  ///< of all edges
+  std::vector<double> total_weights;
+  std::vector<HeavyVertex> heaviest_vertices;  ///< for each weight
   Index components = 0, widest_degree = 0;
   double lightest_edge = INFINITY, heaviest_edge = 0;
+};
+
+/// This rank's rows of a validated graph that is to be partitioned, with the facts by which a method is chosen.
+struct InputGraph : GraphFacts, PackedGraph {
+  /// `weights` are whole numbers, `weights_each` for each of the rank's vertices in turn. Without any, all are 1. It
+  /// waits.
+  template <class Start, class Column, class Weight>
+  InputGraph(const std::string& graph_name, const GivenRows<Start, Column>& rows, std::span<const Weight> weights,
+             Index weights_each);
+  InputGraph(const GraphFacts& facts, PackedGraph all_rows);
+
+  const RowRanges& ranges() const { return halo.ranges(); }
+  int order() const { return ranges().order(); }
+  Index size() const { return order() + ends; }
+  /// The graph with all its rows. All ranks gather them the first time, and keep them.
+  const InputGraph& whole() const;
+  /// The same without communication, or null if it has not been gathered.
+  const InputGraph* whole_if_held() const { return ranges().is_split() ? gathered_.get() : this; }
+
+  Halo halo;
 
  private:
-  void total_the_weights(int order);
+  void total_the_weights(Team& team);
   void survey(Team& team);
+
+  mutable std::shared_ptr<const InputGraph> gathered_;
 };
 
 }  // namespace starla::core

@@ -11,20 +11,21 @@ namespace {
 
 class Matcher {
  public:
-  Matcher(const WeightedGraph& graph, const MatchingRules& rules, Team& team)
+  Matcher(const WeightedGraph& graph, const Halo& halo, const MatchingRules& rules, Team& team)
       : graph_(graph),
+        halo_(halo),
         rules_(rules),
         team_(team),
         blocks_(team.blocks(graph.order, graph.edges)),
         mates_(graph.order),
-        wanted_(graph.order),
-        appeal_(graph.order),
+        wanted_(halo.extent()),
+        appeal_(halo.extent()),
         waiting_(blocks_.count()) {}
 
   Buffer<int> run() {
     team_.for_each(GraphStage::match, blocks_, [&](int, int begin, int end) { prepare(begin, end); });
     team_.for_each(GraphStage::match, blocks_, [&](int block, int begin, int end) { match_inside(block, begin, end); });
-    for (int round = 0; round < 4 && 50 * count_waiting() > graph_.order; ++round) shake_hands();
+    for (int round = 0; round < 4 && 50 * count_waiting() > halo_.ranges().order(); ++round) shake_hands();
     std::vector<Index> singles(blocks_.count());
     team_.for_each(GraphStage::match, blocks_, [&](int block, int begin, int end) {
       Index count = 0;
@@ -42,11 +43,11 @@ class Matcher {
   Index count_waiting() const {
     Index count = 0;
     for (const std::vector<int>& list : waiting_) count += std::ssize(list);
-    return count;
+    return halo_.ranges().sum(count);
   }
 
   void prepare(int begin, int end) {
-    const double mean = static_cast<double>(graph_.constraints) / graph_.order;
+    const double mean = static_cast<double>(graph_.constraints) / halo_.ranges().order();
     for (int v = begin; v < end; ++v) {
       double share = 0;
       for (int j = 0; j < graph_.constraints; ++j) share += graph_.weights_of(v)[j] * rules_.scales[j];
@@ -125,6 +126,7 @@ class Matcher {
 
   /// Two waiting vertices that propose to each other become mates. Both ends of an edge break ties in the same way.
   void shake_hands() {
+    halo_.update(appeal_.data(), team_);
     team_.run(GraphStage::match, blocks_.count(), [&](int block, int) {
       std::vector<int> asking;
       for (const int v : waiting_[block]) {
@@ -136,13 +138,15 @@ class Matcher {
           graph_.prefetch_neighbours(asking[k + 4], appeal_.data());
         }
         const int v = asking[k];
+        const int own = halo_.global(v);
         const auto score = [&](int u, double edge) {
-          return edge * appeal_[u] * (1 + 0x1p-40 * ((rules_.seed + (u ^ v)) * 0x9e3779b1U));
+          return edge * appeal_[u] * (1 + 0x1p-40 * ((rules_.seed + (halo_.global(u) ^ own)) * 0x9e3779b1U));
         };
         wanted_[v] = choice_of(v, score).first;
       }
       std::erase_if(waiting_[block], [&](int v) { return wanted_[v] == v; });
     });
+    if (halo_.ranges().is_split()) learn_proposals_of_ghosts();
     team_.run(GraphStage::match, blocks_.count(), [&](int block, int) {
       std::erase_if(waiting_[block], [&](int v) {
         if (wanted_[wanted_[v]] != v) return false;
@@ -152,13 +156,27 @@ class Matcher {
     });
   }
 
+  /// Afterwards a ghost wants an own vertex, or −1 if it has proposed to none of them.
+  void learn_proposals_of_ghosts() {
+    const RowRanges& ranges = halo_.ranges();
+    Buffer<int> proposals(halo_.extent());
+    team_.for_each(GraphStage::match, blocks_, [&](int, int begin, int end) {
+      for (int v = begin; v < end; ++v) proposals[v] = halo_.global(wanted_[v]);
+    });
+    halo_.update(proposals.data(), team_);
+    team_.once(GraphStage::match, [&] {
+      for (int u = graph_.order; u < halo_.extent(); ++u)
+        wanted_[u] = ranges.holds(proposals[u]) ? proposals[u] - ranges.first() : -1;
+    });
+  }
+
   /// Pairs the single vertices that have the same heaviest neighbour, and those that have none.
   void pair_singles() {
     team_.for_each(GraphStage::match, blocks_, [&](int, int begin, int end) {
       for (int v = begin; v < end; ++v) {
         if (mates_[v] != v) continue;
         double heaviest = 0;
-        wanted_[v] = graph_.order;
+        wanted_[v] = halo_.extent();
         graph_.for_each_edge(v, [&](int u, double weight) {
           if (weight <= heaviest) return;
           heaviest = weight;
@@ -167,7 +185,7 @@ class Matcher {
       }
     });
     team_.once(GraphStage::match, [&] {
-      std::vector<int> last_single(graph_.order + 1, -1);
+      Buffer<int> last_single(halo_.extent() + 1, -1);
       for (int v = 0; v < graph_.order; ++v) {
         if (mates_[v] != v) continue;
         int& other = last_single[wanted_[v]];
@@ -182,6 +200,7 @@ class Matcher {
   }
 
   const WeightedGraph graph_;
+  const Halo& halo_;
   const MatchingRules& rules_;
   Team& team_;
   VertexBlocks blocks_;
@@ -192,8 +211,8 @@ class Matcher {
 
 }  // namespace
 
-Buffer<int> match_vertices(const WeightedGraph& graph, const MatchingRules& rules, Team& team) {
-  return Matcher(graph, rules, team).run();
+Buffer<int> match_vertices(const WeightedGraph& graph, const Halo& halo, const MatchingRules& rules, Team& team) {
+  return Matcher(graph, halo, rules, team).run();
 }
 
 }  // namespace starla::core

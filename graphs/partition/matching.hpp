@@ -1,7 +1,6 @@
 #pragma once
 
-#include "codelets/partition/weighted_graph.hpp"
-#include "graphs/partition/team.hpp"
+#include "graphs/partition/halo.hpp"
 
 namespace starla::core {
 
@@ -15,6 +14,8 @@ struct MatchingRules {
 
 /// Pairs vertices along heavy edges, and gives each one's mate, or the vertex itself. Where that leaves many single, as
 /// around a hub, it pairs those with the same neighbour too (LaSalle et al., 2015).
-Buffer<int> match_vertices(const WeightedGraph& graph, const MatchingRules& rules, Team& team);
+///
+/// A mate may be a ghost. `graph` must have the weights of the ghosts too.
+Buffer<int> match_vertices(const WeightedGraph& graph, const Halo& halo, const MatchingRules& rules, Team& team);
 
 }  // namespace starla::core

@@ -9,13 +9,15 @@ class PartPulls {
  public:
   /// Returns the other parts to which v has edges.
   const std::vector<int>& gather(const Assignment& state, int v) {
-    pulls_.resize(state.sizes.size());
+    return gather(state.graph, state.labels.data(), state.sizes.size(), v);
+  }
+  const std::vector<int>& gather(const WeightedGraph& graph, const int* labels, std::size_t parts, int v) {
+    pulls_.resize(parts);
     for (const int part : others_) pulls_[part] = 0;
     others_.clear();
-    const int* const labels = state.labels.data();
     const int own = labels[v];
     double inside = 0;
-    state.graph.for_each_edge(v, [&](int u, double weight) {
+    graph.for_each_edge(v, [&](int u, double weight) {
       const int part = labels[u];
       if (part == own) {
         inside += weight;

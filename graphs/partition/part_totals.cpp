@@ -7,7 +7,8 @@
 
 namespace starla::core {
 
-PartTotals count_parts(const WeightedGraph& graph, const std::vector<int>& labels, int parts, Team& team) {
+PartTotals count_parts(const WeightedGraph& graph, const RowRanges& ranges, std::span<const int> labels, int parts,
+                       Team& team) {
   const Index constraints = graph.constraints;
   const VertexBlocks blocks = team.blocks(graph.order, graph.edges);
   PartTotals all{std::vector<Index>(parts), std::vector<Index>(parts * constraints)};
@@ -23,7 +24,10 @@ PartTotals count_parts(const WeightedGraph& graph, const std::vector<int>& label
       for (Index j = 0; j < constraints; ++j)
         own.weights[part * constraints + j] += static_cast<Index>(graph.weights_of(v)[j]);
       graph.for_each_edge(v, [&](int u, double weight) {
-        if (labels[u] != part && u < v) cut += weight;
+        if (labels[u] == part) return;
+        if (u < v) cut += weight;
+        // The owner of a ghost counts the other half.
+        if (u >= graph.order) cut += static_cast<long double>(weight) / 2;
       });
     }
     cuts[block] = cut;
@@ -32,7 +36,9 @@ PartTotals count_parts(const WeightedGraph& graph, const std::vector<int>& label
     std::ranges::transform(own.sizes, all.sizes, all.sizes.begin(), std::plus());
     std::ranges::transform(own.weights, all.weights, all.weights.begin(), std::plus());
   }
-  all.cut = static_cast<double>(std::accumulate(cuts.begin(), cuts.end(), 0.0L));
+  all.sizes = ranges.sums(all.sizes);
+  all.weights = ranges.sums(all.weights);
+  all.cut = static_cast<double>(ranges.sum(std::accumulate(cuts.begin(), cuts.end(), 0.0L)));
   if (!std::isfinite(all.cut)) throw NumericalError("the cut overflows f64");
   return all;
 }

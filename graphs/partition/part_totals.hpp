@@ -1,7 +1,8 @@
 #pragma once
 
-#include "codelets/partition/weighted_graph.hpp"
-#include "graphs/partition/team.hpp"
+#include <span>
+
+#include "graphs/partition/halo.hpp"
 
 namespace starla::core {
 
@@ -13,6 +14,8 @@ struct PartTotals {
 };
 
 /// Counts them again from the labels and the graph as it was given, so that no error in a method can reach them.
-PartTotals count_parts(const WeightedGraph& graph, const std::vector<int>& labels, int parts, Team& team);
+/// The totals are those of all ranks, and the labels include those of the ghosts.
+PartTotals count_parts(const WeightedGraph& graph, const RowRanges& ranges, std::span<const int> labels, int parts,
+                       Team& team);
 
 }  // namespace starla::core

@@ -19,7 +19,7 @@ struct PartitionGoal {
 };
 
 struct PartitionOutcome {
-  std::vector<int> labels;
+  std::vector<int> labels;  ///< of all vertices, or of the rank's own if the caller has distributed the graph
   PartTotals totals;
   BalanceVerdict verdict;
   Vectors<double> embedding;  ///< if it was computed
@@ -34,19 +34,21 @@ class Partitioner {
   std::string method() const;
   std::vector<Handle*> tiles() const { return spectral_ ? spectral_->tiles() : std::vector<Handle*>(); }
 
-  /// Gives the same outcome on every rank. It waits.
+  /// Gives the same totals and verdict on every rank. It waits.
   PartitionOutcome run() const;
 
  private:
   bool asks_for_spectral_cuts() const;
   bool suits_spectral_cuts_on_gpu() const;
   bool fits_gpu(std::vector<std::string>& warnings) const;
-  std::vector<int> multilevel_labels(Team& team) const;
+  bool is_spread_out() const;
+  void run_on_whole_graph(PartitionOutcome& outcome) const;
+  void run_across_ranks(PartitionOutcome& outcome) const;
 
   const InputGraph& graph_;
   PartitionGoal goal_;
   Shares shares_;
-  bool cuts_embedding_ = false;
+  bool cuts_embedding_ = false, is_distributed_ = false;
   std::optional<WorkerScope> workers_;
   std::optional<SpectralGraph> spectral_;
 };

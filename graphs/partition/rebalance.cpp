@@ -63,7 +63,7 @@ class Rebalancer {
       overloaded += is_overloaded(from) + is_overloaded(offer.part);
       // The neighbours are now cheaper to move. A hub is left to its old offer, or it would be weighed again and again.
       state_.graph.for_each_edge(offer.vertex, [&](int u, double) {
-        if (state_.labels[u] != from || state_.graph.degree(u) > 64) return;
+        if (u >= state_.graph.order || state_.labels[u] != from || state_.graph.degree(u) > 64) return;
         if (const Offer next = offer_of(u, pulls); next.part >= 0) queue.push(next);
       });
     }

@@ -15,7 +15,7 @@ namespace {
 class Packing {
  public:
   /// A part with a lower limit than the others starts with the difference as its load, so one limit serves all.
-  Packing(const WeightedGraph& graph, const std::vector<double>& limits, std::vector<int>& labels)
+  Packing(const WeightedGraph& graph, const std::vector<double>& limits, std::span<int> labels)
       : graph_(graph),
         weights_(graph.vertex_weights),
         labels_(labels),
@@ -100,7 +100,7 @@ class Packing {
 
   const WeightedGraph& graph_;
   const double* weights_;
-  std::vector<int>& labels_;
+  std::span<int> labels_;
   std::vector<double> loads_;
   std::vector<std::set<int>> members_;
   std::set<std::pair<double, int>> by_load_;
@@ -109,7 +109,7 @@ class Packing {
 
 }  // namespace
 
-void repack(const WeightedGraph& graph, const std::vector<double>& limits, std::vector<int>& labels) {
+void repack(const WeightedGraph& graph, const std::vector<double>& limits, std::span<int> labels) {
   Packing(graph, limits, labels).run();
 }
 

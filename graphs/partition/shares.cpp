@@ -35,8 +35,8 @@ std::vector<double> sums_of_shares(const std::vector<double>& targets, Index par
 
 Shares::Shares(const InputGraph& graph, Index parts, double imbalance, const std::vector<double>& targets)
     : graph_(graph), are_equal_(std::ranges::adjacent_find(targets, std::not_equal_to()) == targets.end()) {
-  if (parts < 1 || parts > graph.edges.order())
-    refuse_goal("{} parts were asked for, and {} has {} vertices", parts, graph.name, graph.edges.order());
+  if (parts < 1 || parts > graph.order())
+    refuse_goal("{} parts were asked for, and {} has {} vertices", parts, graph.name, graph.order());
   if (!(imbalance >= 0 && std::isfinite(imbalance)))
     refuse_goal("the imbalance must be a finite number from 0 up, and is {}", imbalance);
   const std::vector<double> sums = targets.empty() ? targets : sums_of_shares(targets, parts, graph.constraints);
@@ -83,10 +83,9 @@ std::string Shares::cause_of_overload(Index entry, double load) const {
   const std::string which = constraints > 1 ? fmt::format(" in weight {}", j) : "";
   double roomiest = 0;
   for (Index k = j; k < std::ssize(bounds_.limits); k += constraints) roomiest = std::max(roomiest, bounds_.limits[k]);
-  for (Index k = j; k < std::ssize(graph_.vertex_weights); k += constraints) {
-    if (graph_.vertex_weights[k] <= roomiest) continue;
-    return fmt::format("vertex {} of {} weighs {}{}, and no part may weigh more than {}", k / constraints + 1,
-                       graph_.edges.order(), graph_.vertex_weights[k], which, roomiest);
+  if (const auto [weight, number] = graph_.heaviest_vertices[j]; weight > roomiest) {
+    return fmt::format("vertex {} of {} weighs {}{}, and no part may weigh more than {}", number + 1, graph_.order(),
+                       weight, which, roomiest);
   }
   return fmt::format("part {} weighs {}{}, over its limit of {}, and no move of a vertex was found that helps",
                      entry / constraints, load, which, bounds_.limits[entry]);

@@ -9,7 +9,19 @@
 namespace starla::core {
 
 /// The stages of the multilevel method. A trace names its tasks after them.
-enum class GraphStage { symmetrise, survey, match, contract, bisect, project, border, search, rebalance, whole };
+enum class GraphStage {
+  symmetrise,
+  survey,
+  match,
+  contract,
+  bisect,
+  project,
+  border,
+  search,
+  rebalance,
+  exchange,
+  whole
+};
 
 /// Runs of consecutive vertices. They depend on the graph alone, so the number of workers changes no result.
 struct VertexBlocks {

@@ -19,6 +19,16 @@ class Graph {
                   const std::int32_t* neighbours, const double* edge_weights = nullptr,
                   const std::int64_t* vertex_weights = nullptr, std::int64_t weights_per_vertex = 1);
 
+  /// From rows that are spread over the ranks, as for ParMETIS. Rank r has the vertices from `vertex_starts[r]` up to
+  /// `vertex_starts[r + 1]`, and gives only their rows and weights. The neighbours have their numbers in the whole
+  /// graph. A partition of this graph has the labels of the rank's own vertices alone.
+  static Graph distributed(const Runtime& runtime, const std::int64_t* vertex_starts, const std::int64_t* row_starts,
+                           const std::int64_t* neighbours, const double* edge_weights = nullptr,
+                           const std::int64_t* vertex_weights = nullptr, std::int64_t weights_per_vertex = 1);
+  static Graph distributed(const Runtime& runtime, const std::int32_t* vertex_starts, const std::int32_t* row_starts,
+                           const std::int32_t* neighbours, const double* edge_weights = nullptr,
+                           const std::int64_t* vertex_weights = nullptr, std::int64_t weights_per_vertex = 1);
+
   /// From a square matrix, likewise, or from the METIS file that a MatrixSource has opened.
   static Graph of(const Matrix& matrix, bool weighted = false);
 
@@ -67,7 +77,7 @@ struct Partition {
 
 /// By the multilevel method on the CPUs, or by multi-jagged cuts of a spectral embedding: that serves a large graph on
 /// a GPU, and options that name a Laplacian or a preconditioner or turn refinement off. A seed gives the same labels
-/// each time on the same machine, with any number of CPU workers.
+/// each time on the same machine and the same number of ranks, with any number of CPU workers.
 Partition partition(const Graph& graph, const PartitionOptions& partition = {}, const Options& options = {});
 
 /// An SVG picture of the vertices on the embedding, coloured by part. A large graph is drawn by a sample.
