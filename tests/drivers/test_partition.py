@@ -132,14 +132,15 @@ def test_the_labels_do_not_depend_on_the_workers(starla, graph):
         return result["tasks"]["cpu"], result["cut"], Path("labels").read_text()
 
     whole = run()
-    one, two, ranks = run("--cpus", 1, env=SPLIT), run("--cpus", 2, env=SPLIT), run(ranks=2, env=SPLIT)
+    one, two = run("--cpus", 1, env=SPLIT), run("--cpus", 2, env=SPLIT)
     assert whole[0] == 1 < one[0] <= two[0]
-    assert one[1:] == two[1:] == ranks[1:]
+    assert one[1:] == two[1:]
+    assert run(ranks=2)[1:] == whole[1:]
     assert one[1] < 1.15 * whole[1]
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_blocks_symmetrise_any_matrix(starla, seed):
+@pytest.mark.parametrize(("seed", "ranks"), [(0, None), (1, None), (2, None), (1, 3)])
+def test_blocks_symmetrise_any_matrix(starla, seed, ranks):
     random = np.random.default_rng(seed)
     order, count = 1500, [700, 2500, 9000][seed]
     a = scipy.sparse.coo_matrix(
@@ -148,7 +149,9 @@ def test_blocks_symmetrise_any_matrix(starla, seed):
     a = a + scipy.sparse.triu(a).T * 2
     scipy.io.mmwrite("a.mtx", a)
     graph = abs(a).maximum(abs(a.T))
-    result = starla("partition", "a.mtx", "--weighted", "--parts", 40, "--out", "labels", "--check", env=SPLIT)
+    result = starla(
+        "partition", "a.mtx", "--weighted", "--parts", 40, "--out", "labels", "--check", env=SPLIT, ranks=ranks
+    )
     assert result["edges"] == scipy.sparse.triu(graph, 1).count_nonzero()
     assert result["components"] == scipy.sparse.csgraph.connected_components(graph)[0]
     assert result["cut"] == cut_of(graph, np.loadtxt("labels", dtype=int))
