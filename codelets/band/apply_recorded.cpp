@@ -131,7 +131,7 @@ template <class T, class... Operands>
 
 template <class T> void ApplyRecorded<T>::cpu(In<T> record, InOut<T> x, Out<T> buffer) const {
   using R = Real<T>;
-  constexpr Index parts = sizeof(T) / sizeof(R);
+  constexpr Index parts = is_complex<T> ? 2 : 1;
   const View<R> live{reinterpret_cast<R*>(&x(blocks.first_sweep, 0)), parts * (blocks.order - blocks.first_sweep),
                      x.cols, parts * x.ld};
   R* const slabs = reinterpret_cast<R*>(buffer.data);

@@ -83,7 +83,10 @@ class CpuTeam {
   /// X := op(a triangle of A)⁻¹·X.
   template <class T> void trsm(Triangle t, Block<T> a, Block<T> x) const {
     const int n = a.rows;
-    if (n > least_for_blas<T> / 2 && x.cols > 2) return leaf::trsm<T>(Cpu{}, Side::left, t, a.view(), x.view());
+    if (n > least_for_blas<T> / 2 && x.cols > 2) {
+      return t.op == Op::none ? trsm_by_blocks<T>(t, a.view(), x.view())
+                              : leaf::trsm<T>(Cpu{}, Side::left, t, a.view(), x.view());
+    }
     for (int step = 0; step < n; ++step) {
       const int k = t.acts_as_lower() ? step : n - 1 - step;
       const int first = t.uplo == Uplo::lower ? k + 1 : 0, end = t.uplo == Uplo::lower ? n : k;
@@ -170,6 +173,47 @@ class CpuTeam {
       if constexpr (is_complex<T>) im += imag(term(i));
     }
     return convert<T>(Complex<Real<T>>(re, im));
+  }
+
+  /// OpenBLAS substitutes one entry at a time, which takes most of a small solve. Here a block of rows is substituted
+  /// with the vector lanes across the columns, and products do the rest, on runs of blocks that double as in a
+  /// recursion.
+  template <class T> static void trsm_by_blocks(Triangle t, In<T> a, View<T> x) {
+    constexpr Index block = 8;
+    const Index n = a.rows;
+    // Steps count from the top of a lower triangle, and from the bottom of an upper one.
+    const auto start = [&](Index step, Index count) { return t.uplo == Uplo::lower ? step : n - step - count; };
+    for (Index done = block; done - block < n; done += block) {
+      const Index count = std::min(done, n) - (done - block), first = start(done - block, count);
+      substitute_in_lanes<block, T>(t, a.block(first, first, count, count), x.row_range(first, count));
+      const Index run = done & -done, next = std::min(run, n - done);
+      if (next <= 0) continue;
+      core::gemm<T, T>(Cpu{}, {.alpha = -1}, a.block(start(done, next), start(done - run, run), next, run),
+                       x.row_range(start(done - run, run), run), x.row_range(start(done, next), next));
+    }
+  }
+
+  template <Index most_rows, class T> static void substitute_in_lanes(Triangle t, In<T> a, View<T> x) {
+    constexpr Index lanes = 8;
+    const auto row = [&](Index step) { return t.uplo == Uplo::lower ? step : a.rows - 1 - step; };
+    T inverses[most_rows];
+    for (Index k = 0; k < a.rows; ++k) inverses[k] = t.diag == Diag::unit ? T(1) : inverse_of(a(row(k), row(k)));
+    for (Index left = 0; left < x.cols; left += lanes) {
+      const Index width = std::min(lanes, x.cols - left);
+      T solved[most_rows][lanes];
+      for (Index k = 0; k < a.rows; ++k) {
+        T* const own = solved[k];
+        for (Index j = 0; j < lanes; ++j) own[j] = x(row(k), left + std::min(j, width - 1));
+        for (Index i = 0; i < k; ++i) {
+          const T factor = -a(row(k), row(i));
+#pragma omp simd
+          for (Index j = 0; j < lanes; ++j) own[j] = multiply_add(factor, solved[i][j], own[j]);
+        }
+#pragma omp simd
+        for (Index j = 0; j < lanes; ++j) own[j] = own[j] * inverses[k];
+        for (Index j = 0; j < width; ++j) x(row(k), left + j) = own[j];
+      }
+    }
   }
 
   /// y −= factor·x.

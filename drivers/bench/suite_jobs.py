@@ -157,9 +157,7 @@ SECTIONS = {
     "opencl": Section([Job("{}", "opencl.py cholesky 32768"), Job("{}", "opencl.py svd 16384")], cores=16),
     "partition": Section(
         [
-            Job("{}", "metis_partition.py 2,8,24,64 $STARLA_TEST_DATA/graphs/4elt.graph"),
-            Job("{}", "metis_partition.py 2,8,24,64 500x500 100x100x100"),
-            Job("{}", "metis_partition.py 8,64 delaunay:50000 200x200+edges delaunay:50000+vertices rmat:16"),
+            Job("{}", "metis_partition.py 2,8,24,64 100x100x100"),
             *(
                 Job(f"`{graph}` into 64, a first run", f"own_runs.py once partition {graph} --parts 64")
                 for graph in ["gen:grid:100x100x100", "gen:grid:215x215x215", "gen:rmat:18"]
@@ -167,6 +165,17 @@ SECTIONS = {
         ],
         ("METIS",),
     ),
+    "partition-2-cores": Section(
+        [
+            Job("{}", "metis_partition.py 2,8,24,64 cpus $STARLA_TEST_DATA/graphs/4elt.graph"),
+            Job("{}", "metis_partition.py 8,64 cpus delaunay:50000 200x200+edges delaunay:50000+vertices rmat:16"),
+            Job("{}", "metis_partition.py 8,64 cpus 500x500 delaunay:500000 100x100x100"),
+        ],
+        ("METIS",),
+        needs_gpu=False,
+        cores=2,
+    ),
+    "ranks-2-cores": Section([Job("{}", "eigh_on_ranks.py 4096 2")], needs_gpu=False, cores=2),
     "16-cores": Section(
         [
             Job("Cholesky, {}", "cholesky gen:spd:8192 --gpus 0"),
@@ -194,10 +203,9 @@ SECTIONS = {
     "sparse-2-cores": Section(
         [
             Job("10 eigenvalues of a {} grid", "grid_eigsh.py scipy 60x50x40"),
-            Job("the grid {} parts", "metis_partition.py 64 cpus 100x100x100"),
             Job("Matrix Market, {}", "matrix_market.py"),
         ],
-        ("SciPy", "METIS"),
+        ("SciPy",),
         needs_gpu=False,
         cores=2,
     ),
