@@ -22,13 +22,13 @@ template <class T> struct Exponential {
 
 /// The steps for one member. Taylor's polynomial of degree 18 takes five products (Bader, Blanes and Casas, 2019).
 /// The squarings keep the diagonal apart, both as it is and as its distance from 1, so that neither rounds the other
-/// away.
+/// away. The diagonal of a triangular member is computed again after each squaring (Al-Mohy and Higham, 2009).
 template <class T> class ExponentialMember {
   using R = Real<T>;
 
  public:
   /// The memory holds five matrices side by side, and then the diagonals.
-  static constexpr int matrices = 5, vectors = 4;
+  static constexpr int matrices = 5, vectors = 5;
   STARLA_HD static int columns(int order) { return matrices * order + vectors; }
 
   STARLA_HD explicit ExponentialMember(Block<T> memory) : m_(memory) {}
@@ -89,6 +89,7 @@ template <class T> class ExponentialMember {
   STARLA_HD void combine_powers(int i, int j, int squarings) const {
     const R h = R(1) / static_cast<R>(1 << squarings), cube = h * h * h;
     const T a = at(0, i, j) * h, a2 = at(1, i, j) * (h * h), a3 = at(2, i, j) * cube, a6 = at(3, i, j) * cube * cube;
+    if (i == j) exponent(i) = a;
     const auto sum = [&](double c1, double c2, double c3, double c6) {
       return a6 * R(c6) + a3 * R(c3) + a2 * R(c2) + a * R(c1);
     };
@@ -120,18 +121,30 @@ template <class T> class ExponentialMember {
     }
     const T from_one = multiply_add(own + T(1), distance(i, step), product);
     const bool is_near_one = abs1(from_one) < R(0.5);
-    diagonal(i, step + 1) = is_near_one ? T(1) + from_one : multiply_add(own, own, product);
+    const T square = is_near_one ? T(1) + from_one : multiply_add(own, own, product);
+    diagonal(i, step + 1) = is_near_one || !(product == T(0)) ? square : recomputed(square, i, step + 1);
     distance(i, step + 1) = is_near_one ? from_one : diagonal(i, step + 1) - T(1);
   }
 
   STARLA_HD T entry(int i, int j, int squarings) const { return i == j ? diagonal(i, squarings) : at(4, i, j); }
 
  private:
+  /// Where no cycle passes through row i, its diagonal entry is the exponential of that of A. The terms of two cycles
+  /// can cancel in one product, but then the entry is not that close to it.
+  STARLA_HD T recomputed(T entry, int i, int squarings) const {
+    const T x = exponent(i) * static_cast<R>(1 << squarings);
+    T exact = T(std::exp(real(x)));
+    if constexpr (is_complex<T>) exact = T(std::cos(x.im), std::sin(x.im)) * exact.re;
+    return abs1(entry - exact) <= R(64 * epsilon<T>) * abs1(exact) ? exact : entry;
+  }
+
   STARLA_HD T& at(int k, int i, int j) const { return m_(i, k * m_.rows + j); }
   STARLA_HD T& vector(int k, int i) const { return at(matrices, i, k); }
   // A step reads the old diagonal while it writes the new one.
   STARLA_HD T& diagonal(int i, int step) const { return vector(step % 2, i); }
   STARLA_HD T& distance(int i, int step) const { return vector(2 + step % 2, i); }
+  /// The diagonal of A/2ˢ.
+  STARLA_HD T& exponent(int i) const { return vector(4, i); }
 
   Block<T> m_;
 };

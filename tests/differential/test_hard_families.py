@@ -23,6 +23,7 @@ def test_hard_matrices_against_a_higher_precision(package, name):
         ("singular_graded_eigenproblems", 30000052),
         *(("hermitian_pencils", seed) for seed in [21100112, 21100180, 21500157]),
         *(("functions_of_graded_covariances", seed) for seed in [3500060, 3900012, 4300300]),
+        *(("functions_of_triangles_of_wide_range", seed) for seed in [31001251, 42000408, 43000534]),
         ("hermitian_eigenproblems", 3700101),
         ("inverses_of_rows_or_columns_in_any_units", 3201731),
         ("least_squares_of_hard_matrices", 1300063),
