@@ -2,37 +2,15 @@
 #include "drivers/lapack/libraries.h"
 
 #include <dlfcn.h>
-#include <limits.h>
-#include <link.h>
 #include <pthread.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
+
+#include "drivers/lapack/loading.h"
 
 static void* engine;
-
-static Dl_info object_at(const void* address) {
-  Dl_info object = {0};
-  dladdr(address, &object);
-  return object;
-}
-
-static void* load_beside_this(const char* file) {
-  const char* const own = object_at((const void*)&engine).dli_fname;
-  const char* const name = strrchr(own, '/');
-  char path[PATH_MAX];
-  snprintf(path, sizeof path, "%.*s%s", name != NULL ? (int)(name + 1 - own) : 0, own, file);
-  return dlopen(path, RTLD_NOW | RTLD_LOCAL);
-}
-
-static int is_limited(int resource) {
-  struct rlimit limit;
-  return getrlimit(resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
-}
-
-static int is_address_space_limited(void) { return is_limited(RLIMIT_AS) || is_limited(RLIMIT_DATA); }
 
 static void load_engine(void) {
   const char* const refusal = "starla: every call goes to the program's own LAPACK";
@@ -61,50 +39,13 @@ int offer_to_engine(const struct LapackCall* call) {
   return taken;
 }
 
-/// In a loaded object or in those that it needs, but not in this library. The handle stays open, so it stays loaded.
-static void* symbol_in(const char* object, const char* symbol) {
-  void* const handle = object != NULL ? dlopen(object, RTLD_LAZY | RTLD_NOLOAD) : NULL;
-  void* const found = handle != NULL ? dlsym(handle, symbol) : NULL;
-  return found != NULL && object_at(found).dli_fbase != object_at((const void*)&engine).dli_fbase ? found : NULL;
-}
-
-struct Listing {
-  int wanted;
-  const char* name;
-};
-
-static int count_down(struct dl_phdr_info* object, size_t size, void* data) {
-  struct Listing* const listing = data;
-  (void)size;
-  listing->name = object->dlpi_name;
-  return listing->wanted-- == 0;
-}
-
-// dlopen inside the walk could deadlock with another thread's.
-static void* symbol_anywhere(const char* symbol) {
-  for (int k = 0;; ++k) {
-    struct Listing listing = {k, NULL};
-    if (!dl_iterate_phdr(count_down, &listing)) return NULL;
-    void* const found = symbol_in(listing.name, symbol);
-    if (found != NULL) return found;
-  }
-}
-
 LapackFunction own_function(const char* symbol, const void* caller) {
-  void* found = dlsym(RTLD_NEXT, symbol);
-  // Python's extensions load theirs locally, out of the reach of RTLD_NEXT.
-  if (found == NULL) found = symbol_in(object_at(caller).dli_fname, symbol);
-  if (found == NULL) found = symbol_anywhere(symbol);
-  // The linker drops a program's LAPACK if this library has all the routines that the program calls.
-  static const char* const usual[] = {"liblapack.so.3", "libopenblas.so.0"};
-  for (size_t k = 0; found == NULL && k < sizeof usual / sizeof *usual; ++k) {
-    if (dlopen(usual[k], RTLD_LAZY | RTLD_LOCAL) != NULL) found = symbol_in(usual[k], symbol);
-  }
-  return (LapackFunction)found;
+  static const char* const usual[] = {"liblapack.so.3", "libopenblas.so.0", NULL};
+  return (LapackFunction)hidden_function(symbol, caller, usual);
 }
 
 int takes_wide_integers(LapackFunction function, const char* ilaver) {
-  void (*const version)(int64_t*, int64_t*, int64_t*) = symbol_in(object_at(function).dli_fname, ilaver);
+  void (*const version)(int64_t*, int64_t*, int64_t*) = symbol_in(file_at(function), ilaver);
   int64_t parts[3] = {-1, -1, -1};
   if (version != NULL) version(&parts[0], &parts[1], &parts[2]);
   return parts[0] >= 0;

@@ -1,31 +1,12 @@
-#define _GNU_SOURCE
 #include "drivers/metis/own_metis.h"
 
-#include <dlfcn.h>
 #include <string.h>
 
-static Dl_info object_at(const void* address) {
-  Dl_info object = {0};
-  dladdr(address, &object);
-  return object;
-}
-
-/// In an object or in those that it needs, but not in this library. The handle stays open, so it stays loaded.
-static void* symbol_in(const char* object, int flags, const char* symbol) {
-  static const char here = 0;
-  void* const handle = object != NULL ? dlopen(object, RTLD_LAZY | flags) : NULL;
-  void* const found = handle != NULL ? dlsym(handle, symbol) : NULL;
-  return found != NULL && object_at(found).dli_fbase != object_at(&here).dli_fbase ? found : NULL;
-}
+#include "drivers/lapack/loading.h"
 
 void* own_metis_function(const char* symbol, const void* caller) {
-  void* found = dlsym(RTLD_NEXT, symbol);
-  // Python's extensions load theirs locally, out of the reach of RTLD_NEXT.
-  if (found == NULL) found = symbol_in(object_at(caller).dli_fname, RTLD_NOLOAD, symbol);
-  // The linker drops a program's METIS if this library has all the functions that the program calls.
-  if (found == NULL) found = symbol_in("libmetis.so.5", RTLD_LOCAL, symbol);
-  if (found == NULL) found = symbol_in("libmetis.so", RTLD_LOCAL, symbol);
-  return found;
+  static const char* const usual[] = {"libmetis.so.5", "libmetis.so", NULL};
+  return hidden_function(symbol, caller, usual);
 }
 
 int call_own_metis(void* function, const struct MetisArguments* arguments) {
@@ -76,16 +57,16 @@ static int takes_wide_reals(void* recursive, int has_wide_integers) {
 }
 
 int describe_own_metis(void* function, struct MetisCall* call) {
-  const char* const library = object_at(function).dli_fname;
-  int (*const set_defaults)(void*) = symbol_in(library, RTLD_NOLOAD, "METIS_SetDefaultOptions");
-  void* const recursive = symbol_in(library, RTLD_NOLOAD, "METIS_PartGraphRecursive");
-  if (set_defaults == NULL || recursive == NULL || symbol_in(library, RTLD_NOLOAD, "METIS_NodeNDP") == NULL) return 0;
+  const char* const library = file_at(function);
+  int (*const set_defaults)(void*) = symbol_in(library, "METIS_SetDefaultOptions");
+  void* const recursive = symbol_in(library, "METIS_PartGraphRecursive");
+  if (set_defaults == NULL || recursive == NULL || symbol_in(library, "METIS_NodeNDP") == NULL) return 0;
   // It sets 40 integers to -1, so narrow ones fill only half of these.
   int64_t options[64] = {0};
   set_defaults(options);
   call->has_wide_integers = options[39] == -1;
   if (call->arguments.tpwgts != NULL || call->arguments.ubvec != NULL)
     call->has_wide_reals = takes_wide_reals(recursive, call->has_wide_integers);
-  call->has_later_options = symbol_in(library, RTLD_NOLOAD, "METIS_CacheFriendlyReordering") != NULL;
+  call->has_later_options = symbol_in(library, "METIS_CacheFriendlyReordering") != NULL;
   return 1;
 }

@@ -1,45 +1,25 @@
 // METIS's symbols. Each offers a large call to the engine, and passes all others on.
-#define _GNU_SOURCE
 #include <dlfcn.h>
-#include <limits.h>
+#include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/resource.h>
-#include <time.h>
 
+#include "drivers/lapack/loading.h"
+#include "drivers/lapack/settings.h"
 #include "drivers/metis/own_metis.h"
 
 enum { metis_ok = 1, metis_error = -4 };
 
 /// From this number of vertices, a few cores make up for the time that Starla takes to load and start.
-static int64_t least_order = 500000;
-static int logs;
+enum { usual_least_order = 500000 };
+
+static struct Settings settings;
 /// While the engine works, the calls of other threads go on to the program's METIS.
 static atomic_flag is_busy = ATOMIC_FLAG_INIT;
 /// METIS calls these functions itself, for its coarsest graph, and those calls stay with it.
 static _Thread_local int depth;
 
-__attribute__((constructor)) static void read_settings(void) {
-  const char* const order = getenv("STARLA_LAPACK_MIN_ORDER");
-  const char* const log = getenv("STARLA_LAPACK_LOG");
-  char* end = NULL;
-  const int64_t given = order != NULL ? strtoll(order, &end, 10) : -1;
-  if (given >= 0 && end != order && *end == 0) least_order = given;
-  logs = log != NULL && strcmp(log, "") != 0 && strcmp(log, "0") != 0;
-}
-
-static double seconds(void) {
-  struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
-}
-
-static int is_limited(int resource) {
-  struct rlimit limit;
-  return getrlimit(resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
-}
+static void read_environment(void) { settings = read_settings(); }
 
 static int refuse(struct MetisCall* call, const char* reason) {
   snprintf(call->refusal, sizeof call->refusal, "%s", reason);
@@ -48,30 +28,29 @@ static int refuse(struct MetisCall* call, const char* reason) {
 
 static int offer_to_engine(struct MetisCall* call) {
   // Starla's libraries would keep address space that the program has counted on.
-  if (is_limited(RLIMIT_AS) || is_limited(RLIMIT_DATA)) return refuse(call, "the address space is limited");
-  Dl_info own = {0};
-  dladdr(&logs, &own);
-  const char* const name = strrchr(own.dli_fname, '/');
-  char path[PATH_MAX];
-  snprintf(path, sizeof path, "%.*slibstarla_metis_engine.so", name != NULL ? (int)(name + 1 - own.dli_fname) : 0,
-           own.dli_fname);
-  void* const engine = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+  if (is_address_space_limited()) return refuse(call, "the address space is limited");
+  void* const engine = load_beside_this("libstarla_metis_engine.so");
   int (*const take)(struct MetisCall*) = engine != NULL ? dlsym(engine, "starla_metis_take") : NULL;
   return take != NULL ? take(call) : refuse(call, dlerror());
 }
 
 static int is_taken(const char* symbol, void* own, struct MetisCall* call) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, read_environment);
+  const int64_t least_order = settings.given_order >= 0 ? settings.given_order : usual_least_order;
   const struct MetisArguments* const given = &call->arguments;
   // The low half of a wide count is the count, so a small call is passed on without a look at the library.
   if (given->nvtxs == NULL || metis_integer(given->nvtxs, 0, 0) < least_order || !describe_own_metis(own, call))
     return 0;
   if (atomic_flag_test_and_set(&is_busy)) return 0;
-  const double start = seconds();
+  const int64_t start = microseconds();
   const int taken = offer_to_engine(call);
   atomic_flag_clear(&is_busy);
   const long long order = metis_integer(given->nvtxs, call->has_wide_integers, 0);
-  if (logs && taken) fprintf(stderr, "starla: %s, %lld vertices, %.3f s\n", symbol, order, seconds() - start);
-  if (logs && !taken) fprintf(stderr, "starla: %s goes to the program's own METIS: %s\n", symbol, call->refusal);
+  const double seconds = (double)(microseconds() - start) / 1e6;
+  if (settings.logs && taken) fprintf(stderr, "starla: %s, %lld vertices, %.3f s\n", symbol, order, seconds);
+  if (settings.logs && !taken)
+    fprintf(stderr, "starla: %s goes to the program's own METIS: %s\n", symbol, call->refusal);
   return taken;
 }
 
