@@ -57,6 +57,10 @@ sed -i '/_perf_model_add_dir(STARPU_SAMPLING_DIR/d' src/core/perfmodel/perfmodel
 sed -i -e 's/STARPU_VALGRIND_YIELD();/starpu_mpi_give_way();/' \
   -e '/^#include <starpu_mpi.h>/a #include <sched.h>\n__attribute__((visibility("default"))) int (*starpu_mpi_give_way)(void) = sched_yield;' \
   mpi/src/mpi/starpu_mpi_mpi.c
+# A GPU-aware MPI would receive into whichever memory has the most room, and StarPU does not know Starla's budgets.
+sed -i -e '/^int _starpu_mpi_choose_node/i __attribute__((visibility("default"))) int (*starpu_mpi_landing_node)(starpu_data_handle_t);' \
+  -e '/TODO: lookup NIC location/a if (_starpu_mpi_has_cuda && starpu_mpi_landing_node) return _starpu_mpi_cuda_devid == -1 ? starpu_mpi_landing_node(handle) : STARPU_MAIN_RAM;' \
+  mpi/src/starpu_mpi.c
 # Starla starts some GPUs itself, and looking one up would abort at the second stream of another.
 sed -i 's/STARPU_ASSERT(worker->driver_ops);/if (!worker->driver_ops) continue;/' src/core/topology.c
 

@@ -56,7 +56,8 @@ void Device::open_cuda([[maybe_unused]] Gate* gate) {
 #ifdef STARLA_CUDA
   const int device = properties_.device;
   if (gate != nullptr && !driver_) driver_.emplace(device, *gate);
-  if (!memory_) pool_ = GpuPool::on(device);
+  // MPI shares GPU memory between processes by cuIpcGetMemHandle, which refuses the blocks of a pool.
+  if (!memory_ && !site_.is_reached_by_mpi) pool_ = GpuPool::on(device);
   if (!memory_ && pool_) {
     memory_.emplace(
         GpuMemory::Driver{std::bind_front(&GpuPool::free_memory, pool_), std::bind_front(&GpuPool::allocate, pool_),

@@ -29,6 +29,9 @@ class Device {
     std::optional<int> numa_node;
     std::vector<int> threads;          ///< to which its workers keep; none leaves them free
     double peer_bandwidth = INFINITY;  ///< the least to another GPU of this rank
+    bool is_reached_by_mpi = false;    ///< whether messages go to and from its memory directly
+
+    NumaNodes numa_nodes() const { return numa_node ? NumaNodes{1} << *numa_node : 0; }
   };
 
   /// `place` counts the GPUs of this rank, and `node` is StarPU's memory node. This does not touch the GPU yet.

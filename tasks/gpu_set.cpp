@@ -68,6 +68,7 @@ void GpuSet::start(const Settings& settings, const GpuChoice& choice, const std:
     const int place = starpu_memory_node_get_devid(node);
     machine_.gpus.push_back(visible[place]);
     Device::Site site{wiring_[place].numa_node, wiring_[place].threads};
+    site.is_reached_by_mpi = is_cuda && ranks.is_gpu_aware();
     for (const Index peer : choice.places) {
       if (peer != place) site.peer_bandwidth = std::min(site.peer_bandwidth, wiring_[place].peer_bandwidths[peer]);
     }

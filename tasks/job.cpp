@@ -43,6 +43,8 @@ Job::Job(Runtime& runtime, const Needs& needs) : runtime_(runtime), capacity_(ma
   if (ranks().count() == 1) GpuSet::describe(choice.devices, capacity_);
   if (GraphLog* const log = runtime_.graph_log()) log_graphs(*log, needs);
   if (const std::optional<int> first = device()) gpu_driver::make_current(*first);
+  // A job that streams has planned for all of its GPUs' memory.
+  if (capacity_.can_hold(needs.bytes / ranks().count())) landing_room_ = capacity_.gpu_tile_memory() / 8;
   reset_windows();
   current_job = this;
   core::interrupt_flag = &interrupt_flag();
@@ -157,6 +159,12 @@ void Job::wait_for_task_window() {
     catch_up();
     reset_memory_window();
   }
+}
+
+bool Job::begin_landing(Index bytes) {
+  if (bytes > landing_room_) return false;
+  landing_room_ -= bytes;
+  return true;
 }
 
 // A tile from another rank takes its memory when its task is submitted. Such tiles may fill a third of what is free.

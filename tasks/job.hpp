@@ -156,6 +156,10 @@ class Job {
   const std::vector<Seat>& seats() const { return seats_; }
   const Seat& seat_on(Device& device);
   void wait_for_task_window();
+  /// A tile that another rank sends straight to a GPU cannot be evicted until it has arrived, so only a few may be
+  /// awaited at a time. The first tells whether there is room for this one, and the second frees that room.
+  bool begin_landing(Index bytes);
+  void end_landing(Index bytes) { landing_room_ += bytes; }
   /// These bracket what the job must wait for: a task, a move of a tile, or the release of one. Only an eviction gives
   /// its bytes.
   void begin_work(Index evicted_bytes = 0);
@@ -184,7 +188,7 @@ class Job {
 
   std::mutex mutex_;
   std::condition_variable has_progressed_;
-  std::atomic<Index> pending_ = 0;
+  std::atomic<Index> pending_ = 0, landing_room_ = 0;
   Index awaited_pending_ = -1, evicting_bytes_ = 0, eviction_window_ = 0, task_window_ = 0;
   Index memory_window_ = 0;  ///< the use of host memory at which a rank waits for its tasks
   bool has_measured_ = false;

@@ -13,14 +13,9 @@ constexpr Index most_tiles = Index{1} << 20;
 constexpr Index most_tile_bytes = (Index{1} << 31) - 1;
 constexpr Index alignment = 64;
 
-/// Pinning less would take longer than many transfers without it.
-constexpr Index least_pinned_bytes = Index{1} << 18;
-
 NumaNodes numa_nodes_of_gpus() {
   NumaNodes nodes = 0;
-  for (const Job::Seat& seat : job().seats()) {
-    if (const std::optional<int> node = seat.device->site().numa_node) nodes |= NumaNodes{1} << *node;
-  }
+  for (const Job::Seat& seat : job().seats()) nodes |= seat.device->site().numa_nodes();
   return nodes;
 }
 

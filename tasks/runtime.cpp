@@ -142,6 +142,7 @@ void Runtime::give_back_spares() {
     }
     device->trim();
   }
+  if (pinned_pool_) pinned_pool_->trim();
   host_memory_->free_spares();
 }
 

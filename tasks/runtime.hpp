@@ -4,6 +4,7 @@
 #include "codelets/backend/gpu_driver.hpp"
 #include "tasks/gpu_set.hpp"
 #include "tasks/job.hpp"
+#include "tasks/memory/pinned_pool.hpp"
 #include "tasks/starpu/trace.hpp"
 #include "tasks/system/environment.hpp"
 
@@ -50,6 +51,8 @@ class Runtime {
   Ranks& ranks() { return ranks_; }
   GpuSet& gpus() { return gpus_; }
   HostMemory& host_memory() { return *host_memory_; }
+  /// Only a rank that has CUDA's GPUs and other ranks beside it has one.
+  std::optional<PinnedPool>& pinned_pool() { return pinned_pool_; }
   JobQueue& jobs() { return jobs_; }
   Activity& activity() { return activity_; }
   const WorkerSet& cpu_workers() const { return cpu_workers_; }
@@ -77,6 +80,7 @@ class Runtime {
                const std::vector<GpuProperties>& visible);
   void start(const Settings& settings);
   void start_starpu(const GpuChoice& choice);
+  void start_pinned_pool();
   void agree_on_capacity();
   void stop() noexcept;
 
@@ -103,6 +107,7 @@ class Runtime {
 
   GpuSet gpus_{machine_};
   std::optional<HostMemory> host_memory_;
+  std::optional<PinnedPool> pinned_pool_;
   JobQueue jobs_;
   Activity activity_;
 

@@ -15,6 +15,7 @@
 #include "tasks/starpu/calibration.hpp"
 #include "tasks/starpu/core_share.hpp"
 #include "tasks/starpu/tile_buffer.hpp"
+#include "tasks/starpu/tile_memory.hpp"
 #include "tasks/starpu/variables.hpp"
 #include "tasks/starpu/workers.hpp"
 #include "tasks/system/address_space.hpp"
@@ -125,7 +126,9 @@ void Runtime::prepare(const Settings& settings, const CoreShare& share, const Gp
   capacity.host_memory =
       std::min(available, chosen(settings.host_memory, "STARPU_LIMIT_CPU_MEM", 1 << 20).value_or(available));
   host_memory_.emplace(capacity.host_memory, settings.scratch, ranks_.count() == 1);
-  host_memory_->wait_for_room = [] { return has_job() && job().wait_for_another_job(); };
+  host_memory_->make_room = [this] {
+    return (pinned_pool_ && pinned_pool_->trim()) || (has_job() && job().wait_for_another_job());
+  };
   given_task_window_ = Environment::number("STARPU_LIMIT_MAX_SUBMITTED_TASKS");
   set_starpu_defaults(environment_, capacity.gpus > 0);
   if (Environment::number("STARPU_BUS_CALIBRATE") > 0)
@@ -133,6 +136,8 @@ void Runtime::prepare(const Settings& settings, const CoreShare& share, const Gp
   prepare_calibration(machine_.topology, visible, wiring, gpus_.opencl_devices(), environment_);
   gpus_.offer_opencl_devices();
 #ifndef STARLA_OWN_STARPU
+  // Without a patch of ours, StarPU may let messages land on a GPU whatever its budget, and then hang.
+  environment_.set_default("STARPU_MPI_GPUDIRECT", "0");
   if (ranks_.count() > 1) {
     machine_.warnings.emplace_back(
         "this StarPU lacks the patch of cmake/build_starpu.sh that lets its MPI thread give way, so ranks may be "
@@ -188,6 +193,7 @@ void Runtime::start(const Settings& settings) {
   if (machine_.backend == Backend::opencl && !gpus_.empty())
     host_memory_->pin = std::bind_front(&Opencl::pin, &gpus_[0].opencl());
 #endif
+  if (ranks_.count() > 1 && gpus_.uses_cuda() && !gpus_.empty() && !host_memory_->has_scratch()) start_pinned_pool();
   agree_on_capacity();
   if (!recording_) environment_.restore();  // StarPU reads the trace's variables again when it stops
 }
@@ -204,6 +210,7 @@ void Runtime::start_starpu(const GpuChoice& choice) {
   conf.not_launched_drivers = later.empty() ? nullptr : later.data();
   conf.n_not_launched_drivers = later.size();
   set_polling_pause(pause_polling);
+  set_landing_choice(landing_node);
   if (const int status = ranks_.start_starpu(conf); status != 0) {
     throw ResourceError(fmt::format("StarPU did not start: {}", std::strerror(-status)));
   }
@@ -217,6 +224,16 @@ void Runtime::start_starpu(const GpuChoice& choice) {
   machine_.capacity.cpus = starpu_cpu_worker_get_count();
   machine_.scheduler = starpu_sched_ctx_get_sched_policy(0)->policy_name;
   machine_.starpu_version = fmt::format("{}.{}.{}", STARPU_MAJOR_VERSION, STARPU_MINOR_VERSION, STARPU_RELEASE_VERSION);
+}
+
+void Runtime::start_pinned_pool() {
+  std::vector<int> devices;
+  NumaNodes nodes = 0;
+  for (Index k = 0; k < gpus_.size(); ++k) {
+    devices.push_back(gpus_[k].properties().device);
+    nodes |= gpus_[k].site().numa_nodes();
+  }
+  pinned_pool_.emplace(*host_memory_, std::move(devices), nodes);
 }
 
 void Runtime::agree_on_capacity() {

@@ -28,6 +28,7 @@ struct Task {
   std::size_t operands;
   bool is_measured, has_gpu_body;
   WorkerSet workers = {};
+  Index landing_bytes = 0;  ///< of its operands that other ranks send straight to its GPU
 };
 
 thread_local const Job* job_of_running_task = nullptr;
@@ -102,6 +103,7 @@ void finish(void* argument) {
     job.counters().flops += task->load.cost.flops;
     job.counters().last_end = Counters::Clock::now();
   }
+  job.end_landing(task->landing_bytes);
   task.reset();  // its body may refer to what the job's thread frees next
   job.end_work();
 }
@@ -181,13 +183,16 @@ int home_gpu(Priority priority, std::span<const Operand> operands) {
   return std::ranges::max_element(operands, {}, weight)->handle->gpu();
 }
 
-/// A task runs on a CPU or on its GPU. One that has no GPU of its own may run on any that share the job's work.
-void choose_workers(starpu_task& task, WorkerSet& workers, const Cost& cost, Priority priority,
-                    std::span<const Operand> operands) {
+using Seats = std::span<const Job::Seat>;
+
+/// A task runs on a CPU or on its GPU. One that has no GPU of its own may run on any that share the job's work. This
+/// returns the GPUs that it may run on.
+Seats choose_workers(starpu_task& task, WorkerSet& workers, const Cost& cost, Priority priority,
+                     std::span<const Operand> operands) {
   Job& own = job();
   GpuSet& gpus = own.runtime().gpus();
   const int share = own.gpus() > 1 ? home_gpu(priority, operands) : 0;
-  std::span seats = std::span(own.seats()).first(own.gpus());
+  Seats seats = std::span(own.seats()).first(own.gpus());
   if (cost.gpu)
     seats = {&own.seat_on(gpus[*cost.gpu]), 1};
   else if (share >= 0 && !seats.empty())
@@ -195,13 +200,26 @@ void choose_workers(starpu_task& task, WorkerSet& workers, const Cost& cost, Pri
   if (!honours_worker_lists(own.machine().scheduler)) {
     task.execute_on_a_specific_worker = cost.gpu && gpus.size() > 1 ? 1 : 0;
     task.workerid = cost.gpu ? seats.front().device->first_worker() : 0;
-    return;
+    return seats;
   }
   workers = own.runtime().cpu_workers();
   for (const auto& [device, stream] : seats)
     device->add_workers(workers, share >= 0 ? priority.lane : Lane::any, stream);
   task.workerids = workers.bits.data();
   task.workerids_len = workers.bits.size();
+  return seats;
+}
+
+/// Has a GPU-aware MPI receive a task's operands into the memory of its GPU, as far as there is room.
+void land_operands(Task& task, const Device& gpu, std::span<const Operand> operands) {
+  if (!gpu.site().is_reached_by_mpi) return;
+  for (const Operand& operand : operands) {
+    const TileBuffer& tile = operand.handle->layout();
+    const bool arrives = operand.access == Access::read && job().ranks().lacks_copy(operand.handle->data());
+    if (!arrives || !job().begin_landing(tile.bytes())) continue;
+    task.landing_bytes += tile.bytes();
+    tile.use->landing_node = static_cast<int>(gpu.node());
+  }
 }
 
 /// The first tasks of a job go ahead of those of older jobs, so that a small job does not wait for a large one to end.
@@ -273,7 +291,10 @@ void submit(const char* name, Priority priority, Cost cost, std::span<const Oper
   if (rank == job().ranks().rank()) {
     auto own = std::make_unique<Task>(
         Task{job(), name, std::move(body), load, operands.size(), job().is_measuring(), has_gpu_body});
-    if (!job().runtime().gpus().empty()) choose_workers(*task, own->workers, cost, priority, operands);
+    const Seats seats =
+        job().runtime().gpus().empty() ? Seats() : choose_workers(*task, own->workers, cost, priority, operands);
+    if (!seats.empty() && has_gpu_body && cost.workers != Workers::cpus)
+      land_operands(*own, *seats[0].device, operands);
     task->cl_arg = task->callback_arg = own.release();
     task->callback_func = finish;
     ++job().counters().submitted_tasks;

@@ -39,7 +39,8 @@ void* allocate_on_host(TileBuffer& tile) {
   for (const bool spilled : {host.should_spill(tile.bytes()), false}) {
     try {
       tile.spilled = spilled;
-      void* const memory = host.allocate(tile.bytes(), spilled);
+      void* memory = runtime.pinned_pool() ? runtime.pinned_pool()->allocate(tile.bytes()) : nullptr;
+      if (memory == nullptr) memory = host.allocate(tile.bytes(), spilled);
       runtime.activity().lacks_host_memory = false;
       return memory;
     } catch (...) {
@@ -49,6 +50,12 @@ void* allocate_on_host(TileBuffer& tile) {
   tile.spilled = false;
   runtime.activity().lacks_host_memory = true;
   return runtime.ranks().count() == 1 ? &no_memory : nullptr;  // MPI would write to it
+}
+
+void release_on_host(const TileBuffer& tile) {
+  Runtime& runtime = Runtime::current();
+  if (runtime.pinned_pool() && runtime.pinned_pool()->release(tile.data, tile.bytes())) return;
+  runtime.host_memory().release(tile.data, tile.bytes(), tile.spilled);
 }
 
 void* allocate_on_gpu(GpuMemory& gpu, const TileBuffer& tile) {
@@ -86,7 +93,7 @@ void release(void* buffer, unsigned node) {
   if (is_gpu(node))
     memory_of_gpu(node).release(tile.data);
   else if (tile.data != &no_memory)
-    Runtime::current().host_memory().release(tile.data, tile.bytes(), tile.spilled);
+    release_on_host(tile);
   tile.data = nullptr;
 }
 
@@ -175,6 +182,11 @@ starpu_data_interface_ops make_interface() {
 
 void require_memory(const TileBuffer& tile) {
   if (tile.data == &no_memory) throw ResourceError("a tile was lost when the system refused host memory for it");
+}
+
+int landing_node(DataHandle data) {
+  const bool is_tile = starpu_data_get_interface_id(data) == tile_interface().interfaceid;
+  return std::max<int>(is_tile ? tile_of(data).use->landing_node.exchange(-1) : -1, STARPU_MAIN_RAM);
 }
 
 void TileBuffer::page_out() const {

@@ -73,7 +73,7 @@ std::optional<std::string> HostMemory::shortage(double bytes, const std::string&
   double total = bytes + static_cast<double>(used_);
   bool may_wait = bytes <= budget;
   while (total > budget && may_wait) {
-    may_wait = wait_for_room();
+    may_wait = make_room();
     total = bytes + static_cast<double>(used_);
   }
   if (total <= budget) return std::nullopt;
@@ -199,7 +199,8 @@ void HostMemory::release(void* memory, Index bytes, bool spilled) {
   if (spilled || (bytes >= own_mapping && !keeps_spares_)) {
     munmap(memory, bytes);
   } else if (bytes >= own_mapping) {
-    keep_spare(static_cast<std::byte*>(memory), round_up(bytes, page));
+    const std::scoped_lock lock(mutex_);
+    spares_.add(static_cast<std::byte*>(memory), round_up(bytes, page));
   } else {
     ::operator delete (memory, std::align_val_t{64});
   }
@@ -210,25 +211,10 @@ void HostMemory::count_as_used(Index bytes) {
   for (Index peak = peak_; peak < now && !peak_.compare_exchange_weak(peak, now);) continue;
 }
 
-void HostMemory::keep_spare(std::byte* start, Index bytes) {
-  const std::scoped_lock lock(mutex_);
-  if (const auto next = spares_.extract(start + bytes)) bytes += next.mapped();
-  const auto after = spares_.lower_bound(start);
-  if (after != spares_.begin() && std::prev(after)->first + std::prev(after)->second == start)
-    std::prev(after)->second += bytes;
-  else
-    spares_.emplace(start, bytes);
-}
-
 // As much goes back as is newly mapped, so spares do not raise the peak.
 void* HostMemory::reuse_or_map(Index bytes) {
   std::unique_lock lock(mutex_);
-  const auto waste = [&](const auto& spare) { return std::pair(spare.second < bytes, spare.second); };
-  if (const auto best = std::ranges::min_element(spares_, {}, waste); best != spares_.end() && best->second >= bytes) {
-    const auto spare = spares_.extract(best);
-    if (spare.mapped() > bytes) spares_.emplace(spare.key() + bytes, spare.mapped() - bytes);
-    return spare.key();
-  }
+  if (std::byte* const spare = spares_.take(bytes)) return spare;
   lock.unlock();
   free_spares(bytes);
   return map_anonymous(bytes);
@@ -236,10 +222,9 @@ void* HostMemory::reuse_or_map(Index bytes) {
 
 void HostMemory::free_spares(Index bytes) {
   const std::scoped_lock lock(mutex_);
-  while (bytes > 0 && !spares_.empty()) {
-    const auto spare = spares_.extract(spares_.begin());
-    munmap(spare.key(), spare.mapped());
-    bytes -= spare.mapped();
+  while (const auto spare = bytes > 0 ? spares_.take_first() : std::nullopt) {
+    munmap(spare->first, spare->second);
+    bytes -= spare->second;
   }
   // A slab is slow to pin again, so a far smaller block does not displace it.
   while (bytes > 0 && !spare_slabs_.empty() && spare_slabs_.begin()->first / 8 <= bytes) {

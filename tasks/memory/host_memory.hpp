@@ -12,9 +12,13 @@
 #include <vector>
 
 #include "codelets/base/scalar.hpp"
+#include "tasks/memory/free_ranges.hpp"
 #include "tasks/system/wiring.hpp"
 
 namespace starla::core {
+
+/// Pinning less would take longer than many transfers without it.
+constexpr Index least_pinned_bytes = Index{1} << 18;
 
 class HostMemory {
  public:
@@ -32,8 +36,8 @@ class HostMemory {
   /// How much more a matrix may keep in RAM. With scratch, half of the budget stays free for the
   /// graphs' temporaries and for the spilled tiles in use.
   Index room_for_matrices() const { return (has_scratch() ? budget_ / 2 : budget_) - used_; }
-  /// Waits until another job has ended, and returns false if there is none. It is asked when the budget is spent.
-  std::function<bool()> wait_for_room = [] { return false; };
+  /// Is asked to free memory when the budget is spent, and returns false if it cannot.
+  std::function<bool()> make_room = [] { return false; };
   /// Throws unless `bytes` more fit, in RAM or on scratch.
   void require(double bytes, const std::string& purpose) const;
   /// The same for what cannot go to scratch.
@@ -79,7 +83,6 @@ class HostMemory {
   static void unmap_slab(const Mapping& slab, Index bytes);
   std::optional<std::string> shortage(double bytes, const std::string& purpose) const;
   void count_as_used(Index bytes);
-  void keep_spare(std::byte* start, Index bytes);
   void* reuse_or_map(Index bytes);
   void* map_file(Index bytes) const;
 
@@ -88,7 +91,7 @@ class HostMemory {
   bool keeps_spares_;
   std::atomic<Index> used_ = 0, peak_ = 0;
   std::mutex mutex_;
-  std::map<std::byte*, Index> spares_;         ///< whole pages; neighbours are joined
+  FreeRanges spares_;                          ///< whole pages
   std::multimap<Index, Mapping> spare_slabs_;  ///< kept whole, as they were pinned
   std::vector<Mapping> slot_pages_;
   std::vector<std::byte*> free_slots_;

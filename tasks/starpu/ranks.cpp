@@ -8,6 +8,9 @@
 
 #ifdef STARLA_MPI
 #include <starpu_mpi.h>
+#if __has_include(<mpi-ext.h>)
+#include <mpi-ext.h>
+#endif
 
 #include "tasks/starpu/roll_call.hpp"
 #endif
@@ -95,6 +98,11 @@ int launcher_rank() {
 
 void set_polling_pause(int (*pause)()) {
   if (void* const hook = dlsym(RTLD_DEFAULT, "starpu_mpi_give_way")) *static_cast<int (**)()>(hook) = pause;
+}
+
+void set_landing_choice(int (*choose)(DataHandle)) {
+  if (void* const hook = dlsym(RTLD_DEFAULT, "starpu_mpi_landing_node"))
+    *static_cast<int (**)(DataHandle)>(hook) = choose;
 }
 
 Ranks::Ranks(const Settings& settings) : grid_(settings.grid) {
@@ -196,6 +204,15 @@ bool Ranks::has_ended() const { return false; }
 
 #endif
 
+// StarPU decides this in the same way, and has no function that tells.
+bool Ranks::is_gpu_aware() const {
+#ifdef MPIX_CUDA_AWARE_SUPPORT
+  return count_ > 1 && Environment::number("STARPU_MPI_GPUDIRECT") != 0 && MPIX_Query_cuda_support() != 0;
+#else
+  return false;
+#endif
+}
+
 int Ranks::start_starpu(starpu_conf& conf) const {
 #ifdef STARLA_MPI
   if (uses_mpi_) {
@@ -268,6 +285,13 @@ int Ranks::submit(starpu_task* task, [[maybe_unused]] int rank) {
   }
 #endif
   return starpu_task_submit(task);
+}
+
+bool Ranks::lacks_copy([[maybe_unused]] DataHandle data) const {
+#ifdef STARLA_MPI
+  if (uses_mpi_) return starpu_mpi_data_get_rank(data) != rank_ && starpu_mpi_cached_receive(data) == 0;
+#endif
+  return false;
 }
 
 void Ranks::send([[maybe_unused]] DataHandle data, [[maybe_unused]] int rank) {

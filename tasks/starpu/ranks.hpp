@@ -24,6 +24,9 @@ int launcher_rank();
 /// Lets StarPU's polling thread call this between its polls, if StarPU has that patch.
 void set_polling_pause(int (*pause)());
 
+/// Lets this choose the memory node of each message that a GPU-aware MPI receives, if StarPU has that patch.
+void set_landing_choice(int (*choose)(DataHandle));
+
 class RollCall;
 
 /// Where ranks meet: at the end of a caller's function, which may make several calls, at the end of a call, or at a
@@ -47,6 +50,8 @@ class Ranks {
   int rank_on_cores() const { return rank_on_cores_; }
   int count_on_cores() const { return count_on_cores_; }
   bool uses_mpi() const { return uses_mpi_; }
+  /// Whether StarPU passes the memory of CUDA's GPUs to MPI. It reads a variable, so it serves only during the start.
+  bool is_gpu_aware() const;
   /// Whether the launcher has started processes that are no ranks here, and may want the same cores.
   bool has_strangers() const { return has_strangers_; }
   /// Whether the caller has finalised MPI under the runtime.
@@ -65,6 +70,8 @@ class Ranks {
   void register_data(DataHandle data, int owner);
   /// Runs the task on `rank` and moves its data there and back. Returns StarPU's status.
   int submit(starpu_task* task, int rank);
+  /// Whether this rank must receive the tile to read it.
+  bool lacks_copy(DataHandle data) const;
   void send(DataHandle data, int rank);
   void drop_remote_copies(DataHandle data) const;
   void wait_for_tasks() const;

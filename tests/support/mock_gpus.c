@@ -6,12 +6,16 @@
 //   MOCK_EXCLUSIVE=LIST   these devices belong to another process
 //   MOCK_BUSY=LIST        another process has left only 256 MiB of these devices, or MOCK_BUSY_MIB
 //   MOCK_PCIE=LIST        these devices have no NVLink
+//   MOCK_FP64_RATIO=R     FP32 is so many times as fast as FP64, and not twice
 //   MOCK_DRIVER_ERROR=E   counting the devices fails with this status
-//   MOCK_LOG=FILE         gets the lines "context DEVICE" and "malloc DEVICE BYTES"
+//   MOCK_AWARE_MPI=1      MPI claims that it takes GPU memory, and the devices claim that they have memory pools
+//   MOCK_LOG=FILE         gets the lines "context DEVICE", "malloc DEVICE BYTES" and "pool DEVICE"
+//   MOCK_UPLOADS=FILE     gets a line "pinned DEVICE BYTES" or "pageable DEVICE BYTES" for each copy to a device
 #define _GNU_SOURCE
 #include <cuda_runtime_api.h>
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <starpu.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -52,8 +56,8 @@ static int is_current_in(const char* list) {
   return given != NULL && strchr(given, '0' + current_device) != NULL;
 }
 
-static void note(const char* format, size_t bytes) {
-  FILE* const log = getenv("MOCK_LOG") != NULL ? fopen(getenv("MOCK_LOG"), "a") : NULL;
+static void note(const char* variable, const char* format, size_t bytes) {
+  FILE* const log = getenv(variable) != NULL ? fopen(getenv(variable), "a") : NULL;
   if (log == NULL) return;
   fprintf(log, format, current_device, bytes);
   fclose(log);
@@ -64,7 +68,7 @@ static cudaError_t context_status(void) {
   static atomic_int has_context[most_devices];
   if (is_current_in("MOCK_FULL")) return cudaErrorMemoryAllocation;
   if (is_current_in("MOCK_EXCLUSIVE")) return cudaErrorDevicesUnavailable;
-  if (!atomic_exchange(&has_context[current_device], 1)) note("context %d\n", 0);
+  if (!atomic_exchange(&has_context[current_device], 1)) note("MOCK_LOG", "context %d\n", 0);
   return cudaSuccess;
 }
 
@@ -107,9 +111,18 @@ cudaError_t cudaGetDeviceProperties(struct cudaDeviceProp* card, int device) {
 
 cudaError_t cudaDeviceGetAttribute(int* value, enum cudaDeviceAttr which, int device) {
   const int is_clock = which == cudaDevAttrClockRate || which == cudaDevAttrMemoryClockRate;
-  *value = is_clock ? 2000000 : (which == cudaDevAttrSingleToDoublePrecisionPerfRatio ? 2 : 0);
+  *value = is_clock ? 2000000 : 0;
+  if (which == cudaDevAttrSingleToDoublePrecisionPerfRatio) *value = (int)number_in("MOCK_FP64_RATIO", 2);
   if (which == cudaDevAttrPciBusId) *value = device;
+  if (which == cudaDevAttrMemoryPoolsSupported) *value = (int)number_in("MOCK_AWARE_MPI", 0);
   return cudaSuccess;
+}
+
+int MPIX_Query_cuda_support(void) { return (int)number_in("MOCK_AWARE_MPI", 0); }
+
+cudaError_t cudaMemPoolCreate(cudaMemPool_t* pool, const struct cudaMemPoolProps* properties) {
+  note("MOCK_LOG", "pool %d\n", 0);
+  return cudaErrorNotSupported;
 }
 
 cudaError_t cudaDeviceGetP2PAttribute(int* value, enum cudaDeviceP2PAttr which, int device, int peer) {
@@ -161,7 +174,7 @@ cudaError_t cudaMalloc(void** memory, size_t bytes) {
   allocated_on[current_device] += header->bytes;
   allocated_bytes += header->bytes;
   *memory = (char*)header + header_bytes;
-  note("malloc %d %zu\n", bytes);
+  note("MOCK_LOG", "malloc %d %zu\n", bytes);
   return cudaSuccess;
 }
 
@@ -178,8 +191,40 @@ cudaError_t cudaPointerGetAttributes(struct cudaPointerAttributes* found, const 
   return context_status();
 }
 
-cudaError_t cudaHostRegister(void* memory, size_t bytes, unsigned flags) { return context_status(); }
-cudaError_t cudaHostUnregister(void* memory) { return context_status(); }
+static struct Pinned {
+  const char *start, *end;
+  struct Pinned* next;
+} * pinned;
+static pthread_mutex_t pinning = PTHREAD_MUTEX_INITIALIZER;
+
+cudaError_t cudaHostRegister(void* memory, size_t bytes, unsigned flags) {
+  if (context_status() != cudaSuccess) return context_status();
+  struct Pinned* const range = malloc(sizeof *range);
+  pthread_mutex_lock(&pinning);
+  *range = (struct Pinned){memory, (char*)memory + bytes, pinned};
+  pinned = range;
+  pthread_mutex_unlock(&pinning);
+  return cudaSuccess;
+}
+
+cudaError_t cudaHostUnregister(void* memory) {
+  pthread_mutex_lock(&pinning);
+  struct Pinned** link = &pinned;
+  while (*link != NULL && (*link)->start != memory) link = &(*link)->next;
+  struct Pinned* const range = *link;
+  if (range != NULL) *link = range->next;
+  pthread_mutex_unlock(&pinning);
+  free(range);
+  return context_status();
+}
+
+static int is_pinned(const char* memory, size_t bytes) {
+  pthread_mutex_lock(&pinning);
+  const struct Pinned* range = pinned;
+  while (range != NULL && (memory < range->start || memory + bytes > range->end)) range = range->next;
+  pthread_mutex_unlock(&pinning);
+  return range != NULL;
+}
 
 cudaError_t cudaDeviceSynchronize(void) {
   ++device_waits;
@@ -192,6 +237,8 @@ cudaError_t cudaDeviceReset(void) {
 }
 
 cudaError_t cudaMemcpy(void* to, const void* from, size_t bytes, enum cudaMemcpyKind kind) {
+  if (kind == cudaMemcpyHostToDevice && getenv("MOCK_UPLOADS") != NULL)
+    note("MOCK_UPLOADS", is_pinned(from, bytes) ? "pinned %d %zu\n" : "pageable %d %zu\n", bytes);
   memcpy(to, from, bytes);
   return cudaSuccess;
 }
