@@ -2,15 +2,22 @@
 // installed.
 #pragma once
 
-#include <span>
-
-#include "drivers/api/internals.hpp"
+#include "drivers/api/validation.hpp"
+#include "drivers/io/checksum.hpp"
 
 namespace starla::detail {
 
-/// These throw on every rank unless all have the same.
-void require_same_array(const Internals::Owner& runtime, const ConstArrayView& array, const std::string& name);
-void require_same_entries(const Internals::Owner& runtime, const io::Source& sparse);
-void require_same_bytes(const Internals::Owner& runtime, std::span<const std::byte> bytes, const std::string& name);
+/// Throws on every rank unless all have the same array, sparse source or bytes.
+template <class Data> void require_same(const Internals::Owner& runtime, const Data& data, const std::string& name) {
+  if (runtime->ranks().count() == 1) return;
+  call(runtime, [&] {
+    io::Checksum own = 0;
+    core::job().on_every_rank([&] { own = io::checksum_of(data); });
+    const std::vector<io::Checksum> all = runtime->ranks().gather(std::vector{own});
+    const auto other = std::ranges::find_if(all, [&](io::Checksum sum) { return sum != all.front(); });
+    require(other == all.end(), "{} differs between ranks 0 and {}, which work together and need the same", name,
+            other - all.begin());
+  });
+}
 
 }  // namespace starla::detail

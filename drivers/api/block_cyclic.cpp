@@ -17,7 +17,7 @@ void require_layout(const Internals::Owner& runtime, const BlockCyclic& l, const
                                       l.col_block, l.grid_rows, l.grid_cols,
                                       l.first_row, l.first_col, l.ranks_by_rows ? 1 : 0,
                                       extra};
-  require_same_bytes(runtime, std::as_bytes(std::span(numbers)), "the layout, or its precision or triangle,");
+  require_same(runtime, std::as_bytes(std::span(numbers)), "the layout, or its precision or triangle,");
   const Index ranks = runtime->ranks().count();
   require(std::min(l.grid_rows, l.grid_cols) >= 1 && std::max(l.grid_rows, l.grid_cols) <= ranks &&
               l.grid_rows * l.grid_cols <= ranks,

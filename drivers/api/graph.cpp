@@ -15,17 +15,16 @@ int order_of(Index vertices, const std::string& name) {
   return static_cast<int>(vertices);
 }
 
-template <class I>
-core::InputGraph graph_of(const Internals::Owner& runtime, Index vertices, const io::GraphArrays<I>& arrays) {
+template <class I> Graph graph_of(const Runtime& runtime, Index vertices, const io::GraphArrays<I>& arrays) {
   const std::string name = "the graph";
-  return call(runtime, [&] {
+  return Internals::make_graph(Internals::of(runtime), [&] {
     const Index each = arrays.weights_each;
     require(each >= 1 && each <= 1000, "a vertex may have from 1 to 1000 weights, not {}", each);
     const int order = order_of(vertices, name);
     core::GivenRows<I, I>{core::RowRanges(order), arrays.starts, arrays.neighbours, nullptr, false, false}
         .require_starts();
     const auto require_agreed = [&](const auto* array, Index count) {
-      require_same_bytes(runtime, std::as_bytes(std::span(array, array != nullptr ? count : 0)), name);
+      require_same(Internals::of(runtime), std::as_bytes(std::span(array, array != nullptr ? count : 0)), name);
     };
     require_agreed(arrays.starts, vertices + 1);
     require_agreed(arrays.neighbours, arrays.starts[vertices]);
@@ -35,12 +34,16 @@ core::InputGraph graph_of(const Internals::Owner& runtime, Index vertices, const
   });
 }
 
-template <class I>
-core::InputGraph graph_of(const Internals::Owner& runtime, const I* vertex_starts, const io::GraphArrays<I>& arrays) {
-  return call(runtime, [&] { return io::read_distributed_graph(vertex_starts, arrays); });
+template <class I> Graph graph_of(const Runtime& runtime, const I* vertex_starts, const io::GraphArrays<I>& arrays) {
+  return Internals::make_graph(Internals::of(runtime),
+                               [&] { return io::read_distributed_graph(vertex_starts, arrays); });
 }
 
 }  // namespace
+
+template <class F> Graph Internals::make_graph(const Owner& runtime, const F& read) {
+  return Graph(std::make_shared<Graph::Data>(Graph::Data{runtime, call(runtime, read)}));
+}
 
 const Graph::Data& Internals::of(const Graph& graph) {
   require(graph.data_ != nullptr, "this graph has been moved from");
@@ -48,14 +51,14 @@ const Graph::Data& Internals::of(const Graph& graph) {
 }
 
 Graph Internals::load_graph(const Owner& runtime, const io::Source& source, bool weighted) {
-  return call(runtime, [&] {
+  return make_graph(runtime, [&] {
     const auto [rows, cols] = source.shape;
     require(rows == cols, "{} is {}x{}, and a graph's matrix is square", source.name, rows, cols);
     order_of(rows, source.name);
     core::InputGraph graph =
         io::read_graph(source, weighted, [&] { return load(runtime, source, {}).entries<std::complex<double>>(); });
     graph.notes.insert(graph.notes.begin(), source.notes.begin(), source.notes.end());
-    return Graph(std::make_shared<Graph::Data>(Graph::Data{runtime, std::move(graph)}));
+    return graph;
   });
 }
 
@@ -66,37 +69,27 @@ Graph Graph::load(const Runtime& runtime, const std::string& input, bool weighte
 Graph Graph::of(const Runtime& runtime, std::int64_t vertices, const std::int64_t* row_starts,
                 const std::int64_t* neighbours, const double* edge_weights, const std::int64_t* vertex_weights,
                 std::int64_t weights_per_vertex) {
-  const Internals::Owner& owner = Internals::of(runtime);
-  return Graph(std::make_shared<Data>(
-      Data{owner, graph_of<std::int64_t>(owner, vertices,
-                                         {row_starts, neighbours, edge_weights, vertex_weights, weights_per_vertex})}));
+  return graph_of<std::int64_t>(runtime, vertices,
+                                {row_starts, neighbours, edge_weights, vertex_weights, weights_per_vertex});
 }
 
 Graph Graph::of(const Runtime& runtime, std::int64_t vertices, const std::int32_t* row_starts,
                 const std::int32_t* neighbours, const double* edge_weights, const std::int64_t* vertex_weights,
                 std::int64_t weights_per_vertex) {
-  const Internals::Owner& owner = Internals::of(runtime);
-  return Graph(std::make_shared<Data>(
-      Data{owner, graph_of<std::int32_t>(owner, vertices,
-                                         {row_starts, neighbours, edge_weights, vertex_weights, weights_per_vertex})}));
+  return graph_of<std::int32_t>(runtime, vertices,
+                                {row_starts, neighbours, edge_weights, vertex_weights, weights_per_vertex});
 }
 
 Graph Graph::distributed(const Runtime& runtime, const std::int64_t* vertex_starts, const std::int64_t* row_starts,
                          const std::int64_t* neighbours, const double* edge_weights, const std::int64_t* vertex_weights,
                          std::int64_t weights_per_vertex) {
-  const Internals::Owner& owner = Internals::of(runtime);
-  return Graph(std::make_shared<Data>(Data{
-      owner,
-      graph_of(owner, vertex_starts, {row_starts, neighbours, edge_weights, vertex_weights, weights_per_vertex})}));
+  return graph_of(runtime, vertex_starts, {row_starts, neighbours, edge_weights, vertex_weights, weights_per_vertex});
 }
 
 Graph Graph::distributed(const Runtime& runtime, const std::int32_t* vertex_starts, const std::int32_t* row_starts,
                          const std::int32_t* neighbours, const double* edge_weights, const std::int64_t* vertex_weights,
                          std::int64_t weights_per_vertex) {
-  const Internals::Owner& owner = Internals::of(runtime);
-  return Graph(std::make_shared<Data>(Data{
-      owner,
-      graph_of(owner, vertex_starts, {row_starts, neighbours, edge_weights, vertex_weights, weights_per_vertex})}));
+  return graph_of(runtime, vertex_starts, {row_starts, neighbours, edge_weights, vertex_weights, weights_per_vertex});
 }
 
 Graph Graph::of(const Matrix& matrix, bool weighted) {

@@ -85,6 +85,8 @@ struct Internals {
   static Matrix adopt(const Owner& runtime, io::AnyMatrix tiles, std::optional<core::Index> given_tile = {});
   static Matrix dense(const Operator& a, std::optional<core::Index> tile, core::Tiling tiling);
   static Operator load_sparse(const Owner& runtime, const io::Source& source, const MatrixOptions& options);
+  /// Makes a graph of what `read` returns, within a job.
+  template <class F> static Graph make_graph(const Owner& runtime, const F& read);
   static Graph load_graph(const Owner& runtime, const io::Source& source, bool weighted);
 };
 
@@ -109,6 +111,7 @@ auto call(std::shared_ptr<core::Runtime> runtime, F&& work, const core::Needs& n
   }
 }
 
+inline bool has_64_bits(Precision precision) { return precision == Precision::f64 || precision == Precision::c128; }
 inline core::Shape shape_of(const Matrix& a) { return {a.rows(), a.cols()}; }
 inline const std::string& name_of(const Matrix& a) { return Internals::of(a).name; }
 

@@ -35,7 +35,7 @@ std::unique_ptr<io::Source> detail::open(const Runtime& runtime, const std::stri
     core::job().wait();
     const std::array<core::Index, 4> kind{source->shape.rows, source->shape.cols,
                                           static_cast<core::Index>(source->precision), source->sparse_entries ? 1 : 0};
-    require_same_bytes(Internals::of(runtime), std::as_bytes(std::span(kind)), "the shape or type of " + input);
+    require_same(Internals::of(runtime), std::as_bytes(std::span(kind)), "the shape or type of " + input);
     if (options.notes != nullptr)
       options.notes->insert(options.notes->end(), source->notes.begin(), source->notes.end());
     return source;
@@ -101,7 +101,7 @@ Matrix Matrix::borrow(const Runtime& runtime, const ConstArrayView& array, const
   if (!options.name.empty()) source->name = options.name;
   Matrix matrix = Internals::unread(Internals::of(runtime), std::move(source), options);
   io::require_readable(array, matrix.precision());
-  require_same_array(Internals::of(runtime), array, name_of(matrix));
+  require_same(Internals::of(runtime), array, name_of(matrix));
   return matrix;
 } catch (...) {
   rethrow_as_error();

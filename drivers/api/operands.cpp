@@ -10,7 +10,7 @@ template <class Data> void Operands::add_input(const Data& data, core::Shape sha
     precision = working_precision(stored);
     needs.product_flops =
         (has_imaginary_parts(stored) ? 8 : 2) * core::volume(shape.rows, shape.cols, std::min(shape.rows, shape.cols));
-    needs.has_64_bits = stored == Precision::f64 || stored == Precision::c128;
+    needs.has_64_bits = detail::has_64_bits(stored);
   }
   location = location | data.location;
   needs.dense_bytes += core::volume(shape.rows, shape.cols, io::bytes_of(stored));

@@ -2,6 +2,7 @@
 #include "drivers/api/agreement.hpp"
 #include "drivers/api/operator_internals.hpp"
 #include "drivers/io/compressed_rows.hpp"
+#include "drivers/io/sparse_input.hpp"
 #include "graphs/base/norms.hpp"
 #include "graphs/operators/dense.hpp"
 #include "graphs/operators/sparse.hpp"
@@ -18,26 +19,8 @@ template <class R> struct CoreOf<std::complex<R>> { using Type = core::Complex<R
 
 template <class T>
 core::OperatorPtr<T> sparse_from(const io::Source& source, Precision stored, std::optional<Index> tile) {
-  constexpr Index most = std::numeric_limits<int>::max();
-  const core::Shape shape = source.shape;
-  if (std::max(shape.rows, shape.cols) > most) {
-    throw core::ResourceError(fmt::format("{} is {}x{}, and a sparse matrix has at most {} rows and columns",
-                                          source.name, shape.rows, shape.cols, most));
-  }
-  if (tile) core::require_sensible_tiles(shape, *tile, 0);
-  // The matrix is held twice: whole, and in blocks.
-  const double bytes = 12 * static_cast<double>(shape.rows) + 2 * *source.sparse_entries * (sizeof(T) + sizeof(int));
-  core::job().guard([&] { core::job().host_memory().require_ram(bytes, source.name); });
-  core::job().wait();
-
-  core::Csr<T> csr(shape, [&](const auto& visit) {
-    source.visit_entries([&](const io::Triplet& entry) { visit(entry.row, entry.col, core::convert<T>(entry.value)); });
-  });
-  io::with_type(stored, [&]<class Stored>(Stored) {
-    if constexpr (core::is_16_bit<Stored>) {
-      for (T& value : csr.values) value = core::convert<T>(core::convert<Stored>(value));
-    }
-  });
+  if (tile) core::require_sensible_tiles(source.shape, *tile, 0);
+  core::Csr<T> csr = io::read_csr<T>(source, stored);
   const core::Norms entries = csr.norms();
   require_finite(entries, source.name, stored);
   const bool hermitian = csr.is_nearly_hermitian(entries.squares.root());
@@ -90,7 +73,7 @@ Operator Operator::sparse(const Runtime& runtime, std::int64_t rows, std::int64_
     io::CompressedRows<T> source({rows, cols}, row_starts, columns, values);
     if (row_starts[rows] > 0 && values == nullptr) throw std::invalid_argument("the values are a null pointer");
     source.precision = io::precision_for<typename CoreOf<T>::Type>;
-    require_same_entries(Internals::of(runtime), source);
+    require_same<io::Source>(Internals::of(runtime), source, source.name);
     return Internals::load_sparse(Internals::of(runtime), source, options);
   });
 }

@@ -72,7 +72,7 @@ Operator Operator::fourier(const Runtime& runtime, std::int64_t order, Precision
 }
 
 Operator Operator::permutation(const Runtime& runtime, const std::vector<std::int64_t>& sources, Precision precision) {
-  require_same_bytes(Internals::of(runtime), std::as_bytes(std::span(sources)), "the permutation");
+  require_same(Internals::of(runtime), std::as_bytes(std::span(sources)), "the permutation");
   std::vector<bool> is_taken(sources.size());
   for (const Index& source : sources) {
     const bool is_inside = source >= 0 && source < std::ssize(sources);

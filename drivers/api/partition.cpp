@@ -16,10 +16,10 @@ using namespace detail;
 Partition partition(const Graph& graph, const PartitionOptions& partition, const Options& options) {
   const auto& data = Internals::of(graph);
   return call(data.runtime, [&] {
-    require_same_bytes(data.runtime, std::as_bytes(std::span(partition.targets)), "the list of targets");
+    require_same(data.runtime, std::as_bytes(std::span(partition.targets)), "the list of targets");
     const std::array goal{static_cast<std::uint64_t>(partition.parts),
                           std::bit_cast<std::uint64_t>(partition.imbalance), options.seed};
-    require_same_bytes(data.runtime, std::as_bytes(std::span(goal)), "the number of parts, the imbalance or the seed");
+    require_same(data.runtime, std::as_bytes(std::span(goal)), "the number of parts, the imbalance or the seed");
     Driver driver(Operands(data.runtime), options);
     driver.warn(data.graph.notes);
     const core::Partitioner partitioner(

@@ -31,8 +31,7 @@ Prediction write_graph(SimulatedJob job, const std::string& input, const Simulat
   std::ofstream file(path);
   Precision precision = Precision::f64;
   const auto timing = [&](std::string_view kernel, const core::Load& load, bool has_16_bits) {
-    const bool has_64_bits = precision == Precision::f64 || precision == Precision::c128;
-    return machine.time(kernel, load, has_64_bits ? 64 : (has_16_bits ? 16 : 32));
+    return machine.time(kernel, load, has_64_bits(precision) ? 64 : (has_16_bits ? 16 : 32));
   };
   core::GraphLog log(file, timing, machine.capacity_of_a_rank(), options.gpus || options.ranks > 1);
   const Runtime runtime({.cpus = 1, .gpus = 0, .alone = true});

@@ -5,8 +5,6 @@
 
 namespace starla::detail {
 
-static bool has_64_bits(Precision precision) { return precision == Precision::f64 || precision == Precision::c128; }
-
 void require_square(const Matrix& a) {
   // A fault in a text file may be the cause of the wrong shape, so reading the file comes first.
   const auto& data = Internals::of(a);
