@@ -130,8 +130,11 @@ SmallMatrix triangular_power(SmallMatrix t, const Logarithms& logarithms, double
 }
 
 SmallMatrix function_of_regular(const MatrixFunction& f, SmallMatrix t) {
-  if (f.exponent == 0.5) {
+  // A root and a few products are faster than the way through the logarithm, whose larger entries would have to cancel.
+  if (f.exponent > 0 && f.exponent < 4 && std::fmod(f.exponent, 1) == 0.5) {
+    const SmallMatrix given = f.exponent > 1 ? t : SmallMatrix();
     take_root(t.view());
+    for (int k = 1; k < f.exponent; ++k) t = apply_triangle(given, std::move(t));
     return t;
   }
   Logarithms logarithms(t.rows());

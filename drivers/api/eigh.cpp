@@ -3,6 +3,7 @@
 #include "drivers/api/driver.hpp"
 #include "graphs/base/hermitian.hpp"
 #include "graphs/dense/eigh_check.hpp"
+#include "graphs/eigh/lost_rows.hpp"
 #include "graphs/eigh/solver.hpp"
 #include "graphs/factors/mass_matrix.hpp"
 
@@ -115,6 +116,7 @@ Eigh eigh_as(Driver& driver, const Matrix& given, const Matrix* given_b, core::P
     values = solver.values();
     is_from_one_task = solver.is_from_one_task();
     is_refined = solver.is_refined();
+    if (solver.has_lost_rows()) driver.warn(core::lost_rows_warning);
     const std::vector<double> rounded = rounded_values(values, io::precision_for<T>, "an eigenvalue");
     subset = subset_of(rounded, wanted);
     result.values.assign(rounded.begin() + subset.begin, rounded.begin() + subset.end);

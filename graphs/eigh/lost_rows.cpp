@@ -37,25 +37,27 @@ double reconstruction_ratio(const Matrix<T>& a, const Lengths& scales, const Mat
 
 }  // namespace
 
-template <class T> void recover_lost_rows(const Matrix<T>& a, const Matrix<T>& x, std::vector<long double>& values) {
+template <class T> bool recover_lost_rows(const Matrix<T>& a, const Matrix<T>& x, std::vector<long double>& values) {
   using W = Wide<T>;
   constexpr double tolerated_ratio = 16;
   const Index n = a.rows();
-  if (n == 0 || n > tuning().jacobi_order || !fits({2 * n * n * Index{sizeof(W)}})) return;
+  if (n == 0) return true;
   const Lengths scales = row_scales(a);
-  if (!(reconstruction_ratio(a, scales, x, values) > tolerated_ratio)) return;
+  if (!(reconstruction_ratio(a, scales, x, values) > tolerated_ratio)) return true;
+  if (n > tuning().jacobi_order || !fits({2 * n * n * Index{sizeof(W)}})) return false;
 
   const Matrix<W> whole(Tile<W>(a.shape(), 0));
   copy(a, whole);
   const Tile<double> found({n, 1}, 0);
   submit({}, GradedJacobi<W>{{scales.begin(), scales.end()}}, whole(0, 0), found);
   const HostMatrix<double> better = download(found);
-  if (std::isnan(better(0))) return;
+  if (std::isnan(better(0))) return false;
   values.assign(&better(0), &better(0) + n);
   copy(whole, x);
+  return true;
 }
 
-#define INSTANTIATE(T) template void recover_lost_rows(const Matrix<T>&, const Matrix<T>&, std::vector<long double>&);
+#define INSTANTIATE(T) template bool recover_lost_rows(const Matrix<T>&, const Matrix<T>&, std::vector<long double>&);
 STARLA_FOR_ARITHMETIC_TYPES(INSTANTIATE)
 
 }  // namespace starla::core

@@ -44,7 +44,7 @@ template <class T> void EighSolver<T>::solve(const EighPlan& plan) {
   write_unrefined_vectors(0, a_);
   fill_triangle(*original_, Part::hermitian);
   refine_by_levels(*original_, a_, values_, l_);
-  if (l_.rows() == 0) recover_lost_rows(*original_, a_, values_);
+  has_lost_rows_ = l_.rows() == 0 && !recover_lost_rows(*original_, a_, values_);
 }
 
 template <class T> void EighSolver<T>::write_unrefined_vectors(Index first, const Matrix<T>& x) {

@@ -23,6 +23,7 @@ template <class T> class EighSolver {
   const std::vector<long double>& values() const { return values_; }
   bool is_from_one_task() const { return system_->is_from_one_task(); }
   bool is_refined() const { return original_.has_value(); }
+  bool has_lost_rows() const { return has_lost_rows_; }
   /// X := the vectors from `first` on, if the plan has vectors or the pairs were refined. It can be called once. For
   /// all of them, X may be A.
   void write_vectors(Index first, const Matrix<T>& x);
@@ -38,6 +39,7 @@ template <class T> class EighSolver {
   std::optional<EighPlan> plan_for_refinement_;
   std::optional<HermitianEigensystem<T>> system_;
   std::vector<long double> values_;
+  bool has_lost_rows_ = false;
 };
 
 /// All eigenvalues of a Hermitian A, or of its pencil with a positive definite B, in ascending order. A := their

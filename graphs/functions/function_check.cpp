@@ -74,17 +74,18 @@ double function_check(const MatrixFunction& f, const OperatorPtr<T>& a, bool is_
   const std::optional<FunctionForm<T>> again = evaluate(std::conj(weight), mirrored(entries));
   if (!again) return INFINITY;  // X stands for a value that does not exist
   const Matrix<T> reference = mirrored(dense_form(*again->form));
-  const double rounding = (growth<T>(a->rows()) + 32) * epsilon<T>;
-  if (again->may_be_singular && f.takes_zero() && !f.floor) {
-    // A root turns the rounding errors in a zero eigenvalue into their root, in rows of any size.
-    return scaled_distance(entries, dense_form(x), reference, false) /
-           (rounding + std::pow(epsilon<T>, std::min(f.exponent, 1.0)));
-  }
-  const double error = scaled_distance(entries, dense_form(x), reference, true);
+  // A root turns the rounding errors in a zero eigenvalue into their root, in rows of any size.
+  const bool has_zero = again->may_be_singular && f.takes_zero() && !f.floor;
+  const double rounding =
+      (growth<T>(a->rows()) + 32) * epsilon<T> + (has_zero ? std::pow(epsilon<T>, std::min(f.exponent, 1.0)) : 0);
+  const auto distance_of = [&](const Operator<T>& y) {
+    return scaled_distance(entries, dense_form(y), reference, !has_zero);
+  };
+  const double error = distance_of(x);
   if (error <= 4 * rounding) return error / rounding;
   double sensitivity = largest_allowance<T>(f);
   if (const std::optional<FunctionForm<T>> nearby = evaluate(weight, perturbed(entries, seed)))
-    sensitivity = std::min(sensitivity, scaled_distance(entries, dense_form(*nearby->form), reference, true));
+    sensitivity = std::min(sensitivity, distance_of(*nearby->form));
   return error / (rounding + sensitivity);
 }
 

@@ -82,6 +82,23 @@ def least_squares_with_weighted_rows(draw):
 
 
 @case
+def least_squares_with_dependent_heavy_rows(draw):
+    """Their rounding errors outweigh the light rows, so only the fit is determined."""
+    rows = draw.order(least=7, most=65)
+    cols, units = draw.order(2, rows - 1), draw.scales(rows)
+    steps = np.abs(np.subtract.outer(np.arange(rows), np.arange(cols)))
+    a = draw.rounded(units[:, None] * draw.pick([0.5, 0.75]) ** steps * draw.pick([units[:cols], 1]))
+    b = draw.rounded(a @ draw.normal(cols))
+    routes = {
+        "alone": lambda: draw.call("lstsq", draw.array(a), draw.array(b))[0],
+        "batch": lambda: draw.call("lstsq", draw.array([a, a]), draw.array([b[:, None]] * 2))[0][1, :, 0],
+    }
+    draw.judge(
+        "the fit", np.linalg.norm(b - a @ wide(routes[draw.pick(list(routes))]())), draw.eps**0.5 * np.linalg.norm(b)
+    )
+
+
+@case
 def least_squares_of_hard_matrices(draw):
     """With a residual, and with the check, which judges each row of the normal equations."""
     rows = draw.order(least=2)
@@ -90,5 +107,6 @@ def least_squares_of_hard_matrices(draw):
     x, _, rank, _ = draw.call("lstsq", draw.array(a), draw.array(b), check=True)
     best = np.linalg.norm(b - a @ np.linalg.lstsq(a, b, rcond=draw.eps**0.5)[0])
     terms = np.linalg.norm(np.abs(a) @ np.abs(x) + np.abs(b))
-    draw.judge("the residual", max(np.linalg.norm(b - a @ wide(x)) - best, 0), rows * draw.eps * terms)
+    bound = min(rows * draw.eps * terms, np.linalg.norm(b) / 30)  # a huge x must not excuse itself
+    draw.judge("the residual", max(np.linalg.norm(b - a @ wide(x)) - best, 0), bound)
     assert rank == draw.call("matrix_rank", draw.array(a)) or np.linalg.cond(a) * draw.eps > 1e-4

@@ -83,6 +83,19 @@ def test_a_penalty_leaves_the_small_eigenvalues():
     np.testing.assert_allclose(sl.eigh(a, tile=16, check=True)[0][:-1], path_values(39), atol=1e-14)
 
 
+def test_dependent_large_rows_are_recovered_or_warned_of(monkeypatch):
+    g = np.random.default_rng(0).normal(size=(40, 80))
+    g[1], g[3] = g[0], g[0] + g[2]
+    g[:4] *= 1e20
+    a = g @ g.T
+    values, x = sl.eigh(a)
+    roots = np.sqrt(np.diag(a))
+    assert (abs(x * values @ x.T - a) < 1e-12 * np.outer(roots, roots)).all()
+    monkeypatch.setenv("STARLA_TUNING", "jacobi_order=0")
+    with pytest.warns(sl.StarlaWarning, match="large rows are linearly dependent"):
+        sl.eigh(a)
+
+
 def test_a_graded_member_of_a_batch_comes_out_as_if_it_were_alone():
     torch, batched = pytest.importorskip("torch"), pytest.importorskip("starla.torch")
     a = with_penalty(path(40), 1e20).toarray()

@@ -148,11 +148,11 @@ def eigs(
         operator._precision
     )
     values = operator._home.take(found.values, precision)
-    met = f"{sum(found.pair_converged)} of {len(values)} pairs meet the tolerance"
+    met = f"{sum(found.pair_converged)} of {len(values)} pairs meet the tolerance after {found.restarts} restarts"
     return conclude(
         found.report,
         (values, operator._home.fetch(vectors)) if vectors else values,
-        f"the search had not ended after {found.restarts} restarts, and {met}",
+        f"{met}, but the search for better ones had not ended" if all(found.pair_converged) else f"only {met}",
         residuals=found.residuals,
         converged=found.converged,
         pair_converged=found.pair_converged,
