@@ -229,6 +229,9 @@ struct Tuning : private TuningBasis {
   STARLA_LIMIT(direct_order, gpu_or_cpu(by_fp64_speed(32768), 8192));
   /// Where there is also an estimate, an exact result may take as long as four LUs of this order.
   STARLA_LIMIT(exact_order, gpu_or_cpu(by_fp64_speed(50000), 10000));
+  /// An FP64 solve factors in FP32 if that is predicted to take under this share of the time, in percent. The share
+  /// also bounds what is lost on a matrix that refinement cannot solve.
+  STARLA_LIMIT(mixed_precision_percent, 50);
   /// A sparse matrix up to this order is factored as a dense one.
   STARLA_LIMIT(sparse_order, 1000);
   /// A dense factorisation does so many flops while the sparse one, on the host, does one.

@@ -1,6 +1,7 @@
 // Sends a matrix to the driver that serves it: Cholesky in place, a general factor, or the solvers of operators.
 #include "drivers/api/cholesky_attempt.hpp"
 #include "drivers/api/general_driver.hpp"
+#include "graphs/factors/mixed_precision.hpp"
 #include "starla/cholesky.hpp"
 
 namespace starla {
@@ -40,6 +41,29 @@ std::optional<Solution> try_cholesky_solve(Matrix& a, const Matrix& b, const Des
   return solve_as_operator(working_copy(a), b, x, {.jitter = jitter}, options);
 }
 
+/// If it gives nothing, A has the same entries as before, and `spent` has the costs of the attempt.
+template <class T>
+std::optional<Solution> try_mixed_solve(const Matrix& a, const Matrix& right_side, const Destination& to,
+                                        core::DenseMethod method, const Options& options, Report& spent) {
+  const auto suits = options.math == Math::mixed ? core::allows_mixed_precision : core::gains_by_mixed_precision;
+  if (options.math == Math::strict || options.math == Math::fast || !suits(shape_of(right_side), sizeof(T)))
+    return std::nullopt;
+  Driver driver(Operands(a), options);
+  const core::SymmetryNorms found = validate(a, core::lu_tiling, core::Intake::pairs);
+  const Input b = take_in(right_side, right_side_tile(right_side, tiles_of<T>(a).tile_size()));
+  const core::Matrix<T> x(shape_of(right_side), b.as<T>().tile_size());
+  std::optional<core::MixedOutcome> outcome;
+  driver.input(tiles_of<T>(a)).input(b.as<T>()).validate([&] { b.validate(); }, false).run(0, [&] {
+    outcome = core::solve_in_mixed_precision(tiles_of<T>(a), found, method, b.as<T>(), x, options.seed);
+  });
+  spent = driver.report();
+  if (!outcome) return std::nullopt;
+  driver.result(x, {"solution", to}).method(outcome->method).run(0, [] {});
+  driver.report().math = Math::mixed;
+  Report report = driver.finish([&] { return core::check_ratio<T>(outcome->accuracy, a.rows()); });
+  return Solution{driver.adopt(x), outcome->accuracy.residual, true, 0, report, outcome->accuracy.backward_error};
+}
+
 Solution solve_matrix(Matrix a, const Matrix& b, const ArrayView* into, const SolveOptions& how,
                       const Options& options) {
   require_right_side(a, b);
@@ -51,7 +75,16 @@ Solution solve_matrix(Matrix a, const Matrix& b, const ArrayView* into, const So
       if (!method || how.jitter != 0) return solve_as_operator(std::move(a), b, x, how, options);
       return with_general_factor(a, *method, 0, options, [&](auto&& factor) { return factor.solve(b, x); });
     };
-    return method ? core::choose_factor(*method, shape_of(a), by_cholesky, in_general) : in_general();
+    if (!method) return in_general();
+    Report spent;
+    const auto mixed =
+        a.precision() == Precision::f64 ? try_mixed_solve<double> : try_mixed_solve<core::Complex<double>>;
+    if (has_64_bits(a.precision()) && how.jitter == 0) {
+      if (std::optional<Solution> solution = mixed(a, b, x, *method, options, spent)) return std::move(*solution);
+    }
+    Solution solution = core::choose_factor(*method, shape_of(a), by_cholesky, in_general);
+    solution.report.add_costs(spent);
+    return solution;
   });
 }
 

@@ -26,7 +26,7 @@ Driver& Driver::validate(std::function<void()> validate, bool are_arriving) {
 }
 
 Driver& Driver::allow_fast_math(std::optional<Precision> stored) {
-  if (options_.math == Math::strict) return *this;
+  if (options_.math != Math::fast) return *this;
   if (stored.value_or(precision_) == Precision::f32 && core::has_full_gpus())
     math_ = core::Math::fast;
   else if (core::all_gpus() > 0 && !core::has_full_gpus())
@@ -66,6 +66,7 @@ void Driver::run(double multiply_adds, const std::function<void()>& graph) {
   const Report taken = next_.run(options_, io::with_arithmetic_type(precision_, flops), [&] { in_arithmetic(graph); });
   next_ = {};
   report_.add_costs(taken);
+  if (is_fast()) report_.math = Math::fast;
   if (std::exchange(has_run_, true)) return;
   report_.tile = taken.tile;
   report_.grid = taken.grid;
@@ -99,6 +100,7 @@ void Driver::warn(const std::vector<std::string>& warnings) {
 }
 
 void Driver::note_strict(const char* what) {
+  report_.math = Math::strict;
   if (options_.math == Math::fast) warn(fmt::format("fast math does not apply to {}, so this run was strict", what));
 }
 

@@ -57,7 +57,7 @@ void Run::finish(const Json& keys, double jitter) {
                  {"method", report_.method},
                  {"shape", inputs_.shape()},
                  {"precision", enum_name(inputs_.precision())},
-                 {"math", enum_name(arguments_.options.math)}};
+                 {"math", enum_name(report_.math)}};
   if (report_.tile) result["tile"] = *report_.tile;
   if (jitter > 0) result["jitter"] = jitter;
   result.update(keys);

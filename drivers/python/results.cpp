@@ -13,6 +13,7 @@ void bind_results(nb::module_& module) {
           "math"_a, "check"_a, "seed"_a);
   nb::class_<Report>(module, "Report")
       .def_ro("method", &Report::method)
+      .def_prop_ro("math", [](const Report& report) { return std::string(enum_name(report.math)); })
       .def_ro("seconds", &Report::seconds)
       .def_ro("cpu_tasks", &Report::cpu_tasks)
       .def_ro("cuda_tasks", &Report::cuda_tasks)

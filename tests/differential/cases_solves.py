@@ -83,6 +83,28 @@ def solves_of_arrays(draw):
 
 
 @case
+def solves_in_mixed_precision(draw):
+    """They are refused, warned of and accurate wherever strict ones are."""
+    n = draw.order()
+    a = families.hard_matrix(draw, n)
+    b, how = np.hstack([right_sides(draw, a) for _ in range(draw.pick([1, 1, 4]))]), draw.options(n)
+    strict = solved(draw, a, b, "solve", draw.array(a), draw.array(b), math="strict", **how)
+    has_warned = strict is not None and bool(draw.warnings)
+    x = solved(draw, a, b, "solve", draw.array(a), draw.array(b), math="mixed", **how)
+    if x is None or package().last_report().math == "strict":
+        return
+    assert strict is not None
+    assert not has_warned
+
+    def backward_error(x):
+        terms = np.abs(a) @ np.abs(x) + np.abs(b) + np.finfo(draw.dtype).tiny
+        return np.max(np.abs(extended(b) - extended(a) @ extended(x)).max(axis=1) / terms.max(axis=1))
+
+    assert backward_error(x) <= 2 * max(backward_error(strict), 2 * draw.eps)
+    judge_rows(draw, a, b, x, draw.eps**0.5)
+
+
+@case
 def solves_of_operators(draw):
     n = draw.order(most=65)
     a = families.hard_matrix(draw, n)

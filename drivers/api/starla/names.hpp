@@ -30,7 +30,8 @@ template <> struct EnumNames<Uplo> {
 };
 
 template <> struct EnumNames<Math> {
-  static constexpr Named<Math> all[] = {{Math::strict, "strict"}, {Math::fast, "fast"}};
+  static constexpr Named<Math> all[] = {
+      {Math::automatic, "auto"}, {Math::strict, "strict"}, {Math::mixed, "mixed"}, {Math::fast, "fast"}};
 };
 
 template <> struct EnumNames<Backend> {

@@ -11,12 +11,14 @@
 namespace starla {
 
 enum class Math {
-  strict,  ///< IEEE arithmetic in the data's precision
-  fast,    ///< large FP32 products on tensor cores, by splitting into FP16
+  strict,     ///< IEEE arithmetic in the data's precision
+  fast,       ///< large FP32 products on tensor cores, by splitting into FP16
+  automatic,  ///< whichever is predicted to be fastest among those that are as accurate as `strict`
+  mixed,      ///< a dense FP64 solve factors in FP32 and refines, unless that proves less accurate than `strict`
 };
 
 struct Options {
-  Math math = Math::strict;
+  Math math = Math::automatic;
   bool check = false;      ///< compute Report::check
   bool resident = false;   ///< start and end on the GPU, as a job on arrays from there does by itself
   std::uint64_t seed = 0;  ///< of random starts and probes
@@ -49,7 +51,8 @@ struct Report {
   std::int64_t opencl_tasks = 0;
   /// Under MPI, for each rank: the bytes of tiles that it has sent and received, and the most that it has held.
   std::vector<std::int64_t> bytes_sent = {}, bytes_received = {}, host_peak_bytes = {};
-  std::int64_t gpus = 0;  ///< that shared the work, over all ranks
+  std::int64_t gpus = 0;     ///< that shared the work, over all ranks
+  Math math = Math::strict;  ///< what ran, so never `automatic`
 
   /// Counts another graph's time, tasks, traffic and peaks as part of this one's.
   void add_costs(const Report& part) {
@@ -60,6 +63,7 @@ struct Report {
     bytes_to_gpu += part.bytes_to_gpu;
     bytes_from_gpu += part.bytes_from_gpu;
     gpus = std::max(gpus, part.gpus);
+    if (part.math != Math::strict) math = part.math;
     gpu_peak_bytes = std::max(gpu_peak_bytes, part.gpu_peak_bytes);
     for (auto* list : {&bytes_sent, &bytes_received, &host_peak_bytes})
       list->resize(std::max(list->size(), part.bytes_sent.size()));

@@ -32,7 +32,11 @@ class Uplo(enum.Enum):
     def spellings() -> list[tuple[str, Uplo]]: ...
 
 class Math(enum.Enum):
+    auto = 2
+
     strict = 0
+
+    mixed = 3
 
     fast = 1
 
@@ -191,6 +195,8 @@ class Options:
 class Report:
     @property
     def method(self) -> str: ...
+    @property
+    def math(self) -> str: ...
     @property
     def seconds(self) -> float: ...
     @property

@@ -23,7 +23,7 @@ class Options(TypedDict, total=False):
     """Keywords of every algorithm, as the command line's options of the same names."""
 
     check: bool
-    math: Literal["strict", "fast"]
+    math: Literal["auto", "strict", "mixed", "fast"]
     seed: int
     tile: int | None
 
@@ -45,6 +45,8 @@ class Report:
     details: dict[str, Any]
     """The algorithm's own figures, such as `residuals` and `standard_error`."""
     opencl_tasks: int = 0
+    math: str = "strict"
+    """The arithmetic that ran."""
 
 
 _thread = threading.local()
@@ -90,7 +92,7 @@ def require_known(options: Options) -> None:
 
 def core_options(options: Options) -> _core.Options:
     require_known(options)
-    math = choice("math", options.get("math", "strict"), _core.Math)
+    math = choice("math", options.get("math", "auto"), _core.Math)
     return _core.Options(math, bool(options.get("check", False)), integer("seed", options.get("seed", 0), least=0))
 
 
@@ -123,6 +125,7 @@ def conclude(made: _core.Report, result: Result, if_unconverged: str = "", **det
         made.warnings,
         details,
         made.opencl_tasks,
+        made.math,
     )
     if not details.get("converged", True):
         raise NoConvergence(if_unconverged or report.warnings[-1], result)

@@ -1,0 +1,165 @@
+#include "graphs/factors/mixed_precision.hpp"
+
+#include "graphs/base/diagonal.hpp"
+#include "graphs/base/hermitian.hpp"
+#include "graphs/blas/gemm.hpp"
+#include "graphs/factors/cholesky_factor.hpp"
+#include "graphs/factors/general_factor.hpp"
+#include "graphs/factors/refinement.hpp"
+
+namespace starla::core {
+namespace {
+
+template <class T> using InFp32 = std::conditional_t<is_complex<T>, Complex<float>, float>;
+
+/// A factor in FP32 of a matrix with entries of type T.
+template <class T> struct Fp32Factor {
+  const char* method;
+  std::function<void(const Matrix<InFp32<T>>&)> solve;  ///< in place
+  Scales row_sizes;
+  Matrix<T> column_scales = {};
+};
+
+template <class T> std::optional<Fp32Factor<T>> fp32_cholesky(const Matrix<T>& a, std::uint64_t seed) {
+  CholeskyFactor<InFp32<T>> factor(copy_as<InFp32<T>>(a), seed);
+  factor.start();
+  factor.start_estimate();
+  job().wait();
+  if (factor.failed_pivot() || factor.is_lost_in_rounding()) return std::nullopt;
+  Scales sizes;
+  for (const Number entry : factor.diagonal()) sizes.push_back(std::sqrt(entry.real()));
+  return Fp32Factor<T>{"cholesky", [l = factor.lower()](const auto& x) { potrs(l, x); }, std::move(sizes)};
+}
+
+template <class T> std::optional<Fp32Factor<T>> fp32_lu(const Matrix<T>& a, std::uint64_t seed) {
+  const Matrix<InFp32<T>> packed = copy_as<InFp32<T>>(a);
+  const LuFactor lu(packed, packed, seed, {RowScaling(packed, FactorOptions().tolerated_ratio)});
+  // Refinement converges with an exact factor of any matrix, such as a triangular one that needs a warning in FP64.
+  if (lu.quality().has_grown || is_nearly_singular<T>(lu.quality().rcond / 1024)) return std::nullopt;
+  return Fp32Factor<T>{"lu", [lu](const auto& x) { lu.solve(Op::none, x, x); }, reciprocals(lu.row_scales_on_host()),
+                       copy_as<T>(lu.column_scales())};
+}
+
+template <class T> bool is_for_cholesky(const Matrix<T>& a, const SymmetryNorms& found) {
+  return is_safely_hermitian<T>(found) &&
+         std::ranges::all_of(diagonal_of(a), [](Number entry) { return entry.real() > 0; });
+}
+
+/// Refines the solutions for B, and beside them that for a random probe. A singular system that has solutions would
+/// converge unnoticed, but the probe lies outside the range of a singular matrix.
+template <class T> class MixedRefinement {
+ public:
+  MixedRefinement(const Matrix<T>& a, const Fp32Factor<T>& factor, const Matrix<T>& b, std::uint64_t seed)
+      : a_(a),
+        factor_(factor),
+        b_(b),
+        sides_({b.rows(), b.cols() + 1}, b.tile_size()),
+        x_(sides_.shape(), b.tile_size()),
+        residuals_(sides_.shape(), b.tile_size()),
+        probe_({b.rows(), 1}, b.tile_size()) {
+    fill_random(probe_, ~seed);
+    scale(Side::left, factor.row_sizes, as_matrix(probe_), as_matrix(probe_));
+    copy(b, sides_.corner(b.shape()));
+    copy(probe_, sides_, b.cols());
+    copy(sides_, residuals_);
+  }
+
+  std::optional<Accuracy> run() {
+    const double level = rounding_level<T>(a_.rows());
+    // More steps than this gain allows would cost about as much as the factor saves.
+    constexpr double least_gain = 16;
+    bool is_slow = false;
+    const Refinement how{[&](const Accuracy& now) { return is_slow || now.componentwise <= 2 * epsilon<T>; },
+                         [&](const Accuracy& before) {
+                           const Accuracy next = correct();
+                           is_slow = least_gain * next.componentwise > before.componentwise;
+                           return next;
+                         }};
+    const Accuracy reached = refine(x_, correct(), how);
+    return reached.componentwise <= level && has_solved_probe() ? std::optional(reached) : std::nullopt;
+  }
+
+  Matrix<T> solution() const { return x_.corner(b_.shape()); }
+
+ private:
+  /// Adds the solutions for the residuals to X, and judges the sum.
+  Accuracy correct() const {
+    const Scales units = unit_scales<T>(ColumnNorms(residuals_).get());  // or the residuals would underflow in FP32
+    scale(Side::right, units, residuals_, residuals_);
+    const auto steps = Matrix<InFp32<T>>::temporary(x_.shape(), x_.tile_size());
+    copy(residuals_, steps);
+    factor_.solve(steps);
+    copy(steps, residuals_);
+    scale(Side::right, reciprocals(units), residuals_, residuals_);
+    add({1, 1}, residuals_, x_);
+
+    copy(sides_, residuals_);
+    gemm({.alpha = -1}, a_, x_, residuals_);
+    const EquationTerms<T> terms(magnitudes_of(a_), factor_.column_scales, solution(), judged_groups(b_.shape()));
+    return terms.judge(b_, residuals_.corner(b_.shape())).get();
+  }
+
+  /// What a singular matrix leaves of the probe is a standard normal number, which is seldom this small.
+  bool has_solved_probe() const {
+    constexpr double chance = 1e-5;
+    copy(residuals_, probe_, b_.cols());
+    scale(Side::left, reciprocals(factor_.row_sizes), as_matrix(probe_), as_matrix(probe_));
+    return column_norms(probe_).front() <= chance;
+  }
+
+  const Matrix<T>& a_;
+  const Fp32Factor<T>& factor_;
+  const Matrix<T>& b_;
+  Matrix<T> sides_, x_, residuals_;  ///< each has the probe's as its last column
+  Vectors<T> probe_;
+};
+
+}  // namespace
+
+// The budget must hold A, its copy in FP32, the panels of an LU, and the copies of the right sides.
+bool allows_mixed_precision(Shape b, Index element_bytes) {
+  const double bytes = volume(b.rows, 3 * b.rows + 8 * b.cols, element_bytes);
+  return b.size() > 0 && bytes <= volume(job().capacity().host_memory, job().ranks().count());
+}
+
+// The prediction is for Cholesky, which gains less than LU. It leaves out CPUs, whose FP32 is only twice as fast, so
+// that a matrix which refinement cannot solve would take half as long again.
+bool gains_by_mixed_precision(Shape b, Index element_bytes) {
+  if (!has_full_gpus() || !allows_mixed_precision(b, element_bytes)) return false;
+  const GpuRates& gpu = job().capacity().gpu_rates;
+  const auto gpus = static_cast<double>(all_gpus());
+  const double flops_each = element_bytes > Index{sizeof(double)} ? 8 : 2;  // of one multiply-add
+  const double factor = flops_each * volume(b.rows, b.rows, b.rows) / 6 / gpus;
+  const double product = flops_each * volume(b.rows, b.rows, b.cols) / gpus;
+  const double bytes = volume(b.rows, b.rows, element_bytes);
+  const double pass =
+      bytes / gpus / (2 * bytes <= static_cast<double>(room_on_gpus()) ? gpu.bandwidth : gpu.bus_bandwidth);
+  // A step reads A twice and the factor once, and waits twice for a chain of small tasks.
+  constexpr double usual_steps = 4, passes = 2.5, latency = 1e-3;
+  const double step = latency + passes * pass + product / gpu.flops64 + product / gpu.flops32;
+  const double share = (factor / gpu.flops32 + usual_steps * step) / ((factor + product) / gpu.flops64);
+  return 100 * share < static_cast<double>(tuning().mixed_precision_percent);
+}
+
+template <class T>
+std::optional<MixedOutcome> solve_in_mixed_precision(const Matrix<T>& a, const SymmetryNorms& found, DenseMethod method,
+                                                     const Matrix<T>& b, const Matrix<T>& x, std::uint64_t seed) {
+  // The products of entries must stay within the range of FP32.
+  if (!(found.entries.largest > 0x1p-60 && found.entries.largest < 0x1p60)) return std::nullopt;
+  const bool takes_cholesky = method == DenseMethod::automatic && is_for_cholesky(a, found);
+  const std::optional<Fp32Factor<T>> factor = takes_cholesky ? fp32_cholesky(a, seed) : fp32_lu(a, seed);
+  if (!factor) return std::nullopt;
+  MixedRefinement<T> refinement(a, *factor, b, seed);
+  const std::optional<Accuracy> reached = refinement.run();
+  if (!reached) return std::nullopt;
+  copy(refinement.solution(), x);
+  return MixedOutcome{factor->method, *reached};
+}
+
+#define INSTANTIATE(T)                                                                                               \
+  template std::optional<MixedOutcome> solve_in_mixed_precision(const Matrix<T>&, const SymmetryNorms&, DenseMethod, \
+                                                                const Matrix<T>&, const Matrix<T>&, std::uint64_t);
+INSTANTIATE(double)
+INSTANTIATE(Complex<double>)
+
+}  // namespace starla::core

@@ -1,0 +1,37 @@
+"""The arithmetic that --math chooses, and that a result names."""
+
+import pytest
+
+SYSTEMS = {"lu": "gen:normal:1500x1500", "cholesky": "gen:spd:1500"}
+SIDE = "gen:normal:1500x2"
+
+
+@pytest.mark.parametrize("method", SYSTEMS)
+def test_auto_factors_in_fp32_where_that_is_much_faster(starla, mock_gpus, method):
+    def solved(ratio, *words):
+        env = {**mock_gpus(1), "MOCK_FP64_RATIO": str(ratio)}
+        result = starla("solve", SYSTEMS[method], SIDE, "--check", *words, env=env)
+        assert result["check"]["passed"]
+        assert result["method"].startswith(method)
+        return result["math"]
+
+    assert solved(2) == "strict"
+    assert solved(1024) == "mixed"
+    assert solved(1024, "--math", "strict") == "strict"
+
+
+@pytest.mark.parametrize("method", SYSTEMS)
+def test_ranks_solve_in_mixed_precision(starla, method):
+    result = starla("solve", SYSTEMS[method], SIDE, "--check", "--math", "mixed", "--tile", 400, ranks=3)
+    assert (result["math"], result["method"], result["check"]["passed"]) == ("mixed", method, True)
+
+
+def test_a_budget_without_room_for_a_copy_in_fp32_is_kept(starla):
+    result = starla("solve", SYSTEMS["cholesky"], SIDE, "--math", "mixed", "--gpus", 0, "--host-memory", "36M")
+    assert result["math"] == "strict"
+
+
+def test_a_result_names_what_ran_and_not_what_was_asked_for(starla):
+    result = starla("cholesky", "gen:spd:100", "--math", "fast")
+    assert result["math"] == "strict"
+    assert "fast math" in result["warnings"][0]
