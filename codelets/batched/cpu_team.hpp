@@ -8,7 +8,7 @@
 
 #include "codelets/backend/blas.hpp"
 #include "codelets/backend/lapack.hpp"
-#include "codelets/batched/team.hpp"
+#include "codelets/batched/cpu_blocks.hpp"
 
 namespace starla::core::batched {
 
@@ -83,10 +83,7 @@ class CpuTeam {
   /// X := op(a triangle of A)⁻¹·X.
   template <class T> void trsm(Triangle t, Block<T> a, Block<T> x) const {
     const int n = a.rows;
-    if (n > least_for_blas<T> / 2 && x.cols > 2) {
-      return t.op == Op::none ? trsm_by_blocks<T>(t, a.view(), x.view())
-                              : leaf::trsm<T>(Cpu{}, Side::left, t, a.view(), x.view());
-    }
+    if (n > least_for_blas<T> / 2) return trsm_by_blocks(t, a, x);
     for (int step = 0; step < n; ++step) {
       const int k = t.acts_as_lower() ? step : n - 1 - step;
       const int first = t.uplo == Uplo::lower ? k + 1 : 0, end = t.uplo == Uplo::lower ? n : k;
@@ -103,7 +100,8 @@ class CpuTeam {
   /// judge(i, j, (A·X)(i, j), (|A|·|X|)(i, j)) for a square A, and whether that was true for any entry.
   template <class T, class F>
   bool any_of_product(int order, int cols, Strided<const T> a, Strided<const T> x, F judge) const {
-    if (order > least_for_blas<T> && cols > 4) return any_of_wide_product(order, cols, a, x, judge);
+    if (order > least_for_blas<T>)
+      return cols > 4 ? any_of_wide_product(order, cols, a, x, judge) : any_of_narrow_product(order, cols, a, x, judge);
     bool found = false;
     for (int j = 0; j < cols; ++j) {
       for (int i = 0; i < order; ++i) {
@@ -133,13 +131,7 @@ class CpuTeam {
   /// A := L and U, with partial pivoting. The pivots count from 0.
   template <class T> void getrf(Block<T> a, int* pivots) const {
     const int n = a.rows;
-    if (n > 2 * least_for_blas<T>) {
-      for_type<T>(LAPACKE_sgetrf_work, LAPACKE_dgetrf_work, LAPACKE_cgetrf_work, LAPACKE_zgetrf_work)(
-          LAPACK_COL_MAJOR, n, n, a.data, a.ld, pivots);
-      // A NaN may lead the search astray.
-      for (int k = 0; k < n; ++k) pivots[k] = std::clamp(pivots[k] - 1, k, n - 1);
-      return;
-    }
+    if (n > 2 * least_for_blas<T>) return getrf_by_blocks(a, pivots);
     for (int k = 0; k < n; ++k) {
       int p = k;
       Real<T> largest = 0;
@@ -165,57 +157,6 @@ class CpuTeam {
  private:
   template <class T> static constexpr int least_for_blas = is_complex<T> ? 8 : 12;
 
-  template <class T, class F> static T sum_of(int first, int end, F term) {
-    Real<T> re = 0, im = 0;
-#pragma omp simd reduction(+ : re, im)
-    for (int i = first; i < end; ++i) {
-      re += real(term(i));
-      if constexpr (is_complex<T>) im += imag(term(i));
-    }
-    return convert<T>(Complex<Real<T>>(re, im));
-  }
-
-  /// OpenBLAS substitutes one entry at a time, which takes most of a small solve. Here a block of rows is substituted
-  /// with the vector lanes across the columns, and products do the rest, on runs of blocks that double as in a
-  /// recursion.
-  template <class T> static void trsm_by_blocks(Triangle t, In<T> a, View<T> x) {
-    constexpr Index block = 8;
-    const Index n = a.rows;
-    // Steps count from the top of a lower triangle, and from the bottom of an upper one.
-    const auto start = [&](Index step, Index count) { return t.uplo == Uplo::lower ? step : n - step - count; };
-    for (Index done = block; done - block < n; done += block) {
-      const Index count = std::min(done, n) - (done - block), first = start(done - block, count);
-      substitute_in_lanes<block, T>(t, a.block(first, first, count, count), x.row_range(first, count));
-      const Index run = done & -done, next = std::min(run, n - done);
-      if (next <= 0) continue;
-      core::gemm<T, T>(Cpu{}, {.alpha = -1}, a.block(start(done, next), start(done - run, run), next, run),
-                       x.row_range(start(done - run, run), run), x.row_range(start(done, next), next));
-    }
-  }
-
-  template <Index most_rows, class T> static void substitute_in_lanes(Triangle t, In<T> a, View<T> x) {
-    constexpr Index lanes = 8;
-    const auto row = [&](Index step) { return t.uplo == Uplo::lower ? step : a.rows - 1 - step; };
-    T inverses[most_rows];
-    for (Index k = 0; k < a.rows; ++k) inverses[k] = t.diag == Diag::unit ? T(1) : inverse_of(a(row(k), row(k)));
-    for (Index left = 0; left < x.cols; left += lanes) {
-      const Index width = std::min(lanes, x.cols - left);
-      T solved[most_rows][lanes];
-      for (Index k = 0; k < a.rows; ++k) {
-        T* const own = solved[k];
-        for (Index j = 0; j < lanes; ++j) own[j] = x(row(k), left + std::min(j, width - 1));
-        for (Index i = 0; i < k; ++i) {
-          const T factor = -a(row(k), row(i));
-#pragma omp simd
-          for (Index j = 0; j < lanes; ++j) own[j] = multiply_add(factor, solved[i][j], own[j]);
-        }
-#pragma omp simd
-        for (Index j = 0; j < lanes; ++j) own[j] = own[j] * inverses[k];
-        for (Index j = 0; j < width; ++j) x(row(k), left + j) = own[j];
-      }
-    }
-  }
-
   /// y −= factor·x.
   template <class T> void subtract_multiple(int count, T factor, const T* x, T* y) const {
     for_each(count, [&](int i) { y[i] = multiply_add(-factor, x[i], y[i]); });
@@ -236,6 +177,18 @@ class CpuTeam {
     for_each(order, order, false, [&](int i, int j) { all(i, 2 * cols + j) = entry(a(i, j)); });
     gemm(all.col_range(2 * cols, order), all.col_range(cols, cols), all.col_range(0, cols));
     return product;
+  }
+
+  template <class T, class F>
+  bool any_of_narrow_product(int order, int cols, Strided<const T> a, Strided<const T> x, F judge) const {
+    std::vector<T> product(order);
+    std::vector<Real<T>> terms(order);
+    bool found = false;
+    for (int j = 0; j < cols; ++j) {
+      multiply_vector(order, a, x.from({0, j}), product.data(), terms.data());
+      for (int i = 0; i < order; ++i) found |= judge(i, j, product[i], terms[i]);
+    }
+    return found;
   }
 
   template <class T, class F>
