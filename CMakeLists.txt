@@ -6,6 +6,7 @@ option(STARLA_WITH_MPI "Use MPI if it is found and StarPU has it" ON)
 option(STARLA_WITH_HDF5 "Read and write HDF5 files if the library is found" ON)
 option(STARLA_WITH_FORTRAN "Build the Fortran module if a compiler is found" ON)
 option(STARLA_BUILD_PYTHON "Build the Python package, which needs nanobind" OFF)
+set(STARLA_PYTHON_INSTALL_DIR "" CACHE STRING "The folder below the prefix into which CMake installs the Python package")
 if(EXISTS ${PROJECT_SOURCE_DIR}/.deps/starpu-simgrid/complete)
   set(built_simulator ${PROJECT_SOURCE_DIR}/.deps/starpu-simgrid) # by ./run simulate
 endif()

@@ -24,8 +24,13 @@ optional_packages=(
   "ocl-icd-opencl-dev:pkg-config OpenCL" "libclblast-dev:pkg-config clblast"
   "gfortran:has ${FC:-gfortran}" "libhdf5-dev:pkg-config hdf5"
 )
-python_packages=("python3-venv:has_module ensurepip" "python3-dev:has_python_headers")
-test_packages=("libgtest-dev:has_header gtest/gtest.h" "git:has git" "${python_packages[@]}")
+wheel_packages=(
+  "make:has make" "cmake:has cmake" "ninja-build:has ninja" "pkg-config:has pkg-config" "curl:has curl" "binutils:has nm"
+  "librandom123-dev:test -d /usr/include/Random123" "libkissfft-dev:test -d /usr/include/kissfft"
+)
+test_packages=(
+  "libgtest-dev:has_header gtest/gtest.h" "git:has git" "python3-venv:has_module ensurepip" "python3-dev:has_python_headers"
+)
 scalapack_packages=("libscalapack-openmpi-dev:pkg-config scalapack-openmpi" "scalapack-mpi-test:has_scalapack_tests")
 opencl_test_packages=("pocl-opencl-icd:test -e /etc/OpenCL/vendors/pocl.icd")
 lapack_test_packages=("liblapack-test:has_lapack_tests" "libopenblas64-0:has_wide_blas" "metis:has gpmetis")

@@ -7,6 +7,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -119,14 +120,31 @@ def test_pip_installs_a_wheel_built_from_a_git_url(starla, package):
     assert_stands_alone(installed / "bin" / "starla", ROOT)
 
 
-def test_a_self_contained_wheel(starla, mock_gpus):
+@pytest.fixture(scope="module")
+def wheel():
     if "STARLA_TEST_WHEEL" not in os.environ:
         pytest.skip("STARLA_TEST_WHEEL does not name a wheel from ./run wheel")
-    run(os.environ.get("PYTHON", sys.executable), "-m", "venv", "fresh")
-    tools = starla.folder / "fresh" / "bin"
-    run(tools / "pip", "install", "--no-compile", os.environ["STARLA_TEST_WHEEL"])
+    return ROOT / os.environ["STARLA_TEST_WHEEL"]
+
+
+@pytest.fixture(scope="module")
+def tools(wheel, tmp_path_factory):
+    """The programs of a fresh environment that holds the self-contained wheel, and the tools that inspect it."""
+    folder = tmp_path_factory.mktemp("fresh")
+    run(os.environ.get("PYTHON", sys.executable), "-m", "venv", folder)
+    run(folder / "bin/pip", "install", "--no-compile", wheel, "auditwheel>=6.1", "nvidia-cuda-cuobjdump==13.*")
+    return folder / "bin"
+
+
+@pytest.fixture
+def installed(tools):
+    """The folder of the self-contained wheel's package."""
+    (folder,) = tools.parent.glob("lib/*/site-packages/starla")
+    return folder
+
+
+def test_a_self_contained_wheel(starla, tools, installed, mock_gpus):
     run(tools / "python", "-c", example("python"))
-    (installed,) = starla.folder.glob("fresh/lib/*/site-packages/starla")
     assert_stands_alone(installed / "bin" / "starla", ROOT, "/usr/local")
     assert not [path for path in installed.parent.glob("starla*/**/*") if re.search("fxt|gfortran|mpi[-.]", path.name)]
     assert "from source" in starla.fails(2, "logdet", "gen:spd:9", "--trace", "t", program=tools / "starla")
@@ -138,6 +156,72 @@ def test_a_self_contained_wheel(starla, mock_gpus):
 
     result = starla("cholesky", "gen:spd:300", "--check", "--cpus", 0, program=tools / "starla", env=mock_gpus(1))
     assert result["gpu_peak_bytes"] > 0
+
+
+def test_the_wheel_is_manylinux_2_28(wheel, tools, installed):
+    assert wheel.name.endswith("-manylinux_2_28_x86_64.whl")
+    verdict = " ".join(run(tools / "auditwheel", "show", wheel).split())
+    assert int(re.search(r'consistent with the following platform tag: "manylinux_2_(\d+)_', verdict)[1]) <= 28
+
+    # A folder of the machine that built the wheel could supply any library on another machine.
+    binaries = [installed / "bin/starla", *installed.parent.glob("starla*/**/*.so*")]
+    search_paths = re.findall(r"Library r(?:un)?path: \[(.+)\]", run("readelf", "--dynamic", *binaries))
+    assert search_paths
+    assert not [folder for path in search_paths for folder in path.split(":") if not folder.startswith("$ORIGIN")]
+
+
+def test_the_wheel_runs_with_the_libraries_of_rhel_8(starla, installed):
+    toolchain = ROOT / ".deps/wheel/toolchain"
+    if not toolchain.exists():
+        pytest.skip("needs the glibc 2.28 that ./run wheel installs into this checkout")
+    glibc = toolchain / "x86_64-conda-linux-gnu/sysroot/lib64"
+    for library in ("gcc8/lib/libstdc++.so.6", "lib/libgcc_s.so.1", "lib/libz.so.1"):
+        shutil.copy(toolchain / library, starla.folder)
+    loader = [glibc / "ld-2.28.so", "--inhibit-cache", "--library-path", f"{glibc}:{starla.folder}"]
+    old = {"wrapper": loader, "program": installed / "bin/starla"}
+    assert starla("eigh", "gen:minij:300", "--vectors", "--check", "--tile", 100, **old)["check"]["passed"]
+    # This message is an exception that the library throws and the command catches.
+    assert "missing.npy" in starla.fails(2, "cholesky", "missing.npy", **old)
+
+
+def test_the_wheel_has_code_for_each_family_of_gpus(installed):
+    cuobjdump = installed.parent / "nvidia/cu13/bin/cuobjdump"
+    (library,) = installed.glob("lib*/libstarla.so.0")
+    compiled = Counter(re.findall(r"sm_(\d+)\.cubin", run(cuobjdump, "--list-elf", library)))
+    portable = Counter(re.findall(r"sm_(\d+)\.ptx", run(cuobjdump, "--list-ptx", library)))
+    units = compiled["90"]
+    assert compiled == dict.fromkeys(["80", "90", "100", "120"], units)
+    assert portable == dict.fromkeys(["75", "90"], units)
+    assert run(cuobjdump, "--all-fatbin", library).count("\ncompressed") == 6 * units
+
+
+def test_the_wheel_has_its_notices_and_names_its_driver(installed):
+    documents = installed / "share/doc/starla"
+    notices = (documents / "NOTICES.md").read_text()
+    shipped = {re.split(r"[.-]", path.name)[0] for path in (installed.parent / "starla.libs").iterdir()}
+    assert shipped == set(re.findall(r"`(lib\w+)`", notices))
+    texts = {path.name: path.read_text() for path in (documents / "licences").iterdir()}
+    assert set(texts) == set(re.findall(r"`(\w+\.txt)`", notices))
+    assert not [name for name, text in texts.items() if "copyright" not in text.lower()]
+    assert (documents / "starpu/COPYING.LGPL").exists()
+    (metadata,) = installed.parent.glob("starla-*.dist-info/METADATA")
+    assert "driver 580 or later" in " ".join(metadata.read_text().split())
+
+
+@pytest.mark.parametrize("modules", ["starla, torch, numpy", "numpy, torch, starla"])
+def test_the_wheel_lives_beside_pytorch(tools, modules):
+    run(tools / "pip", "install", "--no-compile", "torch", "--constraint", ROOT / "tests/requirements.txt")
+    script = f"""
+import {modules}
+a = torch.tensor([[4.0, 2.0], [2.0, 5.0]])
+assert torch.equal(starla.cholesky(a), torch.linalg.cholesky(a))
+for library in starla, torch.linalg, numpy.linalg:
+    try:
+        library.cholesky(-a)
+    except (numpy.linalg.LinAlgError, torch.linalg.LinAlgError) as error:
+        print(error)
+"""
+    assert len(re.findall("not positive.definite", run(tools / "python", "-c", script))) == 3
 
 
 def test_cuda_that_is_demanded_must_be_there(starla):

@@ -1,4 +1,4 @@
-"""Puts the system's libraries into a wheel: bundle.py WHEEL FOLDER.
+"""Puts the toolchain's libraries into a wheel: bundle.py WHEEL TOOLCHAIN FOLDER.
 
 auditwheel does most of that. Before it, this puts small libraries of our own in the place of NVIDIA's large ones.
 """
@@ -12,10 +12,12 @@ import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
+from licences import copy_licences
+
 HERE = Path(__file__).parent
+PLATFORM = "manylinux_2_28_x86_64"
 OF_NVIDIA = ("cublas", "cusolver", "cusparse")
-OF_THE_SYSTEM = ("camd", "suitesparseconfig", "hwloc", "udev", "fmt")
-LINKED_IN = ("openblas", "lapacke")
+BUNDLED = ("camd", "suitesparseconfig", "hwloc", "xml2", "iconv", "fmt", "cudart")
 OF_EVERY_LINUX = ("c", "m", "dl", "pthread", "rt", "z", "stdc++", "gcc_s")
 
 
@@ -47,8 +49,8 @@ def compile_forwarders(target: Path, symbols: Iterable[str], soname: str) -> Non
     macros = [f"-DSYMBOLS={listed}", f'-DSONAME="{soname}"', f"-DFIRST={first}"]
     script = target.with_name("versions")
     script.write_text(f"{soname} {{ global: *; }};")
-    linking = f"-Wl,-soname,{target.name},--version-script,{script}"
-    run("cc", "-O2", "-shared", "-fPIC", HERE / "forwarders.c", *macros, linking, "-o", target)
+    linking = [f"-Wl,--no-undefined,-soname,{target.name},--version-script,{script}", "-ldl", "-pthread"]
+    run(os.environ["CC"], "-O2", "-shared", "-fPIC", HERE / "forwarders.c", *macros, *linking, "-o", target)
 
 
 def forward_to_nvidia(binaries: list[Path], staging: Path) -> None:
@@ -59,19 +61,10 @@ def forward_to_nvidia(binaries: list[Path], staging: Path) -> None:
             run("patchelf", "--replace-needed", soname, own.name, binary)
 
 
-def copy_licences(found: dict[str, Path], folder: Path) -> None:
-    for stem in LINKED_IN:
-        shutil.copy(f"/usr/share/doc/lib{stem}-dev/copyright", folder / f"{stem}.txt")
-    for name, path in found.items():
-        if stem_of(name) in OF_THE_SYSTEM:
-            package = run("dpkg", "--search", f"*/{path.parent.name}/{path.name}").split(":")[0]
-            shutil.copy(f"/usr/share/doc/{package}/copyright", folder / f"{stem_of(name)}.txt")
-
-
 def require_whole(tree: Path) -> None:
     """Every symbol must resolve, and no library may have come along that has not been vetted."""
     for library in (tree / "starla.libs").iterdir():
-        if stem_of(library.name) not in (*OF_THE_SYSTEM, "cudart") and not library.name.startswith("libstarla_"):
+        if stem_of(library.name) not in BUNDLED and not library.name.startswith("libstarla_"):
             sys.exit(f"starla: the wheel would hold {library.name}, whose licence has not been checked")
     listing = run("ldd", "-r", tree / "starla/bin/starla")
     outside = {
@@ -88,26 +81,24 @@ def unpack(wheel: Path, folder: Path) -> Path:
     return next(folder.iterdir())
 
 
-def main(wheel: str, output: str) -> None:
+def main(wheel: str, toolchain: str, output: str) -> None:
     with tempfile.TemporaryDirectory() as name:
         work = Path(name).resolve()
         staging, package = work / "staging", unpack(Path(wheel), work / "plain") / "starla"
         staging.mkdir()
         binaries = [path for path in package.rglob("*") if path.is_file() and path.read_bytes().startswith(b"\x7fELF")]
-        found = {
-            name: Path(path).resolve()
-            for name, path in re.findall(r"(\S+) => (/.*) \(", run("ldd", package / "bin/starla"))
-        }
         forward_to_nvidia(binaries, staging)
-        copy_licences(found, package / "share/doc/starla")
+        copy_licences(Path(toolchain), package / "share/doc/starla/licences")
         run("wheel", "pack", package.parent, "--dest-dir", work)
         run(
             "auditwheel",
             "repair",
             *work.glob("*.whl"),
+            f"--plat={PLATFORM}",
+            "--only-plat",
             "--wheel-dir",
             work / "whole",
-            env={**os.environ, "LD_LIBRARY_PATH": str(staging)},
+            env={**os.environ, "LD_LIBRARY_PATH": f"{staging}:{toolchain}/lib"},
         )
         (whole,) = (work / "whole").iterdir()
         require_whole(unpack(whole, work / "check"))

@@ -1,0 +1,3 @@
+repo:
+  namespace: starla
+  api: v2.0
