@@ -72,11 +72,21 @@ template <class T> class MixedRefinement {
     const Refinement how{[&](const Accuracy& now) { return is_slow || now.componentwise <= 2 * epsilon<T>; },
                          [&](const Accuracy& before) {
                            const Accuracy next = correct();
-                           is_slow = least_gain * next.componentwise > before.componentwise;
+                           // While the zeros of a solution shrink, so do the terms by which each row is judged.
+                           is_slow = least_gain * next.componentwise > before.componentwise &&
+                                     least_gain * next.backward_error > before.backward_error;
                            return next;
                          }};
-    const Accuracy reached = refine(x_, correct(), how);
-    return reached.componentwise <= level && has_solved_probe() ? std::optional(reached) : std::nullopt;
+    Accuracy reached = refine(x_, correct(), how);
+    // What a singular matrix leaves of the probe is a standard normal number, which is seldom this small.
+    constexpr double chance = 1e-5;
+    // Easy right sides, such as columns of A, are solved in fewer steps than the probe.
+    for (double before = INFINITY; reached.componentwise <= level; reached = correct()) {
+      const double left = probe_residual();
+      if (left <= chance) return reached;
+      if (!(least_gain * left < std::exchange(before, left))) break;
+    }
+    return std::nullopt;
   }
 
   Matrix<T> solution() const { return x_.corner(b_.shape()); }
@@ -99,12 +109,10 @@ template <class T> class MixedRefinement {
     return terms.judge(b_, residuals_.corner(b_.shape())).get();
   }
 
-  /// What a singular matrix leaves of the probe is a standard normal number, which is seldom this small.
-  bool has_solved_probe() const {
-    constexpr double chance = 1e-5;
+  double probe_residual() const {
     copy(residuals_, probe_, b_.cols());
     scale(Side::left, reciprocals(factor_.row_sizes), as_matrix(probe_), as_matrix(probe_));
-    return column_norms(probe_).front() <= chance;
+    return column_norms(probe_).front();
   }
 
   const Matrix<T>& a_;

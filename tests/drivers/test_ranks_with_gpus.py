@@ -24,13 +24,15 @@ def on_ranks(starla, mock_gpus):
 
 
 def uploaded(kind):
-    return sum(int(size) for size in re.findall(rf"{kind} \d (\d+)", Path("uploads").read_text()))
+    return [int(size) for size in re.findall(rf"{kind} \d (\d+)", Path("uploads").read_text())]
 
 
 @pytest.mark.parametrize("command", ["cholesky", "lu"])
 def test_tiles_from_other_ranks_are_uploaded_from_pinned_memory(on_ranks, command):
     result = on_ranks(command)
-    assert uploaded("pageable") < sum(result["bytes_received"]) / 4 < uploaded("pinned")
+    # Only small blocks, such as the probes of the check, are not worth pinning.
+    assert max(uploaded("pageable"), default=0) < 256 << 10
+    assert sum(uploaded("pinned")) > sum(result["bytes_received"])
 
 
 def test_pinned_memory_counts_towards_the_budget(on_ranks):
@@ -51,7 +53,9 @@ def test_a_gpu_aware_mpi_takes_tiles_past_the_host(on_ranks, command):
     assert "pool" in Path("log").read_text()
     assert direct["bytes_received"] == staged["bytes_received"]
     assert direct["bytes_to_gpu"] < staged["bytes_to_gpu"] - sum(staged["bytes_received"]) / 2
-    assert direct["bytes_from_gpu"] < staged["bytes_from_gpu"]
+    # Cholesky sends only finished tiles, which come to the host once anyway, as the result.
+    saved = staged["bytes_from_gpu"] - direct["bytes_from_gpu"]
+    assert saved == 0 if command == "cholesky" else saved > 0
 
 
 @pytest.mark.parametrize("megabytes", [24, 64])

@@ -36,6 +36,14 @@ def test_refinement_reaches_the_accuracy_of_fp64(dtype, method, n, tile, sides):
     assert backward_error(a, b, x) <= 4 * EPS
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_solution_with_zeros_needs_no_factor_in_fp64(seed):
+    a = np.random.default_rng(seed).normal(size=(500, 500))
+    x = sl.solve(a, a[:, :2], math="mixed")
+    assert sl.last_report().math == "mixed"
+    np.testing.assert_allclose(x, np.eye(500, 2), atol=EPS * np.linalg.cond(a))
+
+
 def test_rows_and_columns_in_other_units_keep_their_digits():
     units = 2.0 ** np.random.default_rng(1).integers(-20, 21, (2, 80))
     a = with_condition(80, 100, False)
