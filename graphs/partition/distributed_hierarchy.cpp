@@ -7,9 +7,11 @@
 namespace starla::core {
 namespace {
 
-/// Chooses the rank that builds each pair across two ranks, by a coin that both toss alike. It changes the mates to
-/// those that Pairs takes, and gives the rank to which each vertex goes, or −1.
-Buffer<int> settle_pairs_across_ranks(Buffer<int>& mates, const Halo& halo, std::uint32_t seed) {
+/// Chooses the rank that builds each pair across two ranks, by a lot that both draw alike. It changes the mates to
+/// those that Pairs takes, and gives the rank to which each vertex goes, or −1. The chances are in proportion to the
+/// sizes of the two rows, so that a rank gains as many edges as it loses, even if another rank has all the hubs.
+Buffer<int> settle_pairs_across_ranks(Buffer<int>& mates, const Buffer<int>& degrees, const Halo& halo,
+                                      std::uint32_t seed) {
   const int own = halo.ranges().own();
   Buffer<int> receivers(own, -1);
   Buffer<int> hosts(halo.extent() - own, -1);
@@ -17,7 +19,9 @@ Buffer<int> settle_pairs_across_ranks(Buffer<int>& mates, const Halo& halo, std:
     if (mates[v] < own) continue;
     const int first = halo.global(v);
     const int second = halo.global(mates[v]);
-    if ((scramble(seed, std::min(first, second)) % 2 == 0) == (first < second)) {
+    const Index lots = Index{degrees[v]} + degrees[mates[v]] + 2;
+    const bool goes_to_lower = scramble(seed, std::min(first, second)) % lots <= degrees[first < second ? v : mates[v]];
+    if (goes_to_lower == (first < second)) {
       hosts[mates[v] - own] = v;
     } else {
       receivers[v] = halo.ranges().owner(second);
@@ -64,10 +68,15 @@ bool DistributedHierarchy::coarsen(const MatchingRules& rules) {
   Buffer<int> mates = match(rules);
   Buffer<int> settled;
   Buffer<int> receivers;
-  team_.once(GraphStage::contract, [&] {
-    settled = mates;
-    receivers = settle_pairs_across_ranks(settled, ghosts, rules.seed);
-  });
+  {
+    Buffer<int> degrees(ghosts.extent());
+    for_each_vertex([&](int v) { degrees[v] = static_cast<int>(fine.degree(v)); });
+    ghosts.update(degrees.data(), team_);
+    team_.once(GraphStage::contract, [&] {
+      settled = mates;
+      receivers = settle_pairs_across_ranks(settled, degrees, ghosts, rules.seed);
+    });
+  }
   Pairs pairs(std::move(settled), ghosts.extent(), team_);
   const RowRanges ranges = RowRanges::of_counts(pairs.count);
   if (ranges.order() > 0.95 * ghosts.ranges().order()) return false;

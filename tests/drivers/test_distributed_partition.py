@@ -39,6 +39,7 @@ def test_four_ranks_share_the_memory_and_cut_as_well_as_one(starla, graph):
     assert (four["edges"], four["components"]) == (one["edges"], one["components"])
     assert four["cut"] < 1.1 * one["cut"]
     assert 8 * one["edges"] / 4 < max(four["host_peak_bytes"]) < 0.45 * one["host_peak_bytes"][0]
+    assert max(four["host_peak_bytes"]) < 1.4 * min(four["host_peak_bytes"])
     if grid is not None:
         labels = np.loadtxt("labels", dtype=int)[grid]
         assert four["cut"] == (labels[1:] != labels[:-1]).sum() + (labels[:, 1:] != labels[:, :-1]).sum()
