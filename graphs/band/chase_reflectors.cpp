@@ -16,6 +16,14 @@ template <class T> std::pair<int, int> site_of(const Tile<T>& tile) {
   return {tile.owner(), job().gpus() > 1 ? tile.handle().gpu() : -1};
 }
 
+/// The scratch tile that a codelet needs beside each panel.
+template <class T> std::vector<Tile<T>> buffers_for(const auto& codelet, const std::vector<Tile<T>>& panels) {
+  std::vector<Tile<T>> buffers;
+  buffers.reserve(panels.size());
+  for (const Tile<T>& panel : panels) buffers.emplace_back(codelet.buffer(panel.shape().cols), panel.owner());
+  return buffers;
+}
+
 }  // namespace
 
 template <class T> ChaseBlocks ChaseReflectors<T>::bundle(Index k) const {
@@ -65,41 +73,42 @@ void ChaseReflectors<T>::for_each_bundle(const std::vector<Tile<T>>& panels, Sha
 }
 
 template <class T> void ChaseReflectors<T>::apply_as_recorded(const std::vector<Tile<T>>& panels, bool is_last) {
-  std::vector<Tile<T>> buffers;
-  buffers.reserve(panels.size());
-  for (const Tile<T>& panel : panels)
-    buffers.emplace_back(ApplyRecorded<T>{bundle(0)}.buffer(panel.shape().cols), panel.owner());
+  const std::vector<Tile<T>> buffers = buffers_for(ApplyRecorded<T>{bundle(0)}, panels);
   for_each_record(is_last, [&](Index k, const Tile<T>& record) {
     for (std::size_t p = 0; p < panels.size(); ++p)
       submit({}, ApplyRecorded<T>{bundle(k)}, record, panels[p], buffers[p]);
   });
 }
 
-template <class T> void ChaseReflectors<T>::apply(const std::vector<Tile<T>>& panels, bool is_last) {
-  if (records_.empty()) return;
-  if (plan_.way_back == WayBack::as_recorded) return apply_as_recorded(panels, is_last);
-  const auto in_diamonds = [&](ChaseBlocks blocks, const Tile<T>& record, const Tile<double>& room) {
+template <class T> void ChaseReflectors<T>::apply_in_diamonds(const std::vector<Tile<T>>& panels, bool is_last) {
+  const auto apply_bundle = [&](ChaseBlocks blocks, const Tile<T>& record, const Tile<double>& room) {
     const Tile<double> storage = room.block({}, Diamonds<T>{blocks}.storage());
     submit({1}, GroupDiamonds<T>{{blocks}}, record, storage);
     for (const Tile<T>& panel : panels) {
       if (site_of(panel) == site_of(storage)) submit({}, ApplyDiamonds<T>{{blocks}}, storage, panel);
     }
   };
-  if (plan_.has_diamonds())
-    return for_each_bundle<double>(panels, Diamonds<T>{bundle(0)}.storage(), is_last, in_diamonds);
-  std::vector<Tile<T>> buffers;
-  buffers.reserve(panels.size());
-  for (const Tile<T>& panel : panels)
-    buffers.emplace_back(ChaseBackTransform<T>{bundle(0)}.buffer(panel.shape().cols), panel.owner());
-  for_each_bundle<T>(panels, bundle(0).storage(), is_last,
-                     [&](ChaseBlocks blocks, const Tile<T>& record, const Tile<T>& room) {
-                       const Tile<T> storage = room.block({}, blocks.storage());
-                       submit({1}, GroupReflectors<T>{blocks}, record, storage);
-                       for (std::size_t p = 0; p < panels.size(); ++p) {
-                         if (site_of(panels[p]) == site_of(storage))
-                           submit({}, ChaseBackTransform<T>{blocks}, storage, panels[p], buffers[p]);
-                       }
-                     });
+  for_each_bundle<double>(panels, Diamonds<T>{bundle(0)}.storage(), is_last, apply_bundle);
+}
+
+template <class T> void ChaseReflectors<T>::apply_in_blocks(const std::vector<Tile<T>>& panels, bool is_last) {
+  const std::vector<Tile<T>> buffers = buffers_for(ChaseBackTransform<T>{bundle(0)}, panels);
+  const auto apply_bundle = [&](ChaseBlocks blocks, const Tile<T>& record, const Tile<T>& room) {
+    const Tile<T> storage = room.block({}, blocks.storage());
+    submit({1}, GroupReflectors<T>{blocks}, record, storage);
+    for (std::size_t p = 0; p < panels.size(); ++p) {
+      if (site_of(panels[p]) == site_of(storage))
+        submit({}, ChaseBackTransform<T>{blocks}, storage, panels[p], buffers[p]);
+    }
+  };
+  for_each_bundle<T>(panels, bundle(0).storage(), is_last, apply_bundle);
+}
+
+template <class T> void ChaseReflectors<T>::apply(const std::vector<Tile<T>>& panels, bool is_last) {
+  if (records_.empty()) return;
+  if (plan_.way_back == WayBack::as_recorded) return apply_as_recorded(panels, is_last);
+  if (plan_.has_diamonds()) return apply_in_diamonds(panels, is_last);
+  apply_in_blocks(panels, is_last);
 }
 
 #define INSTANTIATE(T) template class ChaseReflectors<T>;

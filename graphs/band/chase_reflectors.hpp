@@ -23,11 +23,13 @@ template <class T> class ChaseReflectors {
   ChaseBlocks bundle(Index k) const;
   /// Calls apply(a bundle's number, its record), from the last bundle to the first.
   template <class F> void for_each_record(bool is_last, F apply);
-  void apply_as_recorded(const std::vector<Tile<T>>& panels, bool is_last);
   /// Calls apply(bundle, its record, a tile of shape `storage` for its blocks) likewise, for
   /// each rank or GPU that owns a panel.
   template <class Entry, class F>
   void for_each_bundle(const std::vector<Tile<T>>& panels, Shape storage, bool is_last, F apply);
+  void apply_as_recorded(const std::vector<Tile<T>>& panels, bool is_last);
+  void apply_in_diamonds(const std::vector<Tile<T>>& panels, bool is_last);
+  void apply_in_blocks(const std::vector<Tile<T>>& panels, bool is_last);
 
   ChasePlan plan_;
   TileCache cache_;
