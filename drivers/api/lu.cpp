@@ -18,7 +18,8 @@ Lu::Lu(Matrix a, const Options& options, const LuOptions& lu) : factors_(std::mo
                                   {.method = core::DenseMethod::lu,
                                    .seed = options.seed,
                                    .tolerated_ratio = lu.equilibrates_rows ? core::ratio_for_lapack_pivots : INFINITY,
-                                   .may_wait = true});
+                                   .may_wait = true,
+                                   .is_result = true});
     driver.output(factor.packed()).method("lu").allow_fast_math();
     driver.run(core::volume(matrix.rows(), matrix.rows(), matrix.rows()) / 3, [&] {
       factor.start();

@@ -4,6 +4,7 @@
 #include "graphs/blas/gemm.hpp"
 #include "graphs/factors/lu_probes.hpp"
 #include "graphs/factors/refinement.hpp"
+#include "graphs/lu/lu_check.hpp"
 #include "tasks/scopes.hpp"
 
 namespace starla::core {
@@ -68,9 +69,18 @@ template <class T> bool GeneralFactor<T>::is_plainly_good() const {
          (lu_->quality().rcond >= least_trusted_rcond<T>() || !lu_->is_unevenly_scaled());
 }
 
+// An LU is stable in the units that chose its pivots. It may fill a zero that is huge in the caller's units, such as
+// the corner of a saddle point with heavy constraints, and leave rounding errors of that size there.
+template <class T> bool GeneralFactor<T>::reproduces_matrix(const LuFactor<T>& factor) const {
+  constexpr double tolerated = 4;
+  return normwise_lu_ratio(a_, norms_of(a_).squares.root(), factor.unscaled(), factor.pivots(), options_.seed) <=
+         tolerated;
+}
+
 template <class T> bool GeneralFactor<T>::try_rows(std::optional<RowScaling<T>> rows, double gain) {
   LuFactor<T> other(a_, {a_.shape(), a_.tile_size()}, options_.seed, std::move(rows));
   if (other.quality().has_grown || !(other.quality().rcond > gain * lu().quality().rcond)) return false;
+  if (options_.is_result && !lu().quality().has_grown && !reproduces_matrix(other)) return false;
   lu_ = std::move(other);
   return true;
 }

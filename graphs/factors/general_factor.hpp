@@ -21,7 +21,8 @@ struct FactorOptions {
   std::uint64_t seed = 0;
   /// Rows whose largest entries lie within this ratio keep their scales. LAPACK's gesvx tolerates 10.
   double tolerated_ratio = 16;
-  bool may_wait = false;  ///< for the equilibration, which spares even rows a scaling by ones
+  bool may_wait = false;   ///< for the equilibration, which spares even rows a scaling by ones
+  bool is_result = false;  ///< the caller gets L and U, whose product must be near P·A in the caller's units
 };
 
 /// The factor of any square or tall matrix, in the steps of LAPACK's gesvx: equilibrate, factor, judge, refine.
@@ -78,6 +79,7 @@ template <class T> class GeneralFactor {
   void take_qr();
   /// Factors A again, and keeps that LU if its rcond is `gain` times as large.
   bool try_rows(std::optional<RowScaling<T>> rows, double gain);
+  bool reproduces_matrix(const LuFactor<T>& factor) const;
 
   Matrix<T> a_, packed_;
   FactorOptions options_;

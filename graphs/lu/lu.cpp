@@ -161,6 +161,12 @@ template <class T> Matrix<T> LuFactor<T>::unscaled() && {
   return lu_;
 }
 
+template <class T> Matrix<T> LuFactor<T>::unscaled() const& {
+  LuFactor own = *this;
+  own.lu_ = copy_as<T>(lu_);
+  return std::move(own).unscaled();
+}
+
 template <class T> const LuQuality& LuFactor<T>::quality() const {
   if (quality_) return *quality_;
   const LuStatistics sum = read_sum(pivoting_.of_panels);

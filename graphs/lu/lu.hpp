@@ -56,6 +56,7 @@ template <class T> class LuFactor {
   bool is_unevenly_scaled() const;
   /// The L and U of P·A itself, packed as LAPACK has them.
   Matrix<T> unscaled() &&;
+  Matrix<T> unscaled() const&;
 
  private:
   void start_estimate(std::uint64_t seed);

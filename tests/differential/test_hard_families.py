@@ -15,7 +15,7 @@ def test_hard_matrices_against_a_higher_precision(package, name):
 @pytest.mark.parametrize(
     ("name", "seed"),
     [
-        *(("checks_of_inverses_and_kept_factors", seed) for seed in [21500361, 31000537]),
+        *(("checks_of_inverses_and_kept_factors", seed) for seed in [21500361, 30001273, 31000537]),
         ("derivative_of_a_root", 1300006),
         ("graded_modes", 31000089),
         *(("determinants_in_any_units", seed) for seed in [1200186, 1300035, 1500040, 3801835, 4202187, 4300126]),
