@@ -186,23 +186,27 @@ def test_a_singular_matrix_has_factors():
         sl.lu_solve(factors, [1.0, 1])
 
 
-@pytest.mark.filterwarnings("ignore:.*singular")
 @pytest.mark.parametrize("is_batch", [False, True])
 @pytest.mark.parametrize(
-    ("dtype", "weight"), [(np.float32, 1e4), (np.float32, 1e8), (np.float64, 1e9), (complex, 1e14)]
+    ("dtype", "weight"), [(np.float32, 1e6), (np.float32, 1e8), (np.float64, 1e9), (complex, 1e14)]
 )
 @pytest.mark.parametrize("n", [6, 40, 300])
 def test_factors_of_a_saddle_point_with_heavy_constraints(n, dtype, weight, is_batch):
-    h = np.random.default_rng(n).normal(size=(n, n))
+    root = np.random.default_rng(n).normal(size=(n, n))
+    h = root @ root.T + np.eye(n)
     c = weight * (np.eye(n) - np.eye(n, k=1))[: n // 2]
-    a = np.block([[h + h.T, c.T], [c, np.zeros((n // 2, n // 2))]]).astype(dtype)
-    packed, pivots = (part[1] for part in sl.lu_factor(np.stack([a, a]))) if is_batch else sl.lu_factor(a, check=True)
+    a = np.block([[h, c.T], [c, np.zeros((n // 2, n // 2))]]).astype(dtype)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*nearly singular")  # In the caller's units, it may be.
+        packed, pivots = (
+            (part[1] for part in sl.lu_factor(np.stack([a, a]))) if is_batch else sl.lu_factor(a, check=True)
+        )
     permuted = a.copy()
     for k, pivot in enumerate(pivots):
         permuted[[k, pivot]] = permuted[[pivot, k]]
     error = (np.tril(packed, -1) + np.eye(len(a))) @ np.triu(packed) - permuted
     assert np.linalg.norm(error) < 4 * n * np.finfo(dtype).eps * np.linalg.norm(a)
-    unweighted = np.block([[h + h.T, c.T / weight], [c / weight, np.zeros((n // 2, n // 2))]])
+    unweighted = np.block([[h, c.T / weight], [c / weight, np.zeros((n // 2, n // 2))]])
     expected = np.linalg.slogdet(unweighted)[1] + n * np.log(weight)
     assert sl.slogdet(a, check=True)[1] == pytest.approx(expected, rel=1000 * np.finfo(dtype).eps)
 
