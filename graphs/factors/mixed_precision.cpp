@@ -78,6 +78,11 @@ template <class T> class MixedRefinement {
                            return next;
                          }};
     Accuracy reached = refine(x_, correct(), how);
+    // Columns that are judged together can hide each other's small rows, which a factor in FP64 would get right.
+    if (std::min(judged_groups(b_.shape()), b_.tile_size()) < b_.cols() && reached.componentwise <= level) {
+      form_residuals();
+      reached = correct();
+    }
     // What a singular matrix leaves of the probe is a standard normal number, which is seldom this small.
     constexpr double chance = 1e-5;
     // Easy right sides, such as columns of A, are solved in fewer steps than the probe.
@@ -92,6 +97,11 @@ template <class T> class MixedRefinement {
   Matrix<T> solution() const { return x_.corner(b_.shape()); }
 
  private:
+  void form_residuals() const {
+    copy(sides_, residuals_);
+    gemm({.alpha = -1}, a_, x_, residuals_);
+  }
+
   /// Adds the solutions for the residuals to X, and judges the sum.
   Accuracy correct() const {
     const Scales units = unit_scales<T>(ColumnNorms(residuals_).get());  // or the residuals would underflow in FP32
@@ -103,8 +113,7 @@ template <class T> class MixedRefinement {
     scale(Side::right, reciprocals(units), residuals_, residuals_);
     add({1, 1}, residuals_, x_);
 
-    copy(sides_, residuals_);
-    gemm({.alpha = -1}, a_, x_, residuals_);
+    form_residuals();
     const EquationTerms<T> terms(magnitudes_of(a_), factor_.column_scales, solution(), judged_groups(b_.shape()));
     return terms.judge(b_, residuals_.corner(b_.shape())).get();
   }

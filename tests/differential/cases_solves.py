@@ -97,7 +97,8 @@ def solves_in_mixed_precision(draw):
     assert not has_warned
 
     def backward_error(x):
-        terms = np.abs(a) @ np.abs(x) + np.abs(b) + np.finfo(draw.dtype).tiny
+        unknowns = np.maximum(np.abs(x), draw.eps**2 * np.abs(x).max(axis=0))  # The manual states this floor.
+        terms = np.abs(a) @ unknowns + np.abs(b) + np.finfo(draw.dtype).tiny
         return np.max(np.abs(extended(b) - extended(a) @ extended(x)).max(axis=1) / terms.max(axis=1))
 
     assert backward_error(x) <= 2 * max(backward_error(strict), 2 * draw.eps)
