@@ -1,9 +1,8 @@
 #include "graphs/factors/least_squares.hpp"
 
-#include "graphs/base/norms.hpp"
 #include "graphs/blas/gemm.hpp"
 #include "graphs/blas/triangular.hpp"
-#include "graphs/factors/qr_inverse.hpp"
+#include "graphs/factors/equilibrated_inverse.hpp"
 #include "graphs/svd/plan.hpp"
 
 namespace starla::core {
@@ -87,36 +86,6 @@ template <class T> void solve_by_qr(const ScaledQr<T>& qr, Index rank, const Mat
   if (!is_tall) qr.q().unmqr(Side::left, Op::none, x);
 }
 
-/// Whether the inverse fits right sides that lie in the range of A. Where heavy rows depend on each other, their
-/// rounding errors outweigh the light rows, and then it may fit far worse than a solution of zeros.
-template <class T>
-bool fits_probes(const Matrix<T>& a, const QrInverse<T>& inverse, const Scales& units, RankRule rule) {
-  constexpr Index count = 4;
-  const Vectors<T> z({a.cols(), count}, a.tile_size());
-  fill_random(z, 0);
-  const Matrix<T> x = as_matrix(z);
-  const Matrix<T> b({a.rows(), count}, x.tile_size());
-  scale(Side::left, units, x, x);
-  gemm({.beta = 0}, a, x, b);
-  const long double size = norms_of(b).squares.root();
-  inverse.solve(Op::none, b, x);
-  gemm({.alpha = -1}, a, x, b);
-  return norms_of(b).squares.root() <= std::sqrt(std::max(epsilon<T>, rule.cutoff)) * size;
-}
-
-/// The pseudoinverse of op(A), which is tall, and its rank. There is none where the scales make no difference to that
-/// of A as it is, which has this rank, or where the light rows cannot be told from rounding errors.
-template <class T>
-std::optional<std::pair<QrInverse<T>, Index>> equilibrated_inverse(const Matrix<T>& a, RankRule rule, Index plain_rank,
-                                                                   bool is_graded) {
-  const Matrix<T> tall = a.rows() >= a.cols() ? a : copy_as<T>(a, qr_tiling, Op::adjoint);
-  const RevealedRank<T> revealed(tall, rule);
-  if (revealed.rank < plain_rank + (is_graded ? 0 : 1)) return std::nullopt;
-  QrInverse<T> inverse = QrInverse<T>::of_any_rank(tall, revealed, rule);
-  if (!fits_probes(tall, inverse, revealed.units, rule)) return std::nullopt;
-  return std::pair(std::move(inverse), revealed.rank);
-}
-
 template <class T>
 LeastSquaresOutcome least_squares_in_fp64(const Reread<T>& reread, const Matrix<T>& b, const Matrix<T>& x,
                                           const LeastSquaresGoal& goal) {
@@ -163,9 +132,8 @@ LeastSquaresOutcome least_squares(const Matrix<T>& a, const Reread<T>& reread, c
       has_stiff_rows || (is_deficient && are_further_apart_than(stiff_ratio(a.shape()), qr.lengths()));
   if (goal.rule.is_default ? is_graded || may_hide_rank : has_stiff_rows && outcome.rank == order) {
     const Matrix<T> given = reread();
-    if (const auto inverse = equilibrated_inverse(given, goal.rule, outcome.rank, is_graded)) {
-      inverse->first.solve(op, b, x);
-      gemm({.alpha = -1}, given, x, b);
+    const auto inverse = equilibrated_inverse(given, goal.rule, outcome.rank, is_graded);
+    if (inverse && solve_by_inverse(given, inverse->first, goal.rule, b, x)) {
       outcome.rank = inverse->second;
       outcome.used_svd = true;
     }

@@ -1,6 +1,7 @@
 """Least squares, pseudoinverses and ranks."""
 
 import families
+import mpmath
 import numpy as np
 from harness import case, package, wide
 
@@ -98,6 +99,13 @@ def least_squares_with_dependent_heavy_rows(draw):
     )
 
 
+def exact_least_squares(a, b):
+    """For a matrix of full rank. The digits suffice for the normal equations at any scales that FP64 can hold."""
+    with mpmath.workdps(1400):
+        a = mpmath.matrix(a.tolist())
+        return np.array([complex(entry) for entry in mpmath.lu_solve(a.H * a, a.H * mpmath.matrix(b.tolist()))])
+
+
 @case
 def least_squares_of_hard_matrices(draw):
     """With a residual, and with the check, which judges each row of the normal equations."""
@@ -108,5 +116,11 @@ def least_squares_of_hard_matrices(draw):
     best = np.linalg.norm(b - a @ np.linalg.lstsq(a, b, rcond=draw.eps**0.5)[0])
     terms = np.linalg.norm(np.abs(a) @ np.abs(x) + np.abs(b))
     bound = min(rows * draw.eps * terms, np.linalg.norm(b) / 30)  # a huge x must not excuse itself
-    draw.judge("the residual", max(np.linalg.norm(b - a @ wide(x)) - best, 0), bound)
+    excess = max(np.linalg.norm(b - a @ wide(x)) - best, 0)
+    if excess > np.linalg.norm(b) and rank == a.shape[1]:
+        # Heavy rows can magnify the rounding of the exact solution that much, so x must then be that solution.
+        exact, sizes = exact_least_squares(a, b), np.abs(a).max(axis=0)
+        draw.judge("x", sizes * (x - exact), rows * draw.eps * np.abs(sizes * exact).max())
+    else:
+        draw.judge("the residual", excess, bound)
     assert rank == draw.call("matrix_rank", draw.array(a)) or np.linalg.cond(a) * draw.eps > 1e-4
