@@ -28,6 +28,7 @@ export CUDA_HOME=$cuda CUDACXX=$toolchain/bin/nvcc CUDAHOSTCXX=$CXX
 export PKG_CONFIG_PATH=$starpu/lib/pkgconfig PKG_CONFIG_LIBDIR=$toolchain/lib/pkgconfig
 # The first folder holds the linker script that toolchain.sh puts in the place of the C++ library.
 export LDFLAGS="-L$toolchain/link -Wl,--exclude-libs,libstdc++.a -Wl,-rpath-link,$starpu/lib:$cuda/lib:$toolchain/lib"
+LDFLAGS+=" -Wl,--as-needed" # CMake also lists the libraries that cuBLAS and cuSOLVER need, which the wheel must not hold.
 
 # StarPU's configure script runs programs that must find the toolchain's libraries.
 cmp -s "$root/cmake/build_starpu.sh" "$starpu/complete" ||
