@@ -78,9 +78,15 @@ template <class T>
 bool solve_by_inverse(const Matrix<T>& a, const QrInverse<T>& inverse, RankRule rule, const Matrix<T>& b,
                       const Matrix<T>& x) {
   const Matrix<T> found(x.shape(), x.tile_size());
-  inverse.solve(op_to_make_tall(a.shape()), b, found);
+  const Matrix<T> step(x.shape(), x.tile_size());
   const Matrix<T> residual = copy_as<T>(b);
-  gemm({.alpha = -1}, a, found, residual);
+  // The second step is one of refinement, for the rows whose own terms are small beside the rest of their columns.
+  for (int steps = 0; steps < 2; ++steps) {
+    inverse.solve(op_to_make_tall(a.shape()), residual, step);
+    add({1, 1}, step, found);
+    copy(b, residual);
+    gemm({.alpha = -1}, a, found, residual);
+  }
   // Even the right solution may fit worse than zeros, since it is rounded and heavy rows magnify that.
   if (is_fit_spoilt(a, b, found, residual) && !survives_rounding(a, rule, b, found)) return false;
   copy(found, x);
