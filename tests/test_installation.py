@@ -221,7 +221,7 @@ for library in starla, torch.linalg, numpy.linalg:
     except (numpy.linalg.LinAlgError, torch.linalg.LinAlgError) as error:
         print(error)
 """
-    assert len(re.findall("not positive.definite", run(tools / "python", "-c", script))) == 3
+    assert len(re.findall("not positive.definite.*", run(tools / "python", "-c", script))) == 3
 
 
 def test_cuda_that_is_demanded_must_be_there(starla):

@@ -61,6 +61,13 @@ def forward_to_nvidia(binaries: list[Path], staging: Path) -> None:
             run("patchelf", "--replace-needed", soname, own.name, binary)
 
 
+def keep_relative_search_paths(binary: Path) -> None:
+    """The toolchain's compiler adds its own folder, where a user's machine must not look for libraries."""
+    folders = run("patchelf", "--print-rpath", binary).strip().split(":")
+    relative = ":".join(folder for folder in folders if folder.startswith("$ORIGIN"))
+    run("patchelf", *(("--set-rpath", relative) if relative else ("--remove-rpath",)), binary)
+
+
 def require_whole(tree: Path) -> None:
     """Every symbol must resolve, and no library may have come along that has not been vetted."""
     for library in (tree / "starla.libs").iterdir():
@@ -88,6 +95,8 @@ def main(wheel: str, toolchain: str, output: str) -> None:
         staging.mkdir()
         binaries = [path for path in package.rglob("*") if path.is_file() and path.read_bytes().startswith(b"\x7fELF")]
         forward_to_nvidia(binaries, staging)
+        for binary in [*binaries, *staging.glob("*.so")]:
+            keep_relative_search_paths(binary)
         copy_licences(Path(toolchain), package / "share/doc/starla/licences")
         run("wheel", "pack", package.parent, "--dest-dir", work)
         run(
