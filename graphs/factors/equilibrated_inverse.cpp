@@ -23,6 +23,10 @@ bool fits_probes(const Matrix<T>& a, const QrInverse<T>& inverse, const Scales& 
   return norms_of(b).squares.root() <= std::sqrt(std::max(epsilon<T>, rule.cutoff)) * size;
 }
 
+bool are_within(double factor, const Lengths& lengths, const Lengths& limits) {
+  return std::ranges::equal(lengths, limits, [&](long double own, long double limit) { return own <= factor * limit; });
+}
+
 /// Factors near 1 whose products with each other are all rounded differently.
 Scales jitter(Index count) {
   Scales factors(count);
@@ -37,16 +41,20 @@ template <class T> Lengths lengths_of_terms(const Matrix<T>& a, const Matrix<T>&
   return ColumnNorms(terms).get();
 }
 
-/// Whether the rounding of a solution explains a residual that takes more than half of the digits from the fit.
-template <class T> bool is_fit_spoilt(const Matrix<T>& a, const Matrix<T>& b, const Matrix<T>& x, const Matrix<T>& r) {
-  const Lengths terms = lengths_of_terms(a, x), given = ColumnNorms(b).get(), left = ColumnNorms(r).get();
-  for (std::size_t j = 0; j < terms.size(); ++j) {
-    if (!(left[j] <= std::sqrt(epsilon<T>) * given[j] || left[j] > 64 * epsilon<T> * terms[j])) return true;
+/// Solutions with their residuals.
+template <class T> struct Fit {
+  Fit(const Matrix<T>& a, const Matrix<T>& b, Matrix<T> solutions) : x(std::move(solutions)), residual(copy_as<T>(b)) {
+    gemm({.alpha = -1}, a, x, residual);
+    misfits = ColumnNorms(residual).get();
+    std::ranges::transform(misfits, lengths_of_terms(a, x), misfits.begin(),
+                           [](long double left, long double terms) { return left + epsilon<T> * terms; });
   }
-  return false;
-}
 
-/// Whether a digit of each solution stays when the entries of A are rounded in another way.
+  Matrix<T> x, residual;
+  Lengths misfits;  ///< the residuals' lengths, and the rounding errors by which those may be too short
+};
+
+/// Whether three digits of each solution stay when the entries of A are rounded in another way.
 template <class T> bool survives_rounding(const Matrix<T>& a, RankRule rule, const Matrix<T>& b, const Matrix<T>& x) {
   const Op op = op_to_make_tall(a.shape());
   const Matrix<T> tall = copy_as<T>(a, qr_tiling, op);
@@ -57,8 +65,7 @@ template <class T> bool survives_rounding(const Matrix<T>& a, RankRule rule, con
   const Matrix<T> change(x.shape(), x.tile_size());
   QrInverse<T>::of_any_rank(tall, RevealedRank<T>(tall, rule), rule).solve(op, sides, change);
   add({.alpha = 1, .beta = -1}, x, change);
-  return std::ranges::equal(lengths_of_terms(a, change), lengths_of_terms(a, x),
-                            [](long double part, long double whole) { return 16 * part <= whole; });
+  return are_within(1e-3, lengths_of_terms(a, change), lengths_of_terms(a, x));
 }
 
 }  // namespace
@@ -75,29 +82,35 @@ std::optional<std::pair<QrInverse<T>, Index>> equilibrated_inverse(const Matrix<
 }
 
 template <class T>
-bool solve_by_inverse(const Matrix<T>& a, const QrInverse<T>& inverse, RankRule rule, const Matrix<T>& b,
-                      const Matrix<T>& x) {
-  const Matrix<T> found(x.shape(), x.tile_size());
-  const Matrix<T> step(x.shape(), x.tile_size());
-  const Matrix<T> residual = copy_as<T>(b);
-  // The second step is one of refinement, for the rows whose own terms are small beside the rest of their columns.
-  for (int steps = 0; steps < 2; ++steps) {
-    inverse.solve(op_to_make_tall(a.shape()), residual, step);
-    add({1, 1}, step, found);
-    copy(b, residual);
-    gemm({.alpha = -1}, a, found, residual);
-  }
-  // Even the right solution may fit worse than zeros, since it is rounded and heavy rows magnify that.
-  if (is_fit_spoilt(a, b, found, residual) && !survives_rounding(a, rule, b, found)) return false;
-  copy(found, x);
-  copy(residual, b);
+bool improve_by_inverse(const Matrix<T>& a, const QrInverse<T>& inverse, RankRule rule, const Matrix<T>& b,
+                        const Matrix<T>& x, const Matrix<T>& residual) {
+  const auto solved = [&](const Matrix<T>& sides) {
+    const Matrix<T> y(x.shape(), x.tile_size());
+    inverse.solve(op_to_make_tall(a.shape()), sides, y);
+    return y;
+  };
+  const Fit<T> first(a, b, solved(b));
+  // Refinement serves the rows whose own terms are small, but it may magnify the rounding errors of the others.
+  const Matrix<T> sum = solved(first.residual);
+  add({1, 1}, first.x, sum);
+  const Fit<T> refined(a, b, sum);
+  const Fit<T>& found = are_within(4, refined.misfits, first.misfits) ? refined : first;
+
+  // Even the right solution may fit worse than the plain one, since it is rounded and heavy rows magnify that.
+  Lengths limits = Fit<T>(a, b, x).misfits;
+  std::ranges::transform(limits, ColumnNorms(b).get(), limits.begin(),
+                         [](long double plain, long double given) { return plain + std::sqrt(epsilon<T>) * given; });
+  if (!are_within(1, found.misfits, limits) && !survives_rounding(a, rule, b, found.x)) return false;
+  copy(found.x, x);
+  copy(found.residual, residual);
   return true;
 }
 
 #define INSTANTIATE(T)                                                                                           \
   template std::optional<std::pair<QrInverse<T>, Index>> equilibrated_inverse(const Matrix<T>&, RankRule, Index, \
                                                                               bool);                             \
-  template bool solve_by_inverse(const Matrix<T>&, const QrInverse<T>&, RankRule, const Matrix<T>&, const Matrix<T>&);
+  template bool improve_by_inverse(const Matrix<T>&, const QrInverse<T>&, RankRule, const Matrix<T>&,            \
+                                   const Matrix<T>&, const Matrix<T>&);
 STARLA_FOR_ARITHMETIC_TYPES(INSTANTIATE)
 
 }  // namespace starla::core

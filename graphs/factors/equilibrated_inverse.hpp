@@ -11,9 +11,10 @@ template <class T>
 std::optional<std::pair<QrInverse<T>, Index>> equilibrated_inverse(const Matrix<T>& a, RankRule rule, Index plain_rank,
                                                                    bool is_graded);
 
-/// X := A⁺·B and B := B − A·X, unless X would be made of rounding errors. It tells whether it has written them.
+/// Replaces the solution X of A as it is, and its residual, by A⁺·B and B − A·X. It leaves both and returns false where
+/// that solution would be made of rounding errors.
 template <class T>
-bool solve_by_inverse(const Matrix<T>& a, const QrInverse<T>& inverse, RankRule rule, const Matrix<T>& b,
-                      const Matrix<T>& x);
+bool improve_by_inverse(const Matrix<T>& a, const QrInverse<T>& inverse, RankRule rule, const Matrix<T>& b,
+                        const Matrix<T>& x, const Matrix<T>& residual);
 
 }  // namespace starla::core

@@ -130,15 +130,17 @@ LeastSquaresOutcome least_squares(const Matrix<T>& a, const Reread<T>& reread, c
   // The SVD that a deficient matrix takes is accurate only beside the longest columns.
   const bool is_graded =
       has_stiff_rows || (is_deficient && are_further_apart_than(stiff_ratio(a.shape()), qr.lengths()));
-  if (goal.rule.is_default ? is_graded || may_hide_rank : has_stiff_rows && outcome.rank == order) {
+  const bool needs_units = goal.rule.is_default ? is_graded || may_hide_rank : has_stiff_rows && outcome.rank == order;
+  const Matrix<T> sides = needs_units ? copy_as<T>(b) : Matrix<T>();
+  solve_by_qr(qr, outcome.rank, b, x);
+  if (needs_units) {
     const Matrix<T> given = reread();
     const auto inverse = equilibrated_inverse(given, goal.rule, outcome.rank, is_graded);
-    if (inverse && solve_by_inverse(given, inverse->first, goal.rule, b, x)) {
+    if (inverse && improve_by_inverse(given, inverse->first, goal.rule, sides, x, b)) {
       outcome.rank = inverse->second;
       outcome.used_svd = true;
     }
   }
-  if (!outcome.used_svd) solve_by_qr(qr, outcome.rank, b, x);
   outcome.used_svd = outcome.used_svd || outcome.rank < order;
   const ColumnNorms residuals(b);
   if (goal.wants_values && is_full) outcome.values = singular_values_of(copy_of_r(qr, svd_tiling));

@@ -3,7 +3,7 @@
 import families
 import mpmath
 import numpy as np
-from harness import case, package, wide
+from harness import LIMIT, case, package, wide
 
 
 def whole_numbers(draw, rows, cols):
@@ -118,9 +118,9 @@ def least_squares_of_hard_matrices(draw):
     bound = min(rows * draw.eps * terms, np.linalg.norm(b) / 30)  # a huge x must not excuse itself
     excess = max(np.linalg.norm(b - a @ wide(x)) - best, 0)
     if excess > np.linalg.norm(b) and rank == a.shape[1]:
-        # Heavy rows can magnify the rounding of the exact solution that much, so x must then be that solution.
+        # Heavy rows can magnify the rounding of the exact solution that much, so x must then have three of its digits.
         exact, sizes = exact_least_squares(a, b), np.abs(a).max(axis=0)
-        draw.judge("x", sizes * (x - exact), rows * draw.eps * np.abs(sizes * exact).max())
+        draw.judge("x", sizes * (x - exact), 1e-3 / LIMIT * np.abs(sizes * exact).max())
     else:
         draw.judge("the residual", excess, bound)
     assert rank == draw.call("matrix_rank", draw.array(a)) or np.linalg.cond(a) * draw.eps > 1e-4

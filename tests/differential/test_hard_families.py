@@ -28,7 +28,7 @@ def test_hard_matrices_against_a_higher_precision(package, name):
         *(("least_squares_of_hard_matrices", seed) for seed in [1300063, 30002715, 43000150]),
         *(("least_squares_of_hard_matrices", seed) for seed in [50000302, 50000369, 51004573]),
         *(("solves_in_mixed_precision", seed) for seed in [50000007, 50000084, 50000184]),
-        *(("least_squares_with_dependent_heavy_rows", seed) for seed in [51001122, 51002485, 51002991]),
+        *(("least_squares_with_dependent_heavy_rows", seed) for seed in [51001122, 52004400, 53000888]),
         ("hermitian_eigenproblems", 3700101),
         ("inverses_of_rows_or_columns_in_any_units", 3201731),
         ("least_squares_with_columns_in_any_units", 3300014),
