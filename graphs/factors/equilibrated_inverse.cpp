@@ -85,7 +85,7 @@ template <class T>
 bool improve_by_inverse(const Matrix<T>& a, const QrInverse<T>& inverse, RankRule rule, const Matrix<T>& b,
                         const Matrix<T>& x, const Matrix<T>& residual) {
   const auto solved = [&](const Matrix<T>& sides) {
-    const Matrix<T> y(x.shape(), x.tile_size());
+    Matrix<T> y(x.shape(), x.tile_size());
     inverse.solve(op_to_make_tall(a.shape()), sides, y);
     return y;
   };
