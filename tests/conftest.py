@@ -66,7 +66,8 @@ class Starla:
         process = subprocess.Popen(
             [str(word) for word in [*launcher, *wrapper, BIN / program, *words]],
             cwd=self.folder,
-            env={**os.environ, **QUICK_START, **(env or {})},
+            # Unbuffered, Python writes a line in pieces, which those of other ranks can come between.
+            env={**os.environ, "PYTHONUNBUFFERED": "", **QUICK_START, **(env or {})},
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             text=True,
