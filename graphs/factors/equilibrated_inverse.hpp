@@ -12,7 +12,7 @@ std::optional<std::pair<QrInverse<T>, Index>> equilibrated_inverse(const Matrix<
                                                                    bool is_graded);
 
 /// Replaces the solution X of A as it is, and its residual, by A⁺·B and B − A·X. It leaves both and returns false where
-/// that solution would be made of rounding errors.
+/// that solution would be made of rounding errors. The residual may be B.
 template <class T>
 bool improve_by_inverse(const Matrix<T>& a, const QrInverse<T>& inverse, RankRule rule, const Matrix<T>& b,
                         const Matrix<T>& x, const Matrix<T>& residual);

@@ -166,18 +166,21 @@ template <class T> Index pseudoinverse(const Matrix<T>& a, const Matrix<T>& x, s
   const auto inverse = (rule.is_default ? is_graded || may_hide_rank : is_graded && rank == order)
                            ? equilibrated_inverse(copy_as<W>(a, qr_tiling), rule, rank, is_graded)
                            : std::nullopt;
-  const Op turn = inverse ? opposite(op) : Op::none;
+  // The result belongs to A or its adjoint, whichever is wide, so that its right sides are the smaller identity.
+  const Op turn = inverse && a.rows() > a.cols() ? Op::adjoint : Op::none;
   const Shape shape = x.shape().under(turn);
   const Matrix<W> result(shape, product_tiling(shape, sizeof(W), {}));
+  const TruncatedSvd<W> terms(svd, rank);
+  scale(Side::left, terms.reciprocals, terms.vt, terms.vt);
+  if (turn == Op::none)
+    gemm({.op_a = Op::adjoint, .op_b = Op::adjoint, .beta = 0}, terms.vt, terms.u, result);
+  else
+    gemm({.beta = 0}, terms.u, terms.vt, result);
   if (inverse) {
     const Matrix<W> identity({order, order}, result.tile_size());
     shift(identity, 1);
-    inverse->first.solve(Op::adjoint, identity, result);
-    rank = inverse->second;
-  } else {
-    const TruncatedSvd<W> terms(svd, rank);
-    scale(Side::left, terms.reciprocals, terms.vt, terms.vt);
-    gemm({.op_a = Op::adjoint, .op_b = Op::adjoint, .beta = 0}, terms.vt, terms.u, result);
+    if (improve_by_inverse(copy_as<W>(a, product_tiling, turn), inverse->first, rule, identity, result, identity))
+      rank = inverse->second;
   }
   copy(result, x, turn);
   return rank;

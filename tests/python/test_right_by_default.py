@@ -178,6 +178,15 @@ def test_dependent_columns_of_unlike_scales_share_as_the_least_norm_has_it():
     np.testing.assert_allclose(sl.lstsq(a, 5 * u + 5 * v)[0] * [1, 1, 2.0**70, 2.0**70], [1, 2, 1, 2])
 
 
+@pytest.mark.parametrize("solve", [lambda a, b: sl.lstsq(a, b)[0], lambda a, b: sl.pinv(a) @ b])
+def test_parallel_heavy_columns_leave_a_fit_as_good_as_lapack_has(solve):
+    directions = np.array([[7.0, -7, -1, -7], [-7, -1, 1, -1], [-10, 2, 9, 2]])
+    b = np.array([1.0, 2, 3]) / 7
+    for light in range(60, 100):
+        a = directions * 2.0 ** np.array([142, 166, light, 154])
+        assert np.linalg.norm(b - a @ solve(a, b)) < 1.001 * np.linalg.norm(b - a @ np.linalg.lstsq(a, b)[0])
+
+
 def test_a_singular_matrix_has_factors():
     with pytest.warns(sl.StarlaWarning, match="singular: pivot 2 is zero"):
         factors = sl.lu_factor([[1.0, 2], [2, 4]])
