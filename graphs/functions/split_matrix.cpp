@@ -109,8 +109,9 @@ template <class W> void SplitMatrix<W>::restore_row_sums() {
   const Numbers beside = rest_times(factors);
   for (std::size_t k = 0; k < factors.size(); ++k) {
     const Extended wanted(excess_->sums[k]);
-    if (!(std::abs(wanted) < 0.5L)) continue;
     Entry& entry = diagonal_[k];
+    // A row on no cycle does not magnify its errors, and its diagonal entry is more accurate than its sum.
+    if (entry.is_on_no_cycle || !(std::abs(wanted) < 0.5L)) continue;
     const Extended found = entry.excess + Extended(beside[k]);
     const Extended change = (wanted - found) / (1.0L + found);
     factors[k] += Number(change);

@@ -24,6 +24,7 @@ def test_hard_matrices_against_a_higher_precision(package, name):
         *(("hermitian_pencils", seed) for seed in [21100112, 21100180, 21500157]),
         *(("functions_of_graded_covariances", seed) for seed in [3500060, 3900012, 4300300]),
         *(("functions_of_triangles_of_wide_range", seed) for seed in [31001251, 42000408, 42000761, 43000534]),
+        ("functions_of_triangles_of_wide_range", 57000666),
         ("roots_of_singular_covariances_and_their_products", 31002500),
         *(("least_squares_of_hard_matrices", seed) for seed in [1300063, 30002715, 43000150]),
         *(("least_squares_of_hard_matrices", seed) for seed in [50000302, 50000369, 51004573]),
