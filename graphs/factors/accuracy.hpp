@@ -43,9 +43,9 @@ template <class T> Magnitudes magnitudes_of(const Matrix<T>& a);
 
 /// In how many groups the columns of a solution are judged. Each costs a pass over A, and many columns seldom have
 /// their tiny entries in the same rows. CPUs can afford a group for each column of a small system.
-inline Index judged_groups(Shape x) {
-  const Index few = x.rows <= 256 && !has_full_gpus() ? 64 : 4;
-  return x.cols <= few ? x.cols : 1;
+template <class T> Index judged_groups(const Matrix<T>& x) {
+  const Index few = x.rows() <= 256 && !has_full_gpus() ? 64 : 4;
+  return x.cols() <= few ? std::min(x.cols(), x.tile_size()) : 1;
 }
 
 /// |A|·|X| for a solution X that is not empty. Nothing here waits.

@@ -34,19 +34,20 @@ Scales jitter(Index count) {
   return factors;
 }
 
-/// The length of each solution, with each unknown weighed by the length of its column of A, up to a factor of 2.
-template <class T> Lengths lengths_of_terms(const Matrix<T>& a, const Matrix<T>& x) {
+/// The length of each solution, with each unknown weighed by the length of its column of A.
+template <class T> Lengths lengths_of_terms(const Scales& columns, const Matrix<T>& x) {
   const Matrix<T> terms(x.shape(), x.tile_size());
-  scale(Side::left, reciprocals(unit_scales<T>(ColumnNorms(a).get())), x, terms);
+  scale(Side::left, columns, x, terms);
   return ColumnNorms(terms).get();
 }
 
 /// Solutions with their residuals.
 template <class T> struct Fit {
-  Fit(const Matrix<T>& a, const Matrix<T>& b, Matrix<T> solutions) : x(std::move(solutions)), residual(copy_as<T>(b)) {
+  Fit(const Matrix<T>& a, const Scales& columns, const Matrix<T>& b, Matrix<T> solutions)
+      : x(std::move(solutions)), residual(copy_as<T>(b)) {
     gemm({.alpha = -1}, a, x, residual);
     misfits = ColumnNorms(residual).get();
-    std::ranges::transform(misfits, lengths_of_terms(a, x), misfits.begin(),
+    std::ranges::transform(misfits, lengths_of_terms(columns, x), misfits.begin(),
                            [](long double left, long double terms) { return left + epsilon<T> * terms; });
   }
 
@@ -55,7 +56,9 @@ template <class T> struct Fit {
 };
 
 /// Whether three digits of each solution stay when the entries of A are rounded in another way.
-template <class T> bool survives_rounding(const Matrix<T>& a, RankRule rule, const Matrix<T>& b, const Matrix<T>& x) {
+template <class T>
+bool survives_rounding(const Matrix<T>& a, const Scales& columns, RankRule rule, const Matrix<T>& b,
+                       const Matrix<T>& x) {
   const Op op = op_to_make_tall(a.shape());
   const Matrix<T> tall = copy_as<T>(a, qr_tiling, op);
   scale(Side::left, jitter(tall.rows()), tall, tall);
@@ -65,7 +68,7 @@ template <class T> bool survives_rounding(const Matrix<T>& a, RankRule rule, con
   const Matrix<T> change(x.shape(), x.tile_size());
   QrInverse<T>::of_any_rank(tall, RevealedRank<T>(tall, rule), rule).solve(op, sides, change);
   add({.alpha = 1, .beta = -1}, x, change);
-  return are_within(1e-3, lengths_of_terms(a, change), lengths_of_terms(a, x));
+  return are_within(1e-3, lengths_of_terms(columns, change), lengths_of_terms(columns, x));
 }
 
 }  // namespace
@@ -89,18 +92,19 @@ bool improve_by_inverse(const Matrix<T>& a, const QrInverse<T>& inverse, RankRul
     inverse.solve(op_to_make_tall(a.shape()), sides, y);
     return y;
   };
-  const Fit<T> first(a, b, solved(b));
+  const Scales columns = reciprocals(unit_scales<T>(ColumnNorms(a).get()));  // lengths, up to a factor of 2
+  const Fit<T> first(a, columns, b, solved(b));
   // Refinement serves the rows whose own terms are small, but it may magnify the rounding errors of the others.
   const Matrix<T> sum = solved(first.residual);
   add({1, 1}, first.x, sum);
-  const Fit<T> refined(a, b, sum);
+  const Fit<T> refined(a, columns, b, sum);
   const Fit<T>& found = are_within(4, refined.misfits, first.misfits) ? refined : first;
 
   // Even the right solution may fit worse than the plain one, since it is rounded and heavy rows magnify that.
-  Lengths limits = Fit<T>(a, b, x).misfits;
+  Lengths limits = Fit<T>(a, columns, b, x).misfits;
   std::ranges::transform(limits, ColumnNorms(b).get(), limits.begin(),
                          [](long double plain, long double given) { return plain + std::sqrt(epsilon<T>) * given; });
-  if (!are_within(1, found.misfits, limits) && !survives_rounding(a, rule, b, found.x)) return false;
+  if (!are_within(1, found.misfits, limits) && !survives_rounding(a, columns, rule, b, found.x)) return false;
   copy(found.x, x);
   copy(found.residual, residual);
   return true;

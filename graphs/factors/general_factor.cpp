@@ -126,7 +126,7 @@ template <class T> std::pair<double, Number> GeneralFactor<T>::determinant() con
 template <class T> void GeneralFactor<T>::judge(Solve& solve) const {
   if (solve.x.bytes() == 0) return;
   const ArithmeticScope strict(Math::strict);
-  const Index groups = judged_groups(solve.x.shape());
+  const Index groups = judged_groups(solve.x);
   const Matrix<T> c = lu_ ? lu_->column_scales() : Matrix<T>();
   if (c.tile_rows() == 1 && a_.tile_rows() == 1 && solve.x.tile_rows() == 1 &&
       solve.x.cols() <= std::min<Index>(solve.x.tile_size(), 64)) {

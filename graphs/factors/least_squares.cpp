@@ -130,10 +130,11 @@ LeastSquaresOutcome least_squares(const Matrix<T>& a, const Reread<T>& reread, c
   // The SVD that a deficient matrix takes is accurate only beside the longest columns.
   const bool is_graded =
       has_stiff_rows || (is_deficient && are_further_apart_than(stiff_ratio(a.shape()), qr.lengths()));
-  const bool needs_units = goal.rule.is_default ? is_graded || may_hide_rank : has_stiff_rows && outcome.rank == order;
-  const Matrix<T> sides = needs_units ? copy_as<T>(b) : Matrix<T>();
+  const bool needs_equilibration =
+      goal.rule.is_default ? is_graded || may_hide_rank : has_stiff_rows && outcome.rank == order;
+  const Matrix<T> sides = needs_equilibration ? copy_as<T>(b) : Matrix<T>();
   solve_by_qr(qr, outcome.rank, b, x);
-  if (needs_units) {
+  if (needs_equilibration) {
     const Matrix<T> given = reread();
     const auto inverse = equilibrated_inverse(given, goal.rule, outcome.rank, is_graded);
     if (inverse && improve_by_inverse(given, inverse->first, goal.rule, sides, x, b)) {

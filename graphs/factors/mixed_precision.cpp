@@ -79,7 +79,7 @@ template <class T> class MixedRefinement {
                          }};
     Accuracy reached = refine(x_, correct(), how);
     // Columns that are judged together can hide each other's small rows, which a factor in FP64 would get right.
-    if (std::min(judged_groups(b_.shape()), b_.tile_size()) < b_.cols() && reached.componentwise <= level) {
+    if (judged_groups(b_) < b_.cols() && reached.componentwise <= level) {
       form_residuals();
       reached = correct();
     }
@@ -114,7 +114,7 @@ template <class T> class MixedRefinement {
     add({1, 1}, residuals_, x_);
 
     form_residuals();
-    const EquationTerms<T> terms(magnitudes_of(a_), factor_.column_scales, solution(), judged_groups(b_.shape()));
+    const EquationTerms<T> terms(magnitudes_of(a_), factor_.column_scales, solution(), judged_groups(b_));
     return terms.judge(b_, residuals_.corner(b_.shape())).get();
   }
 

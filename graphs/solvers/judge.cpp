@@ -57,7 +57,7 @@ Accuracy judge_solution(const Operator<T>& a, Op op, const Matrix<T>& column_sca
   copy(b, r);
   a.apply({.op = op, .alpha = -1, .beta = 1}, x, r);
   const EquationTerms<T> terms(probed_magnitudes(a, {.op = op}, seed), column_scales, as_matrix(x),
-                               std::max(judged_groups(x.shape()), probed_groups));
+                               std::max(judged_groups(as_matrix(x)), probed_groups));
   return terms.judge(as_matrix(b), as_matrix(r)).get();
 }
 
