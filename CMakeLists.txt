@@ -88,8 +88,7 @@ target_compile_definitions(starla_internal INTERFACE STARLA_VERSION="${PROJECT_V
 target_link_libraries(starla_internal INTERFACE fmt::fmt Threads::Threads)
 
 if(STARLA_CUDA)
-  add_cuda_in_units(starla_codelets ${cuda_sources})
-  target_compile_options(starla_codelets PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:-std=c++20;--extended-lambda;--expt-relaxed-constexpr>")
+  include(cmake/cuda_kernels.cmake)
   target_compile_definitions(starla_internal INTERFACE STARLA_CUDA)
   target_link_libraries(starla_internal INTERFACE CUDA::cudart CUDA::cublas CUDA::cusolver ${CMAKE_DL_LIBS})
 elseif(STARPU_HAS_CUDA)

@@ -225,6 +225,7 @@ MeasurementByRank Job::measure(double flops, const std::function<void()>& graph,
   Counters& c = counters_;
   c.cpu_tasks = c.cuda_tasks = c.opencl_tasks = c.bytes_to_gpu = c.bytes_from_gpu = 0;
   c.flops = 0;
+  c.math = Math::strict;
   c.expected_flops = flops / ranks().count();
   for (const Seat& seat : seats_) seat.device->memory().take_peak(id());
 
@@ -259,6 +260,7 @@ MeasurementByRank Job::measure(double flops, const std::function<void()>& graph,
                   c.opencl_tasks,
                   c.bytes_to_gpu,
                   c.bytes_from_gpu};
+  own.math = c.math;
   for (const Seat& seat : seats_)
     own.gpu_peak_bytes = std::max(own.gpu_peak_bytes, seat.device->memory().take_peak(id()));
   struct OfRank : Measurement {
@@ -274,6 +276,7 @@ MeasurementByRank Job::measure(double flops, const std::function<void()>& graph,
       total.host_peak_bytes.push_back(rank.host_peak_bytes);
     }
     total.seconds = std::max(total.seconds, rank.seconds);
+    total.math = std::max(total.math, rank.math);
     total.cpu_tasks += rank.cpu_tasks;
     total.cuda_tasks += rank.cuda_tasks;
     total.opencl_tasks += rank.opencl_tasks;

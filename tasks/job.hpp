@@ -31,6 +31,7 @@ struct Counters {
   std::atomic<Index> cpu_tasks = 0, cuda_tasks = 0, opencl_tasks = 0, bytes_to_gpu = 0, bytes_from_gpu = 0;
   std::atomic<double> flops = 0, expected_flops = 0;
   std::atomic<bool> has_begun = false, has_missed_fp64 = false;
+  std::atomic<Math> math = Math::strict;  ///< any other that a task has taken
   std::atomic<Clock::time_point> first_start, last_end;
 };
 
@@ -44,6 +45,7 @@ struct Overlap {
 struct Measurement {
   double seconds = 0;
   Index cpu_tasks = 0, cuda_tasks = 0, opencl_tasks = 0, bytes_to_gpu = 0, bytes_from_gpu = 0, gpu_peak_bytes = 0;
+  Math math = Math::strict;
 };
 
 /// Under MPI, these have an entry for each rank.

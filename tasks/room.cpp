@@ -88,7 +88,7 @@ Index parallel_tasks(Index per_core) {
 }
 
 Index stream_workspace(Index gpu_budget) {
-  return std::clamp(gpu_budget / 64 / mebibyte, Index{2}, Index{160}) * mebibyte;
+  return std::clamp(gpu_budget / 64 / mebibyte, Index{2}, Index{320}) * mebibyte;
 }
 
 FootprintOf three_tiles(Shape shape, Index element_bytes) {

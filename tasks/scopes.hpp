@@ -18,8 +18,7 @@ class WorkerScope {
   Workers before_;
 };
 
-/// Products and triangular solves use this arithmetic. A job starts out strict. What judges a result, and what an
-/// operator keeps for later calls, opens a strict scope of its own.
+/// The GPUs form products in this arithmetic. A job starts out strict, and so are its checks.
 class ArithmeticScope {
  public:
   explicit ArithmeticScope(Math math);

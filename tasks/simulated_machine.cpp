@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "tasks/room.hpp"
+#include "tasks/scopes.hpp"
 #include "tasks/simulator.hpp"
 
 namespace starla::core {
@@ -47,9 +48,10 @@ class MachineKeys {
 
 SimulatedMachine::Kernel read_kernel(MachineKeys keys) {
   constexpr double most = 1e9;
-  const SimulatedMachine::Kernel kernel{keys.number("fixed_us", 0, most), keys.number("us_per_launch", 0, most),
-                                        keys.number("us_per_gflop", 0, most), keys.number("us_per_gb", 0, most),
-                                        keys.number("gpu_share", 0, 1)};
+  const SimulatedMachine::Kernel kernel{
+      keys.number("fixed_us", 0, most),     keys.number("us_per_launch", 0, most),
+      keys.number("us_per_gflop", 0, most), keys.number("us_per_gb", 0, most),
+      keys.number("gpu_share", 0, 1),       keys.number_or(1, "split_speedup", 1, 1e4)};
   keys.finish();
   return kernel;
 }
@@ -92,7 +94,8 @@ SimulatedMachine SimulatedMachine::read(const std::string& path) {
 
 Capacity SimulatedMachine::capacity_of_a_rank() const {
   const Kernel& other = kernels.at("other");
-  const double flops = 1e15 / (kernels.contains("gemm") ? kernels.at("gemm") : other).us_per_gflop;
+  const Kernel& gemm = kernels.contains("gemm") ? kernels.at("gemm") : other;
+  const double flops = 1e15 / gemm.us_per_gflop;
   constexpr Index streams = 4;
   return {.cpus = 1,
           .gpus = gpus / ranks,
@@ -104,12 +107,15 @@ Capacity SimulatedMachine::capacity_of_a_rank() const {
                         .flops32 = fp32_speed * flops,
                         .bandwidth = 1e15 / other.us_per_gb,
                         .bus_bandwidth = 1e9 * host_gb_per_s,
-                        .peer_bandwidth = 1e9 * peer_gb_per_s}};
+                        .peer_bandwidth = 1e9 * peer_gb_per_s,
+                        .split_speedup = gemm.split_speedup}};
 }
 
 KernelTime SimulatedMachine::time(std::string_view kernel, const Load& load, int bits) const {
-  const double flops = load.cost.flops / (bits == 64 ? 1 : (bits == 32 ? fp32_speed : fp16_speed));
   const Kernel& k = kernels.find(kernels.contains(kernel) ? kernel : "other")->second;
+  const bool splits = ArithmeticScope::current() == Math::automatic || ArithmeticScope::current() == Math::fast;
+  const double speed32 = fp32_speed * (splits ? k.split_speedup : 1);
+  const double flops = load.cost.flops / (bits == 64 ? 1 : (bits == 32 ? speed32 : fp16_speed));
   const double alone = k.fixed_us + k.us_per_launch * load.cost.launches +
                        (k.us_per_gflop * flops + k.us_per_gb * static_cast<double>(load.touched_bytes)) / 1e9;
   constexpr double least_us = 0.5;  // StarPU takes no time at all for a missing model

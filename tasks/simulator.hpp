@@ -14,7 +14,8 @@ namespace starla::core {
 struct SimulatedMachine {
   struct Kernel {
     double fixed_us = 0, us_per_launch = 0, us_per_gflop = 0, us_per_gb = 0;
-    double gpu_share = 1;  ///< of its time, in which it leaves no room for other streams
+    double gpu_share = 1;      ///< of its time, in which it leaves no room for other streams
+    double split_speedup = 1;  ///< of its flops in FP32, unless the arithmetic is strict
   };
 
   /// From a JSON file, or without a path the built-in one. It throws with the cause and the place.

@@ -27,6 +27,7 @@ struct Task {
   Load load;
   std::size_t operands;
   bool is_measured, has_gpu_body;
+  Math math;
   WorkerSet workers = {};
   Index landing_bytes = 0;  ///< of its operands that other ranks send straight to its GPU
 };
@@ -83,8 +84,12 @@ void run_on_cpu(void** buffers, void* argument) {
 
 [[maybe_unused]] void run_on_gpu(void** buffers, void* argument) {
   const Task& task = *static_cast<Task*>(argument);
-  run_body(task, task.job.counters().cuda_tasks,
-           [&] { task.body->cuda(device_of_this_worker().cuda_of(starpu_worker_get_id()), buffers); });
+  run_body(task, task.job.counters().cuda_tasks, [&] {
+    Gpu& gpu = device_of_this_worker().cuda_of(starpu_worker_get_id());
+    gpu.allow(task.math);
+    task.body->cuda(gpu, buffers);
+    if (gpu.taken_math() != Math::strict) task.job.counters().math = gpu.taken_math();
+  });
 }
 
 void run_on_opencl(void** buffers, void* argument) {
@@ -289,8 +294,8 @@ void submit(const char* name, Priority priority, Cost cost, std::span<const Oper
   const auto writes = [](const Operand& operand) { return operand.access != Access::read; };
   const int rank = std::find_if(operands.begin(), operands.end(), writes)->handle->owner();
   if (rank == job().ranks().rank()) {
-    auto own = std::make_unique<Task>(
-        Task{job(), name, std::move(body), load, operands.size(), job().is_measuring(), has_gpu_body});
+    auto own = std::make_unique<Task>(Task{job(), name, std::move(body), load, operands.size(), job().is_measuring(),
+                                           has_gpu_body, ArithmeticScope::current()});
     const Seats seats =
         job().runtime().gpus().empty() ? Seats() : choose_workers(*task, own->workers, cost, priority, operands);
     if (!seats.empty() && has_gpu_body && cost.workers != Workers::cpus)

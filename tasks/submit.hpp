@@ -86,12 +86,6 @@ concept has_cuda_body = requires {
 template <class Codelet>
 concept is_blocking = Codelet::may_block;
 
-template <class Parameters>
-concept has_math = std::is_same_v<decltype(Parameters::math), Math>;
-
-template <class Codelet>
-concept has_product = has_math<decltype(Codelet::product)>;
-
 /// A tile of T, or a summary.
 template <class Parameter, class T>
 concept suits_opencl = std::is_same_v<TileFor<Parameter>, Tile<T>> || std::is_aggregate_v<typename Parameter::Element>;
@@ -109,10 +103,7 @@ template <class T> constexpr Access access_of<OutPart<T>> = Access::write_part;
 template <class Codelet, class... Parameters> class BodyOf final : public Body {
  public:
   explicit BodyOf(const Codelet& codelet, const TileFor<Parameters>&... tiles)
-      : codelet_(codelet), blocks_{Block{tiles.origin(), tiles.shape()}...} {
-    if constexpr (has_math<Codelet>) codelet_.math = ArithmeticScope::current();
-    if constexpr (has_product<Codelet>) codelet_.product.math = ArithmeticScope::current();
-  }
+      : codelet_(codelet), blocks_{Block{tiles.origin(), tiles.shape()}...} {}
 
   bool has_cuda() const override { return has_cuda_body<Codelet>; }
   int opencl_bits() const override { return bits; }
@@ -171,8 +162,7 @@ void submit(Priority priority, const Codelet& codelet, void (Codelet::* /*signat
 /// Within a task, the thread whose job has submitted it. Elsewhere it is the calling thread.
 std::thread::id submitting_thread();
 
-/// Queues a task behind the earlier ones that use its tiles. It runs on the owner of the first tile it writes. A
-/// codelet's member `math`, or that of its `product`, is set to the job's arithmetic.
+/// Queues a task behind the earlier ones that use its tiles. It runs on the owner of the first tile it writes.
 template <class Codelet, class... T> void submit(Priority priority, const Codelet& codelet, const Tile<T>&... tiles) {
   detail::submit(priority, codelet, &Codelet::cpu, tiles...);
 }

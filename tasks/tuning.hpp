@@ -30,6 +30,10 @@ class TuningBasis {
   Index gpu_or_cpu(Index on_gpus, Index on_cpus) const { return has_full_gpus_ ? on_gpus : on_cpus; }
   /// The first value if there is any GPU, even one that runs only the dense updates.
   Index any_gpu_or_cpu(Index on_gpus, Index on_cpus) const { return has_gpus_ ? on_gpus : on_cpus; }
+  /// The first value if the GPUs form FP32 products much faster on tensor cores, and otherwise the second.
+  Index split_or_not(Index if_split, Index otherwise) const {
+    return has_full_gpus_ && rates_.split_speedup >= 2 ? if_split : otherwise;
+  }
 
   /// The order whose O(n³) work takes as long as that of `order` on the reference GPU, in FP32 and in FP64.
   Index by_speed(Index order) const;
@@ -70,7 +74,7 @@ struct Tuning : private TuningBasis {
   /// A GPU gets this tile where tasks on the usual one would be too brief, or their chain too long.
   STARLA_SIZE(large_tile, by_speed(4096));
   /// Above this order, single precision gets large tiles, since tensor cores finish the usual ones too soon.
-  STARLA_LIMIT(large_tile_order, by_speed(24576));
+  STARLA_LIMIT(large_tile_order, by_speed(split_or_not(12288, 24576)));
   /// Up to this order, tiles are halved for several GPUs or a tight budget, which a few large ones would not feed.
   STARLA_LIMIT(half_tile_order, by_speed(12288));
   /// The long tiles of a skinny matrix have at least so many rows, and at most so many bytes.
@@ -162,9 +166,11 @@ struct Tuning : private TuningBasis {
   STARLA_LIMIT(narrow_band_order_per_core, 1024);
   STARLA_SIZE(narrow_band, 32);
   /// The reduction to a band delays its update for so many columns. That makes the update faster, and every panel's
-  /// corrections slower. A GPU doubles the delay above the given order, and tensor cores take four times as much.
+  /// corrections slower. Above the given order, a GPU takes a longer delay, above all for real FP32.
   STARLA_SIZE(update_delay, 128);
   STARLA_LIMIT(long_delay_order, by_speed(8192));
+  STARLA_SIZE(long_delay, 2 * update_delay);
+  STARLA_SIZE(long_fp32_delay, split_or_not(2 * long_delay, long_delay));
   /// From so many GPUs on, the panels take as long as the updates, so one GPU factors panels alone.
   STARLA_LIMIT(gpus_for_panel_gpu, 6);
   /// A core's strip of columns is at least this wide.

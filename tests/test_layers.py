@@ -13,7 +13,7 @@ def within(layer, folders):
 
 
 ORDER = [
-    *within("codelets", "base backend opencl elementwise blas cholesky lu refinement qr band spectral"),
+    *within("codelets", "base split backend opencl elementwise blas cholesky lu refinement qr band spectral"),
     *within("codelets", "krylov operators partition sparse batched batched_spectra"),
     *within("tasks", "system memory starpu"),
     "tasks",

@@ -36,10 +36,11 @@ cmp -s "$root/cmake/build_starpu.sh" "$starpu/complete" ||
 
 # The kernels are the same from Hopper on, so Blackwell's machine code is made from Hopper's PTX, which saves two passes
 # of the compiler. That PTX also serves cards that are yet to come, and the PTX of compute_75 serves Turing.
-export CUDAFLAGS="--compress-mode=size -gencode=arch=compute_75,code=compute_75 -gencode=arch=compute_80,code=sm_80 \
+export CUDAFLAGS=--compress-mode=size
+gencode="-gencode=arch=compute_75,code=compute_75 -gencode=arch=compute_80,code=sm_80 \
 -gencode=arch=compute_90,code=[sm_90,sm_100,sm_120,compute_90]"
 settings=(
-  CMAKE_CUDA_ARCHITECTURES=OFF CUDAToolkit_ROOT="$cuda" STARLA_WITH_CUDA=ON
+  CMAKE_CUDA_ARCHITECTURES=OFF STARLA_CUDA_GENCODE="$gencode" CUDAToolkit_ROOT="$cuda" STARLA_WITH_CUDA=ON
   STARLA_WITH_MPI=OFF STARLA_WITH_HDF5=OFF STARLA_SIMGRID_STARPU=OFF
   CMAKE_FIND_USE_CMAKE_SYSTEM_PATH=OFF # The system's libraries may need a newer glibc.
 )

@@ -14,9 +14,7 @@ struct Batch {
 struct Product {
   Op op_a = Op::none, op_b = Op::none;
   Complex<double> alpha = 1, beta = 1;
-  Math math = Math::strict;
   Batch batch = {};
-  bool b_is_signs = false;  ///< B holds only 1, −1 and 0, which makes fast math cheaper
 };
 
 /// C is T, or float for 16-bit operands.
@@ -24,19 +22,16 @@ template <class T, class C> void gemm(Cpu, const Product&, In<T> a, In<T> b, Vie
 template <class T, class C> void gemm(Gpu&, const Product&, In<T> a, In<T> b, View<C> c);
 template <class T, class C> void gemm(Opencl&, const Product&, In<T> a, In<T> b, View<C> c);
 
-/// An FP32 product as three FP16 products on tensor cores.
-void split_gemm(Gpu&, const Product&, In<float> a, In<float> b, View<float> c);
-
-/// C := α·A·B as two, for a B of signs. It declines when the workspace is too small.
-bool sign_gemm(Gpu&, float alpha, In<float> a, In<float> b, View<float> c);
-
-// The leaves of the recursions in triangular.hpp.
-namespace leaf {
-
 /// A triangle of C += α·op(A)·op(A)ᴴ. The other one is left undefined.
 template <class T> void herk(Cpu, Uplo, Op, double alpha, In<T> a, View<T> c);
 template <class T> void herk(Gpu&, Uplo, Op, double alpha, In<T> a, View<T> c);
 template <class T> void herk(Opencl&, Uplo, Op, double alpha, In<T> a, View<T> c);
+
+/// Whether a product with a C of this shape would leave IEEE arithmetic for tensor cores.
+template <class T> bool takes_tensor_cores(const Gpu&, Shape c, Index inner);
+
+// The leaves of the recursions in triangular.hpp.
+namespace leaf {
 
 /// B := op(A)⁻¹·B or B·op(A)⁻¹, by substitution.
 template <class T> void trsm(Cpu, Side, Triangle, In<T> a, View<T> b);

@@ -72,7 +72,7 @@ template <class T, class C> void gemm(Cpu, const Product& p, In<T> a, In<T> b, V
   }
 }
 
-template <class T> void leaf::herk(Cpu, Uplo uplo, Op op, double alpha, In<T> a, View<T> c) {
+template <class T> void herk(Cpu, Uplo uplo, Op op, double alpha, In<T> a, View<T> c) {
   for_type<T>(cblas_ssyrk, cblas_dsyrk, cblas_cherk, cblas_zherk)(
       CblasColMajor, cblas_flag(uplo), transposition<T>(op), narrow(c.rows), narrow(a.shape().under(op).cols),
       static_cast<Real<T>>(alpha), a.data, narrow(a.ld), 1, c.data, narrow(c.ld));
@@ -115,7 +115,7 @@ template <class T> void lauum(Cpu, View<T> l) {
 
 #define INSTANTIATE(T)                                                      \
   template void gemm<T, T>(Cpu, const Product&, In<T>, In<T>, View<T>);     \
-  template void leaf::herk<T>(Cpu, Uplo, Op, double, In<T>, View<T>);       \
+  template void herk<T>(Cpu, Uplo, Op, double, In<T>, View<T>);             \
   template void leaf::trsm<T>(Cpu, Side, Triangle, In<T>, View<T>);         \
   template void leaf::trmm<T>(Cpu, Side, Triangle, double, In<T>, View<T>); \
   template void potrf<T>(Cpu, View<T>, int*);                               \

@@ -2,15 +2,12 @@
 
 #include "codelets/backend/blas.hpp"
 #include "codelets/backend/cuda_types.hpp"
-#include "codelets/base/entrywise.hpp"
+#include "codelets/backend/emulated_gemm.hpp"
+#include "codelets/backend/triangular.hpp"
+#include "codelets/split/split_gemm.hpp"
 
 namespace starla::core {
 namespace {
-
-template <class T> cublasOperation_t transposition(Op op) {
-  if (op == Op::none) return CUBLAS_OP_N;
-  return is_complex<T> ? CUBLAS_OP_C : CUBLAS_OP_T;
-}
 
 cublasSideMode_t cublas_flag(Side side) { return side == Side::left ? CUBLAS_SIDE_LEFT : CUBLAS_SIDE_RIGHT; }
 cublasFillMode_t cublas_flag(Uplo uplo) {
@@ -18,21 +15,32 @@ cublasFillMode_t cublas_flag(Uplo uplo) {
 }
 cublasDiagType_t cublas_flag(Diag diag) { return diag == Diag::unit ? CUBLAS_DIAG_UNIT : CUBLAS_DIAG_NON_UNIT; }
 
+template <class T> constexpr bool is_fp32 = std::is_same_v<T, float> || std::is_same_v<T, Complex<float>>;
+template <class T> constexpr bool is_fp64 = std::is_same_v<T, double> || std::is_same_v<T, Complex<double>>;
+
 }  // namespace
+
+template <class T> bool takes_tensor_cores(const Gpu& gpu, Shape c, Index inner) {
+  if constexpr (is_fp32<T>)
+    return splits<T>(gpu, c, inner);
+  else
+    return emulates<T>(gpu, c, inner);
+}
 
 template <class T, class C> void gemm(Gpu& gpu, const Product& p, In<T> a, In<T> b, View<C> c) {
   const Index inner = a.shape().under(p.op_a).cols;
-  if constexpr (std::is_same_v<T, float>) {
-    const bool has_signs = p.b_is_signs && p.op_a == Op::none && p.op_b == Op::none && p.beta == 0;
-    if (p.math == Math::fast && has_signs && c.cols >= 256 && sign_gemm(gpu, convert<float>(p.alpha), a, b, c)) return;
-    const bool worth_splitting = std::min({c.rows, c.cols, inner}) >= 512;
-    if (p.math == Math::fast && p.batch.count == 1 && worth_splitting) return split_gemm(gpu, p, a, b, c);
+  if constexpr (is_fp32<T>) {
+    const SplitProduct split{p.op_a, p.op_b, convert<float>(p.alpha), convert<float>(p.beta)};
+    const bool has_real_scalars = p.alpha.im == 0 && p.beta.im == 0;
+    if (p.batch.count == 1 && has_real_scalars && try_split_gemm<T>(gpu, split, a, b, c)) return;
+  } else if constexpr (is_fp64<T>) {
+    if (p.batch.count == 1 && emulates<T>(gpu, c.shape(), inner)) return emulated_gemm<T>(gpu, p, a, b, c);
   }
   const auto alpha = convert<Arithmetic<T>>(p.alpha);
   const auto beta = convert<Arithmetic<T>>(p.beta);
   const auto compute = sizeof(Real<T>) == 8 ? CUBLAS_COMPUTE_64F : CUBLAS_COMPUTE_32F;
-  const auto op_a = transposition<T>(p.op_a);
-  const auto op_b = transposition<T>(p.op_b);
+  const auto op_a = cublas_op<T>(p.op_a);
+  const auto op_b = cublas_op<T>(p.op_b);
   if (p.batch.count == 1) {
     check(cublasGemmEx(gpu.blas(), op_a, op_b, narrow(c.rows), narrow(c.cols), narrow(inner), &alpha, a.data,
                        data_type<T>, narrow(a.ld), b.data, data_type<T>, narrow(b.ld), &beta, c.data, data_type<C>,
@@ -47,12 +55,25 @@ template <class T, class C> void gemm(Gpu& gpu, const Product& p, In<T> a, In<T>
   }
 }
 
-template <class T> void leaf::herk(Gpu& gpu, Uplo uplo, Op op, double alpha, In<T> a, View<T> c) {
+template <class T> void herk(Gpu& gpu, Uplo uplo, Op op, double alpha, In<T> a, View<T> c) {
   const auto factor = static_cast<Real<T>>(alpha);
+  const Index inner = a.shape().under(op).cols;
+  if constexpr (is_fp32<T>) {
+    if (try_split_gemm<T>(gpu, {op, opposite(op), factor, 1, uplo}, a, a, c)) return;
+  } else if (emulates<T>(gpu, {c.rows / 2, c.rows / 2}, inner)) {
+    // cuBLAS emulates only general products.
+    const Halves h(c, uplo);
+    const In<T> first = a.block_under(op, {}, {h.first, inner});
+    const In<T> second = a.block_under(op, {h.first, 0}, {h.second, inner});
+    const bool is_lower = uplo == Uplo::lower;
+    herk<T>(gpu, uplo, op, alpha, first, h.top);
+    gemm<T>(gpu, {op, opposite(op), alpha}, is_lower ? second : first, is_lower ? first : second, h.beside);
+    return herk<T>(gpu, uplo, op, alpha, second, h.bottom);
+  }
   const Real<T> one = 1;
   check(for_type<T>(cublasSsyrk, cublasDsyrk, cublasCherk, cublasZherk)(
-            gpu.blas(), cublas_flag(uplo), transposition<T>(op), narrow(c.rows), narrow(a.shape().under(op).cols),
-            &factor, vendor(a.data), narrow(a.ld), &one, vendor(c.data), narrow(c.ld)),
+            gpu.blas(), cublas_flag(uplo), cublas_op<T>(op), narrow(c.rows), narrow(inner), &factor, vendor(a.data),
+            narrow(a.ld), &one, vendor(c.data), narrow(c.ld)),
         "cublasHerk");
 }
 
@@ -63,15 +84,15 @@ template <class T> void leaf::trsm(Gpu& gpu, Side side, Triangle t, In<T> a, Vie
   if (side == Side::right && t.uplo == Uplo::lower && t.diag == Diag::non_unit) return right_trsm<T>(gpu, t.op, a, b);
   const T one = 1;
   check(for_type<T>(cublasStrsm, cublasDtrsm, cublasCtrsm, cublasZtrsm)(
-            gpu.blas(), cublas_flag(side), cublas_flag(t.uplo), transposition<T>(t.op), cublas_flag(t.diag),
-            narrow(b.rows), narrow(b.cols), vendor(&one), vendor(a.data), narrow(a.ld), vendor(b.data), narrow(b.ld)),
+            gpu.blas(), cublas_flag(side), cublas_flag(t.uplo), cublas_op<T>(t.op), cublas_flag(t.diag), narrow(b.rows),
+            narrow(b.cols), vendor(&one), vendor(a.data), narrow(a.ld), vendor(b.data), narrow(b.ld)),
         "cublasTrsm");
 }
 
 template <class T> void trsv(Gpu& gpu, Triangle t, In<T> a, View<T> x) {
   check(for_type<T>(cublasStrsv, cublasDtrsv, cublasCtrsv, cublasZtrsv)(
-            gpu.blas(), cublas_flag(t.uplo), transposition<T>(t.op), cublas_flag(t.diag), narrow(a.rows),
-            vendor(a.data), narrow(a.ld), vendor(x.data), 1),
+            gpu.blas(), cublas_flag(t.uplo), cublas_op<T>(t.op), cublas_flag(t.diag), narrow(a.rows), vendor(a.data),
+            narrow(a.ld), vendor(x.data), 1),
         "cublasTrsv");
 }
 
@@ -87,7 +108,7 @@ template <class T> void leaf::trmm(Gpu& gpu, Side side, Triangle t, double alpha
     const View<T> part = b.block(corner, shape);
     copy<T>(gpu, part, buffer.block({}, shape));
     check(for_type<T>(cublasStrmm, cublasDtrmm, cublasCtrmm, cublasZtrmm)(
-              gpu.blas(), cublas_flag(side), cublas_flag(t.uplo), transposition<T>(t.op), cublas_flag(t.diag),
+              gpu.blas(), cublas_flag(side), cublas_flag(t.uplo), cublas_op<T>(t.op), cublas_flag(t.diag),
               narrow(part.rows), narrow(part.cols), vendor(&factor), vendor(a.data), narrow(a.ld), vendor(buffer.data),
               narrow(buffer.ld), vendor(part.data), narrow(part.ld)),
           "cublasTrmm");
@@ -123,11 +144,12 @@ template <class T> bool try_getrf(Gpu& gpu, View<T> a, int* pivots, int* info, V
 
 #define INSTANTIATE(T)                                                       \
   template void gemm<T, T>(Gpu&, const Product&, In<T>, In<T>, View<T>);     \
-  template void leaf::herk<T>(Gpu&, Uplo, Op, double, In<T>, View<T>);       \
+  template void herk<T>(Gpu&, Uplo, Op, double, In<T>, View<T>);             \
   template void leaf::trsm<T>(Gpu&, Side, Triangle, In<T>, View<T>);         \
   template void leaf::trmm<T>(Gpu&, Side, Triangle, double, In<T>, View<T>); \
   template bool try_getrf<T>(Gpu&, View<T>, int*, int*, View<T>);            \
   template void trsv<T>(Gpu&, Triangle, In<T>, View<T>);                     \
+  template bool takes_tensor_cores<T>(const Gpu&, Shape, Index);             \
   template void potrf<T>(Gpu&, View<T>, int*);
 STARLA_FOR_ARITHMETIC_TYPES(INSTANTIATE)
 template void gemm<Half, Half>(Gpu&, const Product&, In<Half>, In<Half>, View<Half>);

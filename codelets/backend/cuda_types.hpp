@@ -14,4 +14,9 @@ template <class T> using Vendor = decltype(for_type<T>(float{}, double{}, cuComp
 template <class T> Vendor<T>* vendor(T* data) { return reinterpret_cast<Vendor<T>*>(data); }
 template <class T> const Vendor<T>* vendor(const T* data) { return reinterpret_cast<const Vendor<T>*>(data); }
 
+template <class T> cublasOperation_t cublas_op(Op op) {
+  if (op == Op::none) return CUBLAS_OP_N;
+  return is_complex<T> ? CUBLAS_OP_C : CUBLAS_OP_T;
+}
+
 }  // namespace starla::core

@@ -56,6 +56,11 @@ void Gpu::set_workspace(std::byte* workspace, Index bytes) {
 
 Gpu::~Gpu() = default;
 
+Gpu::LargeBlasWorkspace::LargeBlasWorkspace(Gpu& gpu) : gpu_(gpu) {
+  check(cublasSetWorkspace(gpu.blas(), gpu.free_, gpu.free_bytes_), "cublasSetWorkspace");
+}
+Gpu::LargeBlasWorkspace::~LargeBlasWorkspace() { gpu_.handles_->bind(gpu_.stream_); }
+
 cublasContext* Gpu::blas() const { return handles_->blas; }
 cusolverDnContext* Gpu::solver() const { return handles_->solver; }
 

@@ -72,13 +72,19 @@ GpuProperties describe(int device) {
   const double flops32 = 0.75 * 2 * lanes * card.multiProcessorCount * attribute(cudaDevAttrClockRate) * 1e3;
   const double slowdown64 = attribute(cudaDevAttrSingleToDoublePrecisionPerfRatio);
   const bool tensor64 = card.major >= 8 && slowdown64 <= 2;
+  const bool is_portable = std::getenv("STARLA_PORTABLE_KERNELS") != nullptr;
+  const bool has_wgmma = card.major == 9 && !is_portable;
+  // Only the first is measured. Cards with slow FP64 also have tensor cores that are little faster than their FP32.
+  const double split_speedup = has_wgmma ? 4.5 : (!tensor64 ? 1 : (card.major == 8 ? 3 : 2));
   return {.name = card.name,
           .device = device,
           .uuid = bits_as<std::array<char, 16>>(card.uuid),
           .memory = static_cast<Index>(card.totalGlobalMem),
           .multiprocessors = card.multiProcessorCount,
           .shared_bytes = static_cast<int>(card.sharedMemPerBlockOptin),
-          .has_fast_fp64_mma = tensor64 && card.major >= 9 && std::getenv("STARLA_PORTABLE_KERNELS") == nullptr,
+          .has_fast_fp64_mma = tensor64 && card.major >= 9 && !is_portable,
+          .has_wgmma = has_wgmma,
+          .split_speedup = card.major >= 8 ? split_speedup : 0,
           .flops64 = tensor64 ? flops32 : flops32 / slowdown64,
           .flops32 = flops32,
           .flops16 = 4 * flops32,

@@ -30,11 +30,11 @@ template <class T> struct HalvedProduct {
     if (is_left != t.acts_as_lower()) std::swap(source, target);
     beside = h.beside;
   }
-  template <class Device> void add_to_target(Device&& device, double alpha, Math math) const {
+  template <class Device> void add_to_target(Device&& device, double alpha) const {
     if (is_left)
-      gemm<T>(device, {.op_a = op, .alpha = alpha, .math = math}, beside, source.b, target.b);
+      gemm<T>(device, {.op_a = op, .alpha = alpha}, beside, source.b, target.b);
     else
-      gemm<T>(device, {.op_b = op, .alpha = alpha, .math = math}, source.b, beside, target.b);
+      gemm<T>(device, {.op_b = op, .alpha = alpha}, source.b, beside, target.b);
   }
 
   struct Operands {
@@ -48,7 +48,7 @@ template <class T> struct HalvedProduct {
 };
 
 /// B := op(A)⁻¹·B or B·op(A)⁻¹. It substitutes: multiplying by inverted blocks would lose accuracy.
-template <class T, class Device> void trsm(Device&& device, Side side, Triangle t, Math math, In<T> a, View<T> b) {
+template <class T, class Device> void trsm(Device&& device, Side side, Triangle t, In<T> a, View<T> b) {
   Index largest_leaf = std::is_same_v<std::remove_cvref_t<Device>, Opencl> ? 1024 : 64;
   if constexpr (on_gpu<Device>) {
     if (side == Side::left && b.cols == 1) return trsv<T>(device, t, a, b);
@@ -56,35 +56,23 @@ template <class T, class Device> void trsm(Device&& device, Side side, Triangle 
   }
   if (a.rows <= largest_leaf) return leaf::trsm<T>(device, side, t, a, b);
   const HalvedProduct<T> h(side, t, a, b);
-  trsm<T>(device, side, t, math, h.source.a, h.source.b);
-  h.add_to_target(device, -1, math);
-  trsm<T>(device, side, t, math, h.target.a, h.target.b);
+  trsm<T>(device, side, t, h.source.a, h.source.b);
+  h.add_to_target(device, -1);
+  trsm<T>(device, side, t, h.target.a, h.target.b);
 }
 
 /// B := α·op(A)·B or α·B·op(A).
-template <class T, class Device>
-void trmm(Device&& device, Side side, Triangle t, double alpha, Math math, In<T> a, View<T> b) {
-  if (!on_gpu<Device> || math == Math::strict || a.rows <= 1024) return leaf::trmm<T>(device, side, t, alpha, a, b);
+template <class T, class Device> void trmm(Device&& device, Side side, Triangle t, double alpha, In<T> a, View<T> b) {
+  bool halves = false;
+  if constexpr (on_gpu<Device>) {
+    const Shape half = side == Side::left ? Shape{a.rows / 2, b.cols} : Shape{b.rows, a.rows / 2};
+    halves = takes_tensor_cores<T>(device, half, a.rows / 2);
+  }
+  if (!halves) return leaf::trmm<T>(device, side, t, alpha, a, b);
   const HalvedProduct<T> h(side, t, a, b);
-  trmm<T>(device, side, t, alpha, math, h.target.a, h.target.b);
-  h.add_to_target(device, alpha, math);
-  trmm<T>(device, side, t, alpha, math, h.source.a, h.source.b);
-}
-
-/// A triangle of C += α·op(A)·op(A)ᴴ. The other one is left undefined.
-template <class T, class Device>
-void herk(Device&& device, Uplo uplo, Op op, double alpha, Math math, In<T> a, View<T> c) {
-  if (!on_gpu<Device> || math == Math::strict) return leaf::herk<T>(device, uplo, op, alpha, a, c);
-  const Product product{.op_a = op, .op_b = opposite(op), .alpha = alpha, .math = math};
-  if (c.rows <= 2048) return gemm<T>(device, product, a, a, c);
-  const Halves h(c);
-  const In<T> first = op == Op::none ? a.row_range(0, h.first) : a.col_range(0, h.first);
-  const In<T> second = op == Op::none ? a.row_range(h.first, h.second) : a.col_range(h.first, h.second);
-  if (uplo == Uplo::lower)
-    gemm<T>(device, product, a, first, c.col_range(0, h.first));
-  else
-    gemm<T>(device, product, first, a, c.row_range(0, h.first));
-  herk<T>(device, uplo, op, alpha, math, second, h.bottom);
+  trmm<T>(device, side, t, alpha, h.target.a, h.target.b);
+  h.add_to_target(device, alpha);
+  trmm<T>(device, side, t, alpha, h.source.a, h.source.b);
 }
 
 /// Whether the workspace holds a copy of L, with room to spare for the kernels that use it.
@@ -99,12 +87,12 @@ template <class T> void trtri(Gpu& gpu, View<T> l) {
     const View<T> triangle = workspace.take<T>(l.rows, l.cols);
     copy<T>(gpu, l, triangle);
     set(gpu, l, 1);
-    return trsm<T>(gpu, Side::right, {}, Math::strict, triangle, l);
+    return trsm<T>(gpu, Side::right, {}, triangle, l);
   }
   const Halves h(l);
   trtri(gpu, h.bottom);
-  trmm<T>(gpu, Side::left, {}, -1, Math::strict, h.bottom, h.beside);
-  trsm<T>(gpu, Side::right, {}, Math::strict, h.top, h.beside);
+  trmm<T>(gpu, Side::left, {}, -1, h.bottom, h.beside);
+  trsm<T>(gpu, Side::right, {}, h.top, h.beside);
   trtri(gpu, h.top);
 }
 
@@ -118,8 +106,8 @@ template <class T> void lauum(Gpu& gpu, View<T> l) {
   }
   const Halves h(l);
   lauum(gpu, h.top);
-  herk<T>(gpu, Uplo::lower, Op::adjoint, 1, Math::strict, h.beside, h.top);
-  trmm<T>(gpu, Side::left, {.op = Op::adjoint}, 1, Math::strict, h.bottom, h.beside);
+  herk<T>(gpu, Uplo::lower, Op::adjoint, 1, h.beside, h.top);
+  trmm<T>(gpu, Side::left, {.op = Op::adjoint}, 1, h.bottom, h.beside);
   lauum(gpu, h.bottom);
 }
 

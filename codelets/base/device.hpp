@@ -25,7 +25,8 @@ struct GpuProperties {
   Index memory = 0;
   int multiprocessors = 0;
   int shared_bytes = 0;  ///< the most for one block
-  bool has_fast_fp64_mma = false;
+  bool has_fast_fp64_mma = false, has_wgmma = false;
+  double split_speedup = 0;  ///< of split FP32 products over SGEMM, or 0 if the card cannot form them
   double flops64 = 0, flops32 = 0, flops16 = 0, bandwidth = 0;
   double bus_bandwidth = 0;  ///< of the PCIe that its generation has, in bytes a second
 };
@@ -49,6 +50,12 @@ class Gpu {
   Index free_workspace() const { return free_bytes_; }
   /// How many runs of `length` entries the free workspace holds.
   template <class T> Index fitting(Index length) const { return (free_bytes_ - 256) / (length * Index{sizeof(T)}); }
+
+  /// Each task begins with the arithmetic of its job. Its kernels note what they take instead of strict arithmetic.
+  void allow(Math math) { math_ = math, taken_math_ = Math::strict; }
+  Math math() const { return math_; }
+  void note_math(Math taken) { taken_math_ = taken; }
+  Math taken_math() const { return taken_math_; }
 
   /// Lends out workspace, and takes it back at the end of the scope.
   class Workspace {
@@ -83,6 +90,18 @@ class Gpu {
     Gpu& gpu_;
   };
 
+  /// Within its scope, cuBLAS has all the free workspace in the place of its own.
+  class LargeBlasWorkspace {
+   public:
+    explicit LargeBlasWorkspace(Gpu& gpu);
+    LargeBlasWorkspace(const LargeBlasWorkspace&) = delete;
+    LargeBlasWorkspace& operator=(const LargeBlasWorkspace&) = delete;
+    ~LargeBlasWorkspace();
+
+   private:
+    Gpu& gpu_;
+  };
+
   /// Made on first use.
   struct FftPlans;
   std::shared_ptr<FftPlans> fft_plans;
@@ -98,6 +117,7 @@ class Gpu {
   CUstream_st* stream_;
   std::byte* free_ = nullptr;
   Index free_bytes_ = 0;
+  Math math_ = Math::strict, taken_math_ = Math::strict;
 };
 
 }  // namespace starla::core

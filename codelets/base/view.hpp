@@ -9,8 +9,13 @@ enum class Op { none, adjoint };
 enum class Side { left, right };
 enum class Uplo { lower, upper };
 enum class Diag { non_unit, unit };
-/// `fast` lets a GPU form FP32 products on tensor cores by splitting.
-enum class Math { strict, fast };
+/// How a GPU forms large products. Each way keeps to the error bound of IEEE arithmetic.
+enum class Math {
+  strict,     ///< in IEEE arithmetic
+  automatic,  ///< as `fast` or `emulated`, where that is predicted to be faster
+  fast,       ///< in FP32, from 16-bit parts on tensor cores
+  emulated,   ///< in FP64, by cuBLAS's emulation on integer tensor cores
+};
 
 constexpr Op opposite(Op op) { return op == Op::none ? Op::adjoint : Op::none; }
 
@@ -53,6 +58,10 @@ template <class T> struct View {
     return {data + i + j * ld, height, width, ld};
   }
   STARLA_HD View block(Position at, Shape shape) const { return block(at.row, at.col, shape.rows, shape.cols); }
+  /// The block of this matrix that holds such a block of op(this matrix).
+  STARLA_HD View block_under(Op op, Position at, Shape shape) const {
+    return block(op == Op::none ? at : at.transposed(), shape.under(op));
+  }
   STARLA_HD View row_range(Index first, Index count) const { return block(first, 0, count, cols); }
   STARLA_HD View col_range(Index first, Index count) const { return block(0, first, rows, count); }
   template <class U, class = std::enable_if_t<std::is_same_v<U, const T>>> STARLA_HD operator View<U>() const {

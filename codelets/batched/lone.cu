@@ -96,7 +96,7 @@ template <class T> Survey<Real<T>> survey_lines(Gpu& gpu, LoneLu<T> own) {
 template <class T> void substitute_lone(Gpu& gpu, View<T> lu, View<T> x, Op op = Op::none) {
   const Triangle l{Uplo::lower, op, Diag::unit}, u{Uplo::upper, op};
   for (const Triangle t : {op == Op::none ? l : u, op == Op::none ? u : l})
-    x.cols == 1 ? rough_trsv<T>(gpu, t, lu, x) : core::trsm<T>(gpu, Side::left, t, Math::strict, lu, x);
+    x.cols == 1 ? rough_trsv<T>(gpu, t, lu, x) : core::trsm<T>(gpu, Side::left, t, lu, x);
 }
 
 template <class T> void invert_lone(Gpu& gpu, LoneLu<T> own, Stack<T> x) {

@@ -35,8 +35,8 @@ void find_signs(Gpu& gpu, View<double> q, double* signs, bool has_last_row) {
   const View<double> top = q.block(0, 0, half, half), bottom = q.block(half, half, rest, rest);
   const View<double> left = q.block(half, 0, rest, half), right = q.block(0, half, half, rest);
   find_signs(gpu, top, signs, false);
-  core::trsm<double>(gpu, Side::left, {.diag = Diag::unit}, Math::strict, top, right);
-  core::trsm<double>(gpu, Side::right, {Uplo::upper}, Math::strict, top, left);
+  core::trsm<double>(gpu, Side::left, {.diag = Diag::unit}, top, right);
+  core::trsm<double>(gpu, Side::right, {Uplo::upper}, top, left);
   core::gemm<double, double>(gpu, {.alpha = -1}, left, right, bottom);
   find_signs(gpu, bottom, signs + half, has_last_row);
 }
@@ -45,7 +45,7 @@ void find_signs(Gpu& gpu, View<double> q, double* signs, bool has_last_row) {
 template <class W> void lower_gram(Gpu& gpu, Packed<W> q, Packed<W> g) {
   if (g.rows <= 1024) return multiply(gpu, {.op_a = Op::adjoint, .beta = 0}, q, q, g);
   fill_bytes(gpu, g, 0);
-  leaf::herk<W>(gpu, Uplo::lower, Op::adjoint, 1, q.first(), g.first());
+  herk<W>(gpu, Uplo::lower, Op::adjoint, 1, q.first(), g.first());
 }
 
 /// G := its Cholesky factor L, with zeros above the diagonal, and Q := Q·L⁻ᴴ. A failure leaves NaN in Q.
@@ -54,7 +54,7 @@ template <class W> void divide_by_root(Gpu& gpu, Packed<W> q, Packed<W> g, int* 
   for_each_entry(gpu, g.first().shape(), [=] __device__(Index i, Index j) {
     if (i < j || *info != 0) g(0, i, j) = i < j ? 0 : NAN;
   });
-  core::trsm<W>(gpu, Side::right, {.op = Op::adjoint}, Math::strict, g.first(), q.first());
+  core::trsm<W>(gpu, Side::right, {.op = Op::adjoint}, g.first(), q.first());
 }
 
 }  // namespace

@@ -75,7 +75,7 @@ template <class T> void Reflectors<T>::unmqr_lone(Gpu& gpu, Packed<T> c, PackedS
     inner_products(gpu, panel, rows, weights);
     for_each_index(gpu, 1, cols, 1,
                    [=] __device__(int, int j, int) { gram(0, j, j) = std::fmax(real(gram(0, j, j)), Real<T>(1)) / 2; });
-    core::trsm<T>(gpu, Side::left, {Uplo::upper}, Math::strict, gram.first(), weights.first());
+    core::trsm<T>(gpu, Side::left, {Uplo::upper}, gram.first(), weights.first());
     multiply(gpu, {.alpha = -1}, panel, weights, rows);
   }
 }

@@ -10,19 +10,18 @@ template <class T> struct Trsm {
   Side side;
   Triangle triangle;
   bool is_rough = false;  ///< for one vector of an estimate, which may lose digits
-  Math math = Math::strict;
 
   static constexpr auto name = "trsm";
   static Cost cost(Shape a, Shape b) {
     return arithmetic_cost<T>(volume(a.rows, b.rows, b.cols) / 2, static_cast<double>(ceil_div(a.rows, 32)));
   }
-  void cpu(In<T> a, InOut<T> b) const { trsm<T>(Cpu{}, side, triangle, math, a, b); }
+  void cpu(In<T> a, InOut<T> b) const { trsm<T>(Cpu{}, side, triangle, a, b); }
   void cuda(Gpu& gpu, In<T> a, InOut<T> b) const {
     const Gpu::Urgent urgent(gpu);
     if (is_rough) return rough_trsv<T>(gpu, triangle, a, b);
-    trsm<T>(gpu, side, triangle, math, a, b);
+    trsm<T>(gpu, side, triangle, a, b);
   }
-  void opencl(Opencl& device, In<T> a, InOut<T> b) const { trsm<T>(device, side, triangle, math, a, b); }
+  void opencl(Opencl& device, In<T> a, InOut<T> b) const { trsm<T>(device, side, triangle, a, b); }
 };
 
 }  // namespace starla::core

@@ -35,7 +35,7 @@ template <class T> struct IterationSolve {
     sum.add(widen(iterate(i, 0)) * (op == Op::none ? 1.0 : real(iterate(i, 1))));
   }
   void cpu(In<T> l, InOut<T> iterate, Out<SquareSum> squares) const {
-    trsm<T>(Cpu{}, Side::left, {.op = op}, Math::strict, l, iterate.col_range(0, 1));
+    trsm<T>(Cpu{}, Side::left, {.op = op}, l, iterate.col_range(0, 1));
     squares(0) = {};
     for (Index i = 0; i < l.rows; ++i) (*this)(squares(0), i, 0, iterate);
   }

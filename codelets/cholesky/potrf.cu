@@ -16,8 +16,8 @@ template <class T> void Potrf<T>::cuda(Gpu& gpu, InOut<T> a, Out<DiagonalStatist
     potrf<T>(gpu, a.block(k, k, size, size), info + k / width);
     if (rest == 0) break;
     const View<T> panel = a.block(k + size, k, rest, size);
-    trsm<T>(gpu, Side::right, {.op = Op::adjoint}, Math::strict, a.block(k, k, size, size), panel);
-    herk<T>(gpu, Uplo::lower, Op::none, -1, Math::strict, panel, a.block(k + size, k + size, rest, rest));
+    trsm<T>(gpu, Side::right, {.op = Op::adjoint}, a.block(k, k, size, size), panel);
+    herk<T>(gpu, Uplo::lower, Op::none, -1, panel, a.block(k + size, k + size, rest, rest));
   }
   sum_entries(gpu, {a.rows, 1}, pivots.data, *this, In<T>(a), info, width);
 }

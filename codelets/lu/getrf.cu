@@ -191,7 +191,7 @@ template <class T> void factor_columns(Gpu& gpu, View<T> panel, Index first, Ind
   if (count > (fits_registers ? LuLeaf<T>::width : 1)) {
     const Index half = count > LuLeaf<T>::width ? round_up(count / 2, LuLeaf<T>::width) : count / 2;
     factor_columns(gpu, panel, first, half, pivots);
-    LuUpdate<T>::eliminate(gpu, Math::strict, rows.col_range(first, half), rows.col_range(first + half, count - half));
+    LuUpdate<T>::eliminate(gpu, rows.col_range(first, half), rows.col_range(first + half, count - half));
     return factor_columns(gpu, panel, first + half, count - half, pivots);
   }
   Gpu::Workspace workspace(gpu);

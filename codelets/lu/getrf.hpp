@@ -55,7 +55,6 @@ template <class T> struct Getrf {
 /// Takes a later panel B through the interchanges and the elimination of L. Both start at L's first row.
 template <class T> struct LuUpdate {
   bool is_urgent;
-  Math math = Math::strict;
 
   static constexpr auto name = "lu_update";
   static Cost cost(Shape, Shape l, Shape b) {
@@ -70,14 +69,13 @@ template <class T> struct LuUpdate {
 
   template <class Device> void run(Device&& device, In<int> moves, In<T> l, View<T> b) const {
     laswp<T>(device, moves, b);
-    eliminate(device, math, l, b);
+    eliminate(device, l, b);
   }
-  template <class Device> static void eliminate(Device&& device, Math math, In<T> l, View<T> b) {
+  template <class Device> static void eliminate(Device&& device, In<T> l, View<T> b) {
     const Index below = l.rows - l.cols;
-    trsm<T>(device, Side::left, {.diag = Diag::unit}, math, l.row_range(0, l.cols), b.row_range(0, l.cols));
+    trsm<T>(device, Side::left, {.diag = Diag::unit}, l.row_range(0, l.cols), b.row_range(0, l.cols));
     if (below > 0)
-      gemm<T>(device, {.alpha = -1, .math = math}, l.row_range(l.cols, below), b.row_range(0, l.cols),
-              b.row_range(l.cols, below));
+      gemm<T>(device, {.alpha = -1}, l.row_range(l.cols, below), b.row_range(0, l.cols), b.row_range(l.cols, below));
   }
 };
 

@@ -19,20 +19,18 @@ constexpr std::array<Triangle, 2> lu_triangles(Op op) {
 
 /// X := C·U⁻¹·L⁻¹·P·B, for the diagonal C that a column holds. X is not B.
 template <class T> struct Getrs {
-  Math math = Math::strict;
-
   static constexpr auto name = "getrs";
   static Cost cost(Shape lu, Shape, Shape, Shape b, Shape) {
     return arithmetic_cost<T>(volume(lu.rows, b.rows, b.cols), 2 + static_cast<double>(ceil_div(lu.rows, 16)));
   }
   void cpu(In<T> lu, In<int> sources, In<T> c, In<T> b, Out<T> x) const {
     PermuteRows<T>{}.cpu(sources, b, x);
-    for (const Triangle triangle : lu_triangles(Op::none)) trsm<T>(Cpu{}, Side::left, triangle, math, lu, x);
+    for (const Triangle triangle : lu_triangles(Op::none)) trsm<T>(Cpu{}, Side::left, triangle, lu, x);
     Scale<T>{Side::left}.cpu(c, x, {x});
   }
   void cuda(Gpu& gpu, In<T> lu, In<int> sources, In<T> c, In<T> b, Out<T> x) const {
     PermuteRows<T>{}.cuda(gpu, sources, b, x);
-    for (const Triangle triangle : lu_triangles(Op::none)) trsm<T>(gpu, Side::left, triangle, math, lu, x);
+    for (const Triangle triangle : lu_triangles(Op::none)) trsm<T>(gpu, Side::left, triangle, lu, x);
     Scale<T>{Side::left}.cuda(gpu, c, x, {x});
   }
 };
@@ -43,7 +41,7 @@ template <class T> struct HagerStep {
   static Cost cost(Shape lu, Shape) { return arithmetic_cost<T>(2 * volume(lu.rows, lu.cols), 5); }
   void cpu(In<T> lu, InOut<T> x) const {
     for (const Op op : {Op::none, Op::adjoint}) {
-      for (const Triangle triangle : lu_triangles(op)) trsm<T>(Cpu{}, Side::left, triangle, Math::strict, lu, x);
+      for (const Triangle triangle : lu_triangles(op)) trsm<T>(Cpu{}, Side::left, triangle, lu, x);
       if (op == Op::none) Phases<T>{}.cpu(x);
     }
   }

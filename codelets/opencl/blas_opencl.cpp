@@ -107,7 +107,7 @@ template <class T, class C> void gemm(Opencl& device, const Product& product, In
 }
 
 // CLBlast's GEMM is so much faster on one large block than on several small ones that it takes both triangles.
-template <class T> void leaf::herk(Opencl& device, Uplo /*uplo*/, Op op, double alpha, In<T> a, View<T> c) {
+template <class T> void herk(Opencl& device, Uplo /*uplo*/, Op op, double alpha, In<T> a, View<T> c) {
   gemm<T, T>(device, {.op_a = op, .op_b = opposite(op), .alpha = alpha}, a, a, c);
 }
 
@@ -115,8 +115,8 @@ template <class T> void potrf(Opencl& device, View<T> a) {
   if (a.rows <= largest_opencl_leaf) return device.launch<T>("potf2", {a.rows, 1}, {strided(a)}, {});
   const Halves h(a);
   potrf(device, h.top);
-  trsm<T>(device, Side::right, {.op = Op::adjoint}, Math::strict, h.top, h.beside);
-  leaf::herk<T>(device, Uplo::lower, Op::none, -1, h.beside, h.bottom);
+  trsm<T>(device, Side::right, {.op = Op::adjoint}, h.top, h.beside);
+  herk<T>(device, Uplo::lower, Op::none, -1, h.beside, h.bottom);
   potrf(device, h.bottom);
 }
 
@@ -127,9 +127,9 @@ template <class T> void leaf::trsm(Opencl& device, Side side, Triangle t, In<T> 
 template <class T> void leaf::trmm(Opencl& device, Side side, Triangle t, double alpha, In<T> a, View<T> b) {
   if (a.rows <= largest_opencl_leaf) return launch_triangular<T>(device, "trmm", 1, side, t, a, b, {alpha});
   const HalvedProduct<T> h(side, t, a, b);
-  trmm<T>(device, side, t, alpha, h.target.a, h.target.b);
-  h.add_to_target(device, alpha, Math::strict);
-  trmm<T>(device, side, t, alpha, h.source.a, h.source.b);
+  leaf::trmm<T>(device, side, t, alpha, h.target.a, h.target.b);
+  h.add_to_target(device, alpha);
+  leaf::trmm<T>(device, side, t, alpha, h.source.a, h.source.b);
 }
 
 #define INSTANTIATE(T)                                                      \
@@ -137,7 +137,7 @@ template <class T> void leaf::trmm(Opencl& device, Side side, Triangle t, double
   template void set<T>(Opencl&, View<T>, float);                            \
   template void geadd<T>(Opencl&, double, In<T>, double, View<T>);          \
   template void gemm<T, T>(Opencl&, const Product&, In<T>, In<T>, View<T>); \
-  template void leaf::herk<T>(Opencl&, Uplo, Op, double, In<T>, View<T>);   \
+  template void herk<T>(Opencl&, Uplo, Op, double, In<T>, View<T>);         \
   template void potrf<T>(Opencl&, View<T>);                                 \
   template void leaf::trsm<T>(Opencl&, Side, Triangle, In<T>, View<T>);     \
   template void leaf::trmm<T>(Opencl&, Side, Triangle, double, In<T>, View<T>);

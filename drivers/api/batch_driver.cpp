@@ -16,8 +16,7 @@ void add_method(const std::string& method, Report& report) {
 /// Runs the route where it serves, and gives the members that need more.
 std::vector<Finding> run_together(Driver& driver, core::batched::Plan plan, const io::BatchOperands& operands) {
   const ConstBatch& a = operands.front().batch;
-  const bool may_be_strict = driver.options().math == Math::strict || driver.options().math == Math::automatic;
-  if (a.count == 1) plan.methods.assign(plan.lone && a.first.device && may_be_strict, plan.lone);
+  if (a.count == 1) plan.methods.assign(plan.lone && a.first.device && driver.options().math != Math::mixed, plan.lone);
   const bool is_wanted = io::shape_of(a).size() > 0 && !driver.options().check && !plan.methods.empty();
   const auto arrays = is_wanted ? io::arrays_for(*plan.methods.front(), operands) : std::nullopt;
   core::batched::Outcome outcome;

@@ -27,7 +27,6 @@ template <class T> class CholeskyDriver {
  public:
   CholeskyDriver(const Matrix& a, const Options& options, double jitter, Chooser chooser = Chooser::caller)
       : blank_(Operands(a), options), name_(name_of(a)), chooser_(chooser) {
-    blank_.allow_fast_math(precision);
     note_jitter(jitter, precision, notes_);
     const core::Index tile_size = tile_size_for(a, core::product_tiling);
     core::require_room(core::three_tiles(shape_of(a), sizeof(T))(tile_size));

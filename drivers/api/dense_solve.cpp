@@ -46,7 +46,7 @@ template <class T>
 std::optional<Solution> try_mixed_solve(const Matrix& a, const Matrix& right_side, const Destination& to,
                                         core::DenseMethod method, const Options& options, Report& spent) {
   const auto suits = options.math == Math::mixed ? core::allows_mixed_precision : core::gains_by_mixed_precision;
-  if (options.math == Math::strict || options.math == Math::fast || !suits(shape_of(right_side), sizeof(T)))
+  if ((options.math != Math::automatic && options.math != Math::mixed) || !suits(shape_of(right_side), sizeof(T)))
     return std::nullopt;
   Driver driver(Operands(a), options);
   const core::SymmetryNorms found = validate(a, core::lu_tiling, core::Intake::pairs);

@@ -25,17 +25,6 @@ Driver& Driver::validate(std::function<void()> validate, bool are_arriving) {
   return *this;
 }
 
-Driver& Driver::allow_fast_math(std::optional<Precision> stored) {
-  if (options_.math != Math::fast) return *this;
-  if (stored.value_or(precision_) == Precision::f32 && core::has_full_gpus())
-    math_ = core::Math::fast;
-  else if (core::all_gpus() > 0 && !core::has_full_gpus())
-    warn("fast math needs CUDA, so this run was strict");
-  else
-    warn("fast math applies to FP32 on a GPU, so this run was strict");
-  return *this;
-}
-
 Driver& Driver::without_workspaces() {
   next_.needs_workspaces = false;
   return *this;
@@ -63,10 +52,9 @@ void Driver::add_results_to_epilogue() {
 void Driver::run(double multiply_adds, const std::function<void()>& graph) {
   if (!next_results_.empty()) add_results_to_epilogue();
   const auto flops = [&]<class T>(T) { return core::arithmetic_cost<T>(multiply_adds).flops; };
-  const Report taken = next_.run(options_, io::with_arithmetic_type(precision_, flops), [&] { in_arithmetic(graph); });
+  const Report taken = next_.run(options_, io::with_arithmetic_type(precision_, flops), graph);
   next_ = {};
   report_.add_costs(taken);
-  if (is_fast()) report_.math = Math::fast;
   if (std::exchange(has_run_, true)) return;
   report_.tile = taken.tile;
   report_.grid = taken.grid;
@@ -99,14 +87,13 @@ void Driver::warn(const std::vector<std::string>& warnings) {
   report_.warnings.insert(report_.warnings.end(), warnings.begin(), warnings.end());
 }
 
-void Driver::note_strict(const char* what) {
-  report_.math = Math::strict;
-  if (options_.math == Math::fast) warn(fmt::format("fast math does not apply to {}, so this run was strict", what));
-}
-
 Report Driver::finish(const std::function<double()>& check) {
   for (Result& result : results_) {
     if (result.how.name != nullptr) norm_of(result);
+  }
+  if ((options_.math == Math::fast || options_.math == Math::emulated) && report_.math == Math::strict) {
+    warn(fmt::format("{} math applies to large {} products on NVIDIA's tensor cores, so this run was strict",
+                     enum_name(options_.math), options_.math == Math::fast ? "FP32" : "FP64"));
   }
   if (options_.check && check) report_.check = Check{check()};
   for (const Result& result : results_) {

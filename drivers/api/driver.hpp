@@ -67,15 +67,6 @@ class Driver {
 
   // Step 3: run.
 
-  /// The graphs take fast math if the caller wants it. It warns where that changes nothing, as for entries that are
-  /// `stored` in another precision than FP32.
-  Driver& allow_fast_math(std::optional<Precision> stored = {});
-  bool is_fast() const { return math_ == core::Math::fast; }
-  /// Calls `work` in the arithmetic of the graphs, on which a plan may depend.
-  template <class F> auto in_arithmetic(const F& work) const {
-    const core::ArithmeticScope scope(math_);
-    return work();
-  }
   /// For a graph that needs next to no GPU memory beside its operands.
   Driver& without_workspaces();
   /// `submit` submits tasks that follow the graph, but do not count as part of it.
@@ -121,8 +112,6 @@ class Driver {
   void vendor_method(const char* name);
   void warn(std::string warning) { report_.warnings.push_back(std::move(warning)); }
   void warn(const std::vector<std::string>& warnings);
-  /// Warns, if `fast` was asked for, that it does not apply to `what`.
-  void note_strict(const char* what);
   /// Throws for a result that has overflowed, takes the ratio from `check` if the caller wants a check, and writes the
   /// late destinations.
   Report finish(const std::function<double()>& check = {});
@@ -147,7 +136,6 @@ class Driver {
   Internals::Owner runtime_;
   Precision precision_;
   Options options_;
-  core::Math math_ = core::Math::strict;
   TimedRun next_;
   std::vector<Result> next_results_, results_;
   std::function<void(std::vector<std::string>&)> list_operator_warnings_;

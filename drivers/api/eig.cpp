@@ -65,7 +65,6 @@ template <class T> Eigenpairs eig_as(Driver& driver, const Operator& a, const Ei
   });
   if (goal.count > 0) report_log(driver, found.log);
   driver.warn(core::warnings_of(problem, found));
-  driver.note_strict("eigenvalues");
 
   Eigenpairs result{.converged = found.has_converged(),
                     .products = found.search.products,
@@ -95,7 +94,6 @@ ArnoldiDecomposition run_arnoldi(const Operator& a, const Matrix* start, core::I
     core::ArnoldiDecomposition<T> process(*typed, start != nullptr ? &tiles_of<T>(*start) : nullptr, steps,
                                           options.seed);
     driver.input(*typed).output(process.basis()).without_workspaces().method("arnoldi").run(0, [&] { process.run(); });
-    driver.note_strict("products with single vectors");
     const std::vector<std::int64_t> breakdowns = process.breakdowns();
     if (!breakdowns.empty()) {
       driver.warn(fmt::format("step {} ended in an invariant subspace, so the basis goes on with a random vector",

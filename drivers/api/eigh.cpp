@@ -87,8 +87,7 @@ Eigh eigh_as(Driver& driver, const Matrix& given, const Matrix* given_b, core::P
   core::require_possible(shape_of(given), sizeof(T));
   const core::Index order = given.rows();
   const core::Index tile_size = core::eigh_tiling(shape_of(given), sizeof(T), given_tile);
-  const core::EighPlan plan = driver.allow_fast_math().in_arithmetic(
-      [&] { return core::EighPlan(order, tile_size, sizeof(T), core::vector_kind<T>(wanted.vectors), !given_tile); });
+  const core::EighPlan plan(order, tile_size, sizeof(T), core::vector_kind<T>(wanted.vectors), !given_tile);
   plan.require_room();
   const core::SymmetryNorms found = read_hermitian<T>(driver, given, tile_size);
   const core::Matrix<T>& a = tiles_of<T>(given);
@@ -129,7 +128,6 @@ Eigh eigh_as(Driver& driver, const Matrix& given, const Matrix* given_b, core::P
   });
 
   driver.method(is_from_one_task ? "heevd" : "two-stage");
-  if (is_from_one_task && driver.is_fast()) driver.note_strict("a small eigenproblem");
   if (is_refined) driver.report().method += "+refinement";
   if (has_b) judge_condition(driver, b, name_of(*given_b));
   result.report = driver.finish([&] {

@@ -37,7 +37,7 @@ Diagonal run_estimate(const Operator& given, std::optional<core::Index> offset, 
       return offset ? core::estimate_diagonal(a, *offset, wanted) : core::estimate_trace(a, wanted);
     };
     core::Estimate found;
-    driver.input(*a).allow_fast_math().run(0, [&] { found = estimate(goal); });
+    driver.input(*a).run(0, [&] { found = estimate(goal); });
     if (!std::isfinite(found.size())) throw core::NumericalError("the result overflows");
     const std::array methods{"", "exact", "hutchinson", "hutch++", offset ? "xdiag" : "xtrace"};
     driver.method(methods[static_cast<int>(found.method)]);

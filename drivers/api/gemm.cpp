@@ -50,7 +50,6 @@ Report multiply_as(Driver& driver, const Matrix& a, const Matrix& b, const Matri
   const Options& options = driver.options();
   core::Product product{.alpha = scalar_for("alpha", gemm.alpha, a.precision()),
                         .beta = scalar_for("beta", gemm.beta, a.precision())};
-  driver.allow_fast_math(a.precision());
   core::require_room({tile_bytes(a) + tile_bytes(b) + tile_bytes(c)});
   const Input first = take_in_place<T>(a, core::product_tiling, may_transpose(a, b, gemm, options));
   const Input second = &a == &b ? first : take_in_place<T>(b, core::product_tiling, may_transpose(a, b, gemm, options));
@@ -94,7 +93,8 @@ Report multiply_as(Driver& driver, const Matrix& a, const Matrix& b, const Matri
   driver.run(core::volume(c.rows(), c.cols(), inner) / (gemm.is_herk ? 2 : 1), [&] {
     gemm.is_herk ? core::hermitian_product(product, left, result) : core::gemm(product, left, right, result);
   });
-  if (!is_tall && driver.report().cuda_tasks == 1 && !driver.is_fast() && !Internals::of(a).given_tile)
+  if (!is_tall && driver.report().cuda_tasks == 1 && driver.report().math == Math::strict &&
+      !Internals::of(a).given_tile)
     driver.vendor_method("gemm-cublas");
   return driver.finish([&] { return check->of(result); });
 }

@@ -23,7 +23,6 @@ template <class T> class GeneralDriver {
         input_(take_in(a, tile_size_for(a, core::lu_tiling))),
         a_(shifted(input_.as<T>(), jitter)),
         factor_(a_, {method, options.seed}) {
-    driver_.allow_fast_math();
     keep(a, input_);
   }
 

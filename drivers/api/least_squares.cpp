@@ -35,7 +35,7 @@ static LstsqSolution lstsq_as(Driver& driver, const Matrix& left, const Matrix& 
     const core::LeastSquaresGoal goal{core::RankRule::of<T>(a.shape(), how.rcond), how.singular_values, seed};
     outcome = core::least_squares(a, reread, b, x, goal);
   });
-  driver.method(fmt::format("{}{}", outcome.qr_method, outcome.used_svd ? "+svd" : "")).note_strict("least squares");
+  driver.method(fmt::format("{}{}", outcome.qr_method, outcome.used_svd ? "+svd" : ""));
   result.report = driver.finish([&] {
     const bool has_full_rank = outcome.rank == plan.shape.cols;
     const double ratio = check->of(x, driver.result_norm(), has_full_rank ? 0 : how.rcond.value_or(0));
@@ -66,7 +66,6 @@ MatrixResult pinv(Matrix a, std::optional<double> rcond, const Options& options)
     const auto check = driver.prepare_check<core::LeastSquaresCheck<T>>(tiles, tiles.norm, nullptr, 1);
     core::Index rank = 0;
     driver.result(x, {"pseudoinverse"}).method("svd").run(0, [&] { rank = core::pseudoinverse(tiles, x, rcond); });
-    driver.note_strict("the pseudoinverse");
     const double cutoff = rank < std::min(a.rows(), a.cols()) ? rcond.value_or(0) : 0;
     return {driver.adopt(x), driver.finish([&] { return check->of(x, driver.result_norm(), cutoff); })};
   });
@@ -78,7 +77,6 @@ Rank matrix_rank(Matrix a, std::optional<double> rcond, const Options& options) 
     const FiniteMatrix<T> tiles = driver.read<T>(a, core::svd_tiling);
     core::Index rank = 0;
     driver.method("svd").run(0, [&] { rank = core::matrix_rank(tiles, rcond); });
-    driver.note_strict("the rank");
     return {rank, driver.finish([&] { return svd(std::move(a), {}, options).report.check->ratio; })};
   });
 }

@@ -20,7 +20,7 @@ Lu::Lu(Matrix a, const Options& options, const LuOptions& lu) : factors_(std::mo
                                    .tolerated_ratio = lu.equilibrates_rows ? core::ratio_for_lapack_pivots : INFINITY,
                                    .may_wait = true,
                                    .is_result = true});
-    driver.output(factor.packed()).method("lu").allow_fast_math();
+    driver.output(factor.packed()).method("lu");
     driver.run(core::volume(matrix.rows(), matrix.rows(), matrix.rows()) / 3, [&] {
       factor.start();
       factor.settle();

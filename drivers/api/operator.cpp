@@ -30,7 +30,6 @@ MatrixResult apply_operator(const Operator& given, core::Op op, const Matrix& x,
   return drive(given, Operands(given, x), options, [&]<class T>(Driver& driver, const core::OperatorPtr<T>& a) {
     const core::Shape shape = a->shape().under(op);
     read_operand(given, shape.cols, x, "X");
-    driver.allow_fast_math();
     const core::ColumnStrips strips = core::strips_for_product(*a, x.cols());
     Matrix y = driver.zeros({shape.rows, x.cols()});
     driver.input(*a).input(tiles_of<T>(x)).result(tiles_of<T>(y), {"product"}).method("product").run(0, [&] {
@@ -82,7 +81,6 @@ MatrixResult Operator::form(std::optional<std::int64_t> tile, const Options& opt
   return drive(*this, Operands(*this), options, [&](Driver& driver, const auto& a) -> MatrixResult {
     std::optional<Matrix> entries;
     driver.input(*a).method("entries").run(0, [&] { entries = dense(tile); });
-    driver.note_strict("forming an operator");
     return {std::move(*entries), finish_with_functions(driver, *a, "forming an operator")};
   });
 }

@@ -41,7 +41,6 @@ Partition partition(const Graph& graph, const PartitionOptions& partition, const
                      .laplacian = in_public(partitioner.goal().laplacian),
                      .why_unbalanced = verdict.failure};
     if (!verdict.warning.empty()) driver.warn(verdict.warning);
-    driver.note_strict("partitioning");
     const bool is_sound = result.balanced && std::ranges::min(result.part_sizes) > 0;
     result.report = driver.finish([&] { return is_sound ? verdict.fullness : INFINITY; });
     if (partition.embedding) {

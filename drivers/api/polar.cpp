@@ -19,7 +19,6 @@ PolarDecomposition polar(Matrix a, const Options& options) {
     driver.result(tiles_of<T>(p), {"factor P"}).output(tiles_of<T>(u)).run(0, [&] {
       driver.method(core::polar(tiles, tiles.norm, tiles_of<T>(u), tiles_of<T>(p), options.seed));
     });
-    driver.note_strict("the polar decomposition");
     Report report = driver.finish([&] { return check->of(tiles_of<T>(u), tiles_of<T>(p)); });
     return {std::move(u), std::move(p), std::move(report)};
   });

@@ -30,7 +30,6 @@ QrDecomposition run_qr(const Matrix& given, bool wants_q, const ArrayView* q_arr
       if (wants_q) qr.q().ungqr(q);
       core::make_diagonal_real(q, r);
     });
-    driver.note_strict("QR");
     return {wants_q ? std::optional(driver.adopt(q)) : std::nullopt, driver.adopt(r),
             driver.finish([&] { return wants_q ? check->of(q, r) : check->of(r); })};
   });

@@ -18,7 +18,6 @@ template <class T>
 core::Request request_for(Driver& driver, core::Solver solver, std::optional<core::Index> max_iterations) {
   require(max_iterations.value_or(1) >= 1, "the number of iterations must be positive");
   if (driver.options().isolated) core::forget_factors();
-  driver.allow_fast_math();
   const bool is_named_iteration =
       solver == core::Solver::cg || solver == core::Solver::gmres || solver == core::Solver::slq;
   return {.solver = solver,

@@ -82,9 +82,7 @@ double report_ratios(const core::SvdRatios& ratios, Svd& result) {
 template <class T>
 Svd direct_svd(Driver& driver, const core::Matrix<T>& a, long double norm, const SvdRequest& request, bool may_choose) {
   using Work = core::Arithmetic<T>;
-  core::DirectSvd<T> solver = driver.allow_fast_math(io::precision_for<T>).in_arithmetic([&] {
-    return core::DirectSvd<T>(a, {request.count, request.is_gram(), request.vectors, may_choose && !driver.is_fast()});
-  });
+  core::DirectSvd<T> solver(a, {request.count, request.is_gram(), request.vectors, may_choose});
   Svd result;
   std::optional<core::Spread> spread;
   std::optional<core::Factors<Work>> factors;
@@ -118,7 +116,7 @@ Svd randomized_svd(Driver& driver, const core::OperatorPtr<T>& a, const SvdReque
   std::optional<core::Factors<T>> factors;
   if (request.vectors || driver.options().check) factors = new_factors<T>(driver, request, {}, result);
   core::RandomizedSvd<T> solver(a, goal, request.center, entries, may_choose);
-  driver.input(*a).allow_fast_math().run(0, [&] {
+  driver.input(*a).run(0, [&] {
     solver.run();
     if (factors) solver.write(*factors);
   });

@@ -8,6 +8,18 @@
 #include "tasks/tuning.hpp"
 
 namespace starla::detail {
+namespace {
+
+core::Math for_products(Math math) {
+  if (math == Math::automatic || math == Math::mixed) return core::Math::automatic;
+  return math == Math::fast ? core::Math::fast : (math == Math::emulated ? core::Math::emulated : core::Math::strict);
+}
+
+Math for_report(core::Math taken) {
+  return taken == core::Math::fast ? Math::fast : (taken == core::Math::emulated ? Math::emulated : Math::strict);
+}
+
+}  // namespace
 
 core::Index TimedRun::bytes_per_gpu() const {
   std::set<core::Handle*> used(inputs.begin(), inputs.end());
@@ -75,6 +87,7 @@ Report TimedRun::run(const Options& options, double flops, const std::function<v
   if (!starts_early) place_inputs(resident);
 
   const auto timed = [&] {
+    const core::ArithmeticScope arithmetic(for_products(options.math));
     graph();
     if (resident || epilogue_exports) return;
     for (const auto& output : outputs) {
@@ -106,7 +119,8 @@ Report TimedRun::run(const Options& options, double flops, const std::function<v
           .bytes_sent = taken.bytes_sent,
           .bytes_received = taken.bytes_received,
           .host_peak_bytes = taken.host_peak_bytes,
-          .gpus = core::all_gpus()};
+          .gpus = core::all_gpus(),
+          .math = for_report(taken.math)};
 }
 
 }  // namespace starla::detail

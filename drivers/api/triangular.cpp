@@ -23,7 +23,7 @@ MatrixResult substitute(const char* method, const Matrix& a, core::Part part, Ma
     const FiniteMatrix<T> x = driver.read<T>(b, core::product_tiling);
     std::optional<core::SubstitutionCheck<T>> check;
     if (options.check) check.emplace(x);
-    driver.result(x, {"solution"}).method(method).allow_fast_math();
+    driver.result(x, {"solution"}).method(method);
     driver.run(steps.multiply_adds(x.shape()), [&] { steps.solve(factors, x); });
     return driver.finish([&] { return check->of(steps, factors, norm, x); });
   });

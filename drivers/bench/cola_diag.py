@@ -29,7 +29,7 @@ def main(order: str = "20000") -> None:
         lambda: hutchinson_diag_estimate(cola.ops.Dense(a), tol=1e-2, rand="rademacher"), REPEAT, torch.cuda.synchronize
     )
     rows = {}
-    for math in ("fast", "strict"):
+    for math in ("auto", "strict"):
         work = partial(starla.diag, a, method="hutchinson", tol=error(diagonal), math=math)
         own_seconds, found = timed(work, REPEAT, torch.cuda.synchronize)
         rows[f"Starla, {math}"] = own_seconds, {"error": error(found), "products": details()["products"]}

@@ -29,7 +29,7 @@ int run(int count, char** words) {
   std::string job;
   std::vector<std::string> inputs;
   std::string precision = "f64";
-  std::string math = "strict";
+  std::string math = "auto";
   std::string start = "both";
   RuntimeOptions machine;
   MatrixOptions matrix;
@@ -49,7 +49,7 @@ int run(int count, char** words) {
   app.add_option("JOB", job)->required()->check(CLI::IsMember(jobs));
   app.add_option("INPUT", inputs, "Files or generators, one after the other")->required();
   app.add_option("--precision", precision)->check(CLI::IsMember(precisions));
-  app.add_option("--math", math)->check(CLI::IsMember({"strict", "fast"}));
+  app.add_option("--math", math)->check(CLI::IsMember({"auto", "strict"}));
   app.add_option("--repeat", repeat, "One warm-up, then the median of so many runs")->check(CLI::PositiveNumber);
   app.add_option("--start", start, "Where Starla's data lies at the start and the end. Under a budget, on the host.")
       ->check(CLI::IsMember({"gpu", "host", "both"}));
@@ -79,7 +79,7 @@ int run(int count, char** words) {
   for (const std::string& input : inputs) {
     fmt::print("{} {} in {}, {} math, on {} cores and {}\n", job, input, precision, math, found.capacity.cpus,
                found.gpus.empty() ? "no GPU" : fmt::format("{} x {}", found.gpus.size(), found.gpus.front().name));
-    const Setup setup{runtime, input,   matrix, math == "fast" ? Math::fast : Math::strict, repeat, residences,
+    const Setup setup{runtime, input,   matrix, math == "auto" ? Math::automatic : Math::strict, repeat, residences,
                       peers,   vectors, pairs};
     Table table = jobs.at(job)(setup);
     if constexpr (core::built_with_cuda) {

@@ -3,6 +3,7 @@
 tensors  from CUDA tensors to CUDA tensors; the peer is the fastest of PyTorch's ways
 general  LU, QR and the solves with a matrix that is not symmetric, likewise
 tall     the SVD, QR and least squares of ORDER x 128
+pencil   all eigenpairs of a generalised problem, with B and with its kept Cholesky factor
 others   the remaining functions, beside their own graphs alone
 numpy    from NumPy arrays in both orders; PyTorch's time has its copies to the GPU and back
 """
@@ -93,6 +94,15 @@ def tall(rows: int, dtype: torch.dtype) -> Jobs:
     return {**svd_jobs(g), "qr": same_name("qr", g), "lstsq": same_name("lstsq", g, b)}
 
 
+def pencil(n: int, dtype: torch.dtype) -> Jobs:
+    a, b = (random_pair(n, dtype)[1] for _ in range(2))
+    kept = torch.linalg.cholesky(b), True
+    return {
+        "eigh, with B": (partial(starla.eigh, a, b), {}),
+        "eigh, with a kept B": (partial(starla.eigh, a, kept), {}),
+    }
+
+
 def others(n: int, dtype: torch.dtype) -> Jobs:
     g, a = random_pair(n, dtype)
     calls: dict[str, Call] = {
@@ -119,7 +129,7 @@ def numpy(n: int, dtype: torch.dtype) -> Jobs:
 
 def main(kind: str, dtype: str, *words: str) -> None:
     torch.manual_seed(0)
-    make = {"tensors": tensors, "general": general, "tall": tall, "others": others, "numpy": numpy}[kind]
+    make = {function.__name__: function for function in [tensors, general, tall, pencil, others, numpy]}[kind]
     wanted = [word for word in words if not word.isdigit()]
     for n in (int(word) for word in words if word.isdigit()):
         for name, (ours, peers) in make(n, getattr(torch, dtype)).items():

@@ -169,7 +169,7 @@ void Flags::computes(int least_inputs, int most_inputs) {
       ->allow_extra_args(false);
   flag("--check", "Compute a scaled residual, and fail if it is too large", shared_.options.check);
   choice<Precision>("--precision", "Default: the input's own", shared_.matrix.precision);
-  choice<Math>("--math", "mixed solves FP64 systems with an FP32 factor; fast forms FP32 products on tensor cores",
+  choice<Math>("--math", "Default: auto, the fastest arithmetic that is as accurate as strict IEEE arithmetic",
                shared_.options.math);
   integer("--tile", "Tile size (default: one that suits the machine)", 1, shared_.matrix.tile);
   machine();

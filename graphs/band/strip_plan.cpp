@@ -2,7 +2,6 @@
 
 #include "tasks/job.hpp"
 #include "tasks/room.hpp"
-#include "tasks/scopes.hpp"
 #include "tasks/tuning.hpp"
 
 namespace starla::core {
@@ -16,9 +15,8 @@ StripPlan::StripPlan(Shape matrix, bool hermitian, Index panel_width, Index tile
   const bool on_gpu = all_gpus() > 0;
   const Index column_bytes = shape.rows * element_bytes;
   const Tuning& tuned = tuning();
-  const Index longest =
-      tuned.update_delay *
-      (ArithmeticScope::current() == Math::fast ? 4 : (on_gpu && shape.cols > tuned.long_delay_order ? 2 : 1));
+  const Index long_delay = element_bytes == sizeof(float) ? tuned.long_fp32_delay : tuned.long_delay;
+  const Index longest = on_gpu && shape.cols > tuned.long_delay_order ? long_delay : tuned.update_delay;
   delay = affordable_columns(longest, panel, column_bytes, 48);
   // One GPU does nothing but factor panels. With the shortest delay, the others do one update during each panel.
   if (job().gpus() >= std::max<Index>(tuned.gpus_for_panel_gpu, 3) && job().ranks().count() == 1 &&

@@ -145,7 +145,6 @@ template <class T> Vectors<T> in_blocks_of(Index block_rows, const Vectors<T>& x
 }
 
 template <class T> void multiply(Blend blend, const Vectors<T>& x, const HostMatrix<Wide<T>>& z, const Vectors<T>& y) {
-  const ArithmeticScope strict(Math::strict);  // these products keep bases orthonormal
   const Tile<T> factor = rounded_tile<T>(z);
   for (Index k = 0; k < x.blocks(); ++k)
     submit({}, Gemm<T>{{.alpha = blend.alpha, .beta = blend.beta}}, x[k], factor, y[k]);

@@ -11,7 +11,6 @@
 namespace starla::core {
 
 template <class T> Norms EighSolver<T>::reduce_by(const Matrix<T>& l, const Numbers& diagonal) {
-  const ArithmeticScope strict(Math::strict);  // L may be graded
   l_ = l;
   // In the units in which B has a unit diagonal, the smallest row of A tells how far down the entries fix eigenvalues.
   const Matrix<T> spare(a_.shape(), a_.tile_size());
@@ -34,8 +33,6 @@ template <class T> Norms EighSolver<T>::reduce_by(const Matrix<T>& l, const Numb
 template <class T> void EighSolver<T>::solve(const EighPlan& plan) {
   if (l_.rows() == 0 && (refinement_ == RefineWhen::always || is_graded(a_, found_)))
     copy(a_, original_.emplace(a_.shape(), a_.tile_size()));
-  // Fast products would lose the small entries of a graded problem.
-  const ArithmeticScope arithmetic(original_ ? Math::strict : ArithmeticScope::current());
   if (original_)
     plan_for_refinement_.emplace(a_.rows(), a_.tile_size(), sizeof(T), vector_kind<T>(), plan.is_one_task)
         .require_room();
@@ -49,7 +46,6 @@ template <class T> void EighSolver<T>::solve(const EighPlan& plan) {
 
 template <class T> void EighSolver<T>::write_unrefined_vectors(Index first, const Matrix<T>& x) {
   system_->write_vectors(first, x);
-  const ArithmeticScope strict(Math::strict);  // L may be graded
   if (l_.rows() > 0) trsm(Side::left, {.op = Op::adjoint}, l_, x);
 }
 
@@ -60,7 +56,6 @@ template <class T> void EighSolver<T>::write_vectors(Index first, const Matrix<T
 
 template <class T>
 std::vector<long double> eigh_in_place(const Matrix<T>& a, const Matrix<T>& b, RefineWhen refinement) {
-  const ArithmeticScope strict(Math::strict);
   const EighPlan plan(a.rows(), a.tile_size(), sizeof(T), vector_kind<T>());
   plan.require_room();
   EighSolver<T> solver(a, symmetry_norms_of(a), refinement);

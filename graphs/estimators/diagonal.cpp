@@ -23,7 +23,7 @@ template <class T> class DiagonalEntries final : public Quantity<T> {
   void add(const Vectors<T>& z, const Vectors<T>& y) override { moments_.add(y, z); }
   void probe(Prober<T>& prober, const Vectors<T>& z, const Vectors<T>& y) override {
     prober.draw(z);
-    prober.multiply(Op::none, z, y, true);
+    prober.multiply(Op::none, z, y);
     project_out(q_, y);
     add(z, y);
   }

@@ -28,8 +28,8 @@ template <class T> void Prober<T>::draw(const Vectors<T>& z) {
   drawn_ += z.cols();
 }
 
-template <class T> void Prober<T>::multiply(Op op, const Vectors<T>& x, const Vectors<T>& y, bool is_fresh) {
-  a_->apply({op, scale_, 0, is_fresh && !goal_.normal_probes}, x, y);
+template <class T> void Prober<T>::multiply(Op op, const Vectors<T>& x, const Vectors<T>& y) {
+  a_->apply({op, scale_}, x, y);
   if (std::exchange(products_, products_ + x.cols()) > 0) return;
   const Norms entries = norms_of(y);
   require_finite_product(entries);
@@ -47,7 +47,7 @@ template <class T> void Sketch<T>::sample(Index rank) {
   if (rank <= omega.cols()) return;
   const Vectors<T> probes = extend(omega, rank);
   prober_.draw(probes);
-  prober_.multiply(Op::none, probes, extend(y, rank), true);
+  prober_.multiply(Op::none, probes, extend(y, rank));
 }
 
 template <class T> void Sketch<T>::complete() {
@@ -61,7 +61,7 @@ template <class T> void Sketch<T>::complete() {
   copy(products, added);
   if (usual == 0) clear(products);
   orthonormalise_against(q.columns(0, known), added);
-  prober_.multiply(op_, added, extend(z, y.cols()), false);
+  prober_.multiply(op_, added, extend(z, y.cols()));
 }
 
 template <class T> auto Sketch<T>::leave_one_out(const Small& r) -> Small {

@@ -19,8 +19,8 @@ template <class T> class Prober {
 
   Vectors<T> vectors(Index count) const { return {{order(), count}, block_rows_}; }
   void draw(const Vectors<T>& z);
-  /// y := scale·op(A)·x. `is_fresh` says that x is as it was drawn.
-  void multiply(Op op, const Vectors<T>& x, const Vectors<T>& y, bool is_fresh);
+  /// y := scale·op(A)·x.
+  void multiply(Op op, const Vectors<T>& x, const Vectors<T>& y);
 
  private:
   OperatorPtr<T> a_;

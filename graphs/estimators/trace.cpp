@@ -75,7 +75,7 @@ template <class T> class Trace final : public Quantity<T> {
   void probe(Prober<T>& prober, const Vectors<T>& z, const Vectors<T>& y) override {
     prober.draw(z);
     project_out(q_, z);
-    prober.multiply(Op::none, z, y, q_.cols() == 0);
+    prober.multiply(Op::none, z, y);
     add(z, y);
   }
   void deflate(const Sketch<T>& sketch) override {

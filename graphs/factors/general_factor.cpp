@@ -29,7 +29,6 @@ template <class T> void GeneralFactor<T>::start() {
 }
 
 template <class T> void GeneralFactor<T>::take_qr() {
-  const ArithmeticScope strict(Math::strict);  // QR is the last resort
   lu_.reset();
   qr_rcond_ = qr_.emplace(QrInverse<T>::of_full_rank(a_, options_.seed)).rcond();
 }
@@ -51,7 +50,6 @@ template <class T> bool GeneralFactor<T>::has_doubtful_scales() const {
 }
 
 template <class T> void GeneralFactor<T>::refine_inverse(const Matrix<T>& x) {
-  const ArithmeticScope strict(Math::strict);
   // The scales are the columns' if the rows are better conditioned as they are.
   if (try_rows(std::nullopt, 1)) {
     x.for_each_index([&](Index i, Index j) { submit({}, Clear<T>{}, x(i, j)); });
@@ -125,7 +123,6 @@ template <class T> std::pair<double, Number> GeneralFactor<T>::determinant() con
 
 template <class T> void GeneralFactor<T>::judge(Solve& solve) const {
   if (solve.x.bytes() == 0) return;
-  const ArithmeticScope strict(Math::strict);
   const Index groups = judged_groups(solve.x);
   const Matrix<T> c = lu_ ? lu_->column_scales() : Matrix<T>();
   if (c.tile_rows() == 1 && a_.tile_rows() == 1 && solve.x.tile_rows() == 1 &&

@@ -32,7 +32,6 @@ template <class T> std::optional<Scales> row_lengths(const Matrix<T>& x, const S
 // The power method runs on root mean squares in the place of the magnitudes, which only |A⁻¹| could give.
 template <class T> BetterRows<T> better_row_sizes(const Matrix<T>& a, const LuFactor<T>& lu, std::uint64_t seed) {
   if (lu.quality().rcond == 0) return {};
-  const ArithmeticScope strict(Math::strict);
   const Scales present = reciprocals(lu.row_scales_on_host());
   const Scales c = lu.column_scales_on_host();
   Scales sizes = present;
@@ -52,7 +51,6 @@ template <class T> BetterRows<T> better_row_sizes(const Matrix<T>& a, const LuFa
 }
 
 template <class T> bool has_correct_digit(const Matrix<T>& a, const LuFactor<T>& lu, std::uint64_t seed) {
-  const ArithmeticScope strict(Math::strict);
   const Matrix<T> r = probes_of_sizes(a, reciprocals(lu.row_scales_on_host()), seed);
   const auto x = Matrix<T>::temporary(r.shape(), r.tile_size());
   lu.solve(Op::none, r, x);

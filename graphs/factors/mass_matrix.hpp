@@ -30,7 +30,6 @@ template <class T> struct MassMatrix {
   /// Puts L in the place of B, and starts the estimate of its condition. It gives the first pivot that is not positive,
   /// if there is one.
   std::optional<Index> factorise(std::uint64_t seed) {
-    const ArithmeticScope strict(Math::strict);
     const bool is_kept = kept.rows() > 0;
     factor.emplace(tiles, seed);
     is_kept ? copy(kept, tiles, kept_op) : factor->start();

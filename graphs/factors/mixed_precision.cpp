@@ -154,7 +154,11 @@ bool gains_by_mixed_precision(Shape b, Index element_bytes) {
   // A step reads A twice and the factor once, and waits twice for a chain of small tasks.
   constexpr double usual_steps = 4, passes = 2.5, latency = 1e-3;
   const double step = latency + passes * pass + product / gpu.flops64 + product / gpu.flops32;
-  const double share = (factor / gpu.flops32 + usual_steps * step) / ((factor + product) / gpu.flops64);
+  // Tensor cores speed up the updates of the factor, but not its chain of panels.
+  constexpr double seconds_per_column = 2e-6;
+  const double chain = seconds_per_column * static_cast<double>(b.rows);
+  const double in_fp32 = std::max(factor / (gpu.split_speedup * gpu.flops32), chain);
+  const double share = (in_fp32 + usual_steps * step) / std::max((factor + product) / gpu.flops64, chain);
   return 100 * share < static_cast<double>(tuning().mixed_precision_percent);
 }
 

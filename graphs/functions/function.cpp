@@ -136,7 +136,6 @@ template <class T> class Function final : public Operator<T> {
 
   /// Gives it a form, unless a Krylov method is to serve.
   void choose(bool wants_many_columns) const {
-    const ArithmeticScope strict(Math::strict);  // later calls use what this keeps
     if (!has_tried_rules_) {
       found_ = by_rule();
       is_by_rule_ = found_.form != nullptr;
@@ -230,7 +229,6 @@ template <class T> class Function final : public Operator<T> {
   void multiply(const Action& action, const Vectors<T>& x, const Vectors<T>& y) const override {
     choose(16 * x.cols() > this->rows());
     if (found_.form) return found_.form->apply(action, x, y);
-    const ArithmeticScope strict(Math::strict);  // the error estimates assume it
     const OperatorPtr<T> a = action.op == Op::none ? inner() : adjoint(inner());
     const Vectors<T> result = x.another();
     KrylovOutcome outcome = apply_by_krylov(f_, *a, is_hermitian_inside(), x, result);

@@ -75,7 +75,6 @@ template <class T> class CholeskyInverse final : public ForwardingOperator<T> {
 
  private:
   Matrix<T> inverted() const {
-    const ArithmeticScope strict(Math::strict);  // later calls use what this keeps
     Matrix<T> inverse = Matrix<T>::temporary(l_.shape(), l_.tile_size());
     if (all_gpus() > 0 && lower_bytes(l_) > room_on_gpus()) inverse = with_lower_tiles_on_host(inverse);
     const TileCache cache(2 * lower_bytes(l_), l_.tile_bytes());

@@ -43,16 +43,9 @@ template <class Stored, class T = Arithmetic<Stored>> class Dense final : public
 
   void multiply(const Action& action, const Vectors<T>& x, const Vectors<T>& y) const override {
     const TileCache cache(a_);
-    // The fast product with signs cannot add to its result.
-    const bool is_staged = action.x_is_signs && ArithmeticScope::current() == Math::fast;
     for (Index j = 0; j < x.blocks(); ++j) {
-      const Complex<double> beta = j == 0 ? action.beta : 1;
-      const Vectors<T> target = is_staged && beta != 0 ? y.another() : y;
-      const Step step{
-          {.op_a = action.op, .alpha = action.alpha, .beta = is_staged ? 0 : beta, .b_is_signs = action.x_is_signs}};
-      for (Index i = 0; i < y.blocks(); ++i)
-        submit({}, step, action.op == Op::none ? a_(i, j) : a_(j, i), x[j], target[i]);
-      if (is_staged && beta != 0) add({1, beta}, target, y);
+      const Step step{{.op_a = action.op, .alpha = action.alpha, .beta = j == 0 ? action.beta : 1}};
+      for (Index i = 0; i < y.blocks(); ++i) submit({}, step, action.op == Op::none ? a_(i, j) : a_(j, i), x[j], y[i]);
     }
   }
 

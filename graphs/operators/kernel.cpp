@@ -71,7 +71,6 @@ template <class T> class Kernel final : public Operator<T> {
   void approximate(double weight, Approximation<T>& sum) const override {
     const Index rank = weight > 0 && this->is_hermitian() ? affordable_rank() : 0;
     if (rank == 0) return Operator<T>::approximate(weight, sum);
-    const ArithmeticScope strict(Math::strict);  // the corner is nearly singular
     const Points chosen = landmarks(points_, rank);
     const Tile<Real<T>> marks = upload(chosen, chosen.rows())[0];
     const Tile<T> corner({chosen.rows(), chosen.rows()}, 0);

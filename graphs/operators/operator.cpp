@@ -107,7 +107,7 @@ void Operator<T>::apply(Action action, const Vectors<T>& x, const Vectors<T>& y,
   const Index block_rows = traits_.block_rows > 0 ? traits_.block_rows : (x.rows() > y.rows() ? x : y).block_rows();
   if (!y.has_blocks_of(block_rows)) {
     const Vectors<T> product(y.shape(), block_rows);
-    apply({action.op, action.alpha, 0, action.x_is_signs}, x, product, shift);
+    apply({action.op, action.alpha}, x, product, shift);
     return add({.beta = action.beta}, product, y);
   }
   if (shift == 0)

@@ -12,7 +12,6 @@ namespace starla::core {
 struct Action {
   Op op = Op::none;
   Complex<double> alpha = 1, beta = 0;
-  bool x_is_signs = false;  ///< x holds only 1, −1 and 0
 
   Blend blend() const { return {alpha, beta}; }
   /// For a step on the way, which overwrites its target.

@@ -93,10 +93,7 @@ template <class T> class Chain final : public Operator<T> {
   }
 
   void apply_from(std::size_t first, const Action& action, Vectors<T> x, const Vectors<T>& y) const {
-    Action step = action.step();
-    step.x_is_signs = action.x_is_signs;
-    for (std::size_t k = first; k + 1 < factors().size(); ++k, step.x_is_signs = false)
-      x = times(nth(action.op, k), x, step);
+    for (std::size_t k = first; k + 1 < factors().size(); ++k) x = times(nth(action.op, k), x, action.step());
     nth(action.op, factors().size() - 1).apply({action.op, action.alpha, action.beta}, x, y);
   }
   void multiply(const Action& action, const Vectors<T>& x, const Vectors<T>& y) const override {

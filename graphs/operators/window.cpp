@@ -39,7 +39,7 @@ template <class T> class Window final : public Operator<T> {
     const Vectors<T> padded({a.shape().under(action.op).cols, x.cols()}, x.block_rows());
     clear(padded);
     add({}, x, {0, x.rows()}, padded, cols.begin);
-    add(action.blend(), times(a, padded, {action.op, 1, 0, action.x_is_signs}), rows, y, 0);
+    add(action.blend(), times(a, padded, action.step()), rows, y, 0);
   }
 
   Region region_;

@@ -31,7 +31,6 @@ template <class T> void BlockReflectors<T>::start(RowRuns rows, Index count) {
 
 template <class T> void BlockReflectors<T>::add(const Tile<T>& panel_v, const Tile<T>& panel_t) {
   if (plan_.block == 0) return;
-  const ArithmeticScope strict(Math::strict);  // T must match V to rounding, or Q is not unitary
   const Index width = std::min(panel_v.shape().cols, count_ - done_);
   const Tile<T> v = panel_v.block({}, {height_ - done_, width});
   const Tile<T> t = panel_t.block({}, {width, width});

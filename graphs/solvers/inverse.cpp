@@ -64,7 +64,6 @@ template <class T> class Inverse final : public Operator<T> {
   /// A deep operand is therefore refined against its dense form, where that costs little beside its factor.
   RefinedSolver<T>& solver() const {
     if (solver_) return *solver_;
-    const ArithmeticScope strict(Math::strict);  // later calls use what this keeps
     RefinedSolver<T> found(inner(), request_);
     constexpr int refined_depth = 2;
     if (found.is_stable() || depth_of_inverses(*inner()) <= refined_depth) return solver_.emplace(std::move(found));

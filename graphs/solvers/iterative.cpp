@@ -92,7 +92,6 @@ template <class T> class IterativeInverse final : public Operator<T> {
   /// Tells whether there is a direct factor now.
   bool try_direct(double most_flops) const {
     if (direct_ || request_.solver != Solver::automatic) return direct_.has_value();
-    const ArithmeticScope strict(Math::strict);  // an inverse keeps this factor for later calls
     // Each solve with sparse factors takes at least a hundred passes over a vector.
     if (100 * entry_cost * volume(this->rows(), this->rows()) <= most_flops) try_sparse(most_flops);
     if (!direct_ && (std::isinf(most_flops) ? has_room_for_direct(*a_) : is_affordable_to_factor(*a_)))

@@ -53,7 +53,6 @@ template <class T>
 Accuracy judge_solution(const Operator<T>& a, Op op, const Matrix<T>& column_scales, const Vectors<T>& b,
                         const Vectors<T>& x, const Vectors<T>& r, std::uint64_t seed) {
   if (x.shape().size() == 0) return {};
-  const ArithmeticScope strict(Math::strict);
   copy(b, r);
   a.apply({.op = op, .alpha = -1, .beta = 1}, x, r);
   const EquationTerms<T> terms(probed_magnitudes(a, {.op = op}, seed), column_scales, as_matrix(x),
@@ -64,7 +63,6 @@ Accuracy judge_solution(const Operator<T>& a, Op op, const Matrix<T>& column_sca
 template <class T>
 Accuracy judge_least_squares(const Operator<T>& a, const Vectors<T>& b, const Vectors<T>& x, std::uint64_t seed) {
   if (b.shape().size() == 0 || x.rows() == 0) return {b.shape().size() > 0 && norms_of(b).largest > 0 ? 1.0 : 0.0};
-  const ArithmeticScope strict(Math::strict);
   const Index size = b.blocks() == 1 ? std::max(b.block_rows(), b.cols()) : b.block_rows();
   const auto tiles = [&](const Vectors<T>& v) { return in_square_tiles(v, size); };
   const Vectors<T> r = b.another();

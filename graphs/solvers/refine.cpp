@@ -91,7 +91,6 @@ template <class T> Accuracy RefinedSolver<T>::solve_square(Op op, const Vectors<
 template <class T> Accuracy RefinedSolver<T>::solve_tall(const Vectors<T>& b, const Vectors<T>& x) const {
   factor_.inverse->apply({}, b, x);
   const auto correction = [&] {
-    const ArithmeticScope strict(Math::strict);
     const Vectors<T> r = b.another();
     copy(b, r);
     a_->apply({.alpha = -1, .beta = 1}, x, r);
@@ -110,7 +109,6 @@ template <class T> bool RefinedSolver<T>::take_safer_factor() {
   if (request_.solver != Solver::automatic || request_.max_iterations || is_dense || !is_affordable_to_factor(*a_))
     return false;
   Request safer = request_;
-  const ArithmeticScope strict(Math::strict);
   if (has_used("lu") && request_.log->methods.size() == 1) safer.solver = Solver::qr;
   request_.log->methods.clear();
   request_.log->is_iterative = false;

@@ -48,6 +48,7 @@ struct GpuRates {
   double bandwidth = INFINITY, bus_bandwidth = INFINITY;  ///< in bytes a second
   double multiprocessors = INFINITY;
   double peer_bandwidth = INFINITY;  ///< to the other GPUs in use
+  double split_speedup = INFINITY;   ///< of large FP32 products on tensor cores over `flops32`, and at least 1
 
   void include(const GpuRates& other) {
     *this = {std::min(flops64, other.flops64),
@@ -55,11 +56,12 @@ struct GpuRates {
              std::min(bandwidth, other.bandwidth),
              std::min(bus_bandwidth, other.bus_bandwidth),
              std::min(multiprocessors, other.multiprocessors),
-             std::min(peer_bandwidth, other.peer_bandwidth)};
+             std::min(peer_bandwidth, other.peer_bandwidth),
+             std::min(split_speedup, other.split_speedup)};
   }
   void include(const GpuProperties& gpu) {
-    include(
-        GpuRates{gpu.flops64, gpu.flops32, gpu.bandwidth, gpu.bus_bandwidth, static_cast<double>(gpu.multiprocessors)});
+    include(GpuRates{gpu.flops64, gpu.flops32, gpu.bandwidth, gpu.bus_bandwidth,
+                     static_cast<double>(gpu.multiprocessors), INFINITY, std::max(gpu.split_speedup, 1.0)});
   }
 };
 

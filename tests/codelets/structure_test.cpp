@@ -120,17 +120,5 @@ TYPED_TEST(StructureCuda, EigenvaluesMatchCpu) {
             300 * core::epsilon<T>);
 }
 
-TEST(SignGemmCuda, KeepsFp32InEveryRow) {
-  SKIP_WITHOUT_GPU();
-  Array<float> a = random_array<float>(701, 2101);
-  for (Index j = 0; j < a.cols; ++j) a(700, j) *= 1e-20F;
-  const Array<float> signs = std::get<0>(on_cpu(Signs<float>{1, {}}, Array<float>(2101, 260)));
-  const Gemm<float> product{{.alpha = 3, .beta = 0, .math = core::Math::fast, .b_is_signs = true}};
-  Array<float> cpu = std::get<2>(on_cpu(product, a, signs, Array<float>(701, 260)));
-  Array<float> gpu = std::get<2>(on_gpu(product, a, signs, Array<float>(701, 260)));
-  EXPECT_LT(distance(cpu, gpu), 1e-5);
-  EXPECT_NEAR(cpu(700, 5), gpu(700, 5), 1e-22);
-}
-
 }  // namespace
 }  // namespace starla::test

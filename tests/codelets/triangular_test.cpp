@@ -13,7 +13,6 @@ namespace starla::test {
 namespace {
 
 using namespace core;
-constexpr auto fast = core::Math::fast;
 
 template <class T> using TriangularCuda = CudaBodies<T>;
 TYPED_TEST_SUITE(TriangularCuda, ArithmeticTypes);
@@ -72,34 +71,6 @@ TEST(GemmCuda, StrictNeverUsesTf32) {
   std::fill(a.entries.begin(), a.entries.end(), 1 + 0x1p-12F);
   std::fill(ones.entries.begin(), ones.entries.end(), 1.F);
   EXPECT_EQ(std::get<2>(on_gpu(Gemm<float>{{.op_a = Op::adjoint, .beta = 0}}, a, ones, ones))(255, 7), 256.0625F);
-}
-
-TEST(GemmCuda, FastKeepsEveryEntryOfBadlyScaledOperands) {
-  SKIP_WITHOUT_GPU();
-  const Shape c{601, 530};
-  const Index inner = 1301;
-  const auto scale = [](Index k) { return std::ldexp(1.F, static_cast<int>(k * 7 % 61) - 30); };
-  for (const Op op_a : {Op::none, Op::adjoint}) {
-    for (const Op op_b : {Op::none, Op::adjoint}) {
-      const auto scaled = [&](Index outer, bool inner_is_row, bool divide) {
-        Array<float> x = inner_is_row ? random_array<float>(inner, outer) : random_array<float>(outer, inner);
-        for_each_entry(Cpu{}, {outer, inner}, [&](Index i, Index k) {
-          (inner_is_row ? x(k, i) : x(i, k)) *= divide ? scale(i) / scale(k) : scale(i) * scale(k);
-        });
-        return x;
-      };
-      const Array<float> a = scaled(c.rows, op_a == Op::adjoint, false);
-      const Array<float> b = scaled(c.cols, op_b == Op::none, true);
-      const Gemm<float> gemm{{.op_a = op_a, .op_b = op_b, .alpha = -1, .math = fast}};
-      Array<float> expected = std::get<2>(on_cpu(gemm, a, b, Array<float>(c.rows, c.cols)));
-      Array<float> found = std::get<2>(on_gpu(gemm, a, b, Array<float>(c.rows, c.cols)));
-      for_each_entry(Cpu{}, c, [&](Index i, Index j) {
-        expected(i, j) /= scale(i) * scale(j);
-        found(i, j) /= scale(i) * scale(j);
-      });
-      EXPECT_LT(distance(expected, found), 1e-5);
-    }
-  }
 }
 
 }  // namespace

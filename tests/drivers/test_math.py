@@ -31,7 +31,8 @@ def test_a_budget_without_room_for_a_copy_in_fp32_is_kept(starla):
     assert result["math"] == "strict"
 
 
-def test_a_result_names_what_ran_and_not_what_was_asked_for(starla):
-    result = starla("cholesky", "gen:spd:100", "--math", "fast")
+@pytest.mark.parametrize("math", ["fast", "emulated"])
+def test_a_result_names_what_ran_and_not_what_was_asked_for(starla, math):
+    result = starla("cholesky", "gen:spd:100", "--math", math)
     assert result["math"] == "strict"
-    assert "fast math" in result["warnings"][0]
+    assert f"{math} math" in result["warnings"][0]

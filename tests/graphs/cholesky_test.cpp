@@ -149,7 +149,7 @@ TEST(Cholesky, FastMathIsAccurateOnABadlyScaledMatrix) {
   };
   const Dense exact = unscaled_inverse(Precision::f64, Math::strict);
   EXPECT_LT(norm(unscaled_inverse(Precision::f32, Math::fast) - exact),
-            15 * norm(unscaled_inverse(Precision::f32, Math::strict) - exact));
+            2 * norm(unscaled_inverse(Precision::f32, Math::strict) - exact));
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 
 #include "graphs/base/entrywise.hpp"
 #include "tasks/job.hpp"
+#include "tasks/scopes.hpp"
 #include "tests/support/dense.hpp"
 #include "tests/support/runtime.hpp"
 
@@ -149,6 +150,15 @@ TEST(OwnStarpu, AStartAfterTheRuntimeSharesItsWorkersAndOneBeforeIsRefused) {
   EXPECT_TRUE(runs_own_task());
   starpu_shutdown();
   EXPECT_NEAR(logdet_in_tiles(40, 16), kms_logdet(40), 1e-12);
+}
+
+TEST(Jobs, KeepTheirArithmeticToThemselves) {
+  inside([] {
+    if (core::job().ranks().uses_mpi()) GTEST_SKIP() << "the jobs of ranks take turns";
+    const core::ArithmeticScope fast(core::Math::fast);
+    std::thread([] { inside([] { EXPECT_EQ(core::ArithmeticScope::current(), core::Math::strict); }); }).join();
+    EXPECT_EQ(core::ArithmeticScope::current(), core::Math::fast);
+  });
 }
 
 // tests/drivers/test_failing_ranks.py runs these two in processes of their own.

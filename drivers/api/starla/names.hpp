@@ -30,8 +30,11 @@ template <> struct EnumNames<Uplo> {
 };
 
 template <> struct EnumNames<Math> {
-  static constexpr Named<Math> all[] = {
-      {Math::automatic, "auto"}, {Math::strict, "strict"}, {Math::mixed, "mixed"}, {Math::fast, "fast"}};
+  static constexpr Named<Math> all[] = {{Math::automatic, "auto"},
+                                        {Math::strict, "strict"},
+                                        {Math::mixed, "mixed"},
+                                        {Math::fast, "fast"},
+                                        {Math::emulated, "emulated"}};
 };
 
 template <> struct EnumNames<Backend> {

@@ -12,9 +12,10 @@ namespace starla {
 
 enum class Math {
   strict,     ///< IEEE arithmetic in the data's precision
-  fast,       ///< large FP32 products on tensor cores, by splitting into FP16
+  fast,       ///< large FP32 products on tensor cores, from 16-bit parts
   automatic,  ///< whichever is predicted to be fastest among those that are as accurate as `strict`
   mixed,      ///< a dense FP64 solve factors in FP32 and refines, unless that proves less accurate than `strict`
+  emulated,   ///< large FP64 products on tensor cores, by cuBLAS's emulation
 };
 
 struct Options {
@@ -63,7 +64,7 @@ struct Report {
     bytes_to_gpu += part.bytes_to_gpu;
     bytes_from_gpu += part.bytes_from_gpu;
     gpus = std::max(gpus, part.gpus);
-    if (part.math != Math::strict) math = part.math;
+    if (part.math != Math::strict && math != Math::mixed) math = part.math;
     gpu_peak_bytes = std::max(gpu_peak_bytes, part.gpu_peak_bytes);
     for (auto* list : {&bytes_sent, &bytes_received, &host_peak_bytes})
       list->resize(std::max(list->size(), part.bytes_sent.size()));

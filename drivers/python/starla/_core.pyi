@@ -40,6 +40,8 @@ class Math(enum.Enum):
 
     fast = 1
 
+    emulated = 4
+
     @staticmethod
     def spellings() -> list[tuple[str, Math]]: ...
 

@@ -23,7 +23,7 @@ class Options(TypedDict, total=False):
     """Keywords of every algorithm, as the command line's options of the same names."""
 
     check: bool
-    math: Literal["auto", "strict", "mixed", "fast"]
+    math: Literal["auto", "strict", "mixed", "fast", "emulated"]
     seed: int
     tile: int | None
 

@@ -13,7 +13,7 @@ from .._arrays import PRECISIONS, arithmetic_of, has_tangent
 class Options(TypedDict, total=False):
     """The keywords of every function, as in `starla`."""
 
-    math: Literal["auto", "strict", "mixed", "fast"]
+    math: Literal["auto", "strict", "mixed", "fast", "emulated"]
     check: bool
 
 
