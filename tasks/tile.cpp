@@ -151,8 +151,8 @@ void Handle::write(const std::function<void(void*)>& use) {
 
 void Handle::prefetch(Index priority) const {
   const std::optional<int> node = gpu_node_of(*this);
-  // A temporary has no copy anywhere until the task that writes it has run.
-  if (!node || value_ != Value::stored || !has_home() || job().awaits_input()) return;
+  // A temporary, or a tile that was discarded, has no copy anywhere until the task that writes it has run.
+  if (!node || value_ != Value::stored || !has_home() || was_discarded_ || job().awaits_input()) return;
   note_use();
   starpu_data_prefetch_on_node_prio(data_, *node, 1, static_cast<int>(priority));
 }
@@ -186,6 +186,7 @@ void Handle::drop_remote_copies() const { job().ranks().drop_remote_copies(data_
 void Handle::discard() {
   const bool is_logged = logs("discard");
   drop_remote_copies();
+  was_discarded_ = true;
   if (std::exchange(value_, Value::undefined) == Value::stored && is_local() && !is_logged)
     starpu_data_invalidate_submit(data_);
 }

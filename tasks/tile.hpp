@@ -87,6 +87,7 @@ class Handle : public std::enable_shared_from_this<Handle> {
   Placement placement_;
   Position index_;
   Value value_;
+  bool was_discarded_ = false;
 };
 
 /// A tile, or a block of one. Copies share the data, and a task depends on the whole tile.

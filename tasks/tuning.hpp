@@ -117,6 +117,9 @@ struct Tuning : private TuningBasis {
   /// matrix chooses between these two widths.
   STARLA_SIZE(narrow_qr_panel, gpu_or_cpu(256, 128));
   STARLA_SIZE(wide_qr_panel, gpu_or_cpu(std::min<Index>(by_speed(1024), 1024), 128));
+  /// Between those, a panel has this fraction of the order, for most entries and for real FP32.
+  STARLA_SIZE(qr_panels, 32);
+  STARLA_SIZE(fp32_qr_panels, split_or_not(16, qr_panels));
   /// A QR panel is halved down to this width to fit a memory budget.
   STARLA_SIZE(least_qr_panel, 32);
   /// A QR panel whose columns have so many bytes stays in a GPU's registers. Taller matrices go through a tree.
@@ -127,6 +130,7 @@ struct Tuning : private TuningBasis {
   STARLA_LIMIT(long_qr_tile_bytes, 256 * mib);
   /// Stored reflectors are merged into blocks of this width, at which GEMM's inner dimension is long enough.
   STARLA_SIZE(reflector_block, any_gpu_or_cpu(512, 256));
+  STARLA_SIZE(fp32_reflector_block, split_or_not(2, 1) * reflector_block);
   /// Cholesky QR takes at most so many columns, since the host works on squares of that order.
   STARLA_LIMIT(cholesky_qr_columns, 256);
 
@@ -166,11 +170,9 @@ struct Tuning : private TuningBasis {
   STARLA_LIMIT(narrow_band_order_per_core, 1024);
   STARLA_SIZE(narrow_band, 32);
   /// The reduction to a band delays its update for so many columns. That makes the update faster, and every panel's
-  /// corrections slower. Above the given order, a GPU takes a longer delay, above all for real FP32.
+  /// corrections slower. A GPU doubles the delay above the given order.
   STARLA_SIZE(update_delay, 128);
   STARLA_LIMIT(long_delay_order, by_speed(8192));
-  STARLA_SIZE(long_delay, 2 * update_delay);
-  STARLA_SIZE(long_fp32_delay, split_or_not(2 * long_delay, long_delay));
   /// From so many GPUs on, the panels take as long as the updates, so one GPU factors panels alone.
   STARLA_LIMIT(gpus_for_panel_gpu, 6);
   /// A core's strip of columns is at least this wide.
@@ -179,6 +181,7 @@ struct Tuning : private TuningBasis {
   /// updated for nothing.
   STARLA_LIMIT(narrow_strips_above, by_speed(6144));
   STARLA_LIMIT(narrow_strips_up_to, by_speed(16384));
+  STARLA_LIMIT(narrow_fp32_strips_up_to, narrow_strips_up_to / split_or_not(2, 1));
   /// One task narrows a band by so many wavefronts.
   STARLA_SIZE(wavefronts_per_task, 32);
   /// On CPUs, a task of the chase covers between so many widths of the band. Fewer make tasks brief, and more leave
@@ -238,6 +241,8 @@ struct Tuning : private TuningBasis {
   /// An FP64 solve factors in FP32 if that is predicted to take under this share of the time, in percent. The share
   /// also bounds what is lost on a matrix that refinement cannot solve.
   STARLA_LIMIT(mixed_precision_percent, 50);
+  /// Above this share, it first looks at the leading columns for signs that the matrix is too ill-conditioned.
+  STARLA_LIMIT(mixed_forecast_percent, 20);
   /// A sparse matrix up to this order is factored as a dense one.
   STARLA_LIMIT(sparse_order, 1000);
   /// A dense factorisation does so many flops while the sparse one, on the host, does one.

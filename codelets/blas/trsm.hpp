@@ -9,7 +9,7 @@ namespace starla::core {
 template <class T> struct Trsm {
   Side side;
   Triangle triangle;
-  bool is_rough = false;  ///< for one vector of an estimate, which may lose digits
+  bool is_rough = false;  ///< for a few vectors on the left, which may lose digits
 
   static constexpr auto name = "trsm";
   static Cost cost(Shape a, Shape b) {
@@ -18,8 +18,8 @@ template <class T> struct Trsm {
   void cpu(In<T> a, InOut<T> b) const { trsm<T>(Cpu{}, side, triangle, a, b); }
   void cuda(Gpu& gpu, In<T> a, InOut<T> b) const {
     const Gpu::Urgent urgent(gpu);
-    if (is_rough) return rough_trsv<T>(gpu, triangle, a, b);
-    trsm<T>(gpu, side, triangle, a, b);
+    if (!is_rough || b.cols > 4) return trsm<T>(gpu, side, triangle, a, b);
+    for (Index j = 0; j < b.cols; ++j) rough_trsv<T>(gpu, triangle, a, b.col_range(j, 1));
   }
   void opencl(Opencl& device, In<T> a, InOut<T> b) const { trsm<T>(device, side, triangle, a, b); }
 };

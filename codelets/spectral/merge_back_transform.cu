@@ -5,7 +5,8 @@ namespace starla::core {
 
 template <class R> void MergeBackTransform<R>::cuda(Gpu& gpu, In<double> table, InOut<R> x, Out<R> scratch) const {
   Gpu::Workspace workspace(gpu);
-  const Index edge = static_cast<Index>(std::sqrt(gpu.fitting<R>(1))) / 128 * 128;
+  // The rest of the workspace holds the parts of a split product.
+  const Index edge = static_cast<Index>(std::sqrt(gpu.free_workspace() / 16)) / 128 * 128;
   run(gpu, workspace.take<R>(edge, edge), {table}, x, scratch);
 }
 

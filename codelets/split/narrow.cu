@@ -203,11 +203,11 @@ double narrow_seconds(const Gpu& gpu, const NarrowJob& job) {
   if (!card.has_wgmma || reinterpret_cast<std::uintptr_t>(job.a.data) % 16 != 0 || ld % 4 != 0) return INFINITY;
   const Plan plan(gpu, job);
   if (plan.bytes() + 512 > gpu.free_workspace()) return INFINITY;
-  constexpr double launches = 10e-6, speedup = 2.6, usable_bandwidth = 0.85;
+  constexpr double launches = 10e-6, speedup = 2.2, usable_bandwidth = 0.85;
   const double flops = 2. * a_lines * b_lines * slice_entries * card.multiprocessors * plan.duration;
   const double bytes_of_a = static_cast<double>(sizeof(float)) * job.a.count * job.a.length;
   return launches + std::max(flops / (speedup * card.flops32), bytes_of_a / (usable_bandwidth * card.bandwidth)) +
-         2. * plan.bytes() / card.bandwidth;
+         3. * plan.bytes() / card.bandwidth;
 }
 
 void multiply_narrow(Gpu& gpu, const NarrowJob& job) {

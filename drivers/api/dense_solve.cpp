@@ -54,6 +54,7 @@ std::optional<Solution> try_mixed_solve(const Matrix& a, const Matrix& right_sid
   const core::Matrix<T> x(shape_of(right_side), b.as<T>().tile_size());
   std::optional<core::MixedOutcome> outcome;
   driver.input(tiles_of<T>(a)).input(b.as<T>()).validate([&] { b.validate(); }, false).run(0, [&] {
+    if (options.math != Math::mixed && !core::is_worth_an_attempt(tiles_of<T>(a), x.shape(), options.seed)) return;
     outcome = core::solve_in_mixed_precision(tiles_of<T>(a), found, method, b.as<T>(), x, options.seed);
   });
   spent = driver.report();

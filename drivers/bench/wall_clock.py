@@ -3,7 +3,9 @@
 tensors  from CUDA tensors to CUDA tensors; the peer is the fastest of PyTorch's ways
 general  LU, QR and the solves with a matrix that is not symmetric, likewise
 tall     the SVD, QR and least squares of ORDER x 128
+spectra  all eigenpairs of a Hermitian matrix
 pencil   all eigenpairs of a generalised problem, with B and with its kept Cholesky factor
+mixed    solves with one right side, beside those in strict arithmetic
 others   the remaining functions, beside their own graphs alone
 numpy    from NumPy arrays in both orders; PyTorch's time has its copies to the GPU and back
 """
@@ -94,12 +96,28 @@ def tall(rows: int, dtype: torch.dtype) -> Jobs:
     return {**svd_jobs(g), "qr": same_name("qr", g), "lstsq": same_name("lstsq", g, b)}
 
 
+def spectra(n: int, dtype: torch.dtype) -> Jobs:
+    return {"eigh": same_name("eigh", random_pair(n, dtype)[1])}
+
+
 def pencil(n: int, dtype: torch.dtype) -> Jobs:
     a, b = (random_pair(n, dtype)[1] for _ in range(2))
     kept = torch.linalg.cholesky(b), True
     return {
         "eigh, with B": (partial(starla.eigh, a, b), {}),
         "eigh, with a kept B": (partial(starla.eigh, a, kept), {}),
+    }
+
+
+def mixed(n: int, dtype: torch.dtype) -> Jobs:
+    g, a = random_pair(n, dtype)
+    b = g[:, :1].flip(0)
+    q = starla.qr(g)[0]
+    falling = (q * torch.logspace(0, -12, n, dtype=dtype, device="cuda")) @ q.flip(0)
+    systems = {"solve, normal": g, "solve, definite": a, "solve, condition 1e12": falling}
+    return {
+        name: (partial(starla.solve, m, b), {"strict math": partial(starla.solve, m, b, math="strict")})
+        for name, m in systems.items()
     }
 
 
@@ -129,7 +147,9 @@ def numpy(n: int, dtype: torch.dtype) -> Jobs:
 
 def main(kind: str, dtype: str, *words: str) -> None:
     torch.manual_seed(0)
-    make = {function.__name__: function for function in [tensors, general, tall, pencil, others, numpy]}[kind]
+    make = {
+        function.__name__: function for function in [tensors, general, tall, spectra, pencil, mixed, others, numpy]
+    }[kind]
     wanted = [word for word in words if not word.isdigit()]
     for n in (int(word) for word in words if word.isdigit()):
         for name, (ours, peers) in make(n, getattr(torch, dtype)).items():

@@ -7,7 +7,7 @@ namespace starla::core {
 
 /// B := op(A)⁻¹·B or B·op(A)⁻¹.
 template <class T> void trsm(Side side, Triangle triangle, const Matrix<T>& a, const Matrix<T>& b);
-/// x := op(A)⁻¹·x for the one vector of an estimate. It is faster, and may lose digits.
+/// X := op(A)⁻¹·X for an estimate or a correction. It is faster for a few vectors, and may lose digits.
 template <class T> void rough_trsv(Triangle triangle, const Matrix<T>& a, const Matrix<T>& x);
 
 /// B := op(A)·B or B·op(A).

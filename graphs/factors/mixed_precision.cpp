@@ -4,6 +4,7 @@
 #include "graphs/base/hermitian.hpp"
 #include "graphs/blas/gemm.hpp"
 #include "graphs/factors/cholesky_factor.hpp"
+#include "graphs/factors/gcr.hpp"
 #include "graphs/factors/general_factor.hpp"
 #include "graphs/factors/refinement.hpp"
 
@@ -15,9 +16,26 @@ template <class T> using InFp32 = std::conditional_t<is_complex<T>, Complex<floa
 /// A factor in FP32 of a matrix with entries of type T.
 template <class T> struct Fp32Factor {
   const char* method;
-  std::function<void(const Matrix<InFp32<T>>&)> solve;  ///< in place
+  Matrix<InFp32<T>> packed;
+  std::array<Triangle, 2> triangles;  ///< in the order in which a solve meets them
   Scales row_sizes;
+  // Only an LU has these, and only an LU has factored equilibrated rows.
+  std::optional<Tile<int>> sources = {};
   Matrix<T> column_scales = {};
+
+  /// R := the solutions for R, in the precision of `entries`, which are `packed` or a copy of it.
+  template <class S> void solve(const Matrix<S>& entries, const Matrix<T>& r) const {
+    if (sources) scale(Side::left, reciprocals(row_sizes), r, r);
+    const Scales units = unit_scales<T>(ColumnNorms(r).get());  // or the residuals would underflow in FP32
+    scale(Side::right, units, r, r);
+    const auto steps = Matrix<S>::temporary(r.shape(), r.tile_size());
+    copy(r, steps);
+    if (sources) permute_rows(*sources, steps, steps);
+    for (const Triangle triangle : triangles) rough_trsv(triangle, entries, steps);
+    copy(steps, r);
+    scale(Side::right, reciprocals(units), r, r);
+    if (sources) scale(Side::left, column_scales, r, r);
+  }
 };
 
 template <class T> std::optional<Fp32Factor<T>> fp32_cholesky(const Matrix<T>& a, std::uint64_t seed) {
@@ -28,7 +46,7 @@ template <class T> std::optional<Fp32Factor<T>> fp32_cholesky(const Matrix<T>& a
   if (factor.failed_pivot() || factor.is_lost_in_rounding()) return std::nullopt;
   Scales sizes;
   for (const Number entry : factor.diagonal()) sizes.push_back(std::sqrt(entry.real()));
-  return Fp32Factor<T>{"cholesky", [l = factor.lower()](const auto& x) { potrs(l, x); }, std::move(sizes)};
+  return Fp32Factor<T>{"cholesky", factor.lower(), {{{}, {.op = Op::adjoint}}}, std::move(sizes)};
 }
 
 template <class T> std::optional<Fp32Factor<T>> fp32_lu(const Matrix<T>& a, std::uint64_t seed) {
@@ -36,7 +54,11 @@ template <class T> std::optional<Fp32Factor<T>> fp32_lu(const Matrix<T>& a, std:
   const LuFactor lu(packed, packed, seed, {RowScaling(packed, FactorOptions().tolerated_ratio)});
   // Refinement converges with an exact factor of any matrix, such as a triangular one that needs a warning in FP64.
   if (lu.quality().has_grown || is_nearly_singular<T>(lu.quality().rcond / 1024)) return std::nullopt;
-  return Fp32Factor<T>{"lu", [lu](const auto& x) { lu.solve(Op::none, x, x); }, reciprocals(lu.row_scales_on_host()),
+  return Fp32Factor<T>{"lu",
+                       packed,
+                       lu_triangles(Op::none),
+                       reciprocals(lu.row_scales_on_host()),
+                       lu.sources(),
                        copy_as<T>(lu.column_scales())};
 }
 
@@ -77,7 +99,12 @@ template <class T> class MixedRefinement {
                                      least_gain * next.backward_error > before.backward_error;
                            return next;
                          }};
-    Accuracy reached = refine(x_, correct(), how);
+    Accuracy reached = correct();
+    if (needs_acceleration()) {
+      if (!accelerate(reached)) return std::nullopt;
+      reached = judge();
+    }
+    reached = refine(x_, reached, how);
     // Columns that are judged together can hide each other's small rows, which a factor in FP64 would get right.
     if (judged_groups(b_) < b_.cols() && reached.componentwise <= level) {
       form_residuals();
@@ -102,17 +129,46 @@ template <class T> class MixedRefinement {
     gemm({.alpha = -1}, a_, x_, residuals_);
   }
 
+  /// Whether plain steps would be slow, and there is room for what accelerate() keeps.
+  bool needs_acceleration() const {
+    constexpr double good_gain = 1000;
+    return sides_.cols() <= std::min(a_.rows() / 16, b_.tile_size()) &&
+           3 * a_.bytes() <= room_for_temporaries() * job().ranks().count() &&
+           good_gain * probe_residual() > std::sqrt(a_.rows());
+  }
+
+  /// Plain steps gain little along the few smallest singular values, which a Krylov method removes. For that the factor
+  /// must act in the same way each time, so its solves are in FP64 (Carson and Higham, 2018). The residuals are those
+  /// of equilibrated rows.
+  bool accelerate(const Accuracy& now) const {
+    const Vectors<T> r(x_.shape(), x_.tile_size()), change = r.another();
+    scale(Side::left, reciprocals(factor_.row_sizes), residuals_, as_matrix(r));
+    const Scales units = unit_scales<T>(ColumnNorms(as_matrix(r)).get());
+    scale(Side::right, units, as_matrix(r), as_matrix(r));
+    clear(change);
+    const Matrix<T> widened(a_.shape(), a_.tile_size());
+    copy(factor_.packed, widened);
+    const SearchDirections<T> directions = [&](const Vectors<T>& left, const Vectors<T>& z, const Vectors<T>& w) {
+      scale(Side::left, factor_.row_sizes, as_matrix(left), as_matrix(z));
+      factor_.solve(widened, as_matrix(z));
+      gemm({.beta = 0}, a_, as_matrix(z), as_matrix(w));
+      scale(Side::left, reciprocals(factor_.row_sizes), as_matrix(w), as_matrix(w));
+    };
+    // An easy right side must not end the steps before the probe is solved.
+    if (!shrink_residuals(directions, std::min(epsilon<T> / now.backward_error / 8, 1e-9), change, r)) return false;
+    scale(Side::right, reciprocals(units), as_matrix(change), as_matrix(change));
+    add({1, 1}, as_matrix(change), x_);
+    return true;
+  }
+
   /// Adds the solutions for the residuals to X, and judges the sum.
   Accuracy correct() const {
-    const Scales units = unit_scales<T>(ColumnNorms(residuals_).get());  // or the residuals would underflow in FP32
-    scale(Side::right, units, residuals_, residuals_);
-    const auto steps = Matrix<InFp32<T>>::temporary(x_.shape(), x_.tile_size());
-    copy(residuals_, steps);
-    factor_.solve(steps);
-    copy(steps, residuals_);
-    scale(Side::right, reciprocals(units), residuals_, residuals_);
+    factor_.solve(factor_.packed, residuals_);
     add({1, 1}, residuals_, x_);
+    return judge();
+  }
 
+  Accuracy judge() const {
     form_residuals();
     const EquationTerms<T> terms(magnitudes_of(a_), factor_.column_scales, solution(), judged_groups(b_));
     return terms.judge(b_, residuals_.corner(b_.shape())).get();
@@ -131,18 +187,30 @@ template <class T> class MixedRefinement {
   Vectors<T> probe_;
 };
 
-}  // namespace
-
-// The budget must hold A, its copy in FP32, the panels of an LU, and the copies of the right sides.
-bool allows_mixed_precision(Shape b, Index element_bytes) {
-  const double bytes = volume(b.rows, 3 * b.rows + 8 * b.cols, element_bytes);
-  return b.size() > 0 && bytes <= volume(job().capacity().host_memory, job().ranks().count());
+/// Whether the singular values fall so fast that refinement would fail. Each of A's leading columns lies at some
+/// distance from the span of the earlier ones, and the fall of those distances shows that of the singular values.
+/// A wrong guess costs only time.
+template <class T> bool seems_ill_conditioned(const Matrix<T>& a, std::uint64_t seed) {
+  const Index count = a.rows() / 16, window = count / 8;
+  if (window == 0) return false;
+  const Matrix<T> gram({count, count}, a.tile_size());
+  hermitian_product<T>({.op_a = Op::adjoint, .beta = 0}, a.corner({a.rows(), count}), gram);
+  CholeskyFactor<T> factor(gram, seed);
+  factor.start();
+  const Numbers squares = factor.diagonal(), distances = diagonal_of(gram);
+  if (factor.failed_pivot()) return true;
+  const auto mean_log = [&](Index first) {
+    double sum = 0;
+    for (Index k = first; k < first + window; ++k) sum += std::log(distances[k].real() / std::sqrt(squares[k].real()));
+    return sum / static_cast<double>(window);
+  };
+  constexpr double most_fall = 1.25;  // as for values that fall geometrically over six digits
+  return mean_log((count - window) / 2) - mean_log(count - window) > std::log(most_fall);
 }
 
-// The prediction is for Cholesky, which gains less than LU. It leaves out CPUs, whose FP32 is only twice as fast, so
-// that a matrix which refinement cannot solve would take half as long again.
-bool gains_by_mixed_precision(Shape b, Index element_bytes) {
-  if (!has_full_gpus() || !allows_mixed_precision(b, element_bytes)) return false;
+/// The predicted time of a solve in mixed precision, in percent of that in FP64. The prediction is for Cholesky, which
+/// gains less than LU.
+double predicted_percent(Shape b, Index element_bytes) {
   const GpuRates& gpu = job().capacity().gpu_rates;
   const auto gpus = static_cast<double>(all_gpus());
   const double flops_each = element_bytes > Index{sizeof(double)} ? 8 : 2;  // of one multiply-add
@@ -158,8 +226,26 @@ bool gains_by_mixed_precision(Shape b, Index element_bytes) {
   constexpr double seconds_per_column = 2e-6;
   const double chain = seconds_per_column * static_cast<double>(b.rows);
   const double in_fp32 = std::max(factor / (gpu.split_speedup * gpu.flops32), chain);
-  const double share = (in_fp32 + usual_steps * step) / std::max((factor + product) / gpu.flops64, chain);
-  return 100 * share < static_cast<double>(tuning().mixed_precision_percent);
+  return 100 * (in_fp32 + usual_steps * step) / std::max((factor + product) / gpu.flops64, chain);
+}
+
+}  // namespace
+
+// The budget must hold A, its copy in FP32, the panels of an LU, and the copies of the right sides.
+bool allows_mixed_precision(Shape b, Index element_bytes) {
+  const double bytes = volume(b.rows, 3 * b.rows + 8 * b.cols, element_bytes);
+  return b.size() > 0 && bytes <= volume(job().capacity().host_memory, job().ranks().count());
+}
+
+// The FP32 of CPUs is only twice as fast, so a matrix that refinement cannot solve would take them half as long again.
+bool gains_by_mixed_precision(Shape b, Index element_bytes) {
+  if (!has_full_gpus() || !allows_mixed_precision(b, element_bytes)) return false;
+  return predicted_percent(b, element_bytes) < static_cast<double>(tuning().mixed_precision_percent);
+}
+
+template <class T> bool is_worth_an_attempt(const Matrix<T>& a, Shape b, std::uint64_t seed) {
+  return predicted_percent(b, sizeof(T)) <= static_cast<double>(tuning().mixed_forecast_percent) ||
+         !seems_ill_conditioned(a, seed);
 }
 
 template <class T>
@@ -178,6 +264,7 @@ std::optional<MixedOutcome> solve_in_mixed_precision(const Matrix<T>& a, const S
 }
 
 #define INSTANTIATE(T)                                                                                               \
+  template bool is_worth_an_attempt(const Matrix<T>&, Shape, std::uint64_t);                                         \
   template std::optional<MixedOutcome> solve_in_mixed_precision(const Matrix<T>&, const SymmetryNorms&, DenseMethod, \
                                                                 const Matrix<T>&, const Matrix<T>&, std::uint64_t);
 INSTANTIATE(double)

@@ -10,6 +10,8 @@ namespace starla::core {
 bool allows_mixed_precision(Shape b, Index element_bytes);
 /// Whether it is also predicted to be much faster that way.
 bool gains_by_mixed_precision(Shape b, Index element_bytes);
+/// Where a failed attempt would cost much, this looks at a part of A for signs that it would fail. It waits.
+template <class T> bool is_worth_an_attempt(const Matrix<T>& a, Shape b, std::uint64_t seed);
 
 struct MixedOutcome {
   const char* method;

@@ -40,6 +40,8 @@ template <class T> class LuFactor {
   void solve(Op op, const Matrix<T>& b, const Matrix<T>& x) const;
   /// X := A⁻¹, for an X of zeros in the tiling of A.
   void invert(const Matrix<T>& x) const;
+  /// P, as permute_rows takes it.
+  const Tile<int>& sources() const { return pivoting_.sources; }
   /// A column that holds C.
   Matrix<T> column_scales() const { return as_matrix(pivoting_.column_scales); }
 

@@ -4,7 +4,7 @@
 #include "codelets/elementwise/add.hpp"
 #include "graphs/base/diagonal.hpp"
 #include "graphs/base/entrywise.hpp"
-#include "tasks/scopes.hpp"
+#include "graphs/qr/subtract_reflected.hpp"
 #include "tasks/tile_cache.hpp"
 #include "tasks/tuning.hpp"
 
@@ -124,9 +124,9 @@ template <class T> void BlockReflectors<T>::apply(const Block& block, Op op, Op 
   }
   const Tile<T> w(projection.shape(), projection.owner());
   submit({}, Gemm<T>{{.op_a = op, .beta = 0}}, block.t, projection, w);
-  const bool is_plain = turn == Op::none;
+  top = 0;
   for (const auto& [v, entries] : parts)
-    submit({}, Gemm<T>{{.op_a = turn, .op_b = turn, .alpha = -1}}, is_plain ? v : w, is_plain ? w : v, entries);
+    subtract_reflected({}, turn, v, std::exchange(top, top + v.shape().rows), w, entries);
 }
 
 template <class T> Number BlockReflectors<T>::determinant() const {

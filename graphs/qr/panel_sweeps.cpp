@@ -4,6 +4,7 @@
 #include "codelets/elementwise/copy.hpp"
 #include "codelets/qr/panel_qr.hpp"
 #include "graphs/base/parcel.hpp"
+#include "graphs/qr/subtract_reflected.hpp"
 
 namespace starla::core {
 namespace {
@@ -111,12 +112,9 @@ template <class T> void PanelSweeps<T>::subtract_pending(Position tile, Priority
   const Region whole = region_of(a_, tile);
   const Region part = whole.under(pending_.op) & pending_.rest;
   if (part.empty() || !subtracted_.insert({tile.row, tile.col}).second) return;
-  const Tile<T> v = pending_.v.row_range(part.rows.begin - pending_.rest.rows.begin, part.rows.size());
-  const Tile<T>& w = pending_.w.at(part.cols.begin);
-  const Tile<T> entries = cut(a_(tile.row, tile.col), whole, part.under(pending_.op));
-  const bool left = pending_.op == Op::none;
-  submit(priority, Gemm<T>{{.op_a = pending_.op, .op_b = pending_.op, .alpha = -1}}, left ? v : w, left ? w : v,
-         entries);
+  const Index top = part.rows.begin - pending_.rest.rows.begin;
+  subtract_reflected(priority, pending_.op, pending_.v.row_range(top, part.rows.size()), top,
+                     pending_.w.at(part.cols.begin), cut(a_(tile.row, tile.col), whole, part.under(pending_.op)));
 }
 
 template <class T> void PanelSweeps<T>::release(Position index, Region still_needed) {

@@ -14,8 +14,9 @@ Index fast_panel_rows(Index element_bytes) {
   return tuning().gpu_qr_column_bytes / std::max<Index>(element_bytes, sizeof(float));
 }
 
-Index widest_panel(Index order) {
-  const auto in_proportion = static_cast<Index>(std::bit_floor(static_cast<std::uint64_t>(order / 32)));
+Index widest_panel(Index order, Index element_bytes) {
+  const Index panels = element_bytes == sizeof(float) ? tuning().fp32_qr_panels : tuning().qr_panels;
+  const auto in_proportion = static_cast<Index>(std::bit_floor(static_cast<std::uint64_t>(order / panels)));
   return std::min({order, std::max(in_proportion, tuning().narrow_qr_panel), tuning().wide_qr_panel});
 }
 
@@ -35,8 +36,8 @@ QrPlan::QrPlan(Shape matrix, Op op, Index tile_size, Index element_bytes, bool k
   const Index least_group = tile_size >= 2 * shape.cols ? 1 : 2 * ceil_div(shape.cols, tile_size);
   group = std::max({least_group, ceil_div(4 * shape.cols, tile_size), fast_panel_rows(element_bytes) / tile_size});
   const Index least_panel =
-      std::min<Index>({widest_panel(order), tuning().least_qr_panel, std::max<Index>(tile_size, 2)});
-  for (sweeps.panel = widest_panel(order);;) {
+      std::min<Index>({widest_panel(order, element_bytes), tuning().least_qr_panel, std::max<Index>(tile_size, 2)});
+  for (sweeps.panel = widest_panel(order, element_bytes);;) {
     sweeps.shape.rows = std::min(shape.rows, group * tile_size);
     if (keeps_q) sweeps.store_reflectors();
     if (leaves_room_to_stream(footprint(), workspace()) || (group == least_group && sweeps.panel == least_panel)) break;

@@ -14,8 +14,8 @@ Index arithmetic_bytes(Index element_bytes) { return std::max<Index>(element_byt
 }  // namespace
 
 void SweepPlan::store_reflectors() {
-  block =
-      affordable_columns(columns_in_turn(tuning().reflector_block, shape.cols), panel, shape.rows * element_bytes, 16);
+  const Index widest = element_bytes == sizeof(float) ? tuning().fp32_reflector_block : tuning().reflector_block;
+  block = affordable_columns(columns_in_turn(widest, shape.cols), panel, shape.rows * element_bytes, 16);
 }
 
 Index SweepPlan::workspace(Shape part) const {

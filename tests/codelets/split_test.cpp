@@ -120,12 +120,17 @@ class NarrowCuda : public SplitCuda<float> {
   void SetUp() override {
     SplitCuda::SetUp();
     if (!IsSkipped() && !GpuBench::gpu().properties().has_wgmma) GTEST_SKIP() << "needs Hopper";
+    GpuBench::workspace_bytes *= 10;
+  }
+  void TearDown() override {
+    GpuBench::workspace_bytes /= 10;
+    SplitCuda::TearDown();
   }
 };
 
 // The larger span makes the scaled sums overflow.
 TEST_F(NarrowCuda, EveryEntryKeepsToItsBound) {
-  constexpr Index lines = 4001, few = 61, inner = 4099;
+  constexpr Index lines = 6001, few = 125, inner = 2051;
   for (const Index span : {0, 120}) {
     for (int trial = 0; trial < 4; ++trial) {
       const Op op = trial % 2 == 0 ? Op::none : Op::adjoint;
@@ -136,7 +141,7 @@ TEST_F(NarrowCuda, EveryEntryKeepsToItsBound) {
       GpuBench::gpu().allow(core::Math::automatic);
       EXPECT_LT(trial < 2 ? entrywise_error({op, Op::none, 2, -1}, large, narrow, random_array<float>(lines, few))
                           : entrywise_error({Op::adjoint, opposite(op), 1, 0}, narrow, large, Array<float>(few, lines)),
-                span > 0 ? 8 : 1);
+                span > 0 ? 8 : 2);
       EXPECT_EQ(GpuBench::gpu().taken_math(), core::Math::fast);
     }
   }

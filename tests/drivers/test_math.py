@@ -20,6 +20,17 @@ def test_auto_factors_in_fp32_where_that_is_much_faster(starla, mock_gpus, metho
     assert solved(1024, "--math", "strict") == "strict"
 
 
+def test_auto_spends_no_factor_on_singular_values_that_fall_fast(starla, mock_gpus):
+    def solved(condition, *words):
+        env = {**mock_gpus(1), "MOCK_FP64_RATIO": "1024", "STARLA_TUNING": "mixed_forecast_percent=0"}
+        result = starla("solve", f"gen:spectrum:1500x1500:cond={condition}", SIDE, "--tile", 250, *words, env=env)
+        return result["math"], sum(result["tasks"].values())
+
+    assert solved(1e3)[0] == "mixed"
+    assert solved(1e12)[0] == "strict"
+    assert solved(1e12)[1] < 1.2 * solved(1e12, "--math", "strict")[1] < solved(1e12, "--math", "mixed")[1]
+
+
 @pytest.mark.parametrize("method", SYSTEMS)
 def test_ranks_solve_in_mixed_precision(starla, method):
     result = starla("solve", SYSTEMS[method], SIDE, "--check", "--math", "mixed", "--tile", 400, ranks=3)

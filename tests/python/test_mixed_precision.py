@@ -44,6 +44,15 @@ def test_a_solution_with_zeros_needs_no_factor_in_fp64(seed):
     np.testing.assert_allclose(x, np.eye(500, 2), atol=EPS * np.linalg.cond(a))
 
 
+@pytest.mark.parametrize("dtype", [float, complex])
+def test_a_few_tiny_singular_values_need_no_factor_in_fp64(dtype):
+    u, _, vh = np.linalg.svd(with_condition(300, 10, False, dtype))
+    a, b = u * np.append(np.ones(297), [1e-6, 1e-7, 1e-8]) @ vh, np.ones((300, 2), dtype)
+    x = sl.solve(a, b, math="mixed", tile=128)
+    assert sl.last_report().math == "mixed"
+    assert backward_error(a, b, x) <= 4 * EPS
+
+
 def test_rows_and_columns_in_other_units_keep_their_digits():
     units = 2.0 ** np.random.default_rng(1).integers(-20, 21, (2, 80))
     a = with_condition(80, 100, False)

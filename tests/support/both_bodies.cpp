@@ -14,10 +14,9 @@ GpuBench::~GpuBench() {
 }
 
 core::Gpu& GpuBench::gpu() {
-  constexpr Index workspace = 6 << 20;
-  static auto* const memory = static_cast<std::byte*>(core::gpu_driver::allocate(0, workspace));
+  static auto* const memory = static_cast<std::byte*>(core::gpu_driver::allocate(0, 60 << 20));
   static core::Gpu gpu(nullptr, core::gpu_driver::devices().front());
-  gpu.set_workspace(memory, workspace);
+  gpu.set_workspace(memory, workspace_bytes);
   return gpu;
 }
 
