@@ -9,7 +9,9 @@ set(portable_code compute_80,sm_80)
 if(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.8)
   string(APPEND portable_code ,sm_100,sm_120)
 endif()
-set_source_files_properties(${hopper_sources} PROPERTIES COMPILE_OPTIONS -gencode=arch=compute_90a,code=sm_90a)
+# An accumulator that leaves the registers would make them twenty times slower, so the assembler warns of that.
+set_source_files_properties(${hopper_sources} PROPERTIES COMPILE_OPTIONS
+                            "-gencode=arch=compute_90a,code=sm_90a;-Xptxas=--warn-on-local-memory-usage")
 set_source_files_properties(${portable_source} PROPERTIES COMPILE_OPTIONS -gencode=arch=compute_80,code=[${portable_code}])
 add_library(starla_tensor_cores OBJECT ${hopper_sources} ${portable_source})
 set_target_properties(starla_tensor_cores PROPERTIES CUDA_ARCHITECTURES OFF)

@@ -6,12 +6,10 @@
 
 namespace starla::core {
 
-/// Does nothing. It draws a tile to its worker, and makes the readers of a second one wait until then.
+/// Does nothing. It draws a tile to its GPU, and makes the readers of a second one wait until then.
 template <class T, class Mode> struct Rendezvous {
-  Workers workers = Workers::gpus;
-
   static constexpr auto name = "rendezvous";
-  Cost cost(Shape, Shape) const { return {.launches = 0, .workers = workers}; }
+  static Cost cost(Shape, Shape) { return {.launches = 0, .workers = Workers::gpus}; }
   void cpu(In<T> /*first*/, Mode /*second*/) const {}
   void cuda(Gpu& /*gpu*/, In<T> /*first*/, Mode /*second*/) const {}
   void opencl(Opencl& /*device*/, In<T> /*first*/, Mode /*second*/) const {}

@@ -2,6 +2,7 @@
 #include "codelets/backend/vendor.hpp"
 #include "codelets/partition/cut_sections.hpp"
 #include "codelets/partition/gather_rows.hpp"
+#include "codelets/partition/given_rows.hpp"
 #include "codelets/partition/laplacian_product.hpp"
 #include "codelets/partition/match.hpp"
 #include "codelets/partition/number_pairs.hpp"
@@ -9,6 +10,7 @@
 #include "codelets/partition/refine.hpp"
 #include "codelets/partition/sample_embedding.hpp"
 #include "codelets/partition/sum_pairs.hpp"
+#include "codelets/partition/weights.hpp"
 
 namespace starla::core {
 namespace {
@@ -16,6 +18,22 @@ namespace {
 Cpu host;
 
 }  // namespace
+
+void CopyRows::cpu(Out<int> pattern, Out<double> weights) const { run(host, pattern, weights); }
+
+void SurveyRows::cpu(In<int> pattern, In<double> weights, Out<int> parents, Out<RowSurvey> found) const {
+  run(host, {order, pattern, weights}, parents, found.data);
+}
+
+void UnitWeights::cpu(Out<double> weights) const { run(host, weights); }
+
+void VertexTable::cpu(In<int> pattern, In<double> weights, In<double> given, Out<double> vertices) const {
+  run(host, {narrow(vertices.rows), pattern, weights}, given, vertices);
+}
+
+void CountCut::cpu(In<int> pattern, In<double> weights, In<int> labels, Out<double> cut) const {
+  run(host, {narrow(labels.rows), pattern, weights}, labels, cut.data);
+}
 
 void Match::cpu(In<int> pattern, In<double> weights, In<double> vertices, In<int> labels, Out<int> mates) const {
   run(host, {order, pattern, weights}, vertices, labels, mates);

@@ -2,6 +2,7 @@
 #include "codelets/backend/vendor.hpp"
 #include "codelets/partition/cut_sections.hpp"
 #include "codelets/partition/gather_rows.hpp"
+#include "codelets/partition/given_rows.hpp"
 #include "codelets/partition/laplacian_product.hpp"
 #include "codelets/partition/match.hpp"
 #include "codelets/partition/number_pairs.hpp"
@@ -10,8 +11,25 @@
 #include "codelets/partition/refine.hpp"
 #include "codelets/partition/sample_embedding.hpp"
 #include "codelets/partition/sum_pairs.hpp"
+#include "codelets/partition/weights.hpp"
 
 namespace starla::core {
+
+void CopyRows::cuda(Gpu& device, Out<int> pattern, Out<double> weights) const { run(device, pattern, weights); }
+
+void SurveyRows::cuda(Gpu& gpu, In<int> pattern, In<double> weights, Out<int> parents, Out<RowSurvey> found) const {
+  run(gpu, {order, pattern, weights}, parents, found.data);
+}
+
+void UnitWeights::cuda(Gpu& gpu, Out<double> weights) const { run(gpu, weights); }
+
+void VertexTable::cuda(Gpu& gpu, In<int> pattern, In<double> weights, In<double> given, Out<double> vertices) const {
+  run(gpu, {narrow(vertices.rows), pattern, weights}, given, vertices);
+}
+
+void CountCut::cuda(Gpu& gpu, In<int> pattern, In<double> weights, In<int> labels, Out<double> cut) const {
+  run(gpu, {narrow(labels.rows), pattern, weights}, labels, cut.data);
+}
 
 void Match::cuda(Gpu& gpu, In<int> pattern, In<double> weights, In<double> vertices, In<int> labels,
                  Out<int> mates) const {

@@ -18,10 +18,28 @@ template <class T> STARLA_HD void add_atomically(T& sum, T term) {
 #endif
 }
 
+/// Replaces the entry if it is still as expected, and tells whether it was.
+STARLA_HD inline bool replace_atomically(int& entry, int expected, int replacement) {
+#ifdef __CUDA_ARCH__
+  return atomicCAS(&entry, expected, replacement) == expected;
+#else
+  if (entry != expected) return false;
+  entry = replacement;
+  return true;
+#endif
+}
+
 /// f(k) for all k under `count`, in any order.
 template <class F> void for_each_index(Cpu, Index count, F f) {
   throw_if_interrupted();
   for (int k = 0; k < count; ++k) f(k);
+}
+
+/// As on the GPU, for a column.
+template <class Sum, class F, class... Operands>
+void sum_entries(Cpu, Shape shape, Sum* sum, F add, Operands... operands) {
+  *sum = {};
+  for (Index i = 0; i < shape.rows; ++i) add(*sum, i, 0, operands...);
 }
 
 /// Each entry := the sum of those before it.

@@ -60,13 +60,17 @@ template <Format format> class Ring {
       Sums sums = {};
       const auto take_step = [&](auto meanwhile) {
         barriers_.filled[stage_].wait(parity_);
-        start_product(first_line, product);
+        start_products<0, joined_pairs<format>>(first_line, product);
         meanwhile();
         await_products(product);
+        if constexpr (joined_pairs<format> < pair_count<format>) {
+          add_to(sums, product);
+          start_products<joined_pairs<format>, pair_count<format>>(first_line, product);
+          await_products(product);
+        }
         if (thread % warp_size == 0) barriers_.emptied[stage_].arrive();
         advance();
-#pragma unroll
-        for (int k = 0; k < thread_entries; ++k) sums[k] += product[k];
+        add_to(sums, product);
       };
       take_step([&] {
         if (col > run_.begin) update.store(col - 1);
@@ -89,17 +93,17 @@ template <Format format> class Ring {
     if (++stage_ == stages) stage_ = 0, parity_ ^= 1;
   }
 
-  __device__ void start_product(int first_line, Sums& product) const {
+  template <int first_pair, int end_pair> __device__ void start_products(int first_line, Sums& product) const {
     const unsigned a = stretch_of(0) / sizeof(Packet) + first_line, b = stretch_of(1) / sizeof(Packet);
     begin_products();
 #pragma unroll
-    for (int number = 0; number < pair_count<format>; ++number) {
+    for (int number = first_pair; number < end_pair; ++number) {
       const PartPair pair = part_pair<format>(number);
 #pragma unroll
       for (int place = 0; place < depth; place += 2) {
         wgmma<format>(descriptor(a, place_packets) + place * place_packets + pair.of_a * panel_lines,
                       descriptor(b, place_packets) + place * place_packets + pair.of_b * panel_lines,
-                      number + place > 0, product);
+                      number + place > first_pair, product);
       }
     }
     end_products();

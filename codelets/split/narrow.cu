@@ -169,8 +169,7 @@ __global__ __launch_bounds__(narrow_threads, 1) void narrow_product_kernel(const
     end_products();
     await_products(product);
     if (threadIdx.x % warp_size == 0) emptied[k % narrow_stages].arrive();
-#pragma unroll
-    for (int e = 0; e < b_lines / 2; ++e) sums[e] += product[e];
+    add_to(sums, product);
   }
 #pragma unroll
   for (int k = 0; k < b_lines / 4; ++k) {

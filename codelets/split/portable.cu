@@ -66,14 +66,17 @@ template <Format format> struct PortableProduct {
 #pragma unroll
       for (int number = 0; number < pair_count<format>; ++number) {
         const PartPair pair = part_pair<format>(number);
+        if (number == joined_pairs<format>) {
+          add_to(sums + left / 2, product);
+          for (float& entry : product) entry = 0;
+        }
 #pragma unroll
         for (int k = 0; k < depth / 2; ++k) {
           mma<format>(a[k][pair.of_a], b[k][pair.of_b].x, b[k][pair.of_b].y, product);
           mma<format>(a[k][pair.of_a], b[k][pair.of_b].z, b[k][pair.of_b].w, product + 4);
         }
       }
-#pragma unroll
-      for (int e = 0; e < 8; ++e) sums[left / 2 + e] += product[e];
+      add_to(sums + left / 2, product);
     }
   }
 

@@ -130,7 +130,9 @@ template <class T> double share_of_time(const Gpu& gpu, bool is_triangle, Shape 
   const double cols = std::min<double>(c.cols, longest_side);
   const double entries = rows * cols / (is_triangle ? 2 : 1);
   constexpr double launches = 10e-6, bytes_per_entry = 12, moves_of_c = 128;
-  const double busy_entries = std::max<double>(entries, card.multiprocessors * panel_lines * panel_lines / 2);
+  const auto padded = [](double lines) { return std::ceil(lines / panel_lines) * panel_lines; };
+  const double busy_entries = std::max<double>(padded(rows) * padded(cols) / (is_triangle ? 2 : 1),
+                                               card.multiprocessors * panel_lines * panel_lines / 2);
   const double seconds = launches + (rows + cols) * length * bytes_per_entry / card.bandwidth +
                          2 * busy_entries * (length + moves_of_c) / (card.split_speedup * card.flops32);
   return seconds / (2 * entries * length / card.flops32);

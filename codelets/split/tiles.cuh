@@ -12,12 +12,20 @@ using Sums = float[thread_entries];
 
 /// The pairs of parts that are multiplied. Tensor cores truncate as they add, so the small products come first.
 template <Format format> constexpr int pair_count = format == Format::two_fp16 ? 3 : 6;
+/// So many pairs are added up there, and any other reaches the running sums on its own. Sparse operands come as BF16,
+/// and a sum of few terms is exact in their leading parts, which the small products would spoil.
+template <Format format> constexpr int joined_pairs = format == Format::two_fp16 ? 3 : 5;
 struct PartPair {
   int of_a, of_b;
 };
 template <Format format> __device__ constexpr PartPair part_pair(int number) {
   constexpr PartPair pairs[] = {{2, 0}, {0, 2}, {1, 1}, {1, 0}, {0, 1}, {0, 0}};
   return pairs[6 - pair_count<format> + number];
+}
+
+template <int count> __device__ void add_to(float* sums, const float (&product)[count]) {
+#pragma unroll
+  for (int k = 0; k < count; ++k) sums[k] += product[k];
 }
 
 inline unsigned block_count(const Job& job) { return job.a.panels * ceil_div(job.b.panels, job.tiles_per_block); }
@@ -52,7 +60,8 @@ class TileUpdate {
   __device__ void load(int tile_col) {
 #pragma unroll
     for (int k = 0; k < 4; ++k) col_units_[k] = job_.b.units[tile_col * panel_lines + k * warp_size + lane_];
-    for (float& entry : entries_) entry = 0;
+#pragma unroll
+    for (int k = 0; k < thread_entries; ++k) entries_[k] = 0;
     if (job_.beta != 0) visit(tile_col, [](float& entry, const float& stored) { entry = stored; });
   }
   __device__ void add(const Sums& sums) {

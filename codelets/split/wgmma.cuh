@@ -53,7 +53,8 @@ __device__ inline void end_products() { asm volatile("wgmma.commit_group.sync.al
 template <int count> __device__ void await_products(float (&results)[count]) {
   asm volatile("wgmma.wait_group.sync.aligned 0;" ::: "memory");
 #pragma unroll
-  for (float& result : results) asm volatile("" : "+f"(result)::"memory");  // or the compiler might read it earlier
+  for (int k = 0; k < count; ++k)
+    asm volatile("" : "+f"(results[k])::"memory");  // or the compiler might read it earlier
 }
 
 }  // namespace starla::core::split

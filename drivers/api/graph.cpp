@@ -15,11 +15,15 @@ int order_of(Index vertices, const std::string& name) {
   return static_cast<int>(vertices);
 }
 
+void require_few_weights(Index each) {
+  require(each >= 1 && each <= 1000, "a vertex may have from 1 to 1000 weights, not {}", each);
+}
+
 template <class I> Graph graph_of(const Runtime& runtime, Index vertices, const io::GraphArrays<I>& arrays) {
   const std::string name = "the graph";
   return Internals::make_graph(Internals::of(runtime), [&] {
     const Index each = arrays.weights_each;
-    require(each >= 1 && each <= 1000, "a vertex may have from 1 to 1000 weights, not {}", each);
+    require_few_weights(each);
     const int order = order_of(vertices, name);
     core::GivenRows<I, I>{core::RowRanges(order), arrays.starts, arrays.neighbours, nullptr, false, false}
         .require_starts();
@@ -98,6 +102,17 @@ Graph Graph::of(const Matrix& matrix, bool weighted) {
   const std::vector<std::complex<double>> entries = matrix.entries<std::complex<double>>();
   const auto source = io::open_memory(io::by_columns(entries.data(), Precision::c128, {matrix.rows(), matrix.cols()}));
   return Internals::load_graph(data.runtime, *source, weighted);
+}
+
+// The tiles of this graph end with the job that has made them.
+Partition partition(const Runtime& runtime, const GraphOnGpu& graph, const PartitionOptions& how,
+                    const Options& options) {
+  const auto work = [&] {
+    require_few_weights(graph.weights_per_vertex);
+    const auto read = [&] { return io::read_graph(order_of(graph.vertices, "the graph"), graph); };
+    return partition(Internals::make_graph(Internals::of(runtime), read), how, options);
+  };
+  return call(Internals::of(runtime), work, {.devices = {graph.device}});
 }
 
 std::int64_t Graph::vertices() const { return Internals::of(*this).graph.order(); }

@@ -22,14 +22,14 @@ Partition partition(const Graph& graph, const PartitionOptions& partition, const
     require_same(data.runtime, std::as_bytes(std::span(goal)), "the number of parts, the imbalance or the seed");
     Driver driver(Operands(data.runtime), options);
     driver.warn(data.graph.notes);
-    const core::Partitioner partitioner(
+    core::Partitioner partitioner(
         data.graph,
         {partition.parts, partition.imbalance, partition.targets, partition.refine, partition.embedding,
          in_core(partition.laplacian), in_core(partition.preconditioner),
          core::scramble(static_cast<std::uint32_t>(options.seed >> 32), static_cast<std::uint32_t>(options.seed))},
         driver.report().warnings);
     core::PartitionOutcome outcome;
-    driver.method(partitioner.method()).input(partitioner.tiles()).run(0, [&] { outcome = partitioner.run(); });
+    driver.method(partitioner.method()).run(0, [&] { outcome = partitioner.run(); });
     const core::BalanceVerdict& verdict = outcome.verdict;
     Partition result{.labels = std::move(outcome.labels),
                      .cut = outcome.totals.cut,

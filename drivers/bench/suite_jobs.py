@@ -47,9 +47,19 @@ SECTIONS = {
     "general": Section(
         [
             Job("{}", f"wall_clock.py general float64 {ORDERS}"),
-            Job("{}", "wall_clock.py general float64 32768 solve"),
             Job("{}", "wall_clock.py tall float64 1048576"),
             Job("{}, FP32", "wall_clock.py tall float32 1048576"),
+        ],
+        ("PyTorch",),
+    ),
+    "tensor-cores": Section(
+        [
+            Job("{}, FP32", "wall_clock.py tensors float32 8192 gemm"),
+            Job("{}, FP32", "wall_clock.py tensors float32 32768 cholesky svdvals"),
+            Job("general {}, FP32", "wall_clock.py general float32 16384 solve inv qr"),
+            Job("general {}, FP32", "wall_clock.py general float32 32768 solve"),
+            Job("{}, FP32", "wall_clock.py spectra float32 16384"),
+            Job("{}", "wall_clock.py mixed float64 32768"),
         ],
         ("PyTorch",),
     ),
@@ -65,7 +75,9 @@ SECTIONS = {
         ]
     ),
     "factors-16-cores": Section([Job("{}", "scipy_factors.py 8192")], ("SciPy",), needs_gpu=False, cores=16),
-    "other-calls": Section([Job("{}", "wall_clock.py others float64 1024 8192")]),
+    "other-calls": Section(
+        [Job("{}", "wall_clock.py others float64 1024 8192"), Job("{}", "wall_clock.py pencil float64 16384")]
+    ),
     "numpy": Section([Job("{}", "wall_clock.py numpy float64 16384 cholesky")], ("PyTorch",)),
     "cholesky": Section(
         [
@@ -76,7 +88,7 @@ SECTIONS = {
             Job("… with no calibration files, from the host", "own_runs.py first cholesky gen:spd:32768"),
             Job("Cholesky, n = 2000, `--tile 100`", "own_runs.py once cholesky gen:spd:2000 --tile 100 --check"),
             Job("inverse, {}", f"inverse {SPD} gen:spd:32768 {RESIDENT}"),
-            Job("… in FP32 with `--math fast`", "inverse gen:spd:32768 --precision f32 --math fast " + RESIDENT),
+            Job("… in FP32", "inverse gen:spd:32768 --precision f32 " + RESIDENT),
             Job("… with `--gpu-memory 2G`", "inverse gen:spd:32768 --gpu-memory 2G --repeat 1"),
         ],
         ("cuSOLVER",),
@@ -88,7 +100,7 @@ SECTIONS = {
             Job("n = 32768", "svd gen:minij:32768 --peers gesvd,gesvdp " + RESIDENT),
             Job("… with `--gpu-memory 2G`", LARGE_SVD + " --gpu-memory 2G", against="n = 32768"),
             Job("FP32", LARGE_SVD + " --precision f32"),
-            Job("… with `--math fast`", LARGE_SVD + " --precision f32 --math fast", against="FP32"),
+            Job("… with `--math strict`", LARGE_SVD + " --precision f32 --math strict", against="FP32"),
             Job("… with 1G", LARGE_SVD + " --precision f32 --gpu-memory 1G"),
             Job("FP16", LARGE_SVD + " --precision f16", against="FP32"),
             Job("… with 512M", LARGE_SVD + " --precision f16 --gpu-memory 512M"),
@@ -157,7 +169,8 @@ SECTIONS = {
     "opencl": Section([Job("{}", "opencl.py cholesky 32768"), Job("{}", "opencl.py svd 16384")], cores=16),
     "partition": Section(
         [
-            Job("{}", "metis_partition.py 2,8,24,64 100x100x100"),
+            Job("{}", "metis_partition.py 2,8,64 100x100x100 delaunay:1200000 delaunay:50000"),
+            Job("{}, on the cores", "metis_partition.py 2,8,64 cpus 100x100x100 delaunay:1200000"),
             *(
                 Job(f"`{graph}` into 64, a first run", f"own_runs.py once partition {graph} --parts 64")
                 for graph in ["gen:grid:100x100x100", "gen:grid:215x215x215", "gen:rmat:18"]

@@ -116,7 +116,7 @@ def mixed(n: int, dtype: torch.dtype) -> Jobs:
     falling = (q * torch.logspace(0, -12, n, dtype=dtype, device="cuda")) @ q.flip(0)
     systems = {"solve, normal": g, "solve, definite": a, "solve, condition 1e12": falling}
     return {
-        name: (partial(starla.solve, m, b), {"strict math": partial(starla.solve, m, b, math="strict")})
+        name: (partial(starla.solve, m, b), {"Starla, strict": partial(starla.solve, m, b, math="strict")})
         for name, m in systems.items()
     }
 

@@ -34,6 +34,40 @@ template <class I> core::InputGraph read_graph(int order, const GraphArrays<I>& 
   return {name_of_arrays, rows, std::span(arrays.vertex_weights + ranges.first() * each, ranges.own() * each), each};
 }
 
+core::InputGraph read_graph(int order, const GraphOnGpu& given) {
+  if (core::job().ranks().count() > 1) throw std::invalid_argument("a graph on a GPU needs a single rank");
+  if (given.row_starts == nullptr || (given.entries > 0 && given.neighbours == nullptr))
+    throw std::invalid_argument("an array of the graph is a null pointer");
+  constexpr Index most = std::numeric_limits<int>::max() - 1;
+  if (order < 1 || given.entries < 0 || given.entries > most - order) {
+    throw std::invalid_argument(
+        fmt::format("a graph on a GPU needs a vertex, and at most {} vertices and entries; this "
+                    "one has {} and {}",
+                    most, order, given.entries));
+  }
+  const int gpu = core::job().gpu_with(given.device, name_of_arrays);
+  core::job().follow(gpu, static_cast<CUstream_st*>(given.stream));
+  core::RowsOnGpu rows(
+      {order, static_cast<int>(given.entries), given.row_starts, given.neighbours, given.edge_weights, gpu});
+  const Index each = given.vertex_weights != nullptr ? given.weights_per_vertex : 0;
+  const std::span vertex_weights(given.vertex_weights, order * each);
+  if (rows.is_ready()) return {name_of_arrays, std::move(rows), vertex_weights, each};
+
+  const core::HostGraph copy = rows.download();
+  const bool is_weighted = given.edge_weights != nullptr;
+  const core::GivenRows<Index, int> on_host{core::RowRanges(order),
+                                            copy.starts.data(),
+                                            copy.neighbours.data(),
+                                            is_weighted ? copy.weights.data() : nullptr,
+                                            is_weighted,
+                                            false};
+  on_host.require_starts();
+  if (copy.starts.back() > given.entries)
+    throw std::invalid_argument(
+        fmt::format("row_starts ends at {}, and the graph has {} entries", copy.starts.back(), given.entries));
+  return {name_of_arrays, on_host, vertex_weights, each};
+}
+
 template <class I> core::InputGraph read_distributed_graph(const I* vertex_starts, const GraphArrays<I>& arrays) {
   const int entries = vertex_starts != nullptr ? core::job().ranks().count() + 1 : 0;
   const auto ranges = core::RowRanges::given({vertex_starts, vertex_starts + entries});

@@ -5,6 +5,7 @@
 
 #include "drivers/io/source.hpp"
 #include "graphs/partition/input_graph.hpp"
+#include "starla/partition.hpp"
 
 namespace starla::io {
 
@@ -16,6 +17,8 @@ template <class I> struct GraphArrays {
   Index weights_each;
 };
 
+/// It waits. The job must run on that GPU.
+core::InputGraph read_graph(int order, const GraphOnGpu& given);
 /// Every rank has all the rows, whose starts have been validated.
 template <class I> core::InputGraph read_graph(int order, const GraphArrays<I>& arrays);
 /// Each rank has its own rows, from its entry of `vertex_starts` on.

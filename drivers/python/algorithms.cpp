@@ -208,6 +208,26 @@ void bind_partition(nb::module_& module) {
         return compute([&] { return partition(Graph::load(runtime(), input, weighted), how, options); });
       },
       "path"_a, "weighted"_a, "how"_a, "options"_a);
+  using Indices = nb::ndarray<const std::int32_t, nb::ndim<1>, nb::c_contig, nb::device::cuda>;
+  using Weights = nb::ndarray<const double, nb::ndim<1>, nb::c_contig, nb::device::cuda>;
+  module.def(
+      "partition_on_gpu",
+      [](const Indices& starts, const Indices& neighbours, const std::optional<Weights>& edge_weights,
+         std::uintptr_t stream, const std::optional<Vector<std::int64_t>>& vertex_weights,
+         std::int64_t weights_per_vertex, const PartitionOptions& how, const Options& options) {
+        const GraphOnGpu graph{starts.shape_ptr()[0] - 1,
+                               neighbours.shape_ptr()[0],
+                               starts.data(),
+                               neighbours.data(),
+                               edge_weights ? edge_weights->data() : nullptr,
+                               starts.device_id(),
+                               reinterpret_cast<void*>(stream),
+                               vertex_weights ? vertex_weights->data() : nullptr,
+                               weights_per_vertex};
+        return compute([&] { return partition(runtime(), graph, how, options); });
+      },
+      "starts"_a.noconvert(), "neighbours"_a.noconvert(), "edge_weights"_a.noconvert().none(), "stream"_a,
+      "vertex_weights"_a.none(), "weights_per_vertex"_a, "how"_a, "options"_a);
   bind_partition_of_rows<std::int64_t>(module);
   bind_partition_of_rows<std::int32_t>(module);
 }

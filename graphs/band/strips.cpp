@@ -224,10 +224,7 @@ template <class T> class Strips {
     std::vector<Tile<T>> parts;
     parts.reserve(2 * sums.size());
     for (const auto& [lane, sum] : sums) parts.push_back(sum);
-    if (job().ranks().count() > 1) {
-      parts = sums_of_ranks(parts);
-      if (all_gpus() == 0 && !sent_.empty()) hold_updates(live, parts);
-    }
+    if (job().ranks().count() > 1) parts = sums_of_ranks(parts);
     for (std::size_t k = 0; k + 2 < parts.size(); k += 2) {
       submit(urgent, Add<T>{{1, 1}}, parts[k + 1], parts[k]);
       parts.push_back(Tile<T>(parts[k]));
@@ -247,15 +244,6 @@ template <class T> class Strips {
     sums.reserve(2 * by_distance.size());
     for (const auto& [distance, sum] : by_distance) sums.push_back(sum);
     return sums;
-  }
-
-  /// Makes the update of each strip wait for the sum of its rank. Long tasks would otherwise take every core before
-  /// the short ones that complete that sum.
-  void hold_updates(Region live, const std::vector<Tile<T>>& sums) const {
-    for_each_share(live, [&](Index, const Tile<T>& block, Region) {
-      const auto sum = std::ranges::find(sums.rbegin(), sums.rend(), block.owner(), &Tile<T>::owner);
-      submit(urgent, Rendezvous<T, InOut<T>>{Workers::cpus}, *sum, block);
-    });
   }
 
   /// The tile for a lane's sum. A sum that travels has no spare rows, and lies on the panels' GPU, where it need not

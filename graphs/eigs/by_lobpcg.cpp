@@ -35,7 +35,9 @@ template <class T> Precondition<T> multilevel(const Csr<T>& a, double scale) {
     }
     graph.starts.push_back(std::ssize(graph.neighbours));
   }
-  const auto multigrid = std::make_shared<Multigrid>(upload(graph, vertices), 0);
+  Graph tiles = upload(graph);
+  tiles.vertices = upload(vertices, vertices.rows())[0];
+  const auto multigrid = std::make_shared<Multigrid>(tiles, 0);
   return [multigrid](const Vectors<T>& r, const Vectors<T>& z) {
     const Vectors<T> whole = in_blocks_of(r.rows(), r);
     const Vectors<double> wide(r.shape(), r.rows());

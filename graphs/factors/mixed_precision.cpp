@@ -90,30 +90,27 @@ template <class T> class MixedRefinement {
     const double level = rounding_level<T>(a_.rows());
     // More steps than this gain allows would cost about as much as the factor saves.
     constexpr double least_gain = 16;
+    const Accuracy first = correct();
+    if (needs_acceleration()) copy(factor_.packed, widened_.emplace(a_.shape(), a_.tile_size()));
     bool is_slow = false;
     const Refinement how{[&](const Accuracy& now) { return is_slow || now.componentwise <= 2 * epsilon<T>; },
                          [&](const Accuracy& before) {
-                           const Accuracy next = correct();
+                           const Accuracy next = improve(before);
                            // While the zeros of a solution shrink, so do the terms by which each row is judged.
                            is_slow = least_gain * next.componentwise > before.componentwise &&
                                      least_gain * next.backward_error > before.backward_error;
                            return next;
                          }};
-    Accuracy reached = correct();
-    if (needs_acceleration()) {
-      if (!accelerate(reached)) return std::nullopt;
-      reached = judge();
-    }
-    reached = refine(x_, reached, how);
+    Accuracy reached = refine(x_, first, how);
     // Columns that are judged together can hide each other's small rows, which a factor in FP64 would get right.
     if (judged_groups(b_) < b_.cols() && reached.componentwise <= level) {
       form_residuals();
-      reached = correct();
+      reached = improve(reached);
     }
     // What a singular matrix leaves of the probe is a standard normal number, which is seldom this small.
     constexpr double chance = 1e-5;
     // Easy right sides, such as columns of A, are solved in fewer steps than the probe.
-    for (double before = INFINITY; reached.componentwise <= level; reached = correct()) {
+    for (double before = INFINITY; reached.componentwise <= level; reached = improve(reached)) {
       const double left = probe_residual();
       if (left <= chance) return reached;
       if (!(least_gain * left < std::exchange(before, left))) break;
@@ -140,26 +137,26 @@ template <class T> class MixedRefinement {
   /// Plain steps gain little along the few smallest singular values, which a Krylov method removes. For that the factor
   /// must act in the same way each time, so its solves are in FP64 (Carson and Higham, 2018). The residuals are those
   /// of equilibrated rows.
-  bool accelerate(const Accuracy& now) const {
+  Accuracy accelerate(const Accuracy& now) const {
     const Vectors<T> r(x_.shape(), x_.tile_size()), change = r.another();
     scale(Side::left, reciprocals(factor_.row_sizes), residuals_, as_matrix(r));
     const Scales units = unit_scales<T>(ColumnNorms(as_matrix(r)).get());
     scale(Side::right, units, as_matrix(r), as_matrix(r));
     clear(change);
-    const Matrix<T> widened(a_.shape(), a_.tile_size());
-    copy(factor_.packed, widened);
     const SearchDirections<T> directions = [&](const Vectors<T>& left, const Vectors<T>& z, const Vectors<T>& w) {
       scale(Side::left, factor_.row_sizes, as_matrix(left), as_matrix(z));
-      factor_.solve(widened, as_matrix(z));
+      factor_.solve(*widened_, as_matrix(z));
       gemm({.beta = 0}, a_, as_matrix(z), as_matrix(w));
       scale(Side::left, reciprocals(factor_.row_sizes), as_matrix(w), as_matrix(w));
     };
-    // An easy right side must not end the steps before the probe is solved.
-    if (!shrink_residuals(directions, std::min(epsilon<T> / now.backward_error / 8, 1e-9), change, r)) return false;
+    const double wanted = std::clamp(epsilon<T> / now.componentwise / 4, 1e-13, 1e-2);
+    if (!shrink_residuals(directions, wanted, change, r)) return now;
     scale(Side::right, reciprocals(units), as_matrix(change), as_matrix(change));
     add({1, 1}, as_matrix(change), x_);
-    return true;
+    return judge();
   }
+
+  Accuracy improve(const Accuracy& now) const { return widened_ ? accelerate(now) : correct(); }
 
   /// Adds the solutions for the residuals to X, and judges the sum.
   Accuracy correct() const {
@@ -185,6 +182,7 @@ template <class T> class MixedRefinement {
   const Matrix<T>& b_;
   Matrix<T> sides_, x_, residuals_;  ///< each has the probe's as its last column
   Vectors<T> probe_;
+  std::optional<Matrix<T>> widened_;  ///< the factor, if the steps are accelerated
 };
 
 /// Whether the singular values fall so fast that refinement would fail. Each of A's leading columns lies at some

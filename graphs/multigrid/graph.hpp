@@ -29,7 +29,10 @@ struct Graph {
   Tile<double> weights, vertices;
 };
 
-Graph upload(const HostGraph& graph, const HostMatrix<double>& vertices);
+/// It leaves out the tile of vertices.
+Graph upload(const HostGraph& graph);
+/// A column of so many weights: every `step`th of these, or without any, ones.
+Tile<double> upload_weights(Index count, const Buffer<double>& weights, Index step = 1);
 
 /// It waits.
 template <class T> T read_one(const Tile<T>& tile) {

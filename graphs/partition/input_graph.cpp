@@ -33,12 +33,31 @@ InputGraph::InputGraph(const std::string& graph_name, const GivenRows<Start, Col
 INSTANTIATE(Index, Index, Index)
 INSTANTIATE(int, int, Index)
 INSTANTIATE(Index, int, double)
+INSTANTIATE(Index, int, Index)
+
+InputGraph::InputGraph(const std::string& graph_name, RowsOnGpu rows, std::span<const Index> weights,
+                       Index weights_each)
+    : halo(rows.tiles().order), on_gpu(std::move(rows)) {
+  const RowSurvey& found = on_gpu->survey();
+  name = graph_name;
+  constraints = weights.empty() ? 1 : static_cast<int>(weights_each);
+  vertex_weights = weights.empty() ? Buffer<double>(order(), 1) : Buffer<double>(weights.begin(), weights.end());
+  edges.starts = Buffer<Index>(order() + 1, 0);
+  ends = on_gpu->tiles().edges;
+  std::tie(components, widest_degree) = std::pair(found.components, found.widest);
+  std::tie(lightest_edge, heaviest_edge) = std::pair(found.lightest, found.heaviest);
+  work_on_graph(order(), [&](Team& team) { total_the_weights(team); });
+}
 
 InputGraph::InputGraph(const GraphFacts& facts, PackedGraph all_rows)
     : GraphFacts(facts), PackedGraph(std::move(all_rows)), halo(static_cast<int>(edges.order())) {}
 
 const InputGraph& InputGraph::whole() const {
   if (whole_if_held() != nullptr) return *whole_if_held();
+  if (on_gpu) {
+    gathered_ = std::make_shared<InputGraph>(*this, PackedGraph{on_gpu->download(), constraints, vertex_weights});
+    return *gathered_;
+  }
   // The graph is kept only once every rank has it, or they would disagree on whether to gather it again.
   std::shared_ptr<const InputGraph> all;
   work_in_stages([&](Team& team) { all = std::make_shared<InputGraph>(*this, gather_graph(view(), halo, team)); });

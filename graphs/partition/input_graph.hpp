@@ -3,6 +3,7 @@
 #include <span>
 
 #include "graphs/partition/row_transfer.hpp"
+#include "graphs/partition/rows_on_gpu.hpp"
 #include "graphs/partition/symmetrise.hpp"
 
 namespace starla::core {
@@ -30,17 +31,20 @@ struct InputGraph : GraphFacts, PackedGraph {
   template <class Start, class Column, class Weight>
   InputGraph(const std::string& graph_name, const GivenRows<Start, Column>& rows, std::span<const Weight> weights,
              Index weights_each);
+  /// Of rows that are ready on a GPU. It holds no edges on the host.
+  InputGraph(const std::string& graph_name, RowsOnGpu rows, std::span<const Index> weights, Index weights_each);
   InputGraph(const GraphFacts& facts, PackedGraph all_rows);
 
   const RowRanges& ranges() const { return halo.ranges(); }
   int order() const { return ranges().order(); }
   Index size() const { return order() + ends; }
-  /// The graph with all its rows. All ranks gather them the first time, and keep them.
+  /// The graph with all its rows on the host. All ranks gather them the first time, and keep them.
   const InputGraph& whole() const;
   /// The same without communication, or null if it has not been gathered.
-  const InputGraph* whole_if_held() const { return ranges().is_split() ? gathered_.get() : this; }
+  const InputGraph* whole_if_held() const { return ranges().is_split() || on_gpu ? gathered_.get() : this; }
 
   Halo halo;
+  std::optional<RowsOnGpu> on_gpu;
 
  private:
   void total_the_weights(Team& team);

@@ -45,18 +45,18 @@ Partitioner::Partitioner(const InputGraph& graph, PartitionGoal goal, std::vecto
     goal_.laplacian = has_hubs ? LaplacianKind::generalised : LaplacianKind::combinatorial;
   if (goal_.preconditioning == Preconditioning::automatic) goal_.preconditioning = Preconditioning::polynomial;
 
-  const WeightedGraph rows = (is_distributed_ ? graph : graph.whole()).view();
-  if (embeds) graph.whole();
+  stays_on_gpu_ = graph.on_gpu && cuts_embedding_ && is_on_gpu;
+  const WeightedGraph rows = (is_distributed_ ? graph : whole()).view();
+  if (embeds) whole();
   job().on_every_rank([&] {
     HostMemory& memory = job().host_memory();
-    if (embeds && !is_on_gpu) memory.require(SpectralGraph::bytes_for(graph.whole().edges), "partitioning");
+    if (embeds && !is_on_gpu) memory.require(SpectralGraph::bytes_for(graph), "partitioning");
     // The coarse levels of a graph with hubs keep most of its edges.
     const double levels = volume(rows.order, 60 + 8 * rows.constraints) + volume(rows.edges, has_hubs ? 70 : 20);
     if (!cuts_embedding_) memory.require_ram(levels, "partitioning");
   });
   if (!embeds) return;
   workers_.emplace(is_on_gpu ? Workers::gpus : (job().capacity().cpus > 0 ? Workers::cpus : Workers::any));
-  spectral_.emplace(graph.whole(), goal_.laplacian);
 }
 
 /// A small graph is not worth the communication, even if its rows were given by several ranks.
@@ -85,7 +85,7 @@ bool Partitioner::suits_spectral_cuts_on_gpu() const {
 
 /// A graph is held whole, so one that the GPU cannot take goes to the CPUs.
 bool Partitioner::fits_gpu(std::vector<std::string>& warnings) const {
-  const double bytes = SpectralGraph::bytes_for(graph_.whole().edges);
+  const double bytes = SpectralGraph::bytes_for(graph_);
   if (bytes <= static_cast<double>(job().capacity().gpu_tile_memory())) return true;
   const std::string shortage =
       fmt::format("this graph needs a GPU memory budget of {}", format_bytes(1.07 * bytes + 0x1p23));
@@ -100,8 +100,9 @@ std::string Partitioner::method() const {
                      goal_.refines ? "+refinement" : "");
 }
 
-PartitionOutcome Partitioner::run() const {
+PartitionOutcome Partitioner::run() {
   PartitionOutcome outcome;
+  if (cuts_embedding_ || goal_.wants_embedding) spectral_.emplace(whole(), goal_.laplacian);
   if (spectral_ && graph_.order() > 1)
     outcome.embedding = spectral_->embedding(shares_.bounds().parts(), goal_.preconditioning, goal_.seed);
   is_distributed_ ? run_across_ranks(outcome) : run_on_whole_graph(outcome);
@@ -110,16 +111,25 @@ PartitionOutcome Partitioner::run() const {
 }
 
 void Partitioner::run_on_whole_graph(PartitionOutcome& outcome) const {
-  const InputGraph& whole = graph_.whole();
-  const WeightedGraph rows = whole.view();
   const PartBounds& bounds = shares_.bounds();
   const int parts = bounds.parts();
   std::vector<int>& labels = outcome.labels;
   if (parts == 1)
-    labels.resize(rows.order);
+    labels.resize(graph_.order());
   else if (cuts_embedding_)
     labels = spectral_->cut(outcome.embedding, parts, bounds.limits[0], goal_.refines, goal_.seed);
 
+  const auto is_balanced = [&] { return std::ranges::equal(outcome.totals.weights, bounds.limits, std::less_equal()); };
+  if (stays_on_gpu_) {
+    work_on_graph(graph_.order(), [&](Team& team) {
+      outcome.totals = count_parts(graph_.view(), graph_.ranges(), labels, parts, team);
+    });
+    outcome.totals.cut = graph_.on_gpu->cut_of(labels);
+    if (is_balanced()) return;
+  }
+
+  const InputGraph& whole = graph_.whole();
+  const WeightedGraph rows = whole.view();
   work_on_graph(rows.size(), [&](Team& team) {
     if (labels.empty()) {
       const ScaledRows scaled(whole, team);
@@ -128,7 +138,7 @@ void Partitioner::run_on_whole_graph(PartitionOutcome& outcome) const {
       labels.assign(found.labels.begin(), found.labels.end());
     }
     outcome.totals = count_parts(rows, whole.ranges(), labels, parts, team);
-    if (rows.constraints > 1 || std::ranges::equal(outcome.totals.weights, bounds.limits, std::less_equal())) return;
+    if (rows.constraints > 1 || is_balanced()) return;
     team.once(GraphStage::rebalance, [&] { repack(rows, bounds.limits, labels); });
     outcome.totals = count_parts(rows, whole.ranges(), labels, parts, team);
   });

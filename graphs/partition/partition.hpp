@@ -27,28 +27,29 @@ struct PartitionOutcome {
 
 class Partitioner {
  public:
-  /// Validates the goal, makes its automatic choices, and puts the graph in tiles if it is to be embedded.
+  /// Validates the goal, and makes its automatic choices.
   Partitioner(const InputGraph& graph, PartitionGoal goal, std::vector<std::string>& warnings);
 
   const PartitionGoal& goal() const { return goal_; }
   std::string method() const;
-  std::vector<Handle*> tiles() const { return spectral_ ? spectral_->tiles() : std::vector<Handle*>(); }
 
   /// Gives the same totals and verdict on every rank. It waits.
-  PartitionOutcome run() const;
+  PartitionOutcome run();
 
  private:
   bool asks_for_spectral_cuts() const;
   bool suits_spectral_cuts_on_gpu() const;
   bool fits_gpu(std::vector<std::string>& warnings) const;
   bool is_spread_out() const;
+  /// The graph with all its rows, wherever the method needs them.
+  const InputGraph& whole() const { return stays_on_gpu_ ? graph_ : graph_.whole(); }
   void run_on_whole_graph(PartitionOutcome& outcome) const;
   void run_across_ranks(PartitionOutcome& outcome) const;
 
   const InputGraph& graph_;
   PartitionGoal goal_;
   Shares shares_;
-  bool cuts_embedding_ = false, is_distributed_ = false;
+  bool cuts_embedding_ = false, is_distributed_ = false, stays_on_gpu_ = false;
   std::optional<WorkerScope> workers_;
   std::optional<SpectralGraph> spectral_;
 };

@@ -3,8 +3,10 @@
 #include <bit>
 #include <numeric>
 
+#include "codelets/partition/weights.hpp"
 #include "graphs/partition/linking.hpp"
 #include "graphs/partition/multi_jagged.hpp"
+#include "tasks/submit.hpp"
 
 namespace starla::core {
 namespace {
@@ -17,6 +19,11 @@ long double total_weight_of(const HostGraph& graph) {
 }  // namespace
 
 SpectralGraph::SpectralGraph(const InputGraph& graph, LaplacianKind laplacian) : input_(graph), laplacian_(laplacian) {
+  if (graph.on_gpu) {
+    total_edge_weight_ = graph.on_gpu->survey().total / 2;
+    connected_ = graph_ = with_vertices(graph.on_gpu->tiles());
+    return;
+  }
   // Sums must be exact, so other weights are rounded up to multiples of a tiny share of their total.
   const long double total = total_weight_of(graph.edges);
   HostGraph rounded;
@@ -28,33 +35,22 @@ SpectralGraph::SpectralGraph(const InputGraph& graph, LaplacianKind laplacian) :
   }
   const HostGraph& whole = rounded.starts.empty() ? graph.edges : rounded;
   total_edge_weight_ = static_cast<double>(total_weight_of(whole) / 2);
-  graph_ = upload_with_masses(whole);
-  connected_ = graph.components > 1 ? upload_with_masses(linked(whole)) : graph_;
+  graph_ = with_vertices(upload(whole));
+  connected_ = graph.components > 1 ? with_vertices(upload(linked(whole))) : graph_;
 }
 
-double SpectralGraph::bytes_for(const HostGraph& graph) {
-  return volume(graph.order(), 1000) + volume(graph.starts.back(), 100);
+double SpectralGraph::bytes_for(const InputGraph& graph) {
+  return volume(graph.order(), 1000) + volume(graph.ends, 100);
 }
 
-Graph SpectralGraph::upload_with_masses(const HostGraph& graph) const {
-  HostMatrix<double> vertices({graph.order(), Vertex::columns});
-  for (Index v = 0; v < graph.order(); ++v) {
-    double degree = 0;
-    if (laplacian_ != LaplacianKind::combinatorial)
-      graph.for_each_edge(v, [&](int, double weight) { degree += weight; });
-    vertices(v, Vertex::weight) = input_.vertex_weights[v * input_.constraints];
-    vertices(v, Vertex::mass) = std::max(degree, 1.0);
-  }
-  return upload(graph, vertices);
-}
-
-std::vector<Handle*> SpectralGraph::tiles() const {
-  std::vector<Handle*> all;
-  for (const Graph* graph : {&graph_, &connected_}) {
-    all.insert(all.end(), {&graph->pattern.handle(), &graph->weights.handle(), &graph->vertices.handle()});
-    if (input_.components < 2) break;
-  }
-  return all;
+Graph SpectralGraph::with_vertices(Graph graph) const {
+  const bool are_ones = input_.heaviest_vertices[0].weight == 1 && input_.total_weights[0] == graph.order;
+  const Tile<double> weights = are_ones ? upload_weights(graph.order, {})
+                                        : upload_weights(graph.order, input_.vertex_weights, input_.constraints);
+  graph.vertices = Tile<double>({graph.order, Vertex::columns}, Graph::owner);
+  submit({}, VertexTable{laplacian_ != LaplacianKind::combinatorial}, graph.pattern, graph.weights, weights,
+         graph.vertices);
+  return graph;
 }
 
 Vectors<double> SpectralGraph::embedding(int parts, Preconditioning preconditioning, std::uint32_t seed) const {

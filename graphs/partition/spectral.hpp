@@ -15,8 +15,7 @@ class SpectralGraph {
   SpectralGraph(const InputGraph& graph, LaplacianKind laplacian);
 
   /// Of all that it holds at once, roughly.
-  static double bytes_for(const HostGraph& graph);
-  std::vector<Handle*> tiles() const;
+  static double bytes_for(const InputGraph& graph);
 
   /// As many rough eigenvectors as so many parts need, of a graph with at least two vertices.
   Vectors<double> embedding(int parts, Preconditioning preconditioning, std::uint32_t seed) const;
@@ -25,7 +24,7 @@ class SpectralGraph {
                        std::uint32_t seed) const;
 
  private:
-  Graph upload_with_masses(const HostGraph& graph) const;
+  Graph with_vertices(Graph graph) const;
 
   const InputGraph& input_;
   LaplacianKind laplacian_;

@@ -3,6 +3,7 @@
 #include "codelets/partition/contract.hpp"
 #include "codelets/partition/cut_sections.hpp"
 #include "codelets/partition/gather_rows.hpp"
+#include "codelets/partition/given_rows.hpp"
 #include "codelets/partition/laplacian_product.hpp"
 #include "codelets/partition/match.hpp"
 #include "codelets/partition/number_pairs.hpp"
@@ -10,6 +11,7 @@
 #include "codelets/partition/refine.hpp"
 #include "codelets/partition/sample_embedding.hpp"
 #include "codelets/partition/sum_pairs.hpp"
+#include "codelets/partition/weights.hpp"
 #include "tests/support/both_bodies.hpp"
 
 namespace starla::test {
@@ -56,6 +58,39 @@ class GraphCuda : public BothBodies<double> {
   Array<int> pattern{7 * order + 1, 1}, labels{order, 1}, pairs{order, 2}, count{1, 1};
   Array<double> weights{6 * order, 1}, vertices{order, Vertex::columns};
 };
+
+TEST_F(GraphCuda, GivenRowsMatchCpu) {
+  GpuBench bench;
+  const int* const starts = bench.mirror(pattern).data;
+  const CopyRows copy{order, edges, starts, starts + order + 1, bench.mirror(weights).data, 0};
+  const auto [copied, copied_weights] = on_gpu(copy, Array<int>(pattern.rows, 1), Array<double>(weights.rows, 1));
+  EXPECT_TRUE(copied.entries == pattern.entries && copied_weights.entries == weights.entries);
+
+  const auto surveyed = [&] {
+    const SurveyRows survey{order, edges};
+    const RowSurvey expected = std::get<3>(on_cpu(survey, pattern, weights, labels, Array<RowSurvey>(1, 1)))(0);
+    const RowSurvey found = std::get<3>(on_gpu(survey, pattern, weights, labels, Array<RowSurvey>(1, 1)))(0);
+    EXPECT_EQ(std::tie(found.faults, found.widest, found.components, found.lightest, found.heaviest, found.total),
+              std::tie(expected.faults, expected.widest, expected.components, expected.lightest, expected.heaviest,
+                       expected.total));
+    return found;
+  };
+  const RowSurvey clean = surveyed();
+  EXPECT_EQ(std::tie(clean.faults, clean.lightest, clean.heaviest), std::tuple(0, 1., 3.));
+  EXPECT_GT(clean.components, 80);
+  EXPECT_EQ(bodies_differ<3>(VertexTable{true}, pattern, weights, vertices, vertices), 0);
+  EXPECT_EQ(bodies_differ<0>(UnitWeights{}, weights), 0);
+  EXPECT_EQ(bodies_differ<3>(CountCut{}, pattern, weights, labels, Array<double>(1, 1)), 0);
+  for (int* const index : {&pattern(70), &pattern(order + 900)}) {
+    for (const int wrong : {-5, 2'000'000'000}) {
+      const int right = std::exchange(*index, wrong);
+      EXPECT_GT(surveyed().faults, 0);
+      *index = right;
+    }
+  }
+  ++weights(900);
+  EXPECT_EQ(surveyed().faults, 2);
+}
 
 TEST_F(GraphCuda, CoarseningMatchesCpu) {
   Array<int> mates = std::get<4>(same_on_both<4>(Match{order, true, 3, 5}, pattern, weights, vertices, labels, pairs));

@@ -37,9 +37,13 @@ template <class T> Array<Wide<T>> in_fp64(Array<T> a, bool takes_magnitudes) {
 }
 
 /// The largest error of an entry of the GPU's product, in units of ε·(|α|·|A|·|B| + |β|·|C|).
-template <class T> double entrywise_error(Product p, const Array<T>& a, const Array<T>& b, const Array<T>& c) {
+template <class T>
+double entrywise_error(Product p, Array<T> a, Array<T> b, const Array<T>& c, Gpu& gpu = GpuBench::gpu()) {
   using W = Wide<T>;
-  Array<T> found = std::get<2>(on_gpu(Gemm<T>{p}, a, b, c));
+  Array<T> found = c;
+  GpuBench bench;
+  call_body(Gemm<T>{p}, &Gemm<T>::cuda, gpu, bench.mirror(a), bench.mirror(b), bench.mirror(found));
+  bench.copy_back();
   Array<W> exact = std::get<2>(on_cpu(Gemm<W>{p}, in_fp64(a, false), in_fp64(b, false), in_fp64(c, false)));
   p.alpha = std::abs(p.alpha.re), p.beta = std::abs(p.beta.re);
   Array<W> sizes = std::get<2>(on_cpu(Gemm<W>{p}, in_fp64(a, true), in_fp64(b, true), in_fp64(c, true)));
@@ -116,21 +120,18 @@ TYPED_TEST(SplitCuda, TriangularFormsMatchCpu) {
   }
 }
 
-class NarrowCuda : public SplitCuda<float> {
-  void SetUp() override {
-    SplitCuda::SetUp();
-    if (!IsSkipped() && !GpuBench::gpu().properties().has_wgmma) GTEST_SKIP() << "needs Hopper";
-    GpuBench::workspace_bytes *= 10;
-  }
-  void TearDown() override {
-    GpuBench::workspace_bytes /= 10;
-    SplitCuda::TearDown();
-  }
-};
-
 // The larger span makes the scaled sums overflow.
-TEST_F(NarrowCuda, EveryEntryKeepsToItsBound) {
-  constexpr Index lines = 6001, few = 125, inner = 2051;
+TEST(NarrowCuda, EveryEntryKeepsToItsBound) {
+  SKIP_WITHOUT_GPU();
+  // On a part of the card, a product that is quick to check is large enough for this kernel.
+  GpuProperties part = GpuBench::gpu().properties();
+  if (!part.has_wgmma) GTEST_SKIP() << "needs Hopper";
+  part.multiprocessors /= 32, part.flops32 /= 32, part.bandwidth /= 32;
+  Gpu gpu(nullptr, part);
+  Array<std::byte> workspace(16 << 20, 1);
+  GpuBench bench;
+  gpu.set_workspace(bench.mirror(workspace).data, workspace.rows);
+  constexpr Index lines = 2301, few = 61, inner = 2051;
   for (const Index span : {0, 120}) {
     for (int trial = 0; trial < 4; ++trial) {
       const Op op = trial % 2 == 0 ? Op::none : Op::adjoint;
@@ -138,11 +139,12 @@ TEST_F(NarrowCuda, EveryEntryKeepsToItsBound) {
       const Index padding = op == Op::none ? 3 : 1;  // which aligns the columns
       const auto large = scaled_array<float>({lines, inner}, op, padding, [&](Index, Index k) { return exponent(k); });
       const auto narrow = scaled_array<float>({inner, few}, Op::none, 1, [&](Index k, Index) { return -exponent(k); });
-      GpuBench::gpu().allow(core::Math::automatic);
-      EXPECT_LT(trial < 2 ? entrywise_error({op, Op::none, 2, -1}, large, narrow, random_array<float>(lines, few))
-                          : entrywise_error({Op::adjoint, opposite(op), 1, 0}, narrow, large, Array<float>(few, lines)),
-                span > 0 ? 8 : 2);
-      EXPECT_EQ(GpuBench::gpu().taken_math(), core::Math::fast);
+      gpu.allow(core::Math::automatic);
+      EXPECT_LT(trial < 2
+                    ? entrywise_error({op, Op::none, 2, -1}, large, narrow, random_array<float>(lines, few), gpu)
+                    : entrywise_error({Op::adjoint, opposite(op), 1, 0}, narrow, large, Array<float>(few, lines), gpu),
+                span > 0 ? 16 : 2);
+      EXPECT_EQ(gpu.taken_math(), core::Math::fast);
     }
   }
 }

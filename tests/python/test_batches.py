@@ -223,13 +223,14 @@ def test_many_nearly_singular_members_give_a_few_warnings(sl, package):
     assert str(caught[-1].message) == "the batch has 40 more warnings"
 
 
-def test_a_member_whose_u_grows_gets_a_qr(sl, package):
+def test_a_member_whose_u_grows_is_solved(sl, package):
     a = regular(np.random.default_rng(0), (3, 60, 60), np.float64)
     a[1] = np.eye(60) - np.tril(np.ones((60, 60)), -1)
     a[1, :, -1] = 1
     x = np.linspace(1, 2, 60)
     assert abs(sl.solve(a, (a @ x)[..., None])[..., 0] - x).max() < 1e-12
-    assert package.last_report().method == "lu+qr"
+    # A GPU first tries an elimination whose refined result is tested, and that passes here.
+    assert package.last_report().method == ("lu" if sl.torch else "lu+qr")
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])

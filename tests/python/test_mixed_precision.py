@@ -47,7 +47,8 @@ def test_a_solution_with_zeros_needs_no_factor_in_fp64(seed):
 @pytest.mark.parametrize("dtype", [float, complex])
 def test_a_few_tiny_singular_values_need_no_factor_in_fp64(dtype):
     u, _, vh = np.linalg.svd(with_condition(300, 10, False, dtype))
-    a, b = u * np.append(np.ones(297), [1e-6, 1e-7, 1e-8]) @ vh, np.ones((300, 2), dtype)
+    a = u * np.append(np.ones(297), [1e-5, 1e-6, 1e-7]) @ vh
+    b = np.stack([np.ones(300), a[:, 0]], 1)
     x = sl.solve(a, b, math="mixed", tile=128)
     assert sl.last_report().math == "mixed"
     assert backward_error(a, b, x) <= 4 * EPS

@@ -1,5 +1,7 @@
 """The forms in which Python takes a graph, and PyTorch's sparse tensors as operators."""
 
+import warnings
+
 import numpy as np
 import pytest
 import scipy.sparse
@@ -36,6 +38,73 @@ def test_every_form_of_a_graph_gives_the_same_labels(torch, weighted):
         labels = sl.partition(kind(ends), 5, vertices=200, edge_weights=kind(weights) if weighted else None)
         assert isinstance(labels, type(kind(ends)))
         assert labels.tolist() == expected.tolist()
+
+
+@pytest.mark.parametrize("kind", ["plain", "weighted", "one-sided", "apart", "fractions"])
+def test_a_graph_on_a_gpu_gets_the_labels_of_its_copy(torch, gpu, kind):
+    a = scipy.sparse.kronsum(*[scipy.sparse.diags([1.0, 1], [-1, 1], shape=(n, n)) for n in (150, 200)]).tocoo()
+    a = {"one-sided": scipy.sparse.triu(a), "apart": scipy.sparse.block_diag([a, a])}.get(kind, a).tocoo()
+    if kind in ("weighted", "fractions"):
+        a.data = (1 + (a.row + a.col) % 3) * (1.0 if kind == "weighted" else 0.3)
+    options = {"weighted": True, "laplacian": "generalized"}
+    order = np.random.default_rng(0).permutation(a.nnz)
+    ends, weights = torch.from_numpy(np.stack([a.row, a.col])[:, order]).cuda(), torch.from_numpy(a.data[order]).cuda()
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        expected, cut = sl.partition(a, 7, **options), sl.last_report().details["cut"]
+        tensor = torch.sparse_coo_tensor(ends, weights, a.shape)
+        for graph, more in [(ends, {"edge_weights": weights}), (tensor, {}), (tensor.to_sparse_csr(), {})]:
+            labels = sl.partition(graph, 7, **options, **more)
+            assert labels.is_cuda
+            assert (labels.tolist(), sl.last_report().details["cut"]) == (expected.tolist(), cut)
+
+
+def test_a_graph_stays_on_its_gpu_unless_the_host_must_read_it(script_with_gpu_arrays, mock_gpus):
+    code = """
+import scipy.sparse, warnings
+warnings.simplefilter("ignore")
+a = scipy.sparse.kronsum(*[scipy.sparse.diags([1.0, 1], [-1, 1], shape=(n, n)) for n in (40, 50)]).tocsr()
+a.sort_indices()
+
+def found(a, laplacian, parts=4, weights=None):
+    kind = getattr(_core.Laplacian, laplacian)
+    how = _core.PartitionOptions(parts, 0.03, True, kind, _core.Preconditioner.auto, False, [])
+    starla._runtime.start()
+    rows = (on_gpu(array, 1) for array in (a.indptr, a.indices, a.data))
+    result = _core.partition_on_gpu(*rows, 0, weights, 1, how, options)
+    labels = starla.partition(a, parts, weighted=True, laplacian=laplacian, vertex_weights=weights)
+    assert result.labels.tolist() == labels.tolist()
+    assert result.cut == starla.last_report().details["cut"]
+    return result.report.bytes_to_gpu / starla.last_report().bytes_to_gpu if laplacian != "auto" else None
+
+assert found(a, "generalized") < 0.7
+assert found(a, "combinatorial", 5, np.arange(2000) % 7) < 0.7
+assert found(a * 0.5, "combinatorial") == 1
+found(scipy.sparse.triu(a, format="csr"), "combinatorial")
+found(a, "combinatorial", 1)
+found(a, "auto")
+a.indices[77] = 5000
+with pytest.raises(ValueError, match="5000|5001"):
+    found(a, "auto")
+a.indptr[-1] += 9
+with pytest.raises(ValueError, match="row_starts ends at"):
+    found(a, "auto")
+"""
+    script_with_gpu_arrays(code, env=mock_gpus(2))
+
+
+def test_the_rows_of_tensors_are_those_of_scipy(torch):
+    from starla import _tensor_graphs
+
+    a = random_graph(4)
+    a.sort_indices()
+    entries, order = a.tocoo(), np.random.default_rng(0).permutation(a.nnz)
+    ends, weights = torch.from_numpy(np.stack([entries.row, entries.col])[:, order]), torch.from_numpy(a.data[order])
+    found = [_tensor_graphs.rows_of_matrix(form, True) for form in sparse_forms(torch.from_numpy(-a.toarray()))[:3]]
+    for rows in [*found, _tensor_graphs.rows_of_edge_index(ends, 200, weights)]:
+        assert [part.tolist() for part in rows] == [a.indptr.tolist(), a.indices.tolist(), a.data.tolist()]
+    for wrong in [(ends, 100, None), (ends - 1, None, None), (ends, 200, -weights), (ends, 200, weights[1:])]:
+        assert _tensor_graphs.rows_of_edge_index(*wrong) is None
 
 
 def test_an_edge_index_may_list_each_edge_once():

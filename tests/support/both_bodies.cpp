@@ -14,9 +14,10 @@ GpuBench::~GpuBench() {
 }
 
 core::Gpu& GpuBench::gpu() {
-  static auto* const memory = static_cast<std::byte*>(core::gpu_driver::allocate(0, 60 << 20));
+  constexpr Index workspace = 6 << 20;
+  static auto* const memory = static_cast<std::byte*>(core::gpu_driver::allocate(0, workspace));
   static core::Gpu gpu(nullptr, core::gpu_driver::devices().front());
-  gpu.set_workspace(memory, workspace_bytes);
+  gpu.set_workspace(memory, workspace);
   return gpu;
 }
 

@@ -77,7 +77,6 @@ class GpuBench {
   GpuBench& operator=(const GpuBench&) = delete;
 
   static core::Gpu& gpu();
-  static inline Index workspace_bytes = 6 << 20;  ///< up to ten times as many
   template <class T> core::View<T> mirror(Array<T>& a) {
     return a.view(static_cast<T*>(mirror(a.entries.data(), a.entries.size() * sizeof(T))));
   }

@@ -17,7 +17,7 @@ std::vector<core::Index> scaled_parameters(const core::Tuning& t) {
 }
 
 TEST(Tuning, CardsLikeTheReferenceGetTheMeasuredValues) {
-  const std::vector<core::Index> measured{2048, 4096, 24576, 1 << 18, 1024, 1024, 1 << 18, 1024, 1024, 32768};
+  const std::vector<core::Index> measured{2048, 4096, 12288, 1 << 18, 1024, 1024, 1 << 18, 1024, 1024, 32768};
   constexpr core::GpuRates h100{50.2e12, 50.2e12, 3.35e12, 50e9, 132};
   constexpr core::GpuRates h100_pcie{38.4e12, 38.4e12, 2.04e12, 50e9, 114};
   constexpr core::GpuRates h200{50.2e12, 50.2e12, 4.81e12, 50e9, 132};

@@ -45,6 +45,17 @@ class Graph {
   std::shared_ptr<const Data> data_;
 };
 
+/// Compressed rows in the memory of one GPU, as for Graph::of. They are read after the work on `stream`.
+struct GraphOnGpu {
+  std::int64_t vertices = 0, entries = 0;  ///< the lengths of `row_starts`, less one, and of `neighbours`
+  const std::int32_t *row_starts = nullptr, *neighbours = nullptr;
+  const double* edge_weights = nullptr;
+  int device = 0;                                ///< CUDA's number for the GPU
+  void* stream = nullptr;                        ///< a cudaStream_t
+  const std::int64_t* vertex_weights = nullptr;  ///< on the host
+  std::int64_t weights_per_vertex = 1;
+};
+
 /// With D the degrees: D − A, D^(−1/2)·(D − A)·D^(−1/2), or the pencil of D − A and D. `automatic` takes the first, or
 /// the last where a degree is over ten times the mean.
 enum class Laplacian { automatic, combinatorial, normalized, generalized };
@@ -79,6 +90,10 @@ struct Partition {
 /// a GPU, and options that name a Laplacian or a preconditioner or turn refinement off. A seed gives the same labels
 /// each time on the same machine and the same number of ranks, with any number of CPU workers.
 Partition partition(const Graph& graph, const PartitionOptions& partition = {}, const Options& options = {});
+/// The same for a graph on a GPU, on a single rank. It stays there if it takes the spectral method and is connected,
+/// and its rows are sorted and symmetric, with whole weights and no loops or repeats. Otherwise the host gets a copy.
+Partition partition(const Runtime& runtime, const GraphOnGpu& graph, const PartitionOptions& partition = {},
+                    const Options& options = {});
 
 /// An SVG picture of the vertices on the embedding, coloured by part. A large graph is drawn by a sample.
 std::string partition_svg(const Graph& graph, const Partition& partition);

@@ -590,6 +590,18 @@ class PartitionOptions:
     ) -> None: ...
 
 def partition_file(path: bytes, weighted: bool, how: PartitionOptions, options: Options) -> Partition: ...
+def partition_on_gpu(
+    starts: Annotated[NDArray[numpy.int32], dict(shape=(None,), order="C", device="cuda", writable=False)],
+    neighbours: Annotated[NDArray[numpy.int32], dict(shape=(None,), order="C", device="cuda", writable=False)],
+    edge_weights: Annotated[NDArray[numpy.float64], dict(shape=(None,), order="C", device="cuda", writable=False)]
+    | None,
+    stream: int,
+    vertex_weights: Annotated[NDArray[numpy.int64], dict(shape=(None,), order="C", device="cpu", writable=False)]
+    | None,
+    weights_per_vertex: int,
+    how: PartitionOptions,
+    options: Options,
+) -> Partition: ...
 @overload
 def partition_rows(
     starts: Annotated[NDArray[numpy.int64], dict(shape=(None,), order="C", device="cpu", writable=False)],

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from . import _core, _runtime, _sources
-from ._arrays import Array, Dense
+from . import _core, _ranks, _runtime, _sources, _tensor_graphs
+from ._arrays import Array, Dense, torch_stream
 from ._operator import Input, Operand
 from ._report import Options, choice, conclude, core_options, integer, real
 
@@ -84,12 +84,26 @@ def _graph_of_matrix(given: Input, weighted: bool) -> Graph:
     return np.append(0, np.cumsum(is_edge)).take(starts, mode="clip"), neighbours[: len(is_edge)][is_edge], None
 
 
-def _vertex_weights(given: ArrayLike, count: int) -> NDArray[np.int64]:
-    """They come back with a row for each vertex."""
+def _rows_on_gpu(
+    graph: Any, is_edge_index: bool, vertices: int | None, edge_weights: Any, weighted: bool
+) -> _tensor_graphs.Rows | None:
+    """None leaves the graph to the host, which also names what is wrong with it."""
+    if not getattr(graph, "is_cuda", False) or _ranks.has_peers:
+        return None
+    if is_edge_index:
+        count = None if vertices is None else integer("vertices", vertices)
+        return _tensor_graphs.rows_of_edge_index(graph, count, edge_weights)
+    return _tensor_graphs.rows_of_matrix(graph, weighted)
+
+
+def _vertex_weights(given: ArrayLike | None, count: int) -> tuple[NDArray[np.int64] | None, int]:
+    """The weights of one vertex after another, and how many each has."""
+    if given is None:
+        return None, 1
     weights = _on_host(given)
     if weights.ndim not in (1, 2) or len(weights) != count or weights.dtype.kind not in "iu":
         raise ValueError(f"vertex_weights must be {count} integers, or {count} rows of integers")
-    return np.ascontiguousarray(weights if weights.ndim == 2 else weights[:, None], np.int64)
+    return np.ascontiguousarray(weights, np.int64).ravel(), weights.shape[1] if weights.ndim == 2 else 1
 
 
 def _targets(given: ArrayLike | None, parts: int) -> list[float]:
@@ -138,6 +152,11 @@ def partition(
         if vertex_weights is not None:
             raise ValueError("vertex_weights needs a graph in memory; a METIS file has its own")
         found = _core.partition_file(_sources.encoded_path(graph), bool(weighted), how, core_options(options))
+    elif on_gpu := _rows_on_gpu(graph, is_edge_index, vertices, edge_weights, bool(weighted)):
+        stream = torch_stream(on_gpu[0].device.index)
+        found = _core.partition_on_gpu(
+            *on_gpu, stream, *_vertex_weights(vertex_weights, len(on_gpu[0]) - 1), how, core_options(options)
+        )
     else:
         starts, neighbours, magnitudes = (
             _graph_of_edge_index(graph, vertices, edge_weights)
@@ -145,15 +164,9 @@ def partition(
             else _graph_of_matrix(given, bool(weighted))
         )
         index = np.int32 if starts.dtype == neighbours.dtype == np.int32 else np.int64
-        weights = None if vertex_weights is None else _vertex_weights(vertex_weights, len(starts) - 1)
+        rows = np.ascontiguousarray(starts, index), np.ascontiguousarray(neighbours, index), magnitudes
         found = _core.partition_rows(
-            np.ascontiguousarray(starts, index),
-            np.ascontiguousarray(neighbours, index),
-            magnitudes,
-            None if weights is None else weights.ravel(),
-            1 if weights is None else weights.shape[1],
-            how,
-            core_options(options),
+            *rows, *_vertex_weights(vertex_weights, len(starts) - 1), how, core_options(options)
         )
     loads = np.reshape(found.part_weights, (parts, -1))
     reached = f"the best reached has a part of {found.imbalance:.4g} times its share"
