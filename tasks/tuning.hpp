@@ -173,8 +173,6 @@ struct Tuning : private TuningBasis {
   /// corrections slower. A GPU doubles the delay above the given order.
   STARLA_SIZE(update_delay, 128);
   STARLA_LIMIT(long_delay_order, by_speed(8192));
-  /// Where products are split, a Hermitian matrix in real FP32 lengthens the delay there by this factor instead.
-  STARLA_SIZE(fp32_delay_factor, split_or_not(4, 2));
   /// From so many GPUs on, the panels take as long as the updates, so one GPU factors panels alone.
   STARLA_LIMIT(gpus_for_panel_gpu, 6);
   /// A core's strip of columns is at least this wide.

@@ -15,8 +15,7 @@ StripPlan::StripPlan(Shape matrix, bool hermitian, Index panel_width, Index tile
   const bool on_gpu = all_gpus() > 0;
   const Index column_bytes = shape.rows * element_bytes;
   const Tuning& tuned = tuning();
-  const Index factor = is_hermitian && element_bytes == sizeof(float) ? tuned.fp32_delay_factor : 2;
-  const Index longest = tuned.update_delay * (on_gpu && shape.cols > tuned.long_delay_order ? factor : 1);
+  const Index longest = tuned.update_delay * (on_gpu && shape.cols > tuned.long_delay_order ? 2 : 1);
   delay = affordable_columns(longest, panel, column_bytes, 48);
   // One GPU does nothing but factor panels. With the shortest delay, the others do one update during each panel.
   if (job().gpus() >= std::max<Index>(tuned.gpus_for_panel_gpu, 3) && job().ranks().count() == 1 &&

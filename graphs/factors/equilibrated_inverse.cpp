@@ -2,6 +2,7 @@
 
 #include "graphs/base/norms.hpp"
 #include "graphs/blas/gemm.hpp"
+#include "graphs/svd/plan.hpp"
 
 namespace starla::core {
 namespace {
@@ -110,9 +111,39 @@ bool improve_by_inverse(const Matrix<T>& a, const QrInverse<T>& inverse, RankRul
   return true;
 }
 
+template <class T>
+Index complete_fit(const Matrix<T>& a, RankRule rule, const Matrix<T>& b, const Matrix<T>& x,
+                   const Matrix<T>& residual) {
+  const Scales units = unit_scales<T>(ColumnNorms(a).get());
+  const Matrix<T> scaled = copy_as<T>(a, svd_vectors_tiling);
+  scale(Side::right, units, scaled, scaled);
+  const ThinSvd<T> svd(scaled);
+  const Index rank = rule.rank(svd.values);
+  if (rank == 0) return 0;
+  const Fit<T> given(a, reciprocals(units), b, x);
+  const Matrix<T> missed({rank, b.cols()}, x.tile_size());
+  gemm({.op_a = Op::adjoint, .beta = 0}, svd.u.corner({a.rows(), rank}), given.residual, missed);
+
+  // Rounding errors turn the range of the scaled matrix by up to its condition number.
+  const long double level = 4 * growth<T>(a.cols()) * epsilon<T>, condition = svd.values.front() / svd.values[rank - 1];
+  Lengths limits = lengths_of_terms(reciprocals(units), x);
+  std::ranges::transform(limits, ColumnNorms(b).get(), limits.begin(),
+                         [&](long double terms, long double side) { return terms + condition * side; });
+  if (are_within(static_cast<double>(level), ColumnNorms(missed).get(), limits)) return rank;
+
+  scale(Side::left, reciprocals(Scales(svd.values.begin(), svd.values.begin() + rank)), missed, missed);
+  const Matrix<T> change(x.shape(), x.tile_size());
+  gemm({.op_a = Op::adjoint, .beta = 0}, svd.vt.corner({rank, a.cols()}), missed, change);
+  scale(Side::left, units, change, change);
+  add({1, 1}, change, x);
+  copy(Fit<T>(a, reciprocals(units), b, x).residual, residual);
+  return rank;
+}
+
 #define INSTANTIATE(T)                                                                                           \
   template std::optional<std::pair<QrInverse<T>, Index>> equilibrated_inverse(const Matrix<T>&, RankRule, Index, \
                                                                               bool);                             \
+  template Index complete_fit(const Matrix<T>&, RankRule, const Matrix<T>&, const Matrix<T>&, const Matrix<T>&); \
   template bool improve_by_inverse(const Matrix<T>&, const QrInverse<T>&, RankRule, const Matrix<T>&,            \
                                    const Matrix<T>&, const Matrix<T>&);
 STARLA_FOR_ARITHMETIC_TYPES(INSTANTIATE)

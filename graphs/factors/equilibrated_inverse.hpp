@@ -17,4 +17,11 @@ template <class T>
 bool improve_by_inverse(const Matrix<T>& a, const QrInverse<T>& inverse, RankRule rule, const Matrix<T>& b,
                         const Matrix<T>& x, const Matrix<T>& residual);
 
+/// Where heavy columns of a wide A depend on each other, its solution of least norm is lost in their rounding errors,
+/// but its fit is still determined. If X misses that fit, this adds the least change in the units of the columns, and
+/// writes the new residual. It gives the rank in those units.
+template <class T>
+Index complete_fit(const Matrix<T>& a, RankRule rule, const Matrix<T>& b, const Matrix<T>& x,
+                   const Matrix<T>& residual);
+
 }  // namespace starla::core

@@ -141,6 +141,8 @@ LeastSquaresOutcome least_squares(const Matrix<T>& a, const Reread<T>& reread, c
       outcome.rank = inverse->second;
       outcome.used_svd = true;
     }
+    if (goal.rule.is_default && a.rows() < a.cols())
+      outcome.rank = std::max(outcome.rank, complete_fit(given, goal.rule, sides, x, b));
   }
   outcome.used_svd = outcome.used_svd || outcome.rank < order;
   const ColumnNorms residuals(b);
@@ -164,9 +166,9 @@ template <class T> Index pseudoinverse(const Matrix<T>& a, const Matrix<T>& x, s
   const bool is_graded = svd.values.back() < stiff_rcond(a.shape()) * svd.values.front() &&
                          (rows.exceeds(stiff_ratio(a.shape())) || columns.exceeds(stiff_ratio(a.shape())));
   const bool may_hide_rank = rank < order && (rows.exceeds(even_ratio) || columns.exceeds(even_ratio));
-  const auto inverse = (rule.is_default ? is_graded || may_hide_rank : is_graded && rank == order)
-                           ? equilibrated_inverse(copy_as<W>(a, qr_tiling), rule, rank, is_graded)
-                           : std::nullopt;
+  const bool needs_equilibration = rule.is_default ? is_graded || may_hide_rank : is_graded && rank == order;
+  const Matrix<W> given = needs_equilibration ? copy_as<W>(a, qr_tiling) : Matrix<W>();
+  const auto inverse = needs_equilibration ? equilibrated_inverse(given, rule, rank, is_graded) : std::nullopt;
   // The result belongs to A or its adjoint, whichever is wide, so that its right sides are the smaller identity.
   const Op turn = inverse && a.rows() > a.cols() ? Op::adjoint : Op::none;
   const Shape shape = x.shape().under(turn);
@@ -177,11 +179,13 @@ template <class T> Index pseudoinverse(const Matrix<T>& a, const Matrix<T>& x, s
     gemm({.op_a = Op::adjoint, .op_b = Op::adjoint, .beta = 0}, terms.vt, terms.u, result);
   else
     gemm({.beta = 0}, terms.u, terms.vt, result);
-  if (inverse) {
-    const Matrix<W> identity({order, order}, result.tile_size());
+  if (needs_equilibration) {
+    const Matrix<W> identity({order, order}, result.tile_size()), residual(identity.shape(), identity.tile_size());
     shift(identity, 1);
-    if (improve_by_inverse(copy_as<W>(a, product_tiling, turn), inverse->first, rule, identity, result, identity))
-      rank = inverse->second;
+    const Matrix<W> wide = turn == Op::none ? given : copy_as<W>(given, product_tiling, turn);
+    if (inverse && improve_by_inverse(wide, inverse->first, rule, identity, result, residual)) rank = inverse->second;
+    if (rule.is_default && a.rows() < a.cols())
+      rank = std::max(rank, complete_fit(wide, rule, identity, result, residual));
   }
   copy(result, x, turn);
   return rank;

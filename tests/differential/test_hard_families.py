@@ -47,3 +47,9 @@ def test_rare_draws(package, name, seed):
 def test_a_wrong_entry_is_noticed_beside_a_large_one():
     with pytest.raises(AssertionError, match="1e\\+03 times its bound"):
         harness.Draw("any", 0).judge("x", [1.0, 1e-6], [1.0, 1e-9])
+
+
+@pytest.mark.usefixtures("package")
+@pytest.mark.parametrize("seed", [53004069, 53005884, 53007194])
+def test_a_wide_matrix_with_dependent_heavy_columns_keeps_its_fit(seed):
+    harness.run_case("least_squares_with_columns_in_any_units", seed)
