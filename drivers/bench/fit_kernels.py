@@ -2,7 +2,7 @@
 
 Each job of `starla simulate` runs once on a single stream, and its trace is laid beside the simulator's list of the
 same tasks. Runs are kept in the folder `fit`, and are not repeated, so they can come from another machine.
-A single stream cannot show how kernels overlap, so each `gpu_share` is left as it is.
+A single stream cannot show how kernels overlap, so each `gpu_share` is left as it is. So is each `split_speedup`.
 """
 
 import json
@@ -73,8 +73,8 @@ def main(machine: str, *orders: str) -> None:
                 samples[kernel].append([*amounts, took])
     described = json.loads(Path(machine).read_text())
     for kernel, rows in sorted(samples.items()):
-        share = described["kernels"].get(kernel, {}).get("gpu_share", 1)
-        described["kernels"][kernel] = {**fitted(np.array(rows)), "gpu_share": share}
+        times = {**described["kernels"].get(kernel, {}), **fitted(np.array(rows))}
+        described["kernels"][kernel] = times | {"gpu_share": times.get("gpu_share", 1)}
     kernels = ",\n".join(f'    "{name}": {json.dumps(times)}' for name, times in described.pop("kernels").items())
     Path(machine).write_text(f'{json.dumps(described, indent=2)[:-2]},\n  "kernels": {{\n{kernels}\n  }}\n}}\n')
 

@@ -33,6 +33,7 @@ def test_hard_matrices_against_a_higher_precision(package, name):
         ("hermitian_eigenproblems", 3700101),
         ("inverses_of_rows_or_columns_in_any_units", 3201731),
         *(("least_squares_with_columns_in_any_units", seed) for seed in [3300014, 4100016, 31000550, 53004271]),
+        *(("least_squares_with_columns_in_any_units", seed) for seed in [53004069, 53005884, 53007194]),
         ("markov_chains", 4201702),
         ("singular_graded_eigenproblems", 11100127),
         ("solves_of_operators", 1100011),
@@ -47,9 +48,3 @@ def test_rare_draws(package, name, seed):
 def test_a_wrong_entry_is_noticed_beside_a_large_one():
     with pytest.raises(AssertionError, match="1e\\+03 times its bound"):
         harness.Draw("any", 0).judge("x", [1.0, 1e-6], [1.0, 1e-9])
-
-
-@pytest.mark.usefixtures("package")
-@pytest.mark.parametrize("seed", [53004069, 53005884, 53007194])
-def test_a_wide_matrix_with_dependent_heavy_columns_keeps_its_fit(seed):
-    harness.run_case("least_squares_with_columns_in_any_units", seed)
