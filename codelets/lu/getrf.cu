@@ -1,5 +1,7 @@
-// A panel is halved until a few columns are left (Toledo, 1997). One kernel factors those, with a row in the registers
-// of each thread. No row moves in it: a thread only notes the position that its row would have.
+// A panel is halved until a few columns are left (Toledo, 1997). One kernel factors those, with the rows in the
+// registers of its threads. No row moves in it: a thread only notes the positions that its rows would have.
+#include <bit>
+
 #include "codelets/base/mailbox.cuh"
 #include "codelets/lu/getrf.hpp"
 
@@ -8,7 +10,8 @@ namespace {
 
 constexpr int lu_warps = 16;
 constexpr int lu_threads = lu_warps * warp_size;
-template <class T> constexpr int lu_leaf_width = sizeof(T) <= 8 ? 32 : 16;
+template <class T> constexpr int entries_per_thread = sizeof(T) <= 8 ? 32 : 16;
+constexpr int most_rows_per_thread = 8;
 
 __device__ unsigned warp_max(unsigned x) {
 #if __CUDA_ARCH__ >= 800
@@ -49,8 +52,9 @@ __device__ Claim best_in_block(Claim of_warp, ulonglong2 (&claims)[lu_warps]) {
   return Claim(claim.x, static_cast<unsigned>(claim.y)).best_in_warp();
 }
 
-template <class T> struct LuLeaf {
-  static constexpr int width = lu_leaf_width<T>;
+/// Each thread holds `depth` rows, so a taller panel has narrower leaves.
+template <class T, int depth> struct LuLeaf {
+  static constexpr int width = entries_per_thread<T> / depth;
   static constexpr int record = width + 16 / sizeof(T);  ///< a block's candidate row, and then its position
 
   View<T> a;
@@ -107,54 +111,79 @@ template <class T> struct LuLeaf {
     __shared__ alignas(16) T offered[width], chosen[width];
     const int cols = static_cast<int>(a.cols);
     const int lane = threadIdx.x % warp_size;
-    const int row = static_cast<int>(blockIdx.x) * lu_threads + threadIdx.x;
-    int position = row;
-    bool is_open = row < a.rows;
+    const auto row = [](int r) { return static_cast<int>((blockIdx.x * depth + r) * lu_threads + threadIdx.x); };
 
     // The entries shift left after each column, so that the loop over columns indexes no register.
-    T x[width];
+    T x[depth][width];
+    int positions[depth];
 #pragma unroll
-    for (int k = 0; k < width; ++k) x[k] = is_open && k < cols ? a(row, k) : T(0);
+    for (int r = 0; r < depth; ++r) {
+      positions[r] = row(r);
+#pragma unroll
+      for (int k = 0; k < width; ++k) x[r][k] = row(r) < a.rows && k < cols ? a(row(r), k) : T(0);
+    }
+    const int rows = static_cast<int>(a.rows);
+    const auto is_left_after = [&](int position, int steps) { return position >= steps && position < rows; };
 
     for (int j = 0; j < cols; ++j) {
-      Claim winner = best_in_block((is_open ? Claim::of(x[0], position) : Claim()).best_in_warp(), claims);
-      if (is_open && position == winner.position()) {
+      Claim own;
 #pragma unroll
-        for (int k = 0; k < width; ++k) offered[k] = x[k];
+      for (int r = 0; r < depth; ++r) {
+        const Claim claim = Claim::of(x[r][0], positions[r]);
+        if (is_left_after(positions[r], j) && (r == 0 || claim.beats(own))) own = claim;
+      }
+      Claim winner = best_in_block(own.best_in_warp(), claims);
+#pragma unroll
+      for (int r = 0; r < depth; ++r) {
+        if (positions[r] != winner.position()) continue;
+#pragma unroll
+        for (int k = 0; k < width; ++k) offered[k] = x[r][k];
       }
       __syncthreads();
       if (gridDim.x > 1) winner = best_in_grid(j, winner, offered, chosen);
       const T* const u = gridDim.x > 1 ? chosen : offered;
 
-      const bool is_pivot = is_open && position == winner.position();
-      const unsigned pivot_lanes = __ballot_sync(whole_warp, is_pivot);
-      if (pivot_lanes != 0 && lane < cols - j) a(row - lane + __ffs(pivot_lanes) - 1, j + lane) = u[lane];
-      if (is_pivot) pivots[j] = first + position;
-      position = is_pivot ? j : (position == j ? winner.position() : position);
-      is_open = is_open && !is_pivot;
-
-      T l = is_open && !(u[0] == T(0)) ? quotient(x[0], u[0]) : T(0);
-      // A complex quotient of equals may miss 1, and then a repeated row would not cancel.
-      if (is_complex<T> && x[0] == u[0] && !(l == T(0))) l = T(1);
-      if (is_open) a(row, j) = l;
 #pragma unroll
-      for (int start = 0; start < width; start += 8) {
-        if (start >= cols - j) continue;
-#pragma unroll
-        for (int k = max(start, 1); k < start + 8; ++k) x[k - 1] = x[k] - l * u[k];
+      for (int r = 0; r < depth; ++r) {
+        const bool is_pivot = positions[r] == winner.position();
+        const unsigned pivot_lanes = __ballot_sync(whole_warp, is_pivot);
+        if (pivot_lanes != 0 && lane < cols - j) a(row(r) - lane + __ffs(pivot_lanes) - 1, j + lane) = u[lane];
+        if (is_pivot) pivots[j] = first + positions[r];
+        positions[r] = is_pivot ? j : (positions[r] == j ? winner.position() : positions[r]);
+        const bool is_left = is_left_after(positions[r], j + 1);
+        const T l = eliminate(x[r], u, is_left, cols - j);
+        if (is_left) a(row(r), j) = l;
       }
     }
 
     // Only a row of the first `cols` can have been displaced to a later position.
-    for (const int slot : {position < cols ? position : -1, row < cols ? cols + row : -1}) {
-      if (slot < 0) continue;
-      moves(slot, 0) = position;
-      moves(slot, 1) = row;
+#pragma unroll
+    for (int r = 0; r < depth; ++r) {
+      for (const int slot : {positions[r] < cols ? positions[r] : -1, row(r) < cols ? cols + row(r) : -1}) {
+        if (slot < 0) continue;
+        moves(slot, 0) = positions[r];
+        moves(slot, 1) = row(r);
+      }
     }
+  }
+
+  /// Takes a multiple of the pivot's row from the first `count` entries of x, shifts them, and returns the multiplier.
+  __device__ static T eliminate(T (&x)[width], const T* u, bool is_left, int count) {
+    T l = is_left && !(u[0] == T(0)) ? quotient(x[0], u[0]) : T(0);
+    // A complex quotient of equals may miss 1, and then a repeated row would not cancel.
+    if (is_complex<T> && x[0] == u[0] && !(l == T(0))) l = T(1);
+    constexpr int group = width < 8 ? width : 8;
+#pragma unroll
+    for (int start = 0; start < width; start += group) {
+      if (start >= count) continue;
+#pragma unroll
+      for (int k = max(start, 1); k < start + group; ++k) x[k - 1] = x[k] - l * u[k];
+    }
+    return l;
   }
 };
 
-template <class T> __global__ __launch_bounds__(lu_threads, 1) void lu_leaf_kernel(LuLeaf<T> leaf) { leaf.run(); }
+template <class Leaf> __global__ __launch_bounds__(lu_threads, 1) void lu_leaf_kernel(Leaf leaf) { leaf.run(); }
 
 /// One column of a panel that is too tall for the GPU's registers.
 template <class T> struct TallColumn {
@@ -170,7 +199,7 @@ template <class T> struct TallColumn {
   __device__ void operator()(Search& search, Index i, Index, View<T> a) const {
     search += {Claim::of(a(i), static_cast<int>(i))};
   }
-  __device__ void operator()(Index, Index, Choice* choice, LuLeaf<T> leaf) const {
+  __device__ void operator()(Index, Index, Choice* choice, LuLeaf<T, 1> leaf) const {
     const int row = choice->search.best.position();
     choice->pivot = leaf.a(row);
     leaf.pivots[0] = leaf.first + row;
@@ -182,33 +211,52 @@ template <class T> struct TallColumn {
   }
 };
 
+/// The fewest rows that each thread must hold, or 0 if the registers cannot hold them.
+int rows_per_thread(Gpu& gpu, Index rows) {
+  const auto least = static_cast<unsigned>(ceil_div(rows, Index{lu_threads} * gpu.properties().multiprocessors));
+  return least <= most_rows_per_thread ? static_cast<int>(std::bit_ceil(least)) : 0;
+}
+
+template <class T, int depth = 1> void factor_leaf(Gpu& gpu, View<T> a, int first, int* pivots, View<int> moves) {
+  if constexpr (depth < most_rows_per_thread) {
+    if (rows_per_thread(gpu, a.rows) > depth) return factor_leaf<T, 2 * depth>(gpu, a, first, pivots, moves);
+  }
+  using Leaf = LuLeaf<T, depth>;
+  Gpu::Workspace workspace(gpu);
+  Leaf leaf{a, first, pivots, moves, nullptr};
+  const Index blocks = ceil_div(a.rows, lu_threads * depth);
+  if (blocks == 1) {
+    lu_leaf_kernel<<<1, lu_threads, 0, gpu.stream()>>>(leaf);
+  } else {
+    leaf.mailbox = empty_mailbox<T>(gpu, workspace, a.cols * blocks * Leaf::record);
+    launch_together(gpu, lu_leaf_kernel<Leaf>, blocks, lu_threads, leaf);
+  }
+}
+
+template <class T> void factor_tall_column(Gpu& gpu, View<T> a, int first, int* pivots, View<int> moves) {
+  Gpu::Workspace workspace(gpu);
+  auto* const choice = workspace.take<typename TallColumn<T>::Choice>(1).data;
+  sum_entries(gpu, a.shape(), &choice->search, TallColumn<T>{}, a);
+  for_each_entry(gpu, {1, 1}, TallColumn<T>{}, choice, LuLeaf<T, 1>{a, first, pivots, moves, nullptr});
+  for_each_entry(gpu, a.shape(), TallColumn<T>{}, choice, a);
+}
+
 /// Factors `count` columns from the diagonal entry `first` on, and interchanges the rows of the whole panel.
 template <class T> void factor_columns(Gpu& gpu, View<T> panel, Index first, Index count, int* pivots) {
   const View<T> rows = panel.row_range(first, panel.rows - first);
-  const Index blocks = ceil_div(rows.rows, lu_threads);
-  const Index slots = count * blocks * LuLeaf<T>::record;
-  const bool fits_registers = blocks <= gpu.properties().multiprocessors;
-  if (count > (fits_registers ? LuLeaf<T>::width : 1)) {
-    const Index half = count > LuLeaf<T>::width ? round_up(count / 2, LuLeaf<T>::width) : count / 2;
+  const int depth = rows_per_thread(gpu, rows.rows);
+  const Index width = depth > 0 ? entries_per_thread<T> / depth : 1;
+  if (count > width) {
+    const Index half = round_up(count / 2, width);
     factor_columns(gpu, panel, first, half, pivots);
     LuUpdate<T>::eliminate(gpu, rows.col_range(first, half), rows.col_range(first + half, count - half));
     return factor_columns(gpu, panel, first + half, count - half, pivots);
   }
   Gpu::Workspace workspace(gpu);
-  LuLeaf<T> leaf{rows.col_range(first, count), static_cast<int>(first), pivots + first,
-                 workspace.take<int>(2 * count, 2), nullptr};
-  if (!fits_registers) {
-    auto* const choice = workspace.take<typename TallColumn<T>::Choice>(1).data;
-    sum_entries(gpu, leaf.a.shape(), &choice->search, TallColumn<T>{}, leaf.a);
-    for_each_entry(gpu, {1, 1}, TallColumn<T>{}, choice, leaf);
-    for_each_entry(gpu, leaf.a.shape(), TallColumn<T>{}, choice, leaf.a);
-  } else if (blocks == 1) {
-    lu_leaf_kernel<T><<<1, lu_threads, 0, gpu.stream()>>>(leaf);
-  } else {
-    leaf.mailbox = empty_mailbox<T>(gpu, workspace, slots);
-    launch_together(gpu, lu_leaf_kernel<T>, blocks, lu_threads, leaf);
-  }
-  laswp<T>(gpu, leaf.moves, rows);
+  const View<int> moves = workspace.take<int>(2 * count, 2);
+  const auto factor = depth > 0 ? factor_leaf<T> : factor_tall_column<T>;
+  factor(gpu, rows.col_range(first, count), static_cast<int>(first), pivots + first, moves);
+  laswp<T>(gpu, moves, rows);
 }
 
 }  // namespace

@@ -11,11 +11,19 @@ using namespace core;
 template <class T> using LuCuda = CudaBodies<T>;
 TYPED_TEST_SUITE(LuCuda, ArithmeticTypes);
 
-// One block of threads, several, more than its warps poll at once, and more rows than the registers hold.
+// One block of threads, several, and more than its warps poll at once. On Hopper, the next heights give each thread
+// 2, 4 and 8 rows, and the last has more rows than the registers hold.
 TYPED_TEST(LuCuda, PanelsMatchCpu) {
   using T = TypeParam;
-  for (const auto& [rows, cols, first] :
-       {std::tuple(1, 1, 0), {45, 40, 5}, {520, 33, 0}, {900, 150, 70}, {40000, 20, 0}, {90000, 5, 3}}) {
+  for (const auto& [rows, cols, first] : {std::tuple(1, 1, 0),
+                                          {45, 40, 5},
+                                          {520, 33, 0},
+                                          {900, 150, 70},
+                                          {40000, 20, 0},
+                                          {67600, 37, 3},
+                                          {150000, 19, 0},
+                                          {280000, 11, 2},
+                                          {560000, 3, 1}}) {
     SCOPED_TRACE(rows);
     const Array<T> a = random_array<T>(rows, cols);
     auto [cpu, cpu_moves, cpu_sums] = on_cpu(Getrf<T>{first}, a, Array<int>(2 * cols, 2), Array<LuStatistics>(1, 1));
@@ -37,7 +45,7 @@ TYPED_TEST(LuCuda, PanelsMatchCpu) {
 
 TYPED_TEST(LuCuda, TiesZerosAndNan) {
   using T = TypeParam;
-  for (const Index rows : {60, 1500}) {
+  for (const Index rows : {60, 1500, 70000}) {
     Array<T> a(rows, 40);
     std::ranges::fill(a.entries, T(49));
     auto [factors, moves, sums] = on_gpu(Getrf<T>{0}, a, Array<int>(80, 2), Array<LuStatistics>(1, 1));
