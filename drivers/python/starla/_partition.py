@@ -164,9 +164,13 @@ def partition(
             else _graph_of_matrix(given, bool(weighted))
         )
         index = np.int32 if starts.dtype == neighbours.dtype == np.int32 else np.int64
-        rows = np.ascontiguousarray(starts, index), np.ascontiguousarray(neighbours, index), magnitudes
         found = _core.partition_rows(
-            *rows, *_vertex_weights(vertex_weights, len(starts) - 1), how, core_options(options)
+            np.ascontiguousarray(starts, index),
+            np.ascontiguousarray(neighbours, index),
+            magnitudes,
+            *_vertex_weights(vertex_weights, len(starts) - 1),
+            how,
+            core_options(options),
         )
     loads = np.reshape(found.part_weights, (parts, -1))
     reached = f"the best reached has a part of {found.imbalance:.4g} times its share"
