@@ -99,7 +99,7 @@ void release(void* buffer, unsigned node) {
 
 void end_use(DataHandle data) {
   const std::unique_ptr<TileUse> use(tile_of(data).use);
-  if (use->released_by != nullptr) use->released_by->end_work();
+  if (Job* const waiting = use->released_by) waiting->end_work();
 }
 
 void take_over(void* buffer, const void* evicted, unsigned /*node*/) {

@@ -187,12 +187,13 @@ def test_the_wheel_runs_with_the_libraries_of_rhel_8(starla, installed):
 def test_the_wheel_has_code_for_each_family_of_gpus(installed):
     cuobjdump = installed.parent / "nvidia/cu13/bin/cuobjdump"
     (library,) = installed.glob("lib*/libstarla.so.0")
-    compiled = Counter(re.findall(r"sm_(\d+)\.cubin", run(cuobjdump, "--list-elf", library)))
-    portable = Counter(re.findall(r"sm_(\d+)\.ptx", run(cuobjdump, "--list-ptx", library)))
+    compiled = Counter(re.findall(r"sm_(\w+)\.cubin", run(cuobjdump, "--list-elf", library)))
+    portable = Counter(re.findall(r"sm_(\w+)\.ptx", run(cuobjdump, "--list-ptx", library)))
     units = compiled["90"]
-    assert compiled == dict.fromkeys(["80", "90", "100", "120"], units)
-    assert portable == dict.fromkeys(["75", "90"], units)
-    assert run(cuobjdump, "--all-fatbin", library).count("\ncompressed") == 6 * units
+    # Split products add two files for Hopper, and a portable one for the other families.
+    assert compiled == {"90": units, "90a": 2} | dict.fromkeys(["80", "100", "120"], units + 1)
+    assert portable == {"75": units, "80": 1, "90": units}
+    assert run(cuobjdump, "--all-fatbin", library).count("\ncompressed") == compiled.total() + portable.total()
 
 
 def test_the_wheel_has_its_notices_and_names_its_driver(installed):

@@ -82,11 +82,12 @@ class Ranks {
 
   /// The tasks and transfers that this rank has submitted since the last meeting.
   Index operations() const { return operations_; }
-  /// The bytes of tiles that this rank has passed to others and got from them, since it was last asked.
+  /// The bytes of tiles that this rank has passed to others and got from them, since it was last asked. A lone
+  /// rank writes nothing, since its jobs run side by side.
   struct Traffic {
     Index sent = 0, received = 0;
   };
-  Traffic take_traffic() { return std::exchange(traffic_, {}); }
+  Traffic take_traffic() { return count() > 1 ? std::exchange(traffic_, {}) : Traffic{}; }
   /// Tells of a rank that has failed before it submitted as much as this one, if there is one. Any thread may ask.
   std::optional<std::string> find_deserter() const;
   /// Ends the processes of all ranks, with a message.

@@ -12,8 +12,8 @@ class Job;
 
 /// Tells StarPU's threads on whose behalf they allocate and move a tile. It lasts until StarPU has let go of the tile.
 struct TileUse {
-  std::atomic<JobId> job = 0;          ///< the last that has used the tile
-  Job* released_by = nullptr;          ///< waits until the tile's memory is free
+  std::atomic<JobId> job = 0;               ///< the last that has used the tile
+  std::atomic<Job*> released_by = nullptr;  ///< waits until the tile's memory is free
   std::atomic<int> landing_node = -1;  ///< the memory node of the GPU that is to receive the tile from another rank
 };
 
