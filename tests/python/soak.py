@@ -157,4 +157,5 @@ def soak(seconds, seed):
 
 if __name__ == "__main__":
     warnings.simplefilter("error")
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell starts background jobs with it ignored
     soak(float(sys.argv[1]), int(sys.argv[2]) if len(sys.argv) > 2 else 0)
